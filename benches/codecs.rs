@@ -1,0 +1,3 @@
+//! Criterion benches.
+
+fn main() {}

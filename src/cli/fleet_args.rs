@@ -1,0 +1,1 @@
+//! The fleet flags that several verbs share.

@@ -1,0 +1,1 @@
+//! The layout flags that several verbs share.

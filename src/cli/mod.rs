@@ -1,0 +1,94 @@
+//! The command line. Each verb has a file that parses, calls and prints.
+
+mod completions;
+mod decode;
+mod fleet_args;
+mod generate;
+mod layout;
+mod layout_args;
+mod load;
+mod report;
+mod run;
+mod simulate;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Which primary key should this table have, and what will it cost?
+#[derive(Parser)]
+#[command(name = "idbench", version, arg_required_else_help = true, max_term_width = 110, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  idbench run --quick
+  idbench generate uuid-v7 -n 3
+  idbench simulate snowflake -n 1M --writers 40 --rate 30k --skew 2ms | idbench load - --engine redb
+
+Exit status: 0 fine, 1 the thing checked is bad, 2 bad usage, bad input or a failed run.";
+
+#[derive(Subcommand)]
+enum Verb {
+    Run(run::Args),
+    Report(report::Args),
+    Generate(generate::Args),
+    Simulate(simulate::Args),
+    Decode(decode::Args),
+    Layout(layout::Args),
+    Load(load::Args),
+    Completions(completions::Args),
+}
+
+/// Runs the command that the process was started with.
+#[must_use]
+pub fn main() -> ExitCode {
+    exit_status(match Cli::parse().verb {
+        Verb::Run(args) => run::run(&args),
+        Verb::Report(args) => report::run(&args),
+        Verb::Generate(args) => generate::run(&args),
+        Verb::Simulate(args) => simulate::run(&args),
+        Verb::Decode(args) => decode::run(&args),
+        Verb::Layout(args) => layout::run(&args),
+        Verb::Load(args) => load::run(&args),
+        Verb::Completions(args) => completions::run(&args),
+    })
+}
+
+fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
+    match outcome {
+        Ok(status) => status,
+        Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) => {
+            // `eprintln!` would panic if standard error were closed too.
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// The reader of standard output has gone. A type of its own, so that a database's broken socket is still an error.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output was closed")]
+struct ClosedPipe;
+
+/// Gives `write` a buffered standard output, and flushes it even when `write` fails part-way.
+///
+/// Every verb prints through here, since `println!` panics on a closed pipe. A bare `io::Error` out of `write` is taken
+/// to come from standard output, so give other I/O errors a context.
+fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = write(&mut out);
+    let flushed = out.flush().map_err(anyhow::Error::from);
+    written.and(flushed).map_err(|error| {
+        match error.chain().next().and_then(|outer| outer.downcast_ref::<io::Error>()).map(io::Error::kind) {
+            Some(io::ErrorKind::BrokenPipe) => ClosedPipe.into(),
+            Some(_) => error.context("cannot write to standard output"),
+            None => error,
+        }
+    })
+}

@@ -1,0 +1,8 @@
+//! `idbench report`.
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`report` is not built yet")
+}

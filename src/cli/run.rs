@@ -1,0 +1,8 @@
+//! `idbench run`.
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`run` is not built yet")
+}

@@ -1,0 +1,40 @@
+//! Primary-key generators, and the suite that measures them.
+//!
+//! With `default-features = false` the crate is [`id`], [`clock`] and [`generator`] alone, with no database,
+//! plotting or command-line dependencies.
+
+// Without the suite, the crate-private helpers that serve it have no caller.
+#![cfg_attr(not(feature = "suite"), allow(dead_code, unused_imports))]
+
+pub mod clock;
+pub mod generator;
+pub mod id;
+mod units;
+
+#[cfg(feature = "suite")]
+mod cli;
+#[cfg(feature = "suite")]
+mod engine;
+#[cfg(feature = "suite")]
+#[doc(hidden)]
+pub mod entry;
+#[cfg(feature = "suite")]
+mod experiment;
+#[cfg(feature = "suite")]
+mod fleet;
+#[cfg(feature = "suite")]
+mod input;
+#[cfg(feature = "suite")]
+mod limits;
+#[cfg(feature = "suite")]
+mod report;
+#[cfg(feature = "suite")]
+mod results;
+#[cfg(feature = "suite")]
+mod scenario;
+#[cfg(feature = "suite")]
+mod stats;
+#[cfg(feature = "suite")]
+mod system;
+#[cfg(feature = "suite")]
+mod timing;

@@ -1,0 +1,5 @@
+//! The `idbench` command.
+
+fn main() -> std::process::ExitCode {
+    idbench::entry::main()
+}

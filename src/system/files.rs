@@ -1,0 +1,43 @@
+//! Whole files: replaced so that a reader never sees a part, and read whatever editor saved them.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Context;
+
+/// Replaces `path` with `contents`, creating its folder if needed.
+pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    write_beside_and_rename(path, contents.as_ref()).with_context(|| {
+        format!("cannot write {} (choose a folder that is writable and has free space)", path.display())
+    })
+}
+
+fn write_beside_and_rename(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    // Temporary files are private by default; a report should follow the umask like any other file.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut file = builder.prefix(".idbench-").tempfile_in(folder)?;
+    file.as_file_mut().write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// A small file's text: UTF-8, or the UTF-16 with a byte-order mark that Windows tools write.
+pub(crate) fn decode_text(bytes: Vec<u8>) -> anyhow::Result<String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks::<2>().0.iter().map(|&pair| unit(pair)).collect();
+        String::from_utf16(&units).ok()
+    };
+    let text = match bytes.first_chunk() {
+        Some([0xff, 0xfe]) => utf16(u16::from_le_bytes),
+        Some([0xfe, 0xff]) => utf16(u16::from_be_bytes),
+        _ => String::from_utf8(bytes).ok(),
+    };
+    let text = text.context("the file is not UTF-8 text; check that it is the right file, and save it as UTF-8")?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}

@@ -1,0 +1,6 @@
+//! What the suite needs from the operating system and the terminal.
+
+pub(crate) mod files;
+pub(crate) mod interrupt;
+pub(crate) mod progress;
+pub(crate) mod scratch;

@@ -1,0 +1,30 @@
+//! Progress and warnings, on standard error. Bars show only on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+/// A bar over `total` steps, or a running count where the total is unknown. It clears itself when dropped.
+///
+/// It has no ticker thread, which would compete with the code being timed.
+pub(crate) fn bar(title: &str, total: Option<u64>) -> ProgressBar {
+    let template = match total {
+        Some(_) => "{prefix:>12} [{bar:24}] {percent:>3}% {wide_msg}",
+        None => "{prefix:>12} {human_pos} ({elapsed}) {wide_msg}",
+    };
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr_with_hz(8))
+        .with_style(style.progress_chars("=> "))
+        .with_prefix(title.to_owned())
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Prints a line. Unlike `eprintln!`, it does not panic when standard error is closed.
+pub(crate) fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub(crate) fn warn(warning: impl Display) {
+    say(format_args!("warning: {warning}"));
+}
