@@ -1,5 +1,39 @@
 //! Layouts of 64-bit IDs as data, and the text forms of IDs.
+//!
+//! ```
+//! use idbench::id::Layout;
+//!
+//! let parts = Layout::discord().decode(175_928_847_299_117_063);
+//! assert_eq!((parts.unix_ms, parts.machine, parts.sequence), (1_462_015_105_796, 32, 7));
+//! ```
 
+mod base32;
+pub(crate) mod date;
+mod field;
 mod key;
+mod layout;
+mod layout_error;
+mod preset;
+mod ulid;
 
+pub(crate) use field::{Field, Role};
 pub(crate) use key::KeyWidth;
+pub use layout::{Layout, Parts};
+pub use layout_error::LayoutError;
+pub use ulid::{ParseUlidError, Ulid};
+
+/// The start of what a user wrote, safe to put in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let mut shown = String::new();
+    for character in text.chars().take(SHOWN) {
+        match character {
+            '"' | '\'' | '\\' => shown.push(character),
+            _ => shown.extend(character.escape_debug()),
+        }
+    }
+    if text.chars().nth(SHOWN).is_some() {
+        shown.push_str("...");
+    }
+    shown
+}
