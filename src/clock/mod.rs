@@ -1,1 +1,51 @@
-//! The `clock` module.
+//! Clocks that a generator can read and wait on.
+
+mod manual;
+mod system;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use manual::ManualClock;
+pub use system::SystemClock;
+
+pub(crate) const NANOS_PER_MS: i64 = 1_000_000;
+
+/// A wall clock. It may step in either direction.
+pub trait Clock {
+    /// Nanoseconds since 1970-01-01 UTC, which reaches from 1677 to 2262.
+    fn unix_ns(&self) -> i64;
+
+    /// Returns once `duration` has passed, however the reading has moved meanwhile.
+    ///
+    /// Generators add up these durations to bound a wait, so a step of the clock must not prolong one.
+    fn wait(&self, duration: Duration);
+}
+
+impl<C: Clock + ?Sized> Clock for &C {
+    #[inline]
+    fn unix_ns(&self) -> i64 {
+        (**self).unix_ns()
+    }
+
+    fn wait(&self, duration: Duration) {
+        (**self).wait(duration);
+    }
+}
+
+impl<C: Clock + ?Sized> Clock for Arc<C> {
+    #[inline]
+    fn unix_ns(&self) -> i64 {
+        (**self).unix_ns()
+    }
+
+    fn wait(&self, duration: Duration) {
+        (**self).wait(duration);
+    }
+}
+
+/// `duration` in a clock's unit, saturating at 292 years.
+#[inline]
+pub(crate) fn nanos(duration: Duration) -> i64 {
+    i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX)
+}

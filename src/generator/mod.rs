@@ -1,1 +1,30 @@
-//! The `generator` module.
+//! ID generators. Each takes `&self`, so threads can share one, and can be given its clock and its entropy.
+
+mod auto_increment;
+mod entropy;
+mod error;
+mod fork;
+mod rising;
+mod scheme;
+mod sequential_128;
+mod snowflake;
+mod ulid;
+mod uuid_v4;
+mod uuid_v7;
+mod uuid_v7_random;
+mod uuid_v7_subms;
+
+pub(crate) use auto_increment::{AtomicCounter, BlockCounter, MutexCounter};
+pub(crate) use entropy::SeededEntropy;
+pub use entropy::{Entropy, SystemEntropy};
+pub use error::{BuildError, GenerateError};
+pub(crate) use scheme::{KeySource, Properties, Scheme, Setup};
+pub(crate) use sequential_128::Sequential128;
+pub(crate) use snowflake::MutexSnowflake;
+pub use snowflake::{OnRollback, Snowflake, SnowflakeBuilder};
+pub use ulid::MonotonicUlid;
+pub use uuid::Uuid;
+pub use uuid_v4::UuidV4;
+pub use uuid_v7::UuidV7;
+pub(crate) use uuid_v7_random::UuidV7Random;
+pub use uuid_v7_subms::UuidV7SubMs;

@@ -1,0 +1,182 @@
+//! The registry of schemes. A new scheme is a file with an [`Entry`], and a line in [`Scheme::ALL`].
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::{BuildError, Entropy, GenerateError, OnRollback};
+use super::{auto_increment, sequential_128, snowflake, ulid, uuid_v4, uuid_v7, uuid_v7_random, uuid_v7_subms};
+use crate::clock::Clock;
+use crate::id::{KeyWidth, Layout};
+
+/// A way of making keys.
+#[derive(Clone, Copy)]
+pub(crate) struct Scheme(&'static Entry);
+
+impl Scheme {
+    /// The four main schemes, then the variants.
+    pub(crate) const ALL: &'static [Self] = &[
+        Self(&auto_increment::ENTRY),
+        Self(&snowflake::ENTRY),
+        Self(&uuid_v7::ENTRY),
+        Self(&uuid_v4::ENTRY),
+        Self(&uuid_v7_random::ENTRY),
+        Self(&uuid_v7_subms::ENTRY),
+        Self(&ulid::ENTRY),
+        Self(&sequential_128::ENTRY),
+    ];
+
+    /// As commands and scenarios spell it.
+    pub(crate) fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    /// As reports spell it.
+    pub(crate) fn title(self) -> &'static str {
+        self.0.title
+    }
+
+    pub(crate) fn width(self) -> KeyWidth {
+        match self.0.text {
+            KeyText::Decimal => KeyWidth::Bits64,
+            KeyText::Uuid | KeyText::Ulid => KeyWidth::Bits128,
+        }
+    }
+
+    /// Whether one generator serves all writers, at the moment of the insert.
+    pub(crate) fn assigned_by_database(self) -> bool {
+        self.0.assigned_by_database
+    }
+
+    /// Whether a layout and a machine number mean anything to it.
+    pub(crate) fn uses_layout(self) -> bool {
+        self == Self(&snowflake::ENTRY)
+    }
+
+    pub(crate) fn properties(self, layout: &Layout) -> Properties {
+        (self.0.properties)(layout)
+    }
+
+    /// The scheme's real generator, behind dynamic calls. To time one, use its own type.
+    pub(crate) fn build(self, setup: Setup) -> Result<KeySource, BuildError> {
+        (self.0.build)(setup)
+    }
+
+    /// Appends the usual text of `key`: a decimal, a UUID or a ULID.
+    #[cfg(feature = "suite")]
+    pub(crate) fn push_text(self, key: u128, text: &mut String) {
+        use fmt::Write;
+        match self.0.text {
+            KeyText::Decimal => text.push_str(itoa::Buffer::new().format(key as u64)),
+            KeyText::Uuid => text.push_str(uuid::Uuid::from_u128(key).hyphenated().encode_lower(&mut [0; 36])),
+            // Writing to a `String` cannot fail.
+            KeyText::Ulid => _ = write!(text, "{}", crate::id::Ulid::from(key)),
+        }
+    }
+}
+
+/// What a scheme's file tells the registry.
+pub(super) struct Entry {
+    pub(super) name: &'static str,
+    pub(super) title: &'static str,
+    pub(super) text: KeyText,
+    pub(super) assigned_by_database: bool,
+    pub(super) properties: fn(&Layout) -> Properties,
+    pub(super) build: fn(Setup) -> Result<KeySource, BuildError>,
+}
+
+pub(super) enum KeyText {
+    Decimal,
+    Uuid,
+    Ulid,
+}
+
+/// All that any scheme's generator may need. Each takes what applies to it.
+#[derive(Clone)]
+pub(crate) struct Setup<'a> {
+    pub(crate) clock: Arc<dyn Clock + Send + Sync>,
+    pub(crate) entropy: Arc<dyn Entropy + Send + Sync>,
+    pub(crate) layout: &'a Layout,
+    pub(crate) machine: u64,
+    pub(crate) on_rollback: OnRollback,
+    /// See [`SnowflakeBuilder::start_on_next_tick`](super::SnowflakeBuilder::start_on_next_tick).
+    pub(crate) start_on_next_tick: bool,
+}
+
+/// A generator of any scheme. Each call gives a key; clones share the generator.
+pub(crate) type KeySource = Arc<dyn Fn() -> Result<u128, GenerateError> + Send + Sync>;
+
+pub(super) fn source(generate: impl Fn() -> Result<u128, GenerateError> + Send + Sync + 'static) -> KeySource {
+    Arc::new(generate)
+}
+
+/// A scheme's row in a table of properties.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Properties {
+    /// The width of the column.
+    pub(crate) bits: u32,
+    /// Whether every key that it can make is a non-negative signed 64-bit integer, or is so until the top bit of
+    /// its time is reached.
+    pub(crate) fits_bigint: bool,
+    pub(crate) order: String,
+    pub(crate) coordination: String,
+    pub(crate) reveals: String,
+    /// Whether each key from one generator is above the one before.
+    pub(crate) rises: bool,
+}
+
+impl Properties {
+    /// A 128-bit scheme whose keys rise.
+    pub(super) fn wide(order: &str, coordination: &str, reveals: &str) -> Self {
+        let (order, coordination, reveals) = (order.into(), coordination.into(), reveals.into());
+        Self { bits: 128, fits_bigint: false, order, coordination, reveals, rises: true }
+    }
+
+    pub(super) fn unordered(self) -> Self {
+        Self { rises: false, ..self }
+    }
+}
+
+/// A name that is not in the registry.
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a scheme; use one of {names}", names = names())]
+pub(crate) struct UnknownScheme(String);
+
+fn names() -> String {
+    Scheme::ALL.iter().map(|scheme| scheme.name()).collect::<Vec<_>>().join(", ")
+}
+
+impl FromStr for Scheme {
+    type Err = UnknownScheme;
+
+    fn from_str(name: &str) -> Result<Self, UnknownScheme> {
+        Self::ALL.iter().copied().find(|scheme| scheme.name() == name).ok_or_else(|| UnknownScheme(name.to_owned()))
+    }
+}
+
+impl fmt::Display for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl PartialEq for Scheme {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Scheme {}
+
+impl Hash for Scheme {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}

@@ -1,0 +1,34 @@
+//! A counter as wide as a UUID: the control that separates the cost of width from the cost of disorder.
+
+use super::AtomicCounter;
+use super::scheme::{Entry, KeyText, Properties, source};
+
+/// A real UUID's high half. Without it, an engine that drops leading zeros would store fewer than 16 bytes.
+const PREFIX: u128 = 0x019b_76da_a800_8000_8000 << 48;
+
+/// Consecutive 128-bit keys. They are written as UUIDs, with version 8, which RFC 9562 keeps for custom formats.
+#[derive(Debug, Default)]
+pub(crate) struct Sequential128(AtomicCounter);
+
+impl Sequential128 {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicCounter::new())
+    }
+
+    #[inline]
+    pub(crate) fn generate(&self) -> u128 {
+        PREFIX + u128::from(self.0.generate())
+    }
+}
+
+pub(super) const ENTRY: Entry = Entry {
+    name: "sequential-128",
+    title: "Sequential 128-bit",
+    text: KeyText::Uuid,
+    assigned_by_database: true,
+    properties: |_| Properties::wide("strict", "one central counter", "row count and growth"),
+    build: |_| {
+        let ids = Sequential128::new();
+        Ok(source(move || Ok(ids.generate())))
+    },
+};

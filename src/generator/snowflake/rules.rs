@@ -1,0 +1,130 @@
+//! Which ID may be issued at a reading of the clock, and how long to wait when none may.
+
+use std::time::Duration;
+
+use super::OnRollback;
+use crate::clock::{Clock, NANOS_PER_MS};
+use crate::generator::{GenerateError, fork};
+use crate::id::Layout;
+
+/// How much longer than it should need a call waits for a clock that is coarse, slowed or stopped.
+const STALL_GRACE: Duration = Duration::from_secs(1);
+/// Repeated pauses grow to at least this, so that a clock stopped just short of a tick is not polled without end.
+const BACKED_OFF: Duration = Duration::from_millis(1);
+
+/// All of a generator but its state.
+///
+/// A *slot* is `tick << sequence_bits | sequence`, whatever the layout's order of fields. The state is one word, the
+/// lowest free slot, and only rises. After a tick's last slot it names the next tick's first, which [`Self::slot`]
+/// withholds until the clock gets there.
+#[derive(Debug)]
+pub(super) struct Rules<C> {
+    layout: Layout,
+    clock: C,
+    placed_machine: u64,
+    epoch_unix_ms: i64,
+    tick_ms: u64,
+    last_tick: u64,
+    sequence_bits: u32,
+    on_rollback: OnRollback,
+    fork_generation: u64,
+}
+
+/// How long one call has waited on one state.
+#[derive(Default)]
+pub(super) struct Waited {
+    free: u64,
+    total: Duration,
+}
+
+impl<C: Clock> Rules<C> {
+    pub(super) fn new(layout: Layout, machine: u64, clock: C, on_rollback: OnRollback) -> Result<Self, GenerateError> {
+        Ok(Self {
+            clock,
+            placed_machine: layout.place_machine(machine),
+            epoch_unix_ms: layout.epoch_unix_ms(),
+            tick_ms: layout.tick().as_millis() as u64,
+            last_tick: u64::MAX >> (64 - layout.time_bits()),
+            sequence_bits: layout.sequence_bits(),
+            on_rollback,
+            fork_generation: fork::watch()?,
+            layout,
+        })
+    }
+
+    #[inline]
+    pub(super) fn check_process(&self) -> Result<(), GenerateError> {
+        if fork::generation() == self.fork_generation { Ok(()) } else { Err(GenerateError::Forked) }
+    }
+
+    #[inline]
+    pub(super) fn read_clock(&self) -> i64 {
+        self.clock.unix_ns()
+    }
+
+    /// The slot to issue at the reading `now`, if the state allows one. One more than it still fits the state.
+    #[inline]
+    pub(super) fn slot(&self, free: u64, now: i64) -> Result<Option<u64>, GenerateError> {
+        let tick = self.tick_at(now)?;
+        let slot = free.max(tick << self.sequence_bits);
+        if slot == u64::MAX {
+            return Err(GenerateError::TimeUsedUp);
+        }
+        Ok((slot >> self.sequence_bits == tick).then_some(slot))
+    }
+
+    #[inline]
+    pub(super) fn id(&self, slot: u64) -> u64 {
+        let sequence = slot & ((1 << self.sequence_bits) - 1);
+        self.layout.place_time(slot >> self.sequence_bits) | self.placed_machine | self.layout.place_sequence(sequence)
+    }
+
+    pub(super) fn first_slot_of_next_tick(&self) -> Result<u64, GenerateError> {
+        let tick = self.tick_at(self.read_clock())?;
+        Ok((tick << self.sequence_bits).saturating_add(1 << self.sequence_bits))
+    }
+
+    /// Waits towards the tick of `free`, or fails. `now` was read after `free`, and [`Self::slot`] gave none for them.
+    #[cold]
+    pub(super) fn wait(&self, free: u64, now: i64, waited: &mut Waited) -> Result<(), GenerateError> {
+        // Other threads took the slots that this one waited for, which is no fault of the clock.
+        if waited.free != free {
+            *waited = Waited { free, total: Duration::ZERO };
+        }
+        let (used_tick, free_tick) = ((free - 1) >> self.sequence_bits, free >> self.sequence_bits);
+        if free_tick > self.last_tick {
+            return Err(GenerateError::TimeUsedUp);
+        }
+        let allowed = match self.on_rollback {
+            OnRollback::Wait(limit) => limit,
+            OnRollback::Refuse => Duration::ZERO,
+        };
+        let behind = self.time_until(used_tick, now);
+        if behind > allowed.saturating_sub(waited.total) {
+            return Err(GenerateError::ClockSteppedBack { behind });
+        }
+        if waited.total > allowed.max(STALL_GRACE).saturating_add(self.layout.tick()) {
+            return Err(GenerateError::ClockStalled { waited: waited.total });
+        }
+        let pause = self.time_until(free_tick, now).max(waited.total.min(BACKED_OFF));
+        self.clock.wait(pause);
+        waited.total = waited.total.saturating_add(pause);
+        Ok(())
+    }
+
+    #[inline]
+    fn tick_at(&self, unix_ns: i64) -> Result<u64, GenerateError> {
+        let elapsed_ms = unix_ns.div_euclid(NANOS_PER_MS).saturating_sub(self.epoch_unix_ms);
+        let elapsed_ms = u64::try_from(elapsed_ms).map_err(|_| GenerateError::BeforeEpoch)?;
+        // The usual tick needs no division.
+        let tick = if self.tick_ms <= 1 { elapsed_ms } else { elapsed_ms / self.tick_ms };
+        if tick > self.last_tick { Err(GenerateError::TimeUsedUp) } else { Ok(tick) }
+    }
+
+    /// Zero once `tick` has begun.
+    fn time_until(&self, tick: u64, now: i64) -> Duration {
+        let start_ms = i128::from(self.epoch_unix_ms) + i128::from(tick) * i128::from(self.tick_ms);
+        let nanos = start_ms * i128::from(NANOS_PER_MS) - i128::from(now);
+        Duration::from_nanos(nanos.clamp(0, u64::MAX.into()) as u64)
+    }
+}

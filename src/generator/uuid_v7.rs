@@ -1,0 +1,114 @@
+//! UUIDv7 with a counter (RFC 9562, section 6.2, method 1), and the bit layout that all UUIDv7 variants share.
+
+use uuid::Uuid;
+
+use super::rising::RisingWord;
+use super::scheme::{Entry, KeyText, Properties, source};
+use super::{Entropy, GenerateError, SystemEntropy};
+use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
+
+/// The bits between the millisecond and the random tail. The other 44 of a word hold any millisecond a clock can read.
+pub(super) const ORDER_BITS: u32 = 20;
+const TAIL_BITS: u32 = 74 - ORDER_BITS;
+
+/// Time-ordered UUIDs (RFC 9562, version 7): the millisecond, a 20-bit counter and 54 random bits.
+///
+/// IDs from one generator rise strictly, across threads, and it never waits. The counter starts at random in each
+/// millisecond, with room for at least 524,288 IDs. If the clock steps back, the generator counts on from its last ID
+/// until the clock catches up.
+///
+/// ```
+/// use idbench::generator::UuidV7;
+///
+/// static IDS: UuidV7 = UuidV7::new();
+/// assert!(IDS.generate()? < IDS.generate()?);
+/// # Ok::<(), idbench::generator::GenerateError>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct UuidV7<C = SystemClock, E = SystemEntropy> {
+    state: RisingWord<ORDER_BITS>,
+    clock: C,
+    entropy: E,
+}
+
+impl UuidV7 {
+    /// A generator on the system's clock and entropy.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self::with(SystemClock, SystemEntropy)
+    }
+}
+
+impl<C: Clock, E: Entropy> UuidV7<C, E> {
+    /// A generator on this clock and entropy.
+    pub const fn with(clock: C, entropy: E) -> Self {
+        Self { state: RisingWord::new(), clock, entropy }
+    }
+
+    /// A new ID, above all that this generator has given.
+    ///
+    /// # Errors
+    /// When the clock is before 1970, or the source of entropy fails.
+    #[inline]
+    pub fn generate(&self) -> Result<Uuid, GenerateError> {
+        let (unix_ms, _) = read(&self.clock)?;
+        let word = self.state.take(unix_ms, &self.entropy)?;
+        Ok(assemble(word, self.entropy.next_u64()?))
+    }
+}
+
+/// The Unix millisecond, and the nanoseconds past it.
+#[inline]
+pub(super) fn read(clock: &impl Clock) -> Result<(u64, u64), GenerateError> {
+    let unix_ns = u64::try_from(clock.unix_ns()).map_err(|_| GenerateError::BeforeEpoch)?;
+    Ok((unix_ns / NANOS_PER_MS as u64, unix_ns % NANOS_PER_MS as u64))
+}
+
+/// Lays `word` (a millisecond and [`ORDER_BITS`] more) and a random tail around the version and the variant.
+#[inline]
+pub(super) fn assemble(word: u64, random: u64) -> Uuid {
+    let high = (word >> ORDER_BITS) << 16 | 0x7000 | (word >> 8) & 0xfff;
+    let low = 0b10 << 62 | (word & 0xff) << TAIL_BITS | random >> (64 - TAIL_BITS);
+    Uuid::from_u64_pair(high, low)
+}
+
+pub(super) const ENTRY: Entry = Entry {
+    name: "uuid-v7",
+    title: "UUIDv7",
+    text: KeyText::Uuid,
+    assigned_by_database: false,
+    properties: |_| Properties::wide("by time, to 1ms; strict per generator", "none", "time; count within 1ms"),
+    build: |setup| {
+        let ids = UuidV7::with(setup.clock, setup.entropy);
+        Ok(source(move || Ok(ids.generate()?.as_u128())))
+    },
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::clock::ManualClock;
+
+    #[test]
+    fn assembles_the_example_of_rfc_9562() {
+        // Appendix A.6: rand_a is 0xCC3, and rand_b is 0x18C4DC0C0C07398F.
+        let rand_b = 0x18c4_dc0c_0c07_398f_u64;
+        let word = 1_645_557_742_000 << ORDER_BITS | 0xcc3 << 8 | rand_b >> TAIL_BITS;
+        assert_eq!(assemble(word, rand_b << (64 - TAIL_BITS)).to_string(), "017f22e2-79b0-7cc3-98c4-dc0c0c07398f");
+    }
+
+    #[test]
+    fn a_full_counter_carries_into_the_millisecond() {
+        struct Ones;
+        impl Entropy for Ones {
+            fn next_u64(&self) -> Result<u64, GenerateError> {
+                Ok(u64::MAX)
+            }
+        }
+        let ids = UuidV7::with(ManualClock::at_unix_ms(100), Ones);
+        let in_first_ms =
+            std::iter::repeat_with(|| ids.generate().unwrap().as_u128() >> 80).take_while(|&ms| ms == 100);
+        assert_eq!(in_first_ms.count(), 524_289);
+        assert_eq!(ids.generate().unwrap().as_u128() >> 80, 101);
+    }
+}

@@ -1,0 +1,61 @@
+//! UUIDv7 with a fraction of the millisecond (RFC 9562, section 6.2, method 3).
+
+use uuid::Uuid;
+
+use super::rising::RisingWord;
+use super::scheme::{Entry, KeyText, Properties, source};
+use super::uuid_v7::{ORDER_BITS, assemble, read};
+use super::{Entropy, GenerateError, SystemEntropy};
+use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
+
+const FRACTION_BITS: u32 = 12;
+
+/// Time-ordered UUIDs (RFC 9562, version 7) that carry the time to 1/4096 of a millisecond, which is 244 ns.
+///
+/// IDs from different machines sort as finely as their clocks agree. An 8-bit counter breaks ties, so IDs from one
+/// generator rise strictly, and 54 random bits follow. It treats a clock that steps back as [`UuidV7`](super::UuidV7) does.
+#[derive(Debug, Default)]
+pub struct UuidV7SubMs<C = SystemClock, E = SystemEntropy> {
+    state: RisingWord<{ ORDER_BITS - FRACTION_BITS }>,
+    clock: C,
+    entropy: E,
+}
+
+impl UuidV7SubMs {
+    /// A generator on the system's clock and entropy.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self::with(SystemClock, SystemEntropy)
+    }
+}
+
+impl<C: Clock, E: Entropy> UuidV7SubMs<C, E> {
+    /// A generator on this clock and entropy.
+    pub const fn with(clock: C, entropy: E) -> Self {
+        Self { state: RisingWord::new(), clock, entropy }
+    }
+
+    /// A new ID, above all that this generator has given.
+    ///
+    /// # Errors
+    /// When the clock is before 1970, or the source of entropy fails.
+    #[inline]
+    pub fn generate(&self) -> Result<Uuid, GenerateError> {
+        let (unix_ms, nanos) = read(&self.clock)?;
+        let fraction = (nanos << FRACTION_BITS) / NANOS_PER_MS as u64;
+        let word = self.state.take(unix_ms << FRACTION_BITS | fraction, &self.entropy)?;
+        Ok(assemble(word, self.entropy.next_u64()?))
+    }
+}
+
+pub(super) const ENTRY: Entry = Entry {
+    name: "uuid-v7-subms",
+    title: "UUIDv7, sub-millisecond",
+    text: KeyText::Uuid,
+    assigned_by_database: false,
+    properties: |_| Properties::wide("by time, to 244ns; strict per generator", "none", "time, to 244ns"),
+    build: |setup| {
+        let ids = UuidV7SubMs::with(setup.clock, setup.entropy);
+        Ok(source(move || Ok(ids.generate()?.as_u128())))
+    },
+};
