@@ -1,0 +1,50 @@
+//! Seeded draws that are the same on every machine, and in every version of the `rand` crates.
+
+use std::time::Duration;
+
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+use super::FleetSpec;
+
+/// Each use has its own ChaCha stream, so the bits that a scheme consumes do not change the traffic.
+fn stream(seed: u64, number: u64) -> ChaCha8Rng {
+    let mut key = [0; 32];
+    key[..8].copy_from_slice(&seed.to_le_bytes());
+    let mut random = ChaCha8Rng::from_seed(key);
+    random.set_stream(number);
+    random
+}
+
+pub(super) fn for_keys(seed: u64) -> ChaCha8Rng {
+    stream(seed, 0)
+}
+
+fn for_skew(seed: u64) -> ChaCha8Rng {
+    stream(seed, 1)
+}
+
+pub(super) fn for_traffic(seed: u64, writer: u32) -> ChaCha8Rng {
+    stream(seed, 1 << 32 | u64::from(writer))
+}
+
+/// How far ahead each writer's clock is: evenly spread from zero to the skew, and shuffled.
+pub(super) fn clock_offsets(spec: &FleetSpec) -> Vec<Duration> {
+    let steps = u128::from(spec.writers - 1).max(1);
+    let offset = |step| Duration::from_nanos((spec.skew.as_nanos() * u128::from(step) / steps) as u64);
+    let mut offsets: Vec<_> = (0..spec.writers).map(offset).collect();
+    let mut random = for_skew(spec.seed);
+    for last in (1..offsets.len()).rev() {
+        // The bias of this reduction is below one part in 2^48.
+        let pick = (u128::from(random.next_u64()) * (last as u128 + 1)) >> 64;
+        offsets.swap(last, pick as usize);
+    }
+    offsets
+}
+
+/// Takes one word from `random`, even when `mean` is zero.
+pub(super) fn exponential(random: &mut ChaCha8Rng, mean: f64) -> f64 {
+    // Above 0 and at most 1, so that the logarithm is finite.
+    let uniform = ((random.next_u64() >> 11) + 1) as f64 / (1_u64 << 53) as f64;
+    if mean == 0.0 { 0.0 } else { -mean * libm::log(uniform) }
+}
