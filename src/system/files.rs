@@ -8,9 +8,19 @@ use anyhow::Context;
 
 /// Replaces `path` with `contents`, creating its folder if needed.
 pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    write_beside_and_rename(path, contents.as_ref()).with_context(|| {
-        format!("cannot write {} (choose a folder that is writable and has free space)", path.display())
-    })
+    write_beside_and_rename(path, contents.as_ref()).with_context(|| cannot_write(path))
+}
+
+/// Creates `folder` and tries it, so that long work does not end in a failed write.
+pub(crate) fn check_writable(folder: &Path) -> anyhow::Result<()> {
+    fs::create_dir_all(folder)
+        .and_then(|()| tempfile::tempfile_in(folder))
+        .map(drop)
+        .with_context(|| cannot_write(folder))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {} (choose a folder that is writable and has free space)", path.display())
 }
 
 fn write_beside_and_rename(path: &Path, contents: &[u8]) -> io::Result<()> {
