@@ -1,5 +1,6 @@
 //! The command line. Each verb has a file that parses, calls and prints.
 
+mod bench;
 mod completions;
 mod decode;
 mod fleet_args;
@@ -14,6 +15,7 @@ mod simulate;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+pub use bench::bench_report;
 use clap::{Parser, Subcommand};
 
 /// Which primary key should this table have, and what will it cost?
@@ -91,4 +93,10 @@ fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Re
             None => error,
         }
     })
+}
+
+/// `text` as one word of a POSIX shell command.
+fn shell_word(text: &str) -> String {
+    let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=".contains(c));
+    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

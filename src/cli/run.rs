@@ -1,8 +1,92 @@
 //! `idbench run`.
 
-#[derive(clap::Args)]
-pub(super) struct Args {}
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`run` is not built yet")
+use anyhow::{Context, bail};
+
+use crate::results::{FILE_NAME, Results, Status};
+use crate::scenario::Scenario;
+use crate::system::files;
+use crate::{experiment, report};
+
+pub(super) const DEFAULT_OUT: &str = "reports/latest";
+
+/// Run a scenario's experiments and write a report
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  idbench run --quick
+  idbench run small-service --out reports/small
+  idbench run orders.toml --seed 7")]
+pub(super) struct Args {
+    /// A scenario file, or a built-in scenario: default, full, small-service, machine-first
+    #[arg(default_value = "default")]
+    scenario: PathBuf,
+    /// Run every experiment with fewer rows and rounds, in seconds
+    #[arg(long)]
+    quick: bool,
+    /// Replace the scenario's seed
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Where to write results.json, index.html, report.md and the charts
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    out: PathBuf,
+}
+
+impl Args {
+    pub(super) fn for_bench(scenario: PathBuf, quick: bool, out: PathBuf) -> Self {
+        Self { scenario, quick, seed: None, out }
+    }
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let mut scenario = Scenario::open(&args.scenario)?;
+    scenario.seed = args.seed.unwrap_or(scenario.seed);
+    if args.quick {
+        scenario.shrink();
+    }
+    files::check_writable(&args.out)?;
+
+    let file = args.out.join(FILE_NAME);
+    let (results, outcome) = experiment::run(&scenario, repeat_command(args, scenario.seed), &file)?;
+    if results.measurements.is_empty() {
+        // An earlier run's files are worth more than an empty report.
+        return outcome.map(|()| ExitCode::SUCCESS).context("no experiment finished, so nothing was written");
+    }
+    let written = report::write(&results, &args.out);
+    outcome.with_context(|| format!("the run stopped early (the finished experiments are in {})", file.display()))?;
+    written.with_context(|| format!("the results are in {}, but the report is not", file.display()))?;
+    let printed = print_summary(&results, &args.out);
+    refuse_failures(&results)?;
+    printed.map(|()| ExitCode::SUCCESS)
+}
+
+fn print_summary(results: &Results, out: &Path) -> anyhow::Result<()> {
+    let page = std::path::absolute(out.join("index.html"))?;
+    super::print(|out| Ok(writeln!(out, "{}\n\nReport: {}", report::summary(results).trim_end(), page.display())?))
+}
+
+fn refuse_failures(results: &Results) -> anyhow::Result<()> {
+    let mut failed = results.measurements.iter().filter(|measurement| measurement.status == Status::Failed);
+    match failed.next() {
+        Some(first) => bail!(
+            "{} measurements failed, and the report lists them. The first is {}: {}",
+            failed.count() + 1,
+            first.id,
+            first.reason.as_deref().unwrap_or_default()
+        ),
+        None => Ok(()),
+    }
+}
+
+/// Reports get passed around, so the command has the scenario file's name and not the folders above it.
+fn repeat_command(args: &Args, seed: u64) -> String {
+    let scenario = if args.scenario.is_absolute() {
+        args.scenario.file_name().unwrap_or_default()
+    } else {
+        args.scenario.as_os_str()
+    };
+    let scenario = super::shell_word(&scenario.to_string_lossy());
+    format!("idbench run {scenario}{} --seed {seed}", if args.quick { " --quick" } else { "" })
 }

@@ -1,1 +1,28 @@
-//! The `experiment` module.
+//! Experiments turn a scenario into measurements. Each has a file, and a line in [`dispatch`].
+
+mod contention;
+mod context;
+mod generation;
+mod locality;
+mod reads;
+mod roster;
+mod runner;
+mod samples;
+mod stream;
+mod writes;
+
+use context::Context;
+pub(crate) use runner::run;
+
+use crate::scenario::Experiment;
+
+/// An experiment records its own failures as measurements. An error from here ends the whole run.
+fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {
+    match experiment {
+        Experiment::Generation => generation::run(context),
+        Experiment::Contention => contention::run(context),
+        Experiment::Locality => locality::run(context),
+        Experiment::Writes => writes::run(context),
+        Experiment::Reads => reads::run(context),
+    }
+}

@@ -1,0 +1,164 @@
+//! Throughput and latency as threads are added, with one shared generator and with one each.
+
+use hdrhistogram::Histogram;
+
+use super::Context;
+use super::roster::{self, CEILING, Contender, Sharing};
+use super::samples::Samples;
+use crate::results::{Better, Case, Measurement, Metric, OVERSUBSCRIBED, Place};
+use crate::system::{host, interrupt, progress};
+use crate::timing::{self, Subject};
+use crate::units::{format_count, format_duration};
+
+const THROUGHPUT: Metric = Metric::timed("throughput", "IDs/s", Better::Higher);
+const LATENCY_MAX: Metric = latency("latency_max");
+const PERCENTILES: [(Metric, f64); 5] = [
+    (latency("latency_p50"), 0.5),
+    (latency("latency_p90"), 0.9),
+    (latency("latency_p99"), 0.99),
+    (latency("latency_p99.9"), 0.999),
+    (latency("latency_p99.99"), 0.9999),
+];
+
+const fn latency(name: &'static str) -> Metric {
+    Metric::timed(name, "ns", Better::Lower)
+}
+
+/// One round's histogram, reduced to what is reported.
+struct Latencies {
+    calls: u64,
+    percentiles: [f64; PERCENTILES.len()],
+    max: f64,
+}
+
+impl From<Histogram<u64>> for Latencies {
+    fn from(histogram: Histogram<u64>) -> Self {
+        let percentiles = PERCENTILES.map(|(_, quantile)| histogram.value_at_quantile(quantile) as f64);
+        Self { calls: histogram.len(), percentiles, max: histogram.max() as f64 }
+    }
+}
+
+/// A generator at one thread count and sharing mode.
+struct Cell<'a> {
+    contender: &'a Contender,
+    subject: Subject<'a>,
+    sharing: Sharing,
+    threads: usize,
+    throughput: Samples<f64>,
+    latencies: Samples<Latencies>,
+}
+
+pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
+    let settings = &context.scenario.contention;
+    let (rounds, sample_time) = (settings.rounds, settings.sample_time);
+    let cores = host::cores();
+    let thread_counts = match settings.threads.as_slice() {
+        [] => thread_counts(cores),
+        counts => counts.iter().map(|&count| count as usize).collect(),
+    };
+    let contenders = roster::enter(context);
+    let mut cells = Vec::new();
+    for sharing in Sharing::ALL {
+        for &threads in &thread_counts {
+            cells.extend(contenders.iter().filter_map(|contender| {
+                let subject = contender.subject(sharing)?;
+                let (throughput, latencies) = (Samples::default(), Samples::default());
+                Some(Cell { contender, subject, sharing, threads, throughput, latencies })
+            }));
+        }
+    }
+
+    let bar = progress::bar("contention", Some(rounds * cells.len() as u64));
+    for _ in 0..rounds {
+        for turn in context.next_round(cells.len()) {
+            interrupt::check()?;
+            let cell = &mut cells[turn];
+            let (contender, subject, threads, generators) =
+                (cell.contender, cell.subject, cell.threads, cell.generators());
+            bar.set_message(contender.info.title.clone());
+            cell.throughput.take(|| {
+                contender.check_flat_out(generators)?;
+                timing::throughput(subject, threads, sample_time)
+            });
+            cell.latencies.take(|| {
+                contender.check_flat_out(generators)?;
+                timing::service_times(subject, threads, sample_time).map(Latencies::from)
+            });
+            bar.inc(1);
+        }
+    }
+
+    let experiment = Place::new("contention");
+    for cell in &cells {
+        for measurement in cell.measurements(&experiment) {
+            context.record(measurement.flagged(OVERSUBSCRIBED, cell.threads > cores));
+        }
+    }
+    let each = format_duration(sample_time);
+    context.describe_case(Case {
+        id: experiment.path().to_owned(),
+        description: format!(
+            "Threads calling flat out on {cores} cores; median of {rounds} shuffled rounds of {each} each"
+        ),
+        settings: [("rounds", rounds as f64), ("sample_ms", sample_time.as_secs_f64() * 1e3), ("cores", cores as f64)]
+            .map(|(name, value)| (name.to_owned(), value))
+            .into(),
+    });
+    Ok(())
+}
+
+/// Powers of two, and the core count with its double and quadruple.
+fn thread_counts(cores: usize) -> Vec<usize> {
+    (0..usize::BITS)
+        .map(|power| 1 << power)
+        .take_while(|&count| count < cores)
+        .chain([cores, 2 * cores, 4 * cores])
+        .collect()
+}
+
+impl Cell<'_> {
+    fn generators(&self) -> u64 {
+        match self.sharing {
+            Sharing::Shared => 1,
+            Sharing::PerThread => self.threads as u64,
+        }
+    }
+
+    fn measurements(&self, experiment: &Place) -> Vec<Measurement> {
+        let place = experiment.at("sharing", self.sharing.name()).at("threads", self.threads);
+        let place = place.at("generator", &self.contender.info.name);
+        let mut measurements = vec![self.throughput.measurement(&place, THROUGHPUT, |&rate| rate)];
+        if let Some(ceiling) = self.contender.ceiling {
+            measurements.push(place.value(CEILING, ceiling.ids_per_second() * self.generators() as f64));
+        }
+
+        let fewest_calls = self.latencies.all().iter().map(|round| round.calls).min();
+        for (index, (metric, quantile)) in PERCENTILES.into_iter().enumerate() {
+            measurements.push(match fewest_calls {
+                // With no call beyond it, a percentile is the maximum under another name.
+                Some(calls) if (calls as f64) * (1.0 - quantile) < 1.0 => place.not_available(
+                    metric,
+                    format!("a round made only {} calls; raise sample_time under [contention]", format_count(calls)),
+                ),
+                _ => self.latencies.measurement(&place, metric, |round| round.percentiles[index]),
+            });
+        }
+        let mut max = self.latencies.measurement(&place, LATENCY_MAX, |round| round.max);
+        // The slowest call of any round, and so not a median with an interval.
+        (max.value, max.interval) = (max.samples.iter().copied().reduce(f64::max), None);
+        measurements.push(max);
+        measurements
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::thread_counts;
+
+    #[test]
+    fn threads_run_from_one_to_four_times_the_cores() {
+        assert_eq!(thread_counts(1), [1, 2, 4]);
+        assert_eq!(thread_counts(2), [1, 2, 4, 8]);
+        assert_eq!(thread_counts(6), [1, 2, 4, 6, 12, 24]);
+    }
+}

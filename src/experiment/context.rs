@@ -1,0 +1,56 @@
+//! What an experiment is given: the scenario, and somewhere to put what it finds.
+
+use std::fmt::Display;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use crate::results::{Case, EngineInfo, GeneratorInfo, Measurement, Results};
+use crate::scenario::Scenario;
+
+pub(crate) struct Context<'a> {
+    pub scenario: &'a Scenario,
+    results: &'a mut Results,
+    turns: ChaCha8Rng,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(scenario: &'a Scenario, results: &'a mut Results) -> Self {
+        Self { scenario, results, turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
+    }
+
+    /// The order in which `count` contenders take their turns in the next round.
+    pub(super) fn next_round(&mut self, count: usize) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..count).collect();
+        order.shuffle(&mut self.turns);
+        order
+    }
+
+    pub(super) fn record(&mut self, measurement: Measurement) {
+        self.results.measurements.push(measurement);
+    }
+
+    pub(super) fn describe_case(&mut self, case: Case) {
+        push_new(&mut self.results.cases, case);
+    }
+
+    pub(super) fn describe_engine(&mut self, engine: EngineInfo) {
+        push_new(&mut self.results.engines, engine);
+    }
+
+    pub(super) fn describe_generator(&mut self, generator: GeneratorInfo) {
+        push_new(&mut self.results.generators, generator);
+    }
+
+    /// Saved with the results, and printed when the experiment ends.
+    pub(super) fn warn(&mut self, warning: impl Display) {
+        push_new(&mut self.results.warnings, warning.to_string());
+    }
+}
+
+fn push_new<T: PartialEq>(items: &mut Vec<T>, item: T) {
+    if !items.contains(&item) {
+        items.push(item);
+    }
+}

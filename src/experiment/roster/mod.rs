@@ -1,0 +1,147 @@
+//! The generators that are timed, and the ways in which threads can use each.
+
+mod entries;
+
+use std::time::Duration;
+
+use super::Context;
+use super::samples::not_available;
+use crate::id::Layout;
+use crate::results::{Better, GeneratorInfo, Metric, Source};
+use crate::timing::{Ceiling, Crew, Subject, crew, worker};
+use crate::units::{format_count, format_duration};
+
+pub(super) const CEILING: Metric = Metric::exact("ceiling", "IDs/s", Better::Neither).with_source(Source::Calculated);
+
+/// A flat-out sample lasts three ticks at least, and there are hundreds of samples.
+const LONGEST_TICK: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sharing {
+    Shared,
+    PerThread,
+}
+
+impl Sharing {
+    pub(super) const ALL: [Self; 2] = [Self::Shared, Self::PerThread];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Shared => "shared",
+            Self::PerThread => "per-thread",
+        }
+    }
+}
+
+type Start = Box<dyn Fn() -> anyhow::Result<Box<dyn Crew>>>;
+
+pub(super) struct Contender {
+    pub info: GeneratorInfo,
+    pub ceiling: Option<Ceiling>,
+    /// How many of these generators may run at once.
+    most_generators: u64,
+    starts: Vec<(Sharing, Start)>,
+}
+
+/// The generators of the scenario's schemes, then the floor. They are described in the results.
+pub(super) fn enter(context: &mut Context) -> Vec<Contender> {
+    let schemes = context.scheme_names();
+    let mut contenders = entries::all(context.scenario.layout());
+    contenders.retain(|contender| contender.info.scheme.as_ref().is_none_or(|scheme| schemes.contains(scheme)));
+    for contender in &contenders {
+        context.describe_generator(contender.info.clone());
+    }
+    contenders
+}
+
+impl Contender {
+    /// `name` is the scheme's for its main generator.
+    fn new(scheme: Option<&str>, name: &str, title: &str, random_source: &str, sharing: &str) -> Self {
+        let info = GeneratorInfo {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            scheme: scheme.map(str::to_owned),
+            random_source: random_source.to_owned(),
+            sharing: sharing.to_owned(),
+        };
+        Self { info, ceiling: None, most_generators: u64::MAX, starts: Vec::new() }
+    }
+
+    fn started_by(mut self, sharing: Sharing, start: impl Fn() -> anyhow::Result<Box<dyn Crew>> + 'static) -> Self {
+        self.starts.push((sharing, Box::new(start)));
+        self
+    }
+
+    /// Enters generators that `build` makes from a machine number and `call` takes an ID from.
+    fn timed_as<G: Sync + 'static, E: Into<anyhow::Error>>(
+        self,
+        modes: &[Sharing],
+        build: impl Fn(u64) -> anyhow::Result<G> + Clone + Sync + 'static,
+        call: impl Fn(&G) -> Result<u128, E> + Copy + Sync + 'static,
+    ) -> Self {
+        modes.iter().fold(self, |contender, &sharing| {
+            let build = build.clone();
+            contender.started_by(sharing, move || {
+                Ok(match sharing {
+                    Sharing::Shared => crew(build(0)?, move |generator, _| Ok(worker(move || call(generator)))),
+                    Sharing::PerThread => crew(build.clone(), move |build, thread| {
+                        let generator = build(thread as u64)?;
+                        Ok(worker(move || call(&generator)))
+                    }),
+                })
+            })
+        })
+    }
+
+    fn bounded_by(self, layout: &Layout) -> Self {
+        let ceiling = Ceiling { ids_per_tick: 1 << layout.sequence_bits(), tick: layout.tick() };
+        Self { ceiling: Some(ceiling), most_generators: layout.machines(), ..self }
+    }
+
+    pub(super) fn subject(&self, sharing: Sharing) -> Option<Subject<'_>> {
+        let (_, start) = self.starts.iter().find(|(mode, _)| *mode == sharing)?;
+        Some(Subject { start, ceiling: self.ceiling, unique: self.info.scheme.is_some() })
+    }
+
+    /// Whether this many generators can be timed running flat out.
+    pub(super) fn check_flat_out(&self, generators: u64) -> anyhow::Result<()> {
+        if generators > self.most_generators {
+            return Err(not_available(format!(
+                "the layout has {} machine numbers",
+                format_count(self.most_generators)
+            )));
+        }
+        match self.ceiling {
+            Some(Ceiling { tick, .. }) if tick > LONGEST_TICK => Err(not_available(format!(
+                "a tick of {} is too long to wait for; see the ceiling",
+                format_duration(tick)
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generator::Scheme;
+
+    #[test]
+    fn every_scheme_has_a_main_generator() {
+        let contenders = entries::all(&Layout::default());
+        for scheme in Scheme::ALL {
+            let main = contenders.iter().find(|contender| contender.info.name == scheme.name());
+            assert_eq!(main.and_then(|main| main.info.scheme.as_deref()), Some(scheme.name()));
+        }
+    }
+
+    #[test]
+    fn every_generator_passes_its_own_check_on_several_threads() {
+        for contender in entries::all(&Layout::default()) {
+            for subject in Sharing::ALL.into_iter().filter_map(|sharing| contender.subject(sharing)) {
+                let times = crate::timing::service_times(subject, 3, Duration::from_millis(1)).unwrap();
+                assert!(!times.is_empty(), "{}", contender.info.name);
+            }
+        }
+    }
+}

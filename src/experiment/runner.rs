@@ -1,0 +1,114 @@
+//! Runs a scenario's experiments in order, saving the results after each.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::{Context, dispatch};
+use crate::generator::Scheme;
+use crate::results::{BUSY_HOST, FORMAT_VERSION, Kind, Results, SchemeInfo, Status, Tool};
+use crate::scenario::{Experiment, Scenario};
+use crate::system::host::{self, OtherWork};
+use crate::system::{interrupt, progress};
+
+/// Cores' worth of other work from which timings are flagged. Kernel threads flushing our own writes stay below it.
+const BUSY_CORES: f64 = 0.25;
+
+/// Gives the results, and the error that cut the run short if one did. `file` then holds the finished experiments.
+pub(crate) fn run(scenario: &Scenario, command: String, file: &Path) -> anyhow::Result<(Results, anyhow::Result<()>)> {
+    interrupt::watch();
+    let mut results = begin(scenario, command)?;
+    results.warnings.iter().for_each(progress::warn);
+    let started = Instant::now();
+    let outcome = planned(scenario).try_for_each(|experiment| {
+        // An experiment counts only once it is whole and saved.
+        let mut next = results.clone();
+        run_one(experiment, scenario, &mut next)?;
+        next.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+        next.save(file)?;
+        results = next;
+        Ok(())
+    });
+    Ok((results, outcome))
+}
+
+fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
+    Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment))
+}
+
+fn run_one(experiment: Experiment, scenario: &Scenario, results: &mut Results) -> anyhow::Result<()> {
+    let (first_measurement, first_warning) = (results.measurements.len(), results.warnings.len());
+    let (started, other_work) = (Instant::now(), OtherWork::watch());
+    dispatch(experiment, &mut Context::new(scenario, results))?;
+    interrupt::check()?;
+    results.unfinished.retain(|name| name != experiment.name());
+
+    let measurements = &mut results.measurements[first_measurement..];
+    let failed = measurements.iter().filter(|measurement| measurement.status == Status::Failed).count();
+    let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+    let seconds = started.elapsed().as_secs_f64();
+    progress::say(format_args!(
+        "{:>12} {} measurements in {seconds:.1} s{failures}",
+        experiment.name(),
+        measurements.len()
+    ));
+
+    let mut timed = measurements.iter_mut().filter(|measurement| measurement.kind == Kind::Timed).peekable();
+    if let Some(cores) = other_work.cores_used().filter(|&cores| cores >= BUSY_CORES && timed.peek().is_some()) {
+        timed.for_each(|measurement| measurement.flags.push(BUSY_HOST.to_owned()));
+        results.warnings.push(format!(
+            "Other processes kept {cores:.1} cores busy during the {experiment} experiment, so its timings may be off. \
+             Close them and run again."
+        ));
+    }
+    results.warnings[first_warning..].iter().for_each(progress::warn);
+    Ok(())
+}
+
+fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
+    let host = host::describe();
+    let optimised = !cfg!(debug_assertions);
+    let mut warnings = Vec::new();
+    if !optimised {
+        warnings.push("This is a debug build, so its timings mean little. Build with --release.".to_owned());
+    }
+    if let Some(kind @ ("tmpfs" | "ramfs")) = host.scratch_file_system.as_deref() {
+        warnings.push(format!(
+            "The stores are on {kind}, in memory, so commits cost too little. Set TMPDIR to a folder on a disk."
+        ));
+    }
+    Ok(Results {
+        format_version: FORMAT_VERSION,
+        tool: Tool {
+            name: env!("CARGO_PKG_NAME").to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            optimised,
+            commit: host::git_commit(),
+        },
+        host,
+        started_at: format!("{:.0}", jiff::Timestamp::now()),
+        elapsed_seconds: 0.0,
+        scenario: serde_json::to_value(scenario)?,
+        seed: scenario.seed,
+        command,
+        unfinished: planned(scenario).map(|experiment| experiment.name().to_owned()).collect(),
+        warnings,
+        schemes: scenario.schemes.iter().map(|&scheme| describe(scheme, scenario)).collect(),
+        generators: Vec::new(),
+        engines: Vec::new(),
+        cases: Vec::new(),
+        measurements: Vec::new(),
+    })
+}
+
+fn describe(scheme: Scheme, scenario: &Scenario) -> SchemeInfo {
+    let properties = scheme.properties(scenario.layout());
+    SchemeInfo {
+        name: scheme.name().to_owned(),
+        title: scheme.title().to_owned(),
+        bits: properties.bits,
+        fits_bigint: properties.fits_bigint,
+        order: properties.order,
+        coordination: properties.coordination,
+        reveals: properties.reveals,
+    }
+}
