@@ -11,7 +11,7 @@ use super::{Subject, Worker};
 
 const WARM_UP: Duration = Duration::from_millis(4);
 
-/// When to count, and how many calls to make between looks at the clock.
+/// When to count, and the most calls to make between looks at the clock.
 #[derive(Clone)]
 pub(super) struct Watch {
     pub window: Range<Instant>,

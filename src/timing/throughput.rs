@@ -5,11 +5,16 @@ use std::time::{Duration, Instant};
 use super::Subject;
 use super::threads::together;
 
+/// Batches grow until they last this long: far above the cost of reading the clock, and far below a sample.
+const SHORTEST_BATCH: Duration = Duration::from_micros(10);
+
 /// IDs per second over all threads: those in the batches that ended inside the window.
 pub(crate) fn throughput(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
     let outcomes = together(subject, threads, sample_time, |worker, watch| {
-        let mut ids = vec![0; watch.batch];
+        let mut ids = Vec::with_capacity(watch.batch);
+        ids.push(0);
         let mut count = 0;
+        let mut previous = Instant::now();
         loop {
             worker.fill(&mut ids)?;
             let now = Instant::now();
@@ -19,6 +24,10 @@ pub(crate) fn throughput(subject: Subject, threads: usize, sample_time: Duration
             if now >= watch.window.start {
                 count += ids.len();
             }
+            if now - previous < SHORTEST_BATCH {
+                ids.resize(watch.batch.min(2 * ids.len()), 0);
+            }
+            previous = now;
         }
     })?;
     let (rates, last_batches): (Vec<f64>, Vec<_>) = outcomes.into_iter().unzip();
