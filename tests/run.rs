@@ -1,0 +1,125 @@
+//! `idbench run`, from a scenario to its files.
+
+#![cfg(feature = "suite")]
+
+mod common;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use common::{assert_refused, idbench, stdout};
+use serde_json::Value;
+
+/// Every experiment, at the smallest size that still splits pages.
+const TINY: &str = r#"
+[table]
+rows = 4000
+batch = 1000
+[generation]
+rounds = 2
+sample_time = "1ms"
+[contention]
+rounds = 1
+sample_time = "1ms"
+threads = [1, 2]
+[writes]
+rounds = 1
+[reads]
+rounds = 1
+"#;
+
+fn results_in(folder: &Path) -> Value {
+    serde_json::from_slice(&fs::read(folder.join("results.json")).unwrap()).unwrap()
+}
+
+fn run(scenario: &str, flags: &str) -> Value {
+    let (out, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let mut command = idbench(&format!("run - {flags} --out"));
+    let summary = stdout(command.arg(out.path()).env("TMPDIR", scratch.path()).write_stdin(scenario));
+    assert!(summary.trim_end().ends_with("index.html"), "{summary}");
+    assert!(out.path().join("index.html").is_file() && out.path().join("report.md").is_file());
+    assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0, "a scratch store was left behind");
+    results_in(out.path())
+}
+
+fn exact(results: &Value) -> BTreeMap<&str, (&Value, &Value)> {
+    let exact = results["measurements"].as_array().unwrap().iter().filter(|row| row["kind"] == "exact");
+    exact.map(|row| (row["id"].as_str().unwrap(), (&row["value"], &row["curve"]))).collect()
+}
+
+#[test]
+fn two_runs_with_one_seed_agree_on_every_exact_measurement() {
+    let (first, second) = (run(TINY, "--seed 7"), run(TINY, "--seed 7"));
+    assert_eq!(first["seed"], 7);
+    assert_eq!(first["unfinished"], serde_json::json!([]));
+    for experiment in first["scenario"]["experiments"].as_array().unwrap() {
+        let mut measurements = first["measurements"].as_array().unwrap().iter();
+        assert!(measurements.any(|row| row["experiment"] == *experiment && row["status"] == "ok"), "{experiment}");
+    }
+    assert!(exact(&first).len() > 100);
+    assert_eq!(exact(&first), exact(&second));
+}
+
+#[test]
+fn another_seed_gives_other_keys() {
+    let scenario = "experiments = ['locality']\n[table]\nrows = 4000";
+    assert_ne!(exact(&run(scenario, "--seed 1")), exact(&run(scenario, "--seed 2")));
+}
+
+#[test]
+fn a_bad_scenario_is_refused_with_its_place_and_remedy() {
+    let out = tempfile::tempdir().unwrap();
+    for (scenario, words) in [
+        ("[fleet]\nwrtiers = 4", &["line 2", "wrtiers", "writers"][..]),
+        ("[fleet]\nwriters = 0", &["line 2", "from 1 to 65,536"]),
+        ("[fleet]\nskew = 2", &["line 2", "no unit", "2ms"]),
+        ("[fleet]\nwriters = 2000", &["[fleet]", "snowflake", "024"]),
+        ("[table]\nrows = '5T'", &["line 2", "1,000,000,000"]),
+        ("[table]\npayload = '1GiB'", &["line 2", "1 MiB"]),
+        ("[contention]\nthreads = [1, 100000]", &["line 2", "4,096"]),
+        ("schemes = ['uuid-v9']", &["line 1", "uuid-v9", "uuid-v7"]),
+        ("schemes = ['ulid', 'ulid']", &["twice"]),
+        ("schemes = []", &["empty"]),
+        ("[snowflake]\nlayout = 'time:50,machine:10,sequence:12'", &["line 1", "72", "64"]),
+        ("format_version = 2\nnew_key = 1", &["format_version 2", "upgrade"]),
+        ("", &["empty"]),
+    ] {
+        assert_refused(idbench("run - --out").arg(out.path()).write_stdin(scenario), words);
+    }
+    assert_refused(&mut idbench("run no-such-file.toml"), &["no-such-file.toml", "small-service"]);
+    assert_eq!(fs::read_dir(out.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn an_unusable_output_folder_is_refused_before_any_work() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert_refused(idbench("run --out").arg(file.path()), &["cannot write", "writable"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_keeps_finished_experiments_and_removes_scratch_stores() {
+    use std::process::{Command, Stdio};
+    use std::time::{Duration, Instant};
+
+    let (out, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let scenario = out.path().join("long.toml");
+    fs::write(&scenario, "experiments = ['locality', 'writes']\n[table]\nrows = '20k'\n[writes]\nrounds = 1000")
+        .unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_idbench"));
+    command.arg("run").arg(&scenario).arg("--out").arg(out.path()).env("TMPDIR", scratch.path());
+    let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while fs::read_dir(scratch.path()).unwrap().count() == 0 && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("interrupted"));
+    assert_eq!(results_in(out.path())["unfinished"], serde_json::json!(["writes"]));
+    assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
+}
