@@ -2,6 +2,8 @@
 
 mod plan;
 mod random;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::cmp::Reverse;

@@ -2,13 +2,11 @@
 
 use super::FleetSpec;
 use crate::clock::NANOS_PER_MS;
-use crate::generator::{BuildError, GenerateError};
+use crate::generator::{BuildError, GenerateError, PRESENT_UNIX_MS};
 use crate::id::Layout;
 use crate::limits;
 use crate::units::format_count;
 
-/// 2026-01-01 UTC.
-const USUAL_START_UNIX_MS: i64 = 1_767_225_600_000;
 /// The default layout's age at the usual start. IDs from a layout's first moments would be unusually short.
 const USUAL_AGE_MS: i64 = 731 * 86_400_000;
 /// Rows that are made and not yet inserted, at 48 bytes each.
@@ -58,7 +56,7 @@ pub(super) fn start_unix_ns(layout: Option<&Layout>, spec: &FleetSpec, rows: u64
 
     // The expected length. A run that chance carries past the end fails there.
     let run_s = rows as f64 / rate + spec.skew.as_secs_f64();
-    let mut start_ms = USUAL_START_UNIX_MS;
+    let mut start_ms = PRESENT_UNIX_MS;
     if let Some(layout) = layout {
         if spec.writers > layout.machines() {
             return Err(FleetError::TooManyWriters { writers: spec.writers, machines: layout.machines() });

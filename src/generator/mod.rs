@@ -1,6 +1,8 @@
 //! ID generators. Each takes `&self`, so threads can share one, and can be given its clock and its entropy.
 
 mod auto_increment;
+#[cfg(test)]
+mod conformance;
 mod entropy;
 mod error;
 mod fork;
@@ -18,7 +20,7 @@ pub(crate) use auto_increment::{AtomicCounter, BlockCounter, MutexCounter};
 pub(crate) use entropy::SeededEntropy;
 pub use entropy::{Entropy, SystemEntropy};
 pub use error::{BuildError, GenerateError};
-pub(crate) use scheme::{KeySource, Properties, Scheme, Setup};
+pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Properties, Scheme, Setup};
 pub(crate) use sequential_128::Sequential128;
 pub(crate) use snowflake::MutexSnowflake;
 pub use snowflake::{OnRollback, Snowflake, SnowflakeBuilder};

@@ -10,6 +10,9 @@ use super::{auto_increment, sequential_128, snowflake, ulid, uuid_v4, uuid_v7, u
 use crate::clock::Clock;
 use crate::id::{KeyWidth, Layout};
 
+/// 2026-01-01 UTC. It stands in for today wherever a result must be the same on any day.
+pub(crate) const PRESENT_UNIX_MS: i64 = 1_767_225_600_000;
+
 /// A way of making keys.
 #[derive(Clone, Copy)]
 pub(crate) struct Scheme(&'static Entry);
@@ -116,8 +119,7 @@ pub(super) fn source(generate: impl Fn() -> Result<u128, GenerateError> + Send +
 pub(crate) struct Properties {
     /// The width of the column.
     pub(crate) bits: u32,
-    /// Whether every key that it can make is a non-negative signed 64-bit integer, or is so until the top bit of
-    /// its time is reached.
+    /// Whether its keys are non-negative as signed 64-bit integers, at [`PRESENT_UNIX_MS`].
     pub(crate) fits_bigint: bool,
     pub(crate) order: String,
     pub(crate) coordination: String,

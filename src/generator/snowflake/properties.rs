@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::generator::Properties;
+use crate::generator::{PRESENT_UNIX_MS, Properties};
 use crate::id::Layout;
 use crate::units::format_duration;
 
@@ -26,8 +26,7 @@ pub(super) fn of(layout: &Layout) -> Properties {
     if sequence != 0 {
         reveals = format!("{reveals}; count within {}", span(layout, 0));
     }
-    // A machine or sequence in the sign bit makes negative IDs from the first day.
-    let fits_bigint = (machine | sequence) >> 63 == 0;
+    let fits_bigint = layout.bits() < 64 || layout.signed_until_unix_ms() > layout.epoch_unix_ms().max(PRESENT_UNIX_MS);
     Properties { bits: 64, fits_bigint, order, coordination: coordination.into(), reveals, rises }
 }
 
@@ -57,7 +56,10 @@ mod tests {
     }
 
     #[test]
-    fn a_machine_in_the_sign_bit_does_not_fit_a_bigint() {
+    fn a_layout_that_already_sets_the_sign_bit_does_not_fit_a_bigint() {
+        let instagram: Layout = "instagram".parse().unwrap();
+        assert!(of(&instagram).fits_bigint);
+        assert!(!of(&instagram.with_epoch_unix_ms(0).unwrap()).fits_bigint);
         assert!(of(&"machine:10,time:41,sequence:12".parse().unwrap()).fits_bigint);
         assert!(!of(&"machine:11,time:41,sequence:12".parse().unwrap()).fits_bigint);
     }

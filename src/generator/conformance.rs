@@ -1,0 +1,104 @@
+//! What every scheme in the registry must do.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{KeySource, OnRollback, PRESENT_UNIX_MS, Scheme, Setup, SystemEntropy, Uuid};
+use crate::clock::{Clock, ManualClock, SystemClock};
+use crate::id::Layout;
+
+fn build(scheme: Scheme, clock: Arc<dyn Clock + Send + Sync>) -> KeySource {
+    let (entropy, layout, on_rollback) = (Arc::new(SystemEntropy), &Layout::default(), OnRollback::default());
+    scheme.build(Setup { clock, entropy, layout, machine: 5, on_rollback, start_on_next_tick: false }).unwrap()
+}
+
+fn manual_clock() -> Arc<ManualClock> {
+    Arc::new(ManualClock::at_unix_ms(PRESENT_UNIX_MS))
+}
+
+fn take(source: &KeySource, count: usize) -> Vec<u128> {
+    (0..count).map(|_| source().unwrap()).collect()
+}
+
+fn rising(keys: &[u128]) -> bool {
+    keys.is_sorted_by(|a, b| a < b)
+}
+
+fn promises_to_rise(scheme: Scheme) -> bool {
+    scheme.properties(&Layout::default()).rises
+}
+
+#[test]
+fn names_read_back_and_a_wrong_one_lists_them() {
+    let error = "uuid7".parse::<Scheme>().unwrap_err().to_string();
+    for &scheme in Scheme::ALL {
+        assert_eq!(scheme.to_string().parse::<Scheme>().unwrap().title(), scheme.title());
+        assert!(error.contains(scheme.name()), "{error}");
+    }
+    assert_eq!(Scheme::ALL.iter().map(|scheme| scheme.title()).collect::<HashSet<_>>().len(), Scheme::ALL.len());
+}
+
+#[test]
+fn keys_are_unique_and_rise_as_promised_whatever_the_clock_does() {
+    for &scheme in Scheme::ALL {
+        let clock = manual_clock();
+        let source = build(scheme, clock.clone());
+        let mut keys = Vec::new();
+        for step_ms in [0, 10, -50, 10, 500] {
+            clock.set_unix_ms(PRESENT_UNIX_MS + step_ms);
+            keys.extend(take(&source, 5000));
+        }
+        assert_eq!(rising(&keys), promises_to_rise(scheme), "{scheme}");
+        assert_eq!(keys.iter().collect::<HashSet<_>>().len(), keys.len(), "{scheme}");
+    }
+}
+
+#[test]
+fn threads_can_share_a_generator() {
+    for &scheme in Scheme::ALL {
+        let source = build(scheme, Arc::new(SystemClock));
+        let before = source().unwrap();
+        let batches = std::thread::scope(|scope| {
+            [(); 4].map(|()| scope.spawn(|| take(&source, 20_000))).map(|thread| thread.join().unwrap())
+        });
+        let after = source().unwrap();
+        assert_eq!(batches.iter().flatten().collect::<HashSet<_>>().len(), 80_000, "{scheme}");
+        if promises_to_rise(scheme) {
+            for keys in batches {
+                assert!(rising(&[&[before], &keys[..], &[after]].concat()), "{scheme}");
+            }
+        }
+    }
+}
+
+#[test]
+fn keys_have_the_stated_width() {
+    for &scheme in Scheme::ALL {
+        let (key, properties) = (build(scheme, manual_clock())().unwrap(), scheme.properties(&Layout::default()));
+        assert_eq!(properties.bits as usize, 8 * scheme.width().bytes(), "{scheme}");
+        assert_eq!(properties.fits_bigint, i64::try_from(key).is_ok(), "{scheme}");
+        assert_eq!(properties.bits == 128, key >> 120 != 0 || !promises_to_rise(scheme), "{scheme}");
+    }
+}
+
+#[test]
+fn uuids_carry_their_version_variant_and_time() {
+    for &scheme in Scheme::ALL {
+        let Some(version) = scheme.name().strip_prefix("uuid-v") else { continue };
+        let clock = manual_clock();
+        let source = build(scheme, clock.clone());
+        let (mut ones, mut zeros) = (0, 0);
+        for elapsed_us in (0..2000).map(|step| step * 337) {
+            let id = Uuid::from_u128(source().unwrap());
+            assert_eq!(id.get_version_num().to_string(), version[..1], "{scheme}");
+            assert_eq!(id.get_variant(), uuid::Variant::RFC4122, "{scheme}");
+            if version.starts_with('7') {
+                assert_eq!(id.as_u128() >> 80, (PRESENT_UNIX_MS + elapsed_us / 1000) as u128, "{scheme}");
+            }
+            (ones, zeros) = (ones | id.as_u128(), zeros | !id.as_u128());
+            clock.wait(Duration::from_micros(337));
+        }
+        assert!((ones & zeros).trailing_ones() >= 54, "{scheme} leaves a bit of its random tail constant");
+    }
+}
