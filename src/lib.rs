@@ -27,11 +27,15 @@ mod input;
 #[cfg(feature = "suite")]
 mod limits;
 #[cfg(feature = "suite")]
+mod model;
+#[cfg(feature = "suite")]
 mod report;
 #[cfg(feature = "suite")]
 mod results;
 #[cfg(feature = "suite")]
 mod scenario;
+#[cfg(feature = "suite")]
+mod server;
 #[cfg(feature = "suite")]
 mod stats;
 #[cfg(feature = "suite")]

@@ -76,7 +76,7 @@ pub fn bench_report() -> ExitCode {
     let args: Vec<String> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
     let run = |quick, out| {
         let scenario = env::var_os("IDBENCH_SCENARIO").filter(|name| !name.is_empty());
-        run::run(&run::Args::for_bench(scenario.unwrap_or_else(|| "default".into()).into(), quick, out))
+        run::run(&run::Args::for_bench(scenario.unwrap_or_else(|| "default".into()).into(), quick, out)?)
     };
     exit_status(match Request::for_bench("report", &args) {
         Request::Nothing => Ok(ExitCode::SUCCESS),

@@ -8,8 +8,10 @@ mod generate;
 mod layout;
 mod layout_args;
 mod load;
+mod predict;
 mod report;
 mod run;
+mod server_args;
 mod simulate;
 
 use std::io::{self, Write};
@@ -43,6 +45,7 @@ enum Verb {
     Decode(decode::Args),
     Layout(layout::Args),
     Load(load::Args),
+    Predict(predict::Args),
     Completions(completions::Args),
 }
 
@@ -57,6 +60,7 @@ pub fn main() -> ExitCode {
         Verb::Decode(args) => decode::run(&args),
         Verb::Layout(args) => layout::run(&args),
         Verb::Load(args) => load::run(&args),
+        Verb::Predict(args) => predict::run(&args),
         Verb::Completions(args) => completions::run(&args),
     })
 }

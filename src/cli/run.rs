@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 
+use super::server_args::ServerArgs;
 use crate::results::{FILE_NAME, Results, Status};
 use crate::scenario::Scenario;
 use crate::system::files;
@@ -32,11 +33,13 @@ pub(super) struct Args {
     /// Where to write results.json, index.html, report.md and the charts
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
+    #[command(flatten)]
+    servers: ServerArgs,
 }
 
 impl Args {
-    pub(super) fn for_bench(scenario: PathBuf, quick: bool, out: PathBuf) -> Self {
-        Self { scenario, quick, seed: None, out }
+    pub(super) fn for_bench(scenario: PathBuf, quick: bool, out: PathBuf) -> anyhow::Result<Self> {
+        Ok(Self { scenario, quick, seed: None, out, servers: ServerArgs::from_environment()? })
     }
 }
 
@@ -47,9 +50,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         scenario.shrink();
     }
     files::check_writable(&args.out)?;
+    let servers = args.servers.open(&mut scenario)?;
 
     let file = args.out.join(FILE_NAME);
-    let (results, outcome) = experiment::run(&scenario, repeat_command(args, scenario.seed), &file)?;
+    let (results, outcome) = experiment::run(&scenario, &servers, repeat_command(args, scenario.seed), &file)?;
     if results.measurements.is_empty() {
         // An earlier run's files are worth more than an empty report.
         return outcome.map(|()| ExitCode::SUCCESS).context("no experiment finished, so nothing was written");
@@ -82,11 +86,11 @@ fn refuse_failures(results: &Results) -> anyhow::Result<()> {
 
 /// Reports get passed around, so the command has the scenario file's name and not the folders above it.
 fn repeat_command(args: &Args, seed: u64) -> String {
-    let scenario = if args.scenario.is_absolute() {
-        args.scenario.file_name().unwrap_or_default()
-    } else {
-        args.scenario.as_os_str()
-    };
-    let scenario = super::shell_word(&scenario.to_string_lossy());
-    format!("idbench run {scenario}{} --seed {seed}", if args.quick { " --quick" } else { "" })
+    let path = &args.scenario;
+    let scenario = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
+    let mut words = vec!["idbench run".to_owned(), super::shell_word(&scenario.to_string_lossy())];
+    words.extend(args.quick.then(|| "--quick".to_owned()));
+    words.push(format!("--seed {seed}"));
+    words.extend(args.servers.repeat_flags());
+    words.join(" ")
 }

@@ -8,16 +8,18 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::results::{Case, EngineInfo, GeneratorInfo, Measurement, Results};
 use crate::scenario::Scenario;
+use crate::server::Servers;
 
 pub(crate) struct Context<'a> {
     pub scenario: &'a Scenario,
+    pub servers: &'a Servers,
     results: &'a mut Results,
     turns: ChaCha8Rng,
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(scenario: &'a Scenario, results: &'a mut Results) -> Self {
-        Self { scenario, results, turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
+    pub(super) fn new(scenario: &'a Scenario, servers: &'a Servers, results: &'a mut Results) -> Self {
+        Self { scenario, servers, results, turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
     }
 
     /// The order in which `count` contenders take their turns in the next round.

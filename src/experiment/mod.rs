@@ -1,5 +1,6 @@
 //! Experiments turn a scenario into measurements. Each has a file, and a line in [`dispatch`].
 
+mod calibration;
 mod contention;
 mod context;
 mod generation;
@@ -24,5 +25,6 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
         Experiment::Locality => locality::run(context),
         Experiment::Writes => writes::run(context),
         Experiment::Reads => reads::run(context),
+        Experiment::Calibration => calibration::run(context),
     }
 }

@@ -7,6 +7,7 @@ use super::{Context, dispatch};
 use crate::generator::Scheme;
 use crate::results::{BUSY_HOST, FORMAT_VERSION, Kind, Results, SchemeInfo, Status, Tool};
 use crate::scenario::{Experiment, Scenario};
+use crate::server::Servers;
 use crate::system::host::{self, OtherWork};
 use crate::system::{interrupt, progress};
 
@@ -14,7 +15,12 @@ use crate::system::{interrupt, progress};
 const BUSY_CORES: f64 = 0.25;
 
 /// Gives the results, and the error that cut the run short if one did. `file` then holds the finished experiments.
-pub(crate) fn run(scenario: &Scenario, command: String, file: &Path) -> anyhow::Result<(Results, anyhow::Result<()>)> {
+pub(crate) fn run(
+    scenario: &Scenario,
+    servers: &Servers,
+    command: String,
+    file: &Path,
+) -> anyhow::Result<(Results, anyhow::Result<()>)> {
     interrupt::watch();
     let mut results = begin(scenario, command)?;
     results.warnings.iter().for_each(progress::warn);
@@ -22,7 +28,7 @@ pub(crate) fn run(scenario: &Scenario, command: String, file: &Path) -> anyhow::
     let outcome = planned(scenario).try_for_each(|experiment| {
         // An experiment counts only once it is whole and saved.
         let mut next = results.clone();
-        run_one(experiment, scenario, &mut next)?;
+        run_one(experiment, scenario, servers, &mut next)?;
         next.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
         next.save(file)?;
         results = next;
@@ -35,10 +41,15 @@ fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
     Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment))
 }
 
-fn run_one(experiment: Experiment, scenario: &Scenario, results: &mut Results) -> anyhow::Result<()> {
+fn run_one(
+    experiment: Experiment,
+    scenario: &Scenario,
+    servers: &Servers,
+    results: &mut Results,
+) -> anyhow::Result<()> {
     let (first_measurement, first_warning) = (results.measurements.len(), results.warnings.len());
     let (started, other_work) = (Instant::now(), OtherWork::watch());
-    dispatch(experiment, &mut Context::new(scenario, results))?;
+    dispatch(experiment, &mut Context::new(scenario, servers, results))?;
     interrupt::check()?;
     results.unfinished.retain(|name| name != experiment.name());
 

@@ -1,7 +1,9 @@
 //! The workload as data: parsed, validated, with defaults.
 
+mod calibration;
 mod field;
 mod file;
+mod server;
 mod speed;
 mod storage;
 mod workload;
@@ -27,6 +29,7 @@ field::choices! {
         Locality = "locality",
         Writes = "writes",
         Reads = "reads",
+        Calibration = "calibration",
     }
 }
 
@@ -48,6 +51,8 @@ pub(crate) struct Scenario {
     pub contention: speed::Contention,
     pub writes: storage::Writes,
     pub reads: storage::Reads,
+    pub calibration: calibration::Calibration,
+    pub server: server::Server,
 }
 
 impl Default for Scenario {
@@ -66,6 +71,8 @@ impl Default for Scenario {
             contention: speed::Contention::default(),
             writes: storage::Writes::default(),
             reads: storage::Reads::default(),
+            calibration: calibration::Calibration::default(),
+            server: server::Server::default(),
         }
     }
 }
@@ -94,6 +101,8 @@ impl Scenario {
         self.contention.shrink();
         self.writes.shrink();
         self.reads.shrink();
+        self.calibration.shrink();
+        self.server.shrink();
     }
 
     /// What no single value shows: whether this fleet can run these schemes.

@@ -1,0 +1,3 @@
+//! The model against a real load.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! A replay against the server's own client.
+
+fn main() {}
