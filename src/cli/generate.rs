@@ -101,18 +101,23 @@ pub(super) fn layout_for(scheme: Scheme, flags: &LayoutArgs) -> anyhow::Result<L
 }
 
 /// Prints keys one a line, up to the first error.
-pub(super) fn print_keys<E>(scheme: Scheme, keys: impl Iterator<Item = Result<u128, E>>) -> anyhow::Result<()>
+pub(super) fn print_keys<E>(scheme: Scheme, mut keys: impl Iterator<Item = Result<u128, E>>) -> anyhow::Result<()>
 where
     anyhow::Error: From<E>,
 {
     super::print(|out| {
-        let mut line = String::new();
-        for key in keys {
-            line.clear();
-            scheme.push_text(key?, &mut line);
-            line.push('\n');
-            out.write_all(line.as_bytes())?;
-        }
-        Ok(())
+        // Whole chunks pass through the output's buffer without another copy.
+        let mut chunk = String::new();
+        let made = keys.try_for_each(|key| -> anyhow::Result<()> {
+            scheme.push_text(key?, &mut chunk);
+            chunk.push('\n');
+            if chunk.len() >= 1 << 16 {
+                let written = out.write_all(chunk.as_bytes());
+                chunk.clear();
+                written?;
+            }
+            Ok(())
+        });
+        made.and(out.write_all(chunk.as_bytes()).map_err(anyhow::Error::new))
     })
 }

@@ -4,20 +4,23 @@ mod plan;
 mod random;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod writer;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use plan::FleetError;
+use turns::Turns;
 use writer::Writer;
 
 use crate::clock::{ManualClock, nanos};
 use crate::generator::{OnRollback, Scheme, SeededEntropy, Setup};
 use crate::id::Layout;
+
+/// The fewest rows that are made between two sorts. Sorting in batches is quicker than keeping a heap.
+const BATCH: usize = 512;
 
 /// Who writes, how fast, and how well their clocks agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +42,7 @@ impl Default for FleetSpec {
 }
 
 /// A row reaching the database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Arrival {
     pub(crate) key: u128,
     /// When the generator returned the key, in true time since the start.
@@ -56,18 +59,18 @@ pub(crate) struct Fleet {
     /// Set to a writer's own time for the length of its turn, so that a wait delays no other.
     clock: Arc<ManualClock>,
     writers: Vec<Writer>,
-    /// When each writer next calls its generator.
-    turns: BinaryHeap<Reverse<(u64, u32)>>,
-    in_flight: BinaryHeap<Reverse<InFlight>>,
-    made: u64,
+    turns: Turns,
+    /// Rows that have been made, in order of arrival.
+    made: Vec<InFlight>,
+    /// Those of `made` that are yet to be given out, and that no later row can overtake.
+    due: Range<usize>,
+    next_serial: u64,
     rows: u64,
 }
 
-/// Ordered by time of arrival, then by order of making.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct InFlight {
-    arrives_at_ns: u64,
-    serial: u64,
+    /// The time of arrival above the row's serial number, which breaks ties.
+    order: u128,
     row: Arrival,
 }
 
@@ -88,48 +91,51 @@ impl Fleet {
         let first = scheme.build(setup.clone())?;
         let start_unix_ns = plan::start_unix_ns(scheme.uses_layout().then_some(layout), &spec, rows)?;
 
-        let mut writers = Vec::new();
+        let (mut writers, mut turns) = (Vec::new(), Turns::new(spec.writers as usize));
         for (machine, offset) in (0..).zip(random::clock_offsets(&spec)) {
             let shared = machine == 0 || scheme.assigned_by_database();
             let keys = if shared { first.clone() } else { scheme.build(Setup { machine, ..setup.clone() })? };
-            writers.push(Writer::new(machine as u32, keys, start_unix_ns + nanos(offset), &spec));
+            let mut writer = Writer::new(machine as u32, keys, start_unix_ns + nanos(offset), &spec);
+            turns.set(writers.len(), writer.next_request());
+            writers.push(writer);
         }
-        let turns =
-            writers.iter_mut().zip(0..).map(|(writer, index)| Reverse((writer.next_request(), index))).collect();
-        Ok(Self { clock, writers, turns, in_flight: BinaryHeap::new(), made: 0, rows })
+        Ok(Self { clock, writers, turns, made: Vec::new(), due: 0..0, next_serial: 0, rows })
     }
 
-    fn next_row(&mut self) -> Result<Option<Arrival>, FleetError> {
-        while self.made < self.rows
-            && let Some(mut turn) = self.turns.peek_mut()
-        {
-            let Reverse((now_ns, index)) = *turn;
-            // No row that is yet to be made can arrive before this turn.
-            if let Some(first) = self.in_flight.peek_mut()
-                && first.0.arrives_at_ns <= now_ns
-            {
-                return Ok(Some(PeekMut::pop(first).0.row));
-            }
-            let writer = &mut self.writers[index as usize];
+    fn make_batch(&mut self) -> Result<(), FleetError> {
+        self.made.drain(..self.due.end);
+        self.due = 0..0;
+        // The batch grows with the rows that are carried over, so that each is sorted only a few times.
+        let batch = BATCH.max(self.made.len() / 2) as u64;
+        let serials = self.next_serial..self.rows.min(self.next_serial.saturating_add(batch));
+        self.next_serial = serials.end;
+        for serial in serials {
+            let (now_ns, index) = self.turns.first();
+            let writer = &mut self.writers[index];
             let row = writer.make_row(&self.clock, now_ns)?;
             let arrives_at_ns = row.made_at_ns.saturating_add(writer.next_delay());
-            *turn = Reverse((writer.next_request().max(row.made_at_ns), index));
-            self.in_flight.push(Reverse(InFlight { arrives_at_ns, serial: self.made, row }));
-            self.made += 1;
+            self.turns.set(index, writer.next_request().max(row.made_at_ns));
+            self.made.push(InFlight { order: u128::from(arrives_at_ns) << 64 | u128::from(serial), row });
         }
-        Ok(self.in_flight.pop().map(|last| last.0.row))
+        self.made.sort_unstable_by_key(|row| row.order);
+        // No row that is yet to be made can arrive before the next turn.
+        let horizon_ns = if self.next_serial < self.rows { self.turns.first().0 } else { u64::MAX };
+        self.due.end = self.made.partition_point(|row| (row.order >> 64) as u64 <= horizon_ns);
+        Ok(())
     }
 }
 
 impl Iterator for Fleet {
     type Item = Result<Arrival, FleetError>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let row = self.next_row();
-        if row.is_err() {
-            self.rows = self.made;
-            self.in_flight.clear();
+        while self.due.is_empty() && self.next_serial < self.rows {
+            if let Err(error) = self.make_batch() {
+                self.next_serial = self.rows;
+                return Some(Err(error));
+            }
         }
-        row.transpose()
+        self.due.next().map(|index| Ok(self.made[index].row))
     }
 }

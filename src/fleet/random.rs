@@ -24,8 +24,8 @@ fn for_skew(seed: u64) -> ChaCha8Rng {
     stream(seed, 1)
 }
 
-pub(super) fn for_traffic(seed: u64, writer: u32) -> ChaCha8Rng {
-    stream(seed, 1 << 32 | u64::from(writer))
+pub(super) fn for_traffic(seed: u64, writer: u32) -> Exponentials {
+    Exponentials { random: stream(seed, 1 << 32 | u64::from(writer)), drawn: [0.0; AHEAD], used: AHEAD }
 }
 
 /// How far ahead each writer's clock is: evenly spread from zero to the skew, and shuffled.
@@ -42,9 +42,33 @@ pub(super) fn clock_offsets(spec: &FleetSpec) -> Vec<Duration> {
     offsets
 }
 
-/// Takes one word from `random`, even when `mean` is zero.
-pub(super) fn exponential(random: &mut ChaCha8Rng, mean: f64) -> f64 {
-    // Above 0 and at most 1, so that the logarithm is finite.
-    let uniform = ((random.next_u64() >> 11) + 1) as f64 / (1_u64 << 53) as f64;
-    if mean == 0.0 { 0.0 } else { -mean * libm::log(uniform) }
+/// Logarithms that are taken together overlap in the processor.
+const AHEAD: usize = 16;
+
+/// Exponentially distributed numbers.
+pub(super) struct Exponentials {
+    random: ChaCha8Rng,
+    drawn: [f64; AHEAD],
+    used: usize,
+}
+
+impl Exponentials {
+    #[inline]
+    pub(super) fn draw(&mut self, mean: f64) -> f64 {
+        if self.used >= AHEAD {
+            self.draw_ahead();
+        }
+        self.used += 1;
+        mean * self.drawn[self.used - 1]
+    }
+
+    #[inline(never)]
+    fn draw_ahead(&mut self) {
+        for value in &mut self.drawn {
+            // Above 0 and at most 1, so that the logarithm is finite.
+            let uniform = ((self.random.next_u64() >> 11) + 1) as f64 / (1_u64 << 53) as f64;
+            *value = -libm::log(uniform);
+        }
+        self.used = 0;
+    }
 }

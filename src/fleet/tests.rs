@@ -83,11 +83,18 @@ fn clocks_are_evenly_spread_over_the_skew_and_shuffled() {
 fn rows_on_their_way_average_rate_times_delay() {
     let mut fleet = fleet("uuid-v7", "", BUSY, u64::from(u32::MAX)).unwrap();
     let mut total = 0;
-    for _ in 0..100_000 {
-        fleet.next().unwrap().unwrap();
-        total += fleet.in_flight.len();
+    for _ in 0..1000 {
+        fleet.make_batch().unwrap();
+        total += fleet.made.len() - fleet.due.end;
     }
-    assert_near(total as f64 / 100_000.0, 150.0, 0.03);
+    assert_near(total as f64 / 1000.0, 150.0, 0.03);
+}
+
+#[test]
+fn a_delay_far_longer_than_a_batch_loses_no_row() {
+    let mut rows = traffic(&run("uuid-v4", FleetSpec { delay: Duration::from_secs(1), ..BUSY }, 50_000));
+    rows.sort_unstable();
+    assert_eq!(rows, traffic(&run("auto-increment", BUSY, 50_000)));
 }
 
 #[test]
@@ -98,7 +105,7 @@ fn writers_over_their_ceiling_fall_behind_without_using_memory() {
         fleet("snowflake", spec, FleetSpec { writers: 2, rate: 1_000_000, ..FleetSpec::default() }, 8000).unwrap();
     let (layout, mut last_ns) = (spec.parse::<Layout>().unwrap(), 0);
     while let Some(row) = fleet.next().transpose().unwrap() {
-        assert!(fleet.in_flight.len() <= 2);
+        assert!(fleet.made.len() <= BATCH + 2);
         assert!(row.made_at_ns >= last_ns);
         assert_eq!((layout.decode(row.key as u64).unix_ms - PRESENT_UNIX_MS) as u64, row.made_at_ns / 1_000_000);
         last_ns = row.made_at_ns;

@@ -1,7 +1,5 @@
 //! One writer: its generator, its clock's error and its traffic.
 
-use rand_chacha::ChaCha8Rng;
-
 use super::{Arrival, FleetError, FleetSpec, random};
 use crate::clock::{Clock, ManualClock};
 use crate::generator::KeySource;
@@ -12,7 +10,7 @@ pub(super) struct Writer {
     /// What this writer's clock reads at the start of the run.
     start_unix_ns: i64,
     /// Gives one gap and one delay for each row, whatever the scheme and the settings.
-    traffic: ChaCha8Rng,
+    traffic: random::Exponentials,
     mean_gap_ns: f64,
     mean_delay_ns: f64,
     /// Not rounded, since a gap can be as short as a nanosecond.
@@ -34,12 +32,12 @@ impl Writer {
 
     /// When the next row is asked of this writer, in true time since the start.
     pub(super) fn next_request(&mut self) -> u64 {
-        self.last_request_ns += random::exponential(&mut self.traffic, self.mean_gap_ns);
+        self.last_request_ns += self.traffic.draw(self.mean_gap_ns);
         self.last_request_ns as u64
     }
 
     pub(super) fn next_delay(&mut self) -> u64 {
-        random::exponential(&mut self.traffic, self.mean_delay_ns) as u64
+        self.traffic.draw(self.mean_delay_ns) as u64
     }
 
     /// Calls the generator at the true time `now_ns`. If it waits, the row is made that much later.

@@ -125,6 +125,11 @@ impl Entropy for SeededEntropy {
     fn next_u64(&self) -> Result<u64, GenerateError> {
         Ok(self.0.lock().unwrap_or_else(PoisonError::into_inner).next_u64())
     }
+
+    fn next_u128(&self) -> Result<u128, GenerateError> {
+        let mut random = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(u128::from(random.next_u64()) << 64 | u128::from(random.next_u64()))
+    }
 }
 
 #[cfg(test)]
