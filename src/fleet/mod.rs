@@ -4,14 +4,15 @@ mod plan;
 mod random;
 #[cfg(test)]
 mod tests;
+mod transit;
 mod turns;
 mod writer;
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use plan::FleetError;
+use transit::Transit;
 use turns::Turns;
 use writer::Writer;
 
@@ -60,18 +61,10 @@ pub(crate) struct Fleet {
     clock: Arc<ManualClock>,
     writers: Vec<Writer>,
     turns: Turns,
-    /// Rows that have been made, in order of arrival.
-    made: Vec<InFlight>,
-    /// Those of `made` that are yet to be given out, and that no later row can overtake.
-    due: Range<usize>,
-    next_serial: u64,
-    rows: u64,
-}
-
-struct InFlight {
-    /// The time of arrival above the row's serial number, which breaks ties.
-    order: u128,
-    row: Arrival,
+    transit: Transit,
+    /// Rows that no later row can overtake, last first.
+    arrived: Vec<Arrival>,
+    left_to_make: u64,
 }
 
 impl Fleet {
@@ -99,28 +92,24 @@ impl Fleet {
             turns.set(writers.len(), writer.next_request());
             writers.push(writer);
         }
-        Ok(Self { clock, writers, turns, made: Vec::new(), due: 0..0, next_serial: 0, rows })
+        Ok(Self { clock, writers, turns, transit: Transit::default(), arrived: Vec::new(), left_to_make: rows })
     }
 
     fn make_batch(&mut self) -> Result<(), FleetError> {
-        self.made.drain(..self.due.end);
-        self.due = 0..0;
-        // The batch grows with the rows that are carried over, so that each is sorted only a few times.
-        let batch = BATCH.max(self.made.len() / 2) as u64;
-        let serials = self.next_serial..self.rows.min(self.next_serial.saturating_add(batch));
-        self.next_serial = serials.end;
-        for serial in serials {
+        // The batch grows with the rows that are carried over, so that each is looked at only a few times.
+        let batch = self.left_to_make.min(BATCH.max(self.transit.len() / 4) as u64);
+        self.left_to_make -= batch;
+        for _ in 0..batch {
             let (now_ns, index) = self.turns.first();
             let writer = &mut self.writers[index];
             let row = writer.make_row(&self.clock, now_ns)?;
-            let arrives_at_ns = row.made_at_ns.saturating_add(writer.next_delay());
+            self.transit.push(row.made_at_ns.saturating_add(writer.next_delay()), row);
             self.turns.set(index, writer.next_request().max(row.made_at_ns));
-            self.made.push(InFlight { order: u128::from(arrives_at_ns) << 64 | u128::from(serial), row });
         }
-        self.made.sort_unstable_by_key(|row| row.order);
         // No row that is yet to be made can arrive before the next turn.
-        let horizon_ns = if self.next_serial < self.rows { self.turns.first().0 } else { u64::MAX };
-        self.due.end = self.made.partition_point(|row| (row.order >> 64) as u64 <= horizon_ns);
+        let horizon_ns = if self.left_to_make > 0 { self.turns.first().0 } else { u64::MAX };
+        self.transit.deliver(horizon_ns, &mut self.arrived);
+        self.arrived.reverse();
         Ok(())
     }
 }
@@ -130,12 +119,12 @@ impl Iterator for Fleet {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        while self.due.is_empty() && self.next_serial < self.rows {
+        while self.arrived.is_empty() && self.left_to_make > 0 {
             if let Err(error) = self.make_batch() {
-                self.next_serial = self.rows;
+                self.left_to_make = 0;
                 return Some(Err(error));
             }
         }
-        self.due.next().map(|index| Ok(self.made[index].row))
+        self.arrived.pop().map(Ok)
     }
 }

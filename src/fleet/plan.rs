@@ -9,7 +9,7 @@ use crate::units::format_count;
 
 /// The default layout's age at the usual start. IDs from a layout's first moments would be unusually short.
 const USUAL_AGE_MS: i64 = 731 * 86_400_000;
-/// Rows that are made and not yet inserted, at up to 72 bytes each with the batch that follows them.
+/// Rows that are made and not yet inserted, at up to about 110 bytes each.
 const MAX_IN_FLIGHT: u64 = 10_000_000;
 
 /// Why a fleet cannot run.

@@ -85,7 +85,8 @@ fn rows_on_their_way_average_rate_times_delay() {
     let mut total = 0;
     for _ in 0..1000 {
         fleet.make_batch().unwrap();
-        total += fleet.made.len() - fleet.due.end;
+        fleet.arrived.clear();
+        total += fleet.transit.len();
     }
     assert_near(total as f64 / 1000.0, 150.0, 0.03);
 }
@@ -105,7 +106,7 @@ fn writers_over_their_ceiling_fall_behind_without_using_memory() {
         fleet("snowflake", spec, FleetSpec { writers: 2, rate: 1_000_000, ..FleetSpec::default() }, 8000).unwrap();
     let (layout, mut last_ns) = (spec.parse::<Layout>().unwrap(), 0);
     while let Some(row) = fleet.next().transpose().unwrap() {
-        assert!(fleet.made.len() <= BATCH + 2);
+        assert!(fleet.transit.len() + fleet.arrived.len() <= BATCH + 2);
         assert!(row.made_at_ns >= last_ns);
         assert_eq!((layout.decode(row.key as u64).unix_ms - PRESENT_UNIX_MS) as u64, row.made_at_ns / 1_000_000);
         last_ns = row.made_at_ns;
@@ -145,7 +146,7 @@ fn impossible_runs_are_refused_at_once() {
 #[test]
 fn a_fleet_ends_after_its_first_error() {
     let mut fleet = fleet("snowflake", "time:10,machine:10,sequence:12", BUSY, 1).unwrap();
-    fleet.rows = u64::MAX;
+    fleet.left_to_make = u64::MAX;
     assert!(matches!(fleet.find_map(Result::err), Some(FleetError::Writer { .. })));
     assert!(fleet.next().is_none());
 }
