@@ -46,12 +46,9 @@ fn generation(criterion: &mut Criterion) {
     bench(&mut group, "uuid-v4/idbench-aes", || v4.generate().unwrap());
     bench(&mut group, "ulid/idbench-aes", || ulid.generate().unwrap());
 
-    // The suite turns on the `uuid` crate's own generators, which by default ask the operating system for each ID.
-    #[cfg(feature = "suite")]
-    {
-        bench(&mut group, "uuid-v7/uuid-crate-os", uuid::Uuid::now_v7);
-        bench(&mut group, "uuid-v4/uuid-crate-os", uuid::Uuid::new_v4);
-    }
+    // By default the `uuid` crate asks the operating system for each ID's random bits.
+    bench(&mut group, "uuid-v7/uuid-crate-os", uuid::Uuid::now_v7);
+    bench(&mut group, "uuid-v4/uuid-crate-os", uuid::Uuid::new_v4);
     group.finish();
 }
 

@@ -17,13 +17,16 @@ use crate::units::{format_duration, parse_count};
 
 /// Print new IDs from this machine's clock, one a line
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    allow_negative_numbers = true,
+    after_help = "\
 Examples:
   idbench generate uuid-v7
   idbench generate snowflake --machine 7 -n 5
   idbench generate snowflake --machine 7 --layout sonyflake-v2 --on-rollback refuse
 
-auto-increment and sequential-128 keep no record between runs: each run counts from 1.")]
+auto-increment and sequential-128 keep no record between runs: each run counts from 1."
+)]
 pub(super) struct Args {
     /// The kind of ID
     #[arg(value_parser = scheme_parser())]

@@ -13,11 +13,14 @@ use crate::units::{format_count, parse_count};
 
 /// Print the keys of a simulated fleet of writers, in the order in which they reach the database
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    allow_negative_numbers = true,
+    after_help = "\
 Examples:
   idbench simulate uuid-v7 -n 10 --writers 3
   idbench simulate snowflake -n 1M --writers 40 --rate 30k --skew 2ms --delay 5ms > keys.txt
-  idbench simulate snowflake -n 1M --writers 40 --layout machine:10,time:41,sequence:12 | idbench load - --engine redb")]
+  idbench simulate snowflake -n 1M --writers 40 --layout machine:10,time:41,sequence:12 | idbench load - --engine redb"
+)]
 pub(super) struct Args {
     /// The kind of key
     #[arg(value_parser = scheme_parser())]
