@@ -39,6 +39,16 @@ mod server;
 #[cfg(feature = "suite")]
 mod stats;
 #[cfg(feature = "suite")]
+mod suite;
+#[cfg(feature = "suite")]
 mod system;
 #[cfg(feature = "suite")]
 mod timing;
+
+#[cfg(feature = "suite")]
+pub use suite::Suite;
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;

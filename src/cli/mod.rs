@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
+pub(crate) fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     match outcome {
         Ok(status) => status,
         Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,

@@ -87,6 +87,13 @@ fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
             "The stores are on {kind}, in memory, so commits cost too little. Set TMPDIR to a folder on a disk."
         ));
     }
+    if scenario.schemes.iter().any(|scheme| scheme.uses_layout())
+        && scenario.fleet.rate as f64 > scenario.layout().ids_per_second()
+    {
+        warnings.push(
+            "The rate is above what one Snowflake generator can issue, so a single writer falls behind it.".to_owned(),
+        );
+    }
     Ok(Results {
         format_version: FORMAT_VERSION,
         tool: Tool {

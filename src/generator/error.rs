@@ -63,4 +63,7 @@ pub enum GenerateError {
     /// The source of entropy failed.
     #[error("no random bytes are available; check that this process may call the system's random source")]
     NoEntropy,
+    /// A reason given by a generator or a source of entropy of your own.
+    #[error("{0}")]
+    Custom(&'static str),
 }

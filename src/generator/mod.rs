@@ -3,6 +3,8 @@
 mod auto_increment;
 #[cfg(test)]
 mod conformance;
+#[cfg(feature = "suite")]
+mod custom;
 mod entropy;
 mod error;
 mod fork;
@@ -17,10 +19,12 @@ mod uuid_v7_random;
 mod uuid_v7_subms;
 
 pub(crate) use auto_increment::{AtomicCounter, BlockCounter, MutexCounter};
+#[cfg(feature = "suite")]
+pub use custom::{CustomGenerator, Writer};
 pub(crate) use entropy::SeededEntropy;
 pub use entropy::{Entropy, SystemEntropy};
 pub use error::{BuildError, GenerateError};
-pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Properties, Scheme, Setup};
+pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Properties, Scheme, Setup, check_new_name};
 pub(crate) use sequential_128::Sequential128;
 pub(crate) use snowflake::MutexSnowflake;
 pub use snowflake::{OnRollback, Snowflake, SnowflakeBuilder};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{BuildError, Entropy, GenerateError, OnRollback};
 use super::{auto_increment, sequential_128, snowflake, ulid, uuid_v4, uuid_v7, uuid_v7_random, uuid_v7_subms};
@@ -17,6 +17,9 @@ pub(crate) const PRESENT_UNIX_MS: i64 = 1_767_225_600_000;
 #[derive(Clone, Copy)]
 pub(crate) struct Scheme(&'static Entry);
 
+/// Users' schemes. They are kept for the process, because scenarios and flags name schemes as they are parsed.
+static REGISTERED: Mutex<Vec<Scheme>> = Mutex::new(Vec::new());
+
 impl Scheme {
     /// The four main schemes, then the variants.
     pub(crate) const ALL: &'static [Self] = &[
@@ -29,6 +32,22 @@ impl Scheme {
         Self(&ulid::ENTRY),
         Self(&sequential_128::ENTRY),
     ];
+
+    pub(super) const fn of(entry: &'static Entry) -> Self {
+        Self(entry)
+    }
+
+    /// What a scenario runs unless it says otherwise: the four main schemes, and the user's own.
+    pub(crate) fn defaults() -> Vec<Self> {
+        Self::ALL[..4].iter().copied().chain(registered()).collect()
+    }
+
+    /// Makes a user's scheme known by its name.
+    pub(crate) fn register(self) -> Result<(), UnusableName> {
+        check_new_name(self.name())?;
+        REGISTERED.lock().unwrap_or_else(PoisonError::into_inner).push(self);
+        Ok(())
+    }
 
     /// As commands and scenarios spell it.
     pub(crate) fn name(self) -> &'static str {
@@ -135,6 +154,11 @@ impl Properties {
         Self { bits: 128, fits_bigint: false, order, coordination, reveals, rises: true }
     }
 
+    /// A user's scheme, of which only the width is known.
+    pub(crate) fn unknown(bits: u32) -> Self {
+        Self { bits, fits_bigint: bits == 64, ..Self::wide("not known", "not known", "not known").unordered() }
+    }
+
     pub(super) fn unordered(self) -> Self {
         Self { rises: false, ..self }
     }
@@ -145,15 +169,41 @@ impl Properties {
 #[error("`{0}` is not a scheme; use one of {names}", names = names())]
 pub(crate) struct UnknownScheme(String);
 
+/// A name that a user's scheme cannot have.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum UnusableName {
+    #[error("`{}` cannot name a scheme; use 1 to 40 lower-case letters, digits, `-` and `_`", .0.escape_debug())]
+    Spelling(String),
+    #[error("there is a scheme called `{0}` already; choose another name")]
+    Taken(String),
+}
+
+/// The name becomes part of measurement ids, so it is kept plain.
+pub(crate) fn check_new_name(name: &str) -> Result<(), UnusableName> {
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
+    if !(1..=40).contains(&name.len()) || !name.chars().all(plain) {
+        return Err(UnusableName::Spelling(name.to_owned()));
+    }
+    if known().any(|scheme| scheme.name() == name) { Err(UnusableName::Taken(name.to_owned())) } else { Ok(()) }
+}
+
+fn registered() -> Vec<Scheme> {
+    REGISTERED.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+fn known() -> impl Iterator<Item = Scheme> {
+    Scheme::ALL.iter().copied().chain(registered())
+}
+
 fn names() -> String {
-    Scheme::ALL.iter().map(|scheme| scheme.name()).collect::<Vec<_>>().join(", ")
+    known().map(Scheme::name).collect::<Vec<_>>().join(", ")
 }
 
 impl FromStr for Scheme {
     type Err = UnknownScheme;
 
     fn from_str(name: &str) -> Result<Self, UnknownScheme> {
-        Self::ALL.iter().copied().find(|scheme| scheme.name() == name).ok_or_else(|| UnknownScheme(name.to_owned()))
+        known().find(|scheme| scheme.name() == name).ok_or_else(|| UnknownScheme(name.to_owned()))
     }
 }
 

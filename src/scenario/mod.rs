@@ -18,8 +18,6 @@ use crate::generator::Scheme;
 use crate::id::Layout;
 
 const FORMAT_VERSION: u32 = 1;
-/// The registry starts with auto-increment, Snowflake, UUIDv7 and UUIDv4.
-const MAIN_SCHEMES: usize = 4;
 
 field::choices! {
     /// In the order in which they run.
@@ -62,7 +60,7 @@ impl Default for Scenario {
             name: String::new(),
             description: String::new(),
             seed: 1,
-            schemes: Scheme::ALL[..MAIN_SCHEMES].to_vec(),
+            schemes: Scheme::defaults(),
             experiments: Experiment::ALL.to_vec(),
             snowflake: workload::Snowflake::default(),
             fleet: workload::Fleet::default(),

@@ -2,14 +2,16 @@
 
 use std::convert::Infallible;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use uuid::Uuid;
 
 use super::Contender;
 use super::Sharing::{self, PerThread, Shared};
+use crate::clock::SystemClock;
 use crate::generator::{
-    AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, Sequential128, Snowflake, UuidV4, UuidV7,
-    UuidV7Random, UuidV7SubMs,
+    AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, OnRollback, Scheme, Sequential128, Setup,
+    Snowflake, SystemEntropy, UuidV4, UuidV7, UuidV7Random, UuidV7SubMs,
 };
 use crate::id::Layout;
 use crate::timing::{crew, worker};
@@ -22,9 +24,29 @@ const STATELESS: &str = "nothing to share";
 const BLOCK: NonZeroU64 = NonZeroU64::new(1000).unwrap();
 
 pub(super) fn all(layout: &Layout) -> Vec<Contender> {
-    let floor =
-        Contender::new(None, "empty-call", "Empty call", NONE, STATELESS).timed_as(BOTH, nothing, |()| always(0u8));
-    counters().into_iter().chain(snowflakes(layout)).chain(time_ordered()).chain(random()).chain([floor]).collect()
+    counters().into_iter().chain(snowflakes(layout)).chain(time_ordered()).chain(random()).collect()
+}
+
+pub(super) fn floor() -> Contender {
+    Contender::new(None, "empty-call", "Empty call", NONE, STATELESS).timed_as(BOTH, nothing, |()| always(0u8))
+}
+
+/// A scheme with no entry here, such as a user's. The dynamic calls add a nanosecond or two.
+pub(super) fn through_registry(scheme: Scheme, layout: &Layout) -> Contender {
+    let layout = layout.clone();
+    let build = move |machine| {
+        let (clock, entropy) = (Arc::new(SystemClock), Arc::new(SystemEntropy));
+        let on_rollback = OnRollback::default();
+        Ok(scheme.build(Setup { clock, entropy, layout: &layout, machine, on_rollback, start_on_next_tick: false })?)
+    };
+    Contender::new(
+        Some(scheme.name()),
+        scheme.name(),
+        scheme.title(),
+        "its own choice",
+        "its own; called through a pointer",
+    )
+    .timed_as(BOTH, build, |keys| keys())
 }
 
 #[allow(clippy::unnecessary_wraps)]

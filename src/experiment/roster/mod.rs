@@ -45,8 +45,14 @@ pub(super) struct Contender {
 
 /// The generators of the scenario's schemes, then the floor. They are described in the results.
 pub(super) fn enter(context: &mut Context) -> Vec<Contender> {
-    let schemes = context.scheme_names();
-    let mut contenders = entries::all(context.scenario.layout());
+    let (schemes, layout) = (context.scheme_names(), context.scenario.layout());
+    let mut contenders = entries::all(layout);
+    for &scheme in &context.scenario.schemes {
+        if contenders.iter().all(|contender| contender.info.name != scheme.name()) {
+            contenders.push(entries::through_registry(scheme, layout));
+        }
+    }
+    contenders.push(entries::floor());
     contenders.retain(|contender| contender.info.scheme.as_ref().is_none_or(|scheme| schemes.contains(scheme)));
     for contender in &contenders {
         context.describe_generator(contender.info.clone());
