@@ -7,15 +7,18 @@
 //! assert_eq!((parts.unix_ms, parts.machine, parts.sequence), (1_462_015_105_796, 32, 7));
 //! ```
 
+mod any;
 mod base32;
 pub(crate) mod date;
 mod field;
+mod integer;
 mod key;
 mod layout;
 mod layout_error;
 mod preset;
 mod ulid;
 
+pub(crate) use any::{AnyId, NotAnId, undress};
 pub(crate) use field::{Field, Role};
 pub(crate) use key::KeyWidth;
 pub use layout::{Layout, Parts};

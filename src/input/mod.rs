@@ -1,1 +1,26 @@
-//! The `input` module.
+//! Reads IDs from files as people export them: lists, delimited tables, database client output and JSON.
+//!
+//! [`RowReader`] gives every row, readable or not. [`KeyReader`] gives keys of one width, and stops at the first row
+//! that is not one. Both stream: the shape of a file is worked out from its start, and memory does not grow with it.
+
+mod cells;
+mod column;
+mod json;
+mod json_syntax;
+mod keys;
+mod rows;
+mod shape;
+mod source;
+mod table;
+mod window;
+
+pub(crate) use keys::KeyReader;
+pub(crate) use rows::{Columns, RowReader};
+
+/// How many rows the shape of a file is worked out from.
+const SAMPLE_ROWS: usize = 200;
+
+/// The start of some bytes from a file, safe to put in a message.
+fn excerpt(text: &[u8]) -> String {
+    crate::id::excerpt(&String::from_utf8_lossy(&text[..text.len().min(256)]))
+}

@@ -1,0 +1,98 @@
+//! Splits one row of delimited text into cells.
+//!
+//! The `csv` crate does not serve here: exports put spaces before quotes and leave stray quotes in unquoted text,
+//! which would swallow the rows that follow, and a row's length must be bounded.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr3};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dialect {
+    /// A line feed for a list, which has one cell a line.
+    pub(super) separator: u8,
+    /// Whether a quoted cell may hold separators and line ends. Database clients' tables do not quote.
+    pub(super) quoting: bool,
+}
+
+impl Dialect {
+    pub(super) const LIST: Self = Self { separator: b'\n', quoting: false };
+
+    pub(super) fn is_list(self) -> bool {
+        self.separator == b'\n'
+    }
+
+    /// Puts the first row's cells, quotes and all, in `cells`, and returns its length with its line end. `None` if
+    /// that depends on what follows `text`, or if nothing is left.
+    pub(super) fn split(self, text: &[u8], ended: bool, cells: &mut Vec<Range<usize>>) -> Option<usize> {
+        cells.clear();
+        let mut start = 0;
+        loop {
+            let from = start + self.quoted_length(&text[start..], ended)?;
+            let end = memchr3(self.separator, b'\n', b'\r', &text[from..]).map_or(text.len(), |at| from + at);
+            cells.push(start..end);
+            match text[end..] {
+                [] | [b'\r'] => return (ended && !text.is_empty()).then_some(text.len()),
+                [b'\r', b'\n', ..] => return Some(end + 2),
+                [b'\r' | b'\n', ..] => return Some(end + 1),
+                _ => start = end + 1,
+            }
+        }
+    }
+
+    /// Where the quotes around the first cell close: 0 if it has none, or they do not close at the end of a cell.
+    fn quoted_length(self, text: &[u8], ended: bool) -> Option<usize> {
+        let after_spaces = |from: usize| from + text[from..].iter().take_while(|&&byte| byte == b' ').count();
+        let mut at = after_spaces(0);
+        if !self.quoting || text.get(at) != Some(&b'"') {
+            return Some(0);
+        }
+        at += 1;
+        while let Some(distance) = memchr(b'"', &text[at..]) {
+            at += distance + 1;
+            if text.get(at) == Some(&b'"') {
+                at += 1;
+                continue;
+            }
+            match text.get(after_spaces(at)) {
+                None => return ended.then_some(at),
+                Some(&next) if [self.separator, b'\n', b'\r'].contains(&next) => return Some(at),
+                // MySQL escapes a quote with a backslash.
+                Some(_) if text[at - 2] == b'\\' => {}
+                Some(_) => return Some(0),
+            }
+        }
+        ended.then_some(0)
+    }
+
+    /// Whether a line holds no data: it is empty, or part of the frame that a program drew around a table.
+    pub(super) fn is_filler(self, line: &[u8]) -> bool {
+        let line = line.trim_ascii();
+        let is_blank = |cell| matches!(crate::id::undress(cell), b"" | b"\x1a");
+        line.split(|&byte| byte == self.separator).all(is_blank)
+            || is_rule(line)
+            || line.starts_with(b"```")
+            || is_footer(line)
+    }
+}
+
+/// `----+----`, `+------+` or `|:---|`.
+pub(super) fn is_rule(line: &[u8]) -> bool {
+    line.iter().all(|byte| b"-+|=:, \t\r\n".contains(byte))
+        && line.windows(2).any(|pair| pair == b"--" || pair == b"==")
+}
+
+/// `(3 rows)` and `Time: 0.4 ms` from `psql`; `3 rows in set (0.00 sec)` from `mysql`.
+fn is_footer(line: &[u8]) -> bool {
+    let after_count = |text: &[u8], words: &[&str]| {
+        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        digits > 0 && words.iter().any(|word| text[digits..].starts_with(word.as_bytes()))
+    };
+    match line {
+        [b'(', count @ .., b')'] => after_count(count, &[" row"]),
+        [b'T', b'i', b'm', b'e', b':', b' ', time @ .., b' ', b'm', b's'] => {
+            time.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+        }
+        _ => after_count(line, &[" rows in set", " row in set"]),
+    }
+}

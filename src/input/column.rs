@@ -1,0 +1,187 @@
+//! Decides which column holds the IDs, from the names and a sample of the values.
+
+use anyhow::bail;
+
+use super::excerpt;
+use crate::id::{AnyId, NotAnId, undress};
+
+const ID_WORDS: &[&str] = &[
+    "id",
+    "ids",
+    "uuid",
+    "uuids",
+    "guid",
+    "ulid",
+    "tsid",
+    "ksuid",
+    "oid",
+    "objectid",
+    "rowid",
+    "snowflake",
+    "key",
+    "pk",
+];
+const TIME_WORDS: &[&str] = &["at", "time", "timestamp", "ts", "date", "created", "updated", "ms", "ns", "epoch"];
+/// Counts, prices, phone numbers and Unix milliseconds stay below this; Snowflake IDs pass it within days.
+const LARGE: u64 = 100_000_000_000_000;
+
+pub(super) struct Column<'a> {
+    /// `None` where there is no header.
+    pub(super) name: Option<String>,
+    /// From 1, as `--column` takes it.
+    pub(super) position: usize,
+    /// Inside another JSON object, where an ID is most likely something else's.
+    pub(super) nested: bool,
+    pub(super) values: Vec<&'a [u8]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Chance {
+    None,
+    /// Whole numbers, with nothing else to say that they are IDs.
+    Possible,
+    Plausible,
+}
+
+/// Whether `text` is an ID, or plainly was one before it was damaged.
+pub(super) fn is_id_like(text: &[u8]) -> bool {
+    !matches!(AnyId::parse(text), Err(NotAnId::Missing | NotAnId::Unknown))
+}
+
+/// `userID`, `User Id` and `user_id` are all `user` and `id`.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lowercase = false;
+    for character in name.chars() {
+        if after_lowercase && character.is_uppercase() {
+            spaced.push(' ');
+        }
+        after_lowercase = character.is_lowercase();
+        spaced.extend(character.to_lowercase());
+    }
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+pub(super) fn names_an_id(name: &str) -> bool {
+    let words = words(name);
+    words.len() <= 4 && words.iter().any(|word| ID_WORDS.contains(&word.as_str()))
+}
+
+/// Whether two names differ only in case, spacing and punctuation.
+pub(super) fn same_name(one: &str, other: &str) -> bool {
+    let letters = words(one).concat();
+    one == other || (!letters.is_empty() && letters == words(other).concat())
+}
+
+impl Column<'_> {
+    pub(super) fn label(&self) -> String {
+        match self.name.as_deref() {
+            None | Some("") => self.position.to_string(),
+            Some(name) => format!("`{}`", excerpt(name.as_bytes())),
+        }
+    }
+
+    fn example(&self) -> String {
+        match self.values.iter().map(|value| undress(value)).find(|value| !value.is_empty()) {
+            Some(value) => format!("{} ({})", self.label(), excerpt(value)),
+            None => self.label(),
+        }
+    }
+
+    fn chance(&self) -> Chance {
+        let parsed: Vec<_> =
+            self.values.iter().map(|value| AnyId::parse(value)).filter(|id| *id != Err(NotAnId::Missing)).collect();
+        let half = |test: fn(&Result<AnyId, NotAnId>) -> bool| {
+            !parsed.is_empty() && parsed.iter().filter(|id| test(id)).count() * 2 >= parsed.len()
+        };
+        let name = self.name.as_deref().unwrap_or_default();
+        // Even if it cannot be read, so that a neighbour is never taken in its place.
+        if same_name(name, "id") {
+            return Chance::Plausible;
+        }
+        if !half(|id| *id != Err(NotAnId::Unknown)) {
+            return Chance::None;
+        }
+        let large = half(|id| match *id {
+            Ok(AnyId::Unsigned(number)) => number >= LARGE,
+            Ok(AnyId::Negative(number)) => number.unsigned_abs() >= LARGE,
+            _ => true,
+        });
+        let rising =
+            || parsed.is_sorted_by(|a, b| matches!((a, b), (Ok(AnyId::Unsigned(a)), Ok(AnyId::Unsigned(b))) if a < b));
+        let is_time = words(name).iter().any(|word| TIME_WORDS.contains(&word.as_str()));
+        if self.nested {
+            Chance::Possible
+        } else if names_an_id(name) || (large && !is_time) || (self.name.is_none() && rising()) {
+            Chance::Plausible
+        } else {
+            Chance::Possible
+        }
+    }
+
+    /// Whether most values are TSIDs, so that one made only of digits is too.
+    pub(super) fn holds_tsids(&self) -> bool {
+        self.values.iter().filter(|value| matches!(AnyId::parse(value), Ok(AnyId::Tsid(_)))).count() * 2
+            > self.values.len()
+    }
+}
+
+fn list<'a>(columns: impl IntoIterator<Item = &'a Column<'a>>) -> String {
+    const SHOWN: usize = 20;
+    let mut examples: Vec<_> = columns.into_iter().take(SHOWN + 1).map(Column::example).collect();
+    if let Some(last) = examples.get_mut(SHOWN) {
+        "and more".clone_into(last);
+    }
+    examples.join(", ")
+}
+
+/// The index of the column with this name, or else this position.
+pub(super) fn find(columns: &[Column], wanted: &str) -> anyhow::Result<usize> {
+    let tests: [&dyn Fn(&Column) -> bool; 3] = [
+        &|column| column.name.as_deref() == Some(wanted),
+        &|column| column.name.as_deref().is_some_and(|name| same_name(name, wanted)),
+        &|column| wanted.parse() == Ok(column.position),
+    ];
+    let wanted = excerpt(wanted.as_bytes());
+    for test in tests {
+        let found: Vec<_> = (0..columns.len()).filter(|&index| test(&columns[index])).collect();
+        match found[..] {
+            [] => {}
+            [index] => return Ok(index),
+            [first, second, ..] => bail!(
+                "columns {} and {} are both called `{wanted}`; give --column the number of one",
+                columns[first].position,
+                columns[second].position
+            ),
+        }
+    }
+    bail!("no column is called `{wanted}`; give --column one of {}", list(columns))
+}
+
+/// The index of the ID column: the one asked for, or the only plausible one. A weak choice goes into `notes`.
+pub(super) fn choose(columns: &[Column], wanted: Option<&str>, notes: &mut Vec<String>) -> anyhow::Result<usize> {
+    if let Some(wanted) = wanted {
+        return find(columns, wanted);
+    }
+    if columns.len() == 1 {
+        return Ok(0);
+    }
+    let chances: Vec<_> = columns.iter().map(Column::chance).collect();
+    let best = chances.iter().copied().max().unwrap_or(Chance::None);
+    let candidates: Vec<_> = (0..columns.len()).filter(|&index| chances[index] == best).collect();
+    match candidates[..] {
+        _ if columns.is_empty() => bail!("it has no IDs; check the export"),
+        _ if best == Chance::None => bail!("no column holds IDs; choose one with --column: {}", list(columns)),
+        [index] => {
+            if best == Chance::Possible {
+                let label = columns[index].label();
+                notes.push(format!("only column {label} could hold IDs, so it is read; --column chooses another"));
+            }
+            Ok(index)
+        }
+        _ => bail!(
+            "more than one column could hold the IDs; choose with --column: {}",
+            list(candidates.iter().map(|&index| &columns[index]))
+        ),
+    }
+}

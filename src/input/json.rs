@@ -1,0 +1,226 @@
+//! Streams the elements of a JSON array, or the values of JSON Lines.
+
+use std::ops::Range;
+
+use anyhow::bail;
+
+use super::column::{self, Column};
+use super::json_syntax::{Scan, Step, gap, members, scan, unwrap_typed};
+use super::rows::{Found, Unreadable, parse};
+use super::window::{LONGEST_ROW, Window};
+use super::{Columns, SAMPLE_ROWS, excerpt};
+use crate::id::NotAnId;
+
+/// How far into nested objects columns are looked for.
+const DEEPEST: usize = 4;
+/// An object used as a map can have any number of keys.
+const MOST_COLUMNS: usize = 2000;
+
+/// The way from a row to one of its values. It is empty where the row is the value.
+type Path = Vec<Step<Vec<u8>>>;
+
+pub(super) struct Json {
+    walk: Walk,
+    id: Path,
+    extra: Option<Path>,
+    tsids: bool,
+}
+
+/// Goes from row to row.
+#[derive(Clone, Copy)]
+struct Walk {
+    /// Rows are the elements of top-level arrays, and not the top-level values themselves.
+    in_arrays: bool,
+    array_is_open: bool,
+}
+
+enum Item {
+    /// Bytes between rows.
+    Gap(usize),
+    Row(usize),
+    /// The rest of a line that is not JSON.
+    Invalid(usize),
+    Unfinished,
+}
+
+impl Walk {
+    fn next(&mut self, text: &[u8], ended: bool) -> Item {
+        match (gap(text, ended), text.first()) {
+            (length @ 1.., _) => Item::Gap(length),
+            (_, Some(&bracket)) if self.in_arrays && bracket == if self.array_is_open { b']' } else { b'[' } => {
+                self.array_is_open = !self.array_is_open;
+                Item::Gap(1)
+            }
+            _ => match scan(text, ended) {
+                Scan::Value(length) => Item::Row(length),
+                Scan::Unfinished => Item::Unfinished,
+                Scan::Invalid => match memchr::memchr2(b'\n', b'\r', text) {
+                    None if !ended => Item::Unfinished,
+                    line_end => Item::Invalid(line_end.unwrap_or(text.len())),
+                },
+            },
+        }
+    }
+}
+
+/// Whether `text` starts as JSON does, and not as `{UUID}` or `[title]`.
+pub(super) fn is_json(text: &[u8]) -> bool {
+    let text = &text[gap(text, true)..];
+    let next = text.get(1..).map_or(&[][..], |rest| &rest[gap(rest, true)..]);
+    match (text.first(), next.first()) {
+        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), None | Some(b'{' | b'[' | b']' | b'"')) => true,
+        (Some(b'['), _) => matches!(scan(next, true), Scan::Value(_)),
+        _ => false,
+    }
+}
+
+/// Whether `text` is an array of rows. Several arrays of plain values are rows themselves.
+fn is_array_of_rows(text: &[u8]) -> bool {
+    let text = &text[gap(text, true)..];
+    let Some(inside) = text.strip_prefix(b"[") else { return false };
+    let followed = matches!(scan(text, true), Scan::Value(end) if end + gap(&text[end..], true) < text.len());
+    !followed || inside.trim_ascii_start().starts_with(b"{")
+}
+
+impl Json {
+    pub(super) fn open(window: &mut Window, wanted: Columns, notes: &mut Vec<String>) -> anyhow::Result<Self> {
+        let walk = Walk { in_arrays: is_array_of_rows(window.unread()), array_is_open: false };
+        let mut rows = sample(window, walk);
+        while rows.len() < SAMPLE_ROWS && !window.ended && window.unread().len() < LONGEST_ROW {
+            window.extend()?;
+            rows = sample(window, walk);
+        }
+        let text = window.unread();
+        if rows.is_empty() && !window.ended {
+            bail!("its first JSON value is too long to be a row; take the array of rows out of it, as with `jq .data`");
+        }
+        if let ([row], None) = (&rows[..], wanted.id)
+            && !walk.in_arrays
+            && let Some((step, _)) = members(text, row.clone()).find(|(_, value)| text[value.start] == b'[')
+        {
+            let name = excerpt(name(&step).as_bytes());
+            bail!(
+                "it is one JSON object with an array in it; take the rows out with `jq .{name}`, or choose a field with --column"
+            );
+        }
+        let mut found = Vec::new();
+        for row in rows {
+            collect(text, row, &mut Path::new(), &mut found);
+        }
+        let (paths, columns): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        if columns.is_empty() {
+            // Reading says what is wrong: that the JSON is invalid, or that it has no rows.
+            return Ok(Self { walk, id: Path::new(), extra: None, tsids: false });
+        }
+        let id = column::choose(&columns, wanted.id, notes)?;
+        let extra =
+            wanted.extra.map(|name| column::find(&columns, name).map(|index| paths[index].clone())).transpose()?;
+        Ok(Self { walk, id: paths[id].clone(), extra, tsids: columns[id].holds_tsids() })
+    }
+
+    pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
+        loop {
+            let line = window.line;
+            match self.walk.next(window.unread(), window.ended) {
+                // A line end that may be half of a pair waits for the next read, to be counted once.
+                Item::Gap(length)
+                    if length == window.unread().len() && !window.ended && window.unread().ends_with(b"\r") =>
+                {
+                    window.skip(length - 1);
+                    window.extend()?;
+                }
+                Item::Gap(length) => _ = window.skip(length),
+                Item::Unfinished if !window.ended => window.extend()?,
+                Item::Unfinished if self.walk.array_is_open => {
+                    bail!("its JSON array never closes, so it was cut short; export it again")
+                }
+                Item::Unfinished => return Ok(None),
+                // Inside an array there is no telling where the next row starts.
+                Item::Invalid(length) if self.walk.array_is_open => {
+                    bail!("line {line}: the value at `{}` {}", excerpt(&window.unread()[..length]), Unreadable::Json)
+                }
+                Item::Invalid(length) => {
+                    let start = window.skip(length);
+                    return Ok(Some(Found {
+                        line,
+                        id: Err(Unreadable::Json),
+                        text: start..start + length,
+                        extra: None,
+                    }));
+                }
+                Item::Row(length) => {
+                    let start = window.skip(length);
+                    let row = window.text(start..start + length);
+                    let value = follow(row, &self.id);
+                    let id = value.clone().map_or(Err(NotAnId::Missing.into()), |value| parse(&row[value], self.tsids));
+                    let place = |range: Range<usize>| start + range.start..start + range.end;
+                    let extra = self.extra.as_ref().and_then(|path| follow(row, path)).map(place);
+                    return Ok(Some(Found { line, id, text: place(value.unwrap_or(0..0)), extra }));
+                }
+            }
+        }
+    }
+}
+
+fn sample(window: &Window, mut walk: Walk) -> Vec<Range<usize>> {
+    let (mut rows, mut at) = (Vec::new(), 0);
+    while rows.len() < SAMPLE_ROWS {
+        match walk.next(&window.unread()[at..], window.ended) {
+            Item::Row(length) => {
+                rows.push(at..at + length);
+                at += length;
+            }
+            Item::Gap(length) => at += length,
+            Item::Invalid(length) if !walk.array_is_open => at += length,
+            Item::Invalid(_) | Item::Unfinished => break,
+        }
+    }
+    rows
+}
+
+fn name(step: &Step<impl AsRef<[u8]>>) -> String {
+    match step {
+        Step::Key(key) => serde_json::from_slice(key.as_ref()).unwrap_or_else(|_| excerpt(key.as_ref())),
+        Step::Index(index) => (index + 1).to_string(),
+    }
+}
+
+/// Adds the plain values under `value` to their columns, which are named by path, as in `user.id`.
+fn collect<'a>(text: &'a [u8], value: Range<usize>, path: &mut Path, columns: &mut Vec<(Path, Column<'a>)>) {
+    let value = unwrap_typed(text, value);
+    match text[value.start] {
+        b'[' if !path.is_empty() => {}
+        b'{' if path.len() == DEEPEST => {}
+        b'{' | b'[' => {
+            for (step, member) in members(text, value).take(MOST_COLUMNS) {
+                path.push(match step {
+                    Step::Key(key) => Step::Key(key.to_vec()),
+                    Step::Index(index) => Step::Index(index),
+                });
+                collect(text, member, path, columns);
+                path.pop();
+            }
+        }
+        _ => {
+            if let Some((_, column)) = columns.iter_mut().find(|(known, _)| known == path) {
+                column.values.push(&text[value]);
+            } else if columns.len() < MOST_COLUMNS {
+                let named = !matches!(path[..], [] | [Step::Index(_)]);
+                let name = named.then(|| path.iter().map(name).collect::<Vec<_>>().join("."));
+                let column =
+                    Column { name, position: columns.len() + 1, nested: path.len() > 1, values: vec![&text[value]] };
+                columns.push((path.clone(), column));
+            }
+        }
+    }
+}
+
+fn follow(row: &[u8], path: &Path) -> Option<Range<usize>> {
+    let is_step = |found: &Step<&[u8]>, step: &Step<Vec<u8>>| match (found, step) {
+        (Step::Key(found), Step::Key(key)) => found == key,
+        (Step::Index(found), Step::Index(index)) => found == index,
+        _ => false,
+    };
+    let enter = |value, step| members(row, value).find(|(found, _)| is_step(found, step)).map(|(_, member)| member);
+    path.iter().try_fold(0..row.len(), enter).map(|value| unwrap_typed(row, value))
+}

@@ -1,0 +1,147 @@
+//! Every row of a file, with its ID or the reason that it has none.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::excerpt;
+use super::json::{Json, is_json};
+use super::source::{self, Bytes, Extent};
+use super::table::Table;
+use super::window::Window;
+use crate::id::{AnyId, NotAnId, undress};
+
+/// Which columns to read, each by name or by position from 1.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Columns<'a> {
+    /// `None` takes the only plausible one.
+    pub(crate) id: Option<&'a str>,
+    /// A second column to give as text, such as timestamps.
+    pub(crate) extra: Option<&'a str>,
+}
+
+/// Why a row has no ID. Each message follows the row's text, and ends with a remedy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+pub(crate) enum Unreadable {
+    #[error(transparent)]
+    Value(#[from] NotAnId),
+    #[error("does not have the table's columns; quote any cell that holds a separator, or export only the IDs")]
+    Ragged,
+    #[error("is not valid JSON; check that the export is whole")]
+    Json,
+}
+
+pub(super) fn parse(text: &[u8], among_tsids: bool) -> Result<AnyId, Unreadable> {
+    Ok(if among_tsids { AnyId::parse_among_tsids(text) } else { AnyId::parse(text) }?)
+}
+
+/// A row as a format finds it, with its text as places in the window.
+pub(super) struct Found {
+    pub(super) line: u64,
+    pub(super) id: Result<AnyId, Unreadable>,
+    pub(super) text: Range<usize>,
+    pub(super) extra: Option<Range<usize>>,
+}
+
+pub(crate) struct Row<'a> {
+    /// The line on which the row starts, from 1.
+    pub(crate) line: u64,
+    pub(crate) id: Result<AnyId, Unreadable>,
+    text: &'a [u8],
+    extra: Option<&'a [u8]>,
+}
+
+impl Row<'_> {
+    /// The ID as it was written, without padding or quotes. The whole row, where its cells cannot be told apart.
+    pub(crate) fn text(&self) -> &[u8] {
+        undress(self.text)
+    }
+
+    /// The second column, without padding or quotes, if one was asked for and the row has it.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no verb reads a second column"))]
+    pub(crate) fn extra(&self) -> Option<&[u8]> {
+        self.extra.map(undress)
+    }
+
+    /// The line and the text, to go before what is wrong with them.
+    pub(crate) fn locate(&self) -> String {
+        match self.text() {
+            b"" => format!("line {}: an empty value", self.line),
+            text => format!("line {}: `{}`", self.line, excerpt(text)),
+        }
+    }
+}
+
+enum Format {
+    Table(Table),
+    Json(Json),
+}
+
+/// Streams rows. Only headings, empty rows and a table's frame are passed over.
+pub(crate) struct RowReader {
+    name: String,
+    window: Window,
+    format: Format,
+    extent: Extent,
+    notes: Vec<String>,
+}
+
+impl RowReader {
+    /// `-` is standard input. Refuses a file that is empty, binary, or unclear about its ID column.
+    pub(crate) fn open(path: &Path, columns: Columns) -> anyhow::Result<Self> {
+        let name = if source::is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() };
+        let opened = source::open(path).and_then(|(bytes, extent)| Self::new(&name, bytes, extent, columns));
+        opened.context(name)
+    }
+
+    pub(super) fn new(name: &str, bytes: Bytes, extent: Extent, columns: Columns) -> anyhow::Result<Self> {
+        let mut window = Window::new(source::text(bytes)?)?;
+        let mut notes = Vec::new();
+        let format = if is_json(window.unread()) {
+            Format::Json(Json::open(&mut window, columns, &mut notes)?)
+        } else {
+            Format::Table(Table::open(&mut window, columns, &mut notes)?)
+        };
+        Ok(Self { name: name.to_owned(), window, format, extent, notes })
+    }
+
+    /// The next row, without allocating. An error means that the rest of the file cannot be read.
+    #[inline]
+    pub(crate) fn next_row(&mut self) -> anyhow::Result<Option<Row<'_>>> {
+        let found = if let Format::Table(table) = &self.format
+            && let Some(found) = table.next_bare(&mut self.window)
+        {
+            found
+        } else if let Some(found) = self.find_row()? {
+            found
+        } else {
+            return Ok(None);
+        };
+        let Found { line, id, text, extra } = found;
+        Ok(Some(Row { line, id, text: self.window.text(text), extra: extra.map(|extra| self.window.text(extra)) }))
+    }
+
+    fn find_row(&mut self) -> anyhow::Result<Option<Found>> {
+        match &mut self.format {
+            Format::Table(table) => table.next(&mut self.window),
+            Format::Json(json) => json.next(&mut self.window),
+        }
+        .with_context(|| self.name.clone())
+    }
+
+    /// The path, or `standard input`.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Guesses about the file's shape that the user should hear of.
+    pub(crate) fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Bytes read so far and, for a file, in all. Both count the file as it is stored, before unpacking.
+    pub(crate) fn progress(&self) -> (u64, Option<u64>) {
+        (self.extent.read(), self.extent.total)
+    }
+}

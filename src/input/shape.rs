@@ -1,0 +1,223 @@
+//! Works out a list's or table's separator, header and first row of data from its start.
+
+use std::collections::BTreeMap;
+
+use anyhow::bail;
+
+use super::cells::{Dialect, is_rule};
+use super::column::{self, Column, is_id_like};
+use super::{Columns, SAMPLE_ROWS, excerpt};
+use crate::id::{AnyId, undress};
+
+/// Those least likely to stand in ordinary text come first, and win a tie.
+const SEPARATORS: [u8; 4] = *b"\t|;,";
+
+pub(super) struct Shape {
+    pub(super) dialect: Dialect,
+    /// The bytes before the first row of data.
+    pub(super) preamble: usize,
+    /// Kept to know it again where exports were joined.
+    pub(super) header: Option<Vec<u8>>,
+    pub(super) width: usize,
+    pub(super) id: usize,
+    pub(super) extra: Option<usize>,
+    pub(super) tsids: bool,
+}
+
+struct SampleRow<'a> {
+    offset: usize,
+    text: &'a [u8],
+    cells: Vec<&'a [u8]>,
+    has_id: bool,
+}
+
+/// The first rows that are not filler, as one dialect reads them.
+struct Sample<'a> {
+    dialect: Dialect,
+    rows: Vec<SampleRow<'a>>,
+    /// The commonest number of cells among rows with an ID.
+    width: usize,
+}
+
+impl<'a> Sample<'a> {
+    fn take(text: &'a [u8], ended: bool, dialect: Dialect) -> Self {
+        let (mut rows, mut ranges, mut offset) = (Vec::new(), Vec::new(), 0);
+        while rows.len() < SAMPLE_ROWS
+            && let Some(length) = dialect.split(&text[offset..], ended, &mut ranges)
+        {
+            let text = &text[offset..offset + length];
+            if !dialect.is_filler(text) {
+                let cells: Vec<_> = ranges.iter().map(|range| &text[range.clone()]).collect();
+                // Unquoted, `1,234` may as well be two cells.
+                let unsure = dialect.is_list() && text.contains(&b',') && !text.contains(&b'"');
+                let has_id = !unsure && cells.iter().any(|cell| is_id_like(cell));
+                rows.push(SampleRow { offset, text: text.trim_ascii(), cells, has_id });
+            }
+            offset += length;
+        }
+        let mut widths = BTreeMap::new();
+        for row in &rows {
+            let (with_id, all) = widths.entry(row.cells.len()).or_insert((0, 0));
+            (*with_id, *all) = (*with_id + usize::from(row.has_id), *all + 1);
+        }
+        let width = widths.into_iter().max_by_key(|&(_, counts)| counts).map_or(1, |(width, _)| width);
+        Self { dialect, rows, width }
+    }
+
+    /// The dialect that finds an ID in the most rows, and then the one whose rows are the most even.
+    fn best(text: &'a [u8], ended: bool) -> Self {
+        let framed = text.split(|byte| b"\r\n".contains(byte)).take(SAMPLE_ROWS).any(is_rule);
+        let score = |sample: &Self| {
+            let count = |test: &dyn Fn(&SampleRow) -> bool| sample.rows.iter().filter(|row| test(row)).count();
+            // As shares, since quoted line ends change the number of rows.
+            let rows = sample.rows.len().max(1);
+            (count(&|row| row.has_id) * 1000 / rows, count(&|row| row.cells.len() == sample.width) * 1000 / rows)
+        };
+        SEPARATORS
+            .into_iter()
+            .map(|separator| Self::take(text, ended, Dialect { separator, quoting: !(framed && separator == b'|') }))
+            .filter(|sample| sample.width > 1)
+            .fold(
+                Self::take(text, ended, Dialect::LIST),
+                |best, next| if score(&next) > score(&best) { next } else { best },
+            )
+    }
+
+    /// The header's index, if there is one, and that of the first row of data.
+    fn find_start(&self, wanted: Option<&str>) -> (Option<usize>, usize) {
+        let fits = |row: &SampleRow| row.cells.len() == self.width;
+        // Details above a table can hold numbers too, so a row that names an ID column outranks the first number.
+        let is_named_header = |&index: &usize| {
+            let row = &self.rows[index];
+            let leads_data = self.rows.get(index + 1).is_none_or(|next| next.has_id);
+            let is_first = |cell: usize| {
+                !self.rows[..index]
+                    .iter()
+                    .any(|row| row.cells.get(cell).is_some_and(|text| is_id_like(text)) && fits(row))
+            };
+            row.cells.iter().enumerate().any(|(cell, text)| {
+                let name = name(text);
+                let named = match wanted {
+                    Some(wanted) => column::same_name(&name, wanted),
+                    None => leads_data && column::names_an_id(&name),
+                };
+                named && !row.has_id && row.cells.len() + 1 >= self.width && is_first(cell)
+            })
+        };
+        if let Some(header) = (0..self.rows.len()).rev().find(is_named_header) {
+            return (Some(header), header + 1);
+        }
+        match self.rows.iter().position(|row| row.has_id && (fits(row) || is_id_like(row.cells[0]))) {
+            Some(first) => {
+                (first.checked_sub(1).filter(|&above| self.rows[above].cells.len() + 1 >= self.width), first)
+            }
+            None if self.width > 1 => (Some(0), 1),
+            None => (None, 0),
+        }
+    }
+
+    /// The columns that have a name or a value, each with the index of its cell.
+    fn columns(
+        &self,
+        header: Option<&SampleRow>,
+        data: &[SampleRow<'a>],
+        width: usize,
+    ) -> (Vec<usize>, Vec<Column<'a>>) {
+        let border = usize::from(self.dialect.separator == b'|' && data.iter().all(|row| row.text.starts_with(b"|")));
+        let column = |cell: usize| Column {
+            name: header.map(|header| header.cells.get(cell).map(|text| name(text)).unwrap_or_default()),
+            position: cell + 1 - border,
+            nested: false,
+            values: data.iter().filter_map(|row| row.cells.get(cell).copied()).collect(),
+        };
+        let is_used = |column: &Column| {
+            column.name.as_ref().is_some_and(|name| !name.is_empty())
+                || column.values.iter().any(|value| !undress(value).is_empty())
+        };
+        (border..width).map(|cell| (cell, column(cell))).filter(|(_, column)| is_used(column)).unzip()
+    }
+}
+
+fn name(cell: &[u8]) -> String {
+    String::from_utf8_lossy(undress(cell)).into_owned()
+}
+
+/// Whether a cell above the first good ID is likelier to be a damaged ID than a title or a name.
+fn is_damaged_id(cell: &[u8]) -> bool {
+    let cell = undress(cell);
+    let digits = cell.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let is_date = matches!(cell, [_, _, _, _, b'-', _, _, b'-', ..]);
+    !is_date && !cell.iter().any(|byte| b" _".contains(byte)) && digits >= 2 && digits * 4 >= cell.len()
+}
+
+impl Shape {
+    /// `None` if `text` has no whole row yet. Whatever is skipped on a guess goes into `notes`.
+    pub(super) fn detect(
+        text: &[u8],
+        ended: bool,
+        wanted: Columns,
+        notes: &mut Vec<String>,
+    ) -> anyhow::Result<Option<Self>> {
+        let sample = Sample::best(text, ended);
+        let rows = &sample.rows;
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        if rows
+            .iter()
+            .take(5)
+            .any(|row| row.text.starts_with(b"-[ RECORD ") || row.text.ends_with(b". row ***************************"))
+        {
+            bail!("it shows one field a line; export it again without psql's \\x or mysql's \\G");
+        }
+        let (mut header, mut first) = sample.find_start(wanted.id);
+        let data = &rows[first..];
+        if data.is_empty() {
+            bail!("it has a header but no IDs; check the export");
+        }
+        let named_cells = header.map_or(0, |header| rows[header].cells.len());
+        if sample.width > 1
+            && named_cells <= 1
+            && wanted.id.is_none()
+            && data.iter().all(|row| AnyId::parse(row.text).is_ok())
+        {
+            bail!(
+                "`{}` could be one number or several columns; remove the thousands separators, or choose with --column",
+                excerpt(data.iter().find(|row| row.cells.len() > 1).unwrap_or(&data[0]).text)
+            );
+        }
+        let width = if named_cells > 1 { named_cells } else { sample.width };
+        let (cells, columns) = sample.columns(header.map(|header| &rows[header]), data, width);
+        let chosen = column::choose(&columns, wanted.id, notes)?;
+        let id = cells[chosen];
+        let extra = wanted.extra.map(|name| column::find(&columns, name).map(|index| cells[index])).transpose()?;
+
+        let is_damaged = |row: &SampleRow| row.cells.len() == width && is_damaged_id(row.cells[id]);
+        let is_named = columns[chosen].name.as_deref().is_some_and(column::names_an_id)
+            || wanted.id.is_some_and(|wanted| wanted.parse::<usize>().is_err());
+        if !is_named && let Some(damaged) = rows[..first].iter().position(is_damaged) {
+            (header, first) = (damaged.checked_sub(1), damaged);
+        }
+        // A lone word above a list could be a bad row, so only a header that names the IDs goes unremarked.
+        let certain = usize::from(header.is_some() && (is_named || width > 1));
+        let skipped: Vec<_> = rows[..first - certain].iter().filter(|row| !row.text.starts_with(b"sep=")).collect();
+        match skipped[..] {
+            [] => {}
+            [row] => notes.push(format!("skipped `{}` above the first ID, as a heading", excerpt(row.text))),
+            [row, ..] => notes.push(format!(
+                "skipped {} rows above the first ID as headings, from `{}`",
+                skipped.len(),
+                excerpt(row.text)
+            )),
+        }
+        Ok(Some(Self {
+            dialect: sample.dialect,
+            preamble: rows[first].offset,
+            header: header.map(|header| undress(rows[header].text).to_vec()),
+            width,
+            id,
+            extra,
+            tsids: columns[chosen].holds_tsids(),
+        }))
+    }
+}

@@ -1,0 +1,92 @@
+//! Streams the rows of a list or a delimited table.
+
+use std::ops::Range;
+
+use anyhow::bail;
+
+use super::rows::{Found, Unreadable, parse};
+use super::shape::Shape;
+use super::window::Window;
+use super::{Columns, SAMPLE_ROWS};
+use crate::id::{AnyId, NotAnId, undress};
+
+pub(super) struct Table {
+    shape: Shape,
+    cells: Vec<Range<usize>>,
+    /// In a list, the length of the last ID. The next is nearly always as long, which saves looking for the line end.
+    stride: Option<usize>,
+    /// `psql` marks a cell that goes on in the next line with a `+`.
+    continued: bool,
+}
+
+impl Table {
+    pub(super) fn open(window: &mut Window, columns: Columns, notes: &mut Vec<String>) -> anyhow::Result<Self> {
+        window.extend_to_lines(SAMPLE_ROWS)?;
+        loop {
+            match Shape::detect(window.unread(), window.ended, columns, notes)? {
+                Some(shape) => {
+                    window.skip(shape.preamble);
+                    return Ok(Self { shape, cells: Vec::new(), stride: None, continued: false });
+                }
+                None if window.ended => bail!("it is empty; check the command or export that made it"),
+                None => window.extend()?,
+            }
+        }
+    }
+
+    /// The next row, if it is a bare ID as long as the last one.
+    #[inline]
+    pub(super) fn next_bare(&self, window: &mut Window) -> Option<Found> {
+        let length = self.stride?;
+        let (text, rest) = window.unread().split_at_checked(length)?;
+        let line_end = match rest {
+            [b'\n', ..] => 1,
+            [b'\r', b'\n', ..] => 2,
+            _ => return None,
+        };
+        let id = AnyId::parse_bare(text).filter(|id| !self.shape.tsids || matches!(id, AnyId::Tsid(_)))?;
+        let line = window.line;
+        let start = window.advance(length + line_end, 1);
+        Some(Found { line, id: Ok(id), text: start..start + length, extra: None })
+    }
+
+    pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
+        loop {
+            let Some(length) = self.shape.dialect.split(window.unread(), window.ended, &mut self.cells) else {
+                if window.ended {
+                    return Ok(None);
+                }
+                window.extend()?;
+                continue;
+            };
+            let line = window.line;
+            let start = window.skip(length);
+            let Some(id) = self.read(window.text(start..start + length)) else { continue };
+            let cell = |index: usize| self.cells.get(index).map(|cell| start + cell.start..start + cell.end);
+            let text = cell(self.shape.id).filter(|_| id != Err(Unreadable::Ragged)).unwrap_or(start..start + length);
+            self.stride = (self.shape.dialect.is_list() && self.shape.extra.is_none()).then_some(text.len());
+            return Ok(Some(Found { line, id, text, extra: self.shape.extra.and_then(cell) }));
+        }
+    }
+
+    /// The ID in the row that was just split, or `None` if the row is not data.
+    fn read(&mut self, row: &[u8]) -> Option<Result<AnyId, Unreadable>> {
+        let Shape { dialect, id, width, tsids, .. } = self.shape;
+        let text = |cell: &Range<usize>| &row[cell.clone()];
+        let framed = dialect.separator == b'|' && !dialect.quoting;
+        let marked = framed && self.cells.iter().any(|cell| text(cell).trim_ascii_end().ends_with(b"+"));
+        let continued = std::mem::replace(&mut self.continued, marked);
+        // A stray separator shifts the cells after it, so only a first column is safe from one.
+        let is_first = id == 0 || (id == 1 && framed && undress(text(&self.cells[0])).is_empty());
+        let shifted = !is_first && self.cells.iter().skip(width).any(|cell| !undress(text(cell)).is_empty() || framed);
+        let read = match self.cells.get(id) {
+            Some(cell) if !shifted => parse(text(cell), tsids),
+            _ => Err(Unreadable::Ragged),
+        };
+        let is_data = read.is_ok()
+            || !(dialect.is_filler(row)
+                || self.shape.header.as_deref() == Some(undress(row))
+                || (continued && read == Err(NotAnId::Missing.into())));
+        is_data.then_some(read)
+    }
+}
