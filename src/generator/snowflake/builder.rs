@@ -1,6 +1,7 @@
 //! A Snowflake generator's settings.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::time::Duration;
 
 use super::Snowflake;
@@ -35,20 +36,29 @@ pub struct SnowflakeBuilder<C = SystemClock> {
     clock: C,
     on_rollback: OnRollback,
     start_on_next_tick: bool,
+    floor_unix_ms: Option<i64>,
+    bound_unix_ms: Option<Arc<AtomicI64>>,
 }
 
 impl SnowflakeBuilder {
     pub(super) fn new(layout: &Layout, machine: u64) -> Self {
-        let on_rollback = OnRollback::default();
-        Self { layout: layout.clone(), machine, clock: SystemClock, on_rollback, start_on_next_tick: false }
+        Self {
+            layout: layout.clone(),
+            machine,
+            clock: SystemClock,
+            on_rollback: OnRollback::default(),
+            start_on_next_tick: false,
+            floor_unix_ms: None,
+            bound_unix_ms: None,
+        }
     }
 }
 
 impl<C: Clock> SnowflakeBuilder<C> {
     /// Reads and waits on `clock`, in place of the system's.
     pub fn clock<D: Clock>(self, clock: D) -> SnowflakeBuilder<D> {
-        let Self { layout, machine, on_rollback, start_on_next_tick, .. } = self;
-        SnowflakeBuilder { layout, machine, clock, on_rollback, start_on_next_tick }
+        let Self { layout, machine, on_rollback, start_on_next_tick, floor_unix_ms, bound_unix_ms, .. } = self;
+        SnowflakeBuilder { layout, machine, clock, on_rollback, start_on_next_tick, floor_unix_ms, bound_unix_ms }
     }
 
     /// Sets what happens when the clock steps back.
@@ -64,6 +74,17 @@ impl<C: Clock> SnowflakeBuilder<C> {
         Self { start_on_next_tick, ..self }
     }
 
+    /// Never stamps a tick that begins at or before this instant. A clock that is behind it has stepped back.
+    pub(crate) fn floor_unix_ms(self, floor: i64) -> Self {
+        Self { floor_unix_ms: Some(floor), ..self }
+    }
+
+    /// Never stamps a tick that begins after this instant, which may move. A generator whose floor is another's
+    /// highest bound thus shares no tick with it.
+    pub(crate) fn bound_unix_ms(self, bound: Arc<AtomicI64>) -> Self {
+        Self { bound_unix_ms: Some(bound), ..self }
+    }
+
     /// Makes the generator.
     ///
     /// # Errors
@@ -76,8 +97,9 @@ impl<C: Clock> SnowflakeBuilder<C> {
         if self.machine > highest {
             return Err(BuildError::MachineOutOfRange { machine: self.machine, highest });
         }
-        let rules = Rules::new(self.layout, self.machine, self.clock, self.on_rollback)?;
-        let free = if self.start_on_next_tick { rules.first_slot_of_next_tick()? } else { 0 };
+        let rules = Rules::new(self.layout, self.machine, self.clock, self.on_rollback, self.bound_unix_ms)?;
+        let next_tick = if self.start_on_next_tick { rules.first_slot_of_next_tick()? } else { 0 };
+        let free = next_tick.max(self.floor_unix_ms.map_or(0, |floor| rules.first_slot_after(floor)));
         Ok(Snowflake { free: AtomicU64::new(free), rules })
     }
 }

@@ -78,6 +78,12 @@ impl<C: Clock> Snowflake<C> {
             }
         }
     }
+
+    /// Makes every later call fail, and gives a floor for a successor: the start of the last tick that was stamped or
+    /// ruled out, if any.
+    pub(crate) fn close(&self) -> Option<i64> {
+        self.rules.last_used_unix_ms(self.free.swap(u64::MAX, Ordering::AcqRel))
+    }
 }
 
 pub(super) const ENTRY: Entry = Entry {

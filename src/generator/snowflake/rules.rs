@@ -1,5 +1,7 @@
 //! Which ID may be issued at a reading of the clock, and how long to wait when none may.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use super::OnRollback;
@@ -27,6 +29,7 @@ pub(super) struct Rules<C> {
     last_tick: u64,
     sequence_bits: u32,
     on_rollback: OnRollback,
+    bound_unix_ms: Option<Arc<AtomicI64>>,
     fork_generation: u64,
 }
 
@@ -38,7 +41,13 @@ pub(super) struct Waited {
 }
 
 impl<C: Clock> Rules<C> {
-    pub(super) fn new(layout: Layout, machine: u64, clock: C, on_rollback: OnRollback) -> Result<Self, GenerateError> {
+    pub(super) fn new(
+        layout: Layout,
+        machine: u64,
+        clock: C,
+        on_rollback: OnRollback,
+        bound_unix_ms: Option<Arc<AtomicI64>>,
+    ) -> Result<Self, GenerateError> {
         Ok(Self {
             clock,
             placed_machine: layout.place_machine(machine),
@@ -47,6 +56,7 @@ impl<C: Clock> Rules<C> {
             last_tick: u64::MAX >> (64 - layout.time_bits()),
             sequence_bits: layout.sequence_bits(),
             on_rollback,
+            bound_unix_ms,
             fork_generation: fork::watch()?,
             layout,
         })
@@ -66,6 +76,9 @@ impl<C: Clock> Rules<C> {
     #[inline]
     pub(super) fn slot(&self, free: u64, now: i64) -> Result<Option<u64>, GenerateError> {
         let tick = self.tick_at(now)?;
+        if self.bound_unix_ms.as_ref().is_some_and(|bound| self.start_unix_ms(tick) > bound.load(Ordering::Relaxed)) {
+            return Err(GenerateError::NotRenewed);
+        }
         let slot = free.max(tick << self.sequence_bits);
         if slot == u64::MAX {
             return Err(GenerateError::TimeUsedUp);
@@ -82,6 +95,22 @@ impl<C: Clock> Rules<C> {
     pub(super) fn first_slot_of_next_tick(&self) -> Result<u64, GenerateError> {
         let tick = self.tick_at(self.read_clock())?;
         Ok((tick << self.sequence_bits).saturating_add(1 << self.sequence_bits))
+    }
+
+    /// The first slot of the first tick that begins after `unix_ms`.
+    pub(super) fn first_slot_after(&self, unix_ms: i64) -> u64 {
+        let Ok(elapsed_ms) = u64::try_from(unix_ms.saturating_sub(self.epoch_unix_ms)) else { return 0 };
+        (elapsed_ms / self.tick_ms + 1).saturating_mul(1 << self.sequence_bits)
+    }
+
+    /// When the highest tick below `free` began.
+    pub(super) fn last_used_unix_ms(&self, free: u64) -> Option<i64> {
+        free.checked_sub(1).map(|used| self.start_unix_ms(used >> self.sequence_bits))
+    }
+
+    #[inline]
+    fn start_unix_ms(&self, tick: u64) -> i64 {
+        self.epoch_unix_ms.saturating_add_unsigned(tick.saturating_mul(self.tick_ms))
     }
 
     /// Waits towards the tick of `free`, or fails. `now` was read after `free`, and [`Self::slot`] gave none for them.
