@@ -1,8 +1,108 @@
 //! `idbench layout`.
 
-#[derive(clap::Args)]
-pub(super) struct Args {}
+use std::io::{self, Write};
+use std::process::ExitCode;
 
-pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`layout` is not built yet")
+use serde_json::{Value, json};
+
+use super::layout_args::LayoutArgs;
+use crate::id::{Layout, Role, date};
+use crate::units::{format_count, format_duration};
+
+/// Draw a 64-bit layout, with its machines, its rate and the date when it runs out
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    layout: LayoutArgs,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  idbench layout
+  idbench layout --layout instagram --json
+  idbench layout --layout time:41,machine:10,sequence:12 --epoch 1970-01-01
+  idbench layout --layout time:32,machine:5,sequence:16 --tick 1s";
+
+/// JavaScript's numbers hold every integer of this many bits.
+const JS_SAFE_BITS: u32 = 53;
+
+pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let layout = args.layout.layout()?;
+    super::print(|out| Ok(if args.json { writeln!(out, "{}", to_json(&layout)) } else { describe(out, &layout) }?))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// RFC 3339 stops at the year 9999. A layout that outlasts it is given as lasting until then.
+fn time(unix_ms: i64) -> String {
+    date::rfc3339(unix_ms).unwrap_or_else(|| "9999-12-31T23:59:59.999Z".to_owned())
+}
+
+/// Whole where it can be, so that scripts may read it as an integer.
+fn whole_rate(layout: &Layout) -> Option<u64> {
+    let rate = layout.ids_per_second();
+    (rate.fract() == 0.0 && rate < u64::MAX as f64).then_some(rate as u64)
+}
+
+fn to_json(layout: &Layout) -> Value {
+    let fields =
+        layout.fields().iter().map(|field| json!({"name": field.name, "bits": field.bits, "shift": field.shift}));
+    json!({
+        "name": layout.name(),
+        "layout": layout.to_string(),
+        "epoch": time(layout.epoch_unix_ms()),
+        "epoch_unix_ms": layout.epoch_unix_ms(),
+        "tick": format_duration(layout.tick()),
+        "bits": layout.bits(),
+        "fields": fields.collect::<Value>(),
+        "machines": layout.machines(),
+        "ids_per_second": whole_rate(layout).map_or(json!(layout.ids_per_second()), Value::from),
+        "signed_until": time(layout.signed_until_unix_ms()),
+        "ends": time(layout.ends_unix_ms()),
+        "js_safe": layout.bits() <= JS_SAFE_BITS,
+        "decode_only": layout.decode_only(),
+    })
+}
+
+fn describe(out: &mut dyn Write, layout: &Layout) -> io::Result<()> {
+    writeln!(out, "{}{layout}\n", layout.name().map_or(String::new(), |name| format!("{name}: ")))?;
+    draw(out, layout)?;
+    let rate = whole_rate(layout).map_or_else(|| format!("{:.3}", layout.ids_per_second()), format_count);
+    let years = (1u64 << layout.time_bits()) as f64 * layout.tick().as_secs_f64() / (365.2425 * 86_400.0);
+    let top = layout.fields()[0];
+    let signed = match top.role {
+        _ if layout.bits() < 64 => "fits until the time field ends".to_owned(),
+        Role::Time => format!("IDs turn negative at {}", time(layout.signed_until_unix_ms())),
+        _ => format!("some IDs are negative from the start, since {} has the top bit", top.name),
+    };
+    let javascript =
+        if layout.bits() <= JS_SAFE_BITS { "exact as a number" } else { "over 53 bits: send IDs as strings" };
+    writeln!(out, "\nEpoch           {}", time(layout.epoch_unix_ms()))?;
+    writeln!(out, "Tick            {}", format_duration(layout.tick()))?;
+    writeln!(out, "Machines        {}", format_count(layout.machines()))?;
+    writeln!(out, "IDs per second  {rate} on each machine")?;
+    let ends = date::rfc3339(layout.ends_unix_ms()).unwrap_or_else(|| "after the year 9999".to_owned());
+    let over = if layout.ends_unix_ms() <= jiff::Timestamp::now().as_millisecond() { ": already used up" } else { "" };
+    writeln!(out, "Time field ends {ends} ({years:.1} years){over}")?;
+    writeln!(out, "Signed BIGINT   {signed}")?;
+    writeln!(out, "JavaScript      {javascript}")?;
+    layout.decode_only().map_or(Ok(()), |reason| writeln!(out, "Decode only     {reason}"))
+}
+
+/// One line for each field, with a character for each of the 64 bits.
+fn draw(out: &mut dyn Write, layout: &Layout) -> io::Result<()> {
+    let unused = Some(("unused", 64 - layout.bits(), layout.bits())).filter(|&(_, bits, _)| bits > 0);
+    let fields = layout.fields().iter().map(|field| (field.name, field.bits, field.shift));
+    writeln!(out, "{:14}63{:>62}", "", 0)?;
+    for (name, bits, shift) in unused.into_iter().chain(fields) {
+        let mark = if name == "unused" { '0' } else { '#' };
+        let row: String =
+            (0..64).rev().map(|bit| if (shift..shift + bits).contains(&bit) { mark } else { '.' }).collect();
+        writeln!(out, "{name:<10} {bits:>2} {row}")?;
+    }
+    Ok(())
 }

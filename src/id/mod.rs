@@ -16,13 +16,15 @@ mod key;
 mod layout;
 mod layout_error;
 mod preset;
+mod reading;
 mod ulid;
 
 pub(crate) use any::{AnyId, NotAnId, undress};
-pub(crate) use field::{Field, Role};
+pub(crate) use field::Role;
 pub(crate) use key::KeyWidth;
 pub use layout::{Layout, Parts};
 pub use layout_error::LayoutError;
+pub(crate) use reading::{Detail, Reading};
 pub use ulid::{ParseUlidError, Ulid};
 
 /// The start of what a user wrote, safe to put in a message.

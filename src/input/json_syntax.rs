@@ -71,7 +71,7 @@ pub(super) fn members(text: &[u8], value: Range<usize>) -> impl Iterator<Item = 
     })
 }
 
-/// MongoDB's exports wrap a value to give its type, as in `{"$oid": "…"}`.
+/// `mongoexport` wraps a value to give its type, as in `{"$oid": "…"}`.
 pub(super) fn unwrap_typed(text: &[u8], value: Range<usize>) -> Range<usize> {
     match members(text, value.clone()).next() {
         Some((Step::Key(key), inner)) if key.starts_with(b"\"$") => inner,

@@ -12,6 +12,8 @@ mod rows;
 mod shape;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub(crate) use keys::KeyReader;
