@@ -1,5 +1,22 @@
 //! Real stores. They take `u128` keys of a stated width, and know no scheme.
+//!
+//! An engine is a file with a [`Spec`] and a [`Store`], and a line in [`Engine::ALL`]. [`replay`] drives them all.
 
+#[cfg(test)]
+mod conformance;
+mod figures;
+mod payload;
+mod process_writes;
+mod redb;
 mod registry;
+mod replay;
+mod sled;
+mod sqlite;
+mod store;
 
+pub(crate) use figures::{Count, Counter, Figure, Scope, Shape, Tree, Unavailable};
 pub(crate) use registry::Engine;
+use registry::Spec;
+pub(crate) use replay::{DuplicateKey, Loaded, Outcome, Plan, Point, Timing, Walk, replay};
+pub(crate) use store::Query;
+use store::{Settings, Store};
