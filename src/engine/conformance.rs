@@ -84,7 +84,8 @@ fn the_cache_changes_the_counts_but_not_the_tree() {
         let end = |plan: Plan| load(&plan, scattered(plan.width)).unwrap().outcome.end().clone();
         let (roomy, tight) = (end(large), end(small));
         assert_eq!(roomy.shape, tight.shape, "{engine}");
-        if let (Ok(few), Ok(many)) = (Counter::PAGE_READS.find(&roomy.counts), Counter::PAGE_READS.find(&tight.counts)) {
+        if let (Ok(few), Ok(many)) = (Counter::PAGE_READS.find(&roomy.counts), Counter::PAGE_READS.find(&tight.counts))
+        {
             assert!(many > 1000 && few < many / 4, "{engine}: {few} and {many}");
         }
         if engine.is_repeatable() {
@@ -107,7 +108,8 @@ fn ascending_keys_fill_leaves_as_the_notes_say() {
 
 #[test]
 fn a_wide_key_in_a_rowid_table_has_two_trees() {
-    let names = |name, width| shape(&named(name, width), 1..=999).trees.iter().map(|tree| tree.name).collect::<Vec<_>>();
+    let names =
+        |name, width| shape(&named(name, width), 1..=999).trees.iter().map(|tree| tree.name).collect::<Vec<_>>();
     assert_eq!(names("sqlite-rowid", KeyWidth::Bits128), ["table", "key_index"]);
     assert_eq!(names("sqlite-rowid", KeyWidth::Bits64), ["table"]);
     assert_eq!(names("sqlite", KeyWidth::Bits128), ["table"]);

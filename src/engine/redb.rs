@@ -124,7 +124,8 @@ impl<K: KeyColumn, V: PayloadColumn> Store for Redb<K, V> {
     fn read(&mut self, query: Query<'_>, visit: Visit<'_>) -> anyhow::Result<()> {
         let transaction = self.db.begin_read()?;
         let table = transaction.open_table(Self::TABLE)?;
-        let mut emit = |key: u128, payload: redb::AccessGuard<'_, V>| visit(key, V::as_bytes(&payload.value()).as_ref());
+        let mut emit =
+            |key: u128, payload: redb::AccessGuard<'_, V>| visit(key, V::as_bytes(&payload.value()).as_ref());
         let row = |row: redb::Result<(redb::AccessGuard<'_, K>, redb::AccessGuard<'_, V>)>| {
             let (key, payload) = row?;
             emit(key.value().into(), payload)

@@ -24,7 +24,8 @@ pub(super) struct Spec {
 pub(crate) struct Engine(&'static Spec);
 
 impl Engine {
-    pub(crate) const ALL: &[Self] = &[Self(&sled::SLED), Self(&redb::REDB), Self(&sqlite::CLUSTERED), Self(&sqlite::ROWID)];
+    pub(crate) const ALL: &[Self] =
+        &[Self(&sled::SLED), Self(&redb::REDB), Self(&sqlite::CLUSTERED), Self(&sqlite::ROWID)];
 
     pub(crate) fn name(self) -> &'static str {
         self.0.name

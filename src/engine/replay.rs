@@ -169,7 +169,8 @@ pub(super) fn replay_into(
     }
     ensure!(written.rows > 0, "there are no keys to load");
     // Last, because in sled a read splits a full leaf.
-    verify(store.as_mut(), &payloads, written).with_context(|| format!("{} failed the read-back check", plan.engine))?;
+    verify(store.as_mut(), &payloads, written)
+        .with_context(|| format!("{} failed the read-back check", plan.engine))?;
     let outcome = Outcome {
         version: store.version(),
         durability: store.durability(),

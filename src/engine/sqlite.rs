@@ -80,7 +80,15 @@ impl Sqlite {
              CREATE TABLE t (id {key_type} NOT NULL PRIMARY KEY{payload}) {table_options};"
         ))?;
         let settings = *settings;
-        Ok(Box::new(Self { connection, settings, path, pages_written: 0, pages_read: 0, journal_bytes: 0, _folder: folder }))
+        Ok(Box::new(Self {
+            connection,
+            settings,
+            path,
+            pages_written: 0,
+            pages_read: 0,
+            journal_bytes: 0,
+            _folder: folder,
+        }))
     }
 
     fn bind_key(&self, statement: &mut Statement<'_>, key: u128) -> anyhow::Result<()> {
@@ -102,8 +110,9 @@ impl Sqlite {
         let (mut value, mut high_water) = (0, 0);
         // SAFETY: the handle is open for as long as `self.connection` lives, no other thread can be using it
         // (`Connection` is not `Sync`), and both pointers are to locals. rusqlite has no wrapper for this call.
-        let code =
-            unsafe { ffi::sqlite3_db_status(self.connection.handle(), counter, &raw mut value, &raw mut high_water, 1) };
+        let code = unsafe {
+            ffi::sqlite3_db_status(self.connection.handle(), counter, &raw mut value, &raw mut high_water, 1)
+        };
         ensure!(code == ffi::SQLITE_OK, "SQLite would not give its cache counters (code {code})");
         Ok(u64::try_from(value)?)
     }
@@ -144,7 +153,8 @@ impl Store for Sqlite {
         // SQLite does not count its journal, and deletes it at the commit, which first adds the header page to it.
         // Touching that page now makes the journal complete while its size can still be read.
         transaction.execute_batch("PRAGMA user_version = 0")?;
-        let journal = fs::metadata(self.path.with_extension("sqlite-journal")).context("cannot find SQLite's journal")?;
+        let journal =
+            fs::metadata(self.path.with_extension("sqlite-journal")).context("cannot find SQLite's journal")?;
         transaction.commit()?;
         self.journal_bytes += journal.len();
         self.collect_status()
@@ -166,7 +176,8 @@ impl Store for Sqlite {
         match query {
             Query::All => emit(&mut self.connection.prepare("SELECT * FROM t ORDER BY id")?),
             Query::Last(count) => {
-                let mut select = self.connection.prepare_cached(&format!("SELECT * FROM t ORDER BY id DESC LIMIT {count}"))?;
+                let mut select =
+                    self.connection.prepare_cached(&format!("SELECT * FROM t ORDER BY id DESC LIMIT {count}"))?;
                 emit(&mut select)
             }
             Query::Keys(keys) => {

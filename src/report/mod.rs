@@ -1,15 +1,36 @@
 //! Reports: a pure function of results.
+//!
+//! Each [`section`] picks measurements with a [`query`] and describes them as blocks of a [`document`], drawing with
+//! [`chart`]. Sections deal in plain text; [`render`] alone knows about markup and escaping.
+
+pub(crate) mod chart;
+pub(crate) mod document;
+pub(crate) mod figures;
+pub(crate) mod folder;
+pub(crate) mod palette;
+pub(crate) mod query;
+pub(crate) mod render;
+pub(crate) mod section;
+pub(crate) mod table;
+pub(crate) mod verdict;
+pub(crate) mod wording;
 
 use std::path::Path;
 
 use crate::results::Results;
+use document::Block;
 
-/// Writes the report into `dir`.
-pub(crate) fn write(_results: &Results, _dir: &Path) -> anyhow::Result<()> {
-    Ok(())
+const FILES: folder::FileNames = folder::FileNames { html: "index.html", markdown: "report.md", chart_prefix: "chart" };
+
+/// Writes `index.html`, `report.md` and the charts into `dir`.
+pub(crate) fn write(results: &Results, dir: &Path) -> anyhow::Result<()> {
+    folder::write(&section::document(results), dir, &FILES)
 }
 
-/// The findings, for a terminal.
-pub(crate) fn summary(_results: &Results) -> String {
-    String::new()
+/// The findings and one table, for a terminal.
+pub(crate) fn summary(results: &Results) -> String {
+    let mut blocks = section::alerts(results);
+    blocks.extend(section::findings(results).into_iter().map(Block::Finding));
+    blocks.extend(section::headline_table(results).map(Block::Table));
+    render::terminal(&blocks)
 }

@@ -1,0 +1,81 @@
+//! Horizontal bars from zero, with intervals.
+
+use plotters::style::Color;
+use plotters::style::text_anchor::HPos;
+
+use super::axis::Axis;
+use super::canvas::{Frame, GRID, INK, LINE_CHARACTERS, MARGIN, MUTED, TOP, WIDTH};
+use crate::report::document::Panel;
+use crate::report::palette::Style;
+use crate::report::wording::{list, shorten};
+
+const LEFT: i32 = MARGIN + 6;
+const RIGHT: i32 = WIDTH - 24;
+const FIRST_ROW: i32 = TOP + 18;
+const ROW: i32 = 33;
+
+pub(crate) struct Bar {
+    pub label: String,
+    pub style: Style,
+    /// The value, or the words to show in its place.
+    pub value: Result<f64, &'static str>,
+    pub interval: Option<[f64; 2]>,
+    /// A bound that the value cannot pass, drawn as an upright line.
+    pub limit: Option<f64>,
+    /// Drawn paler: the first of a pair.
+    pub pale: bool,
+}
+
+impl Bar {
+    pub(crate) fn new(label: &str, style: Style) -> Self {
+        Self { label: label.to_owned(), style, value: Err("–"), interval: None, limit: None, pale: false }
+    }
+}
+
+pub(crate) struct Bars {
+    pub frame: Frame,
+    /// A linear axis: the length of a bar means nothing on any other.
+    pub axis: Axis,
+    pub bars: Vec<Bar>,
+}
+
+impl Bars {
+    pub(crate) fn draw(self) -> Panel {
+        let extent = |bar: &Bar| bar.value.into_iter().chain(bar.interval.into_iter().flatten()).chain(bar.limit);
+        let axis = self.axis.fit(self.bars.iter().flat_map(extent));
+        let x = |value| axis.pixel(value, LEFT, RIGHT);
+        let figure = |bar: &Bar| bar.value.map_or_else(str::to_owned, |value| self.axis.unit().short(value));
+        let floor = FIRST_ROW + ROW * self.bars.len() as i32 + 2;
+        let figures = list(self.bars.iter().map(|bar| format!("{} {}", bar.label, figure(bar))));
+
+        self.frame.draw(&format!("{}. {figures}", axis.label), floor + 22, |canvas| {
+            canvas.text(&shorten(&axis.label, LINE_CHARACTERS), (MARGIN, TOP + 5), HPos::Left, MUTED);
+            for (row, bar) in (0..).zip(&self.bars) {
+                let (top, figure) = (FIRST_ROW + ROW * row, figure(bar));
+                let room = (LINE_CHARACTERS - 3).saturating_sub(figure.chars().count());
+                canvas.text(&shorten(&bar.label, room), (LEFT, top + 8), HPos::Left, INK);
+                canvas.text(&figure, (RIGHT, top + 8), HPos::Right, INK);
+                let Ok(value) = bar.value else { continue };
+                let (upper, middle, lower) = (top + 17, top + 22, top + 27);
+                canvas.rectangle((LEFT, upper), (RIGHT, lower), GRID.mix(0.45).filled());
+                let fill = bar.style.colour.mix(if bar.pale { 0.45 } else { 1.0 }).filled();
+                let (from, to) = (x(value.min(0.0)), x(value.max(0.0)));
+                canvas.rectangle((from, upper), (to.max(from + i32::from(value != 0.0)), lower), fill);
+                if let Some([low, high]) = bar.interval.map(|ends| ends.map(x)) {
+                    let cap = |x| [(x, middle), (x, middle - 3), (x, middle + 3), (x, middle)];
+                    canvas.line(&[cap(low), cap(high)].concat(), INK, 1);
+                }
+                if let Some(limit) = bar.limit.map(x) {
+                    canvas.line(&[(limit, upper - 2), (limit, lower + 3)], INK, 2);
+                }
+            }
+            if self.bars.iter().any(|bar| bar.value.is_ok()) {
+                canvas.line(&[(LEFT, floor), (RIGHT, floor)], MUTED, 1);
+                for (value, label) in &axis.ticks {
+                    canvas.line(&[(x(*value), floor), (x(*value), floor + 4)], MUTED, 1);
+                    canvas.text(label, (x(*value), floor + 14), HPos::Center, MUTED);
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! Lines over linear or logarithmic axes.
+
+use plotters::style::text_anchor::HPos;
+use plotters::style::{Color, RGBColor};
+
+use super::axis::Axis;
+use super::canvas::{Canvas, Frame, INK, MARGIN, MUTED, Point, WIDTH};
+use super::plot::{BOTTOM, CEILING, FLOOR, Plot, RIGHT};
+use crate::report::document::Panel;
+use crate::report::palette::Style;
+use crate::report::wording::{list, shorten};
+
+const LEGEND_ROW: i32 = 17;
+/// A line with more points than this has a marker on only a few.
+const MARK_ALL_UP_TO: usize = 8;
+const SHADE: RGBColor = RGBColor(0xf1, 0xf2, 0xf4);
+
+pub(crate) struct Series {
+    pub label: String,
+    pub style: Style,
+    pub points: Vec<[f64; 2]>,
+    /// Shown beside the label in the legend.
+    pub figure: String,
+}
+
+pub(crate) struct Lines {
+    pub frame: Frame,
+    pub x: Axis,
+    pub y: Axis,
+    pub series: Vec<Series>,
+    /// Shades everything to the right of this x, and says why.
+    pub shade: Option<(f64, &'static str)>,
+}
+
+impl Lines {
+    pub(crate) fn draw(mut self) -> Panel {
+        self.series.retain(|series| !series.points.is_empty());
+        let along = |axis: usize| self.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
+        let plot = Plot { x: self.x.fit(along(0)), y: self.y.fit(along(1)) };
+        let paths: Vec<Vec<Point>> =
+            self.series.iter().map(|series| series.points.iter().map(|&point| plot.pixel(point)).collect()).collect();
+
+        let mut widths = vec![2; paths.len()];
+        for group in coinciding(&paths) {
+            // Earlier lines are wider, so that they show on either side of those drawn over them.
+            for (layer, &index) in group.iter().rev().enumerate() {
+                widths[index] = 2 + 2 * layer.min(2) as u32;
+            }
+            let labels = list(group.iter().map(|&index| &self.series[index].label));
+            self.frame.footnotes.push(format!("Overlapping at this scale: {labels}."));
+        }
+
+        let legend = self.series.iter().map(|series| format!("{} {}", series.label, series.figure).trim().to_owned());
+        let description = format!("{} against {}. {}", plot.y.label, plot.x.label, list(legend));
+        self.frame.draw(&description, BOTTOM + LEGEND_ROW * paths.len() as i32 + 2, |canvas| {
+            if let Some((from, reason)) = self.shade {
+                canvas.rectangle((plot.pixel([from, 0.0]).0, CEILING - 13), (RIGHT, FLOOR), SHADE.filled());
+                canvas.text(reason, (RIGHT - 3, CEILING - 6), HPos::Right, MUTED);
+            }
+            plot.draw_axes(canvas);
+            for ((series, path), width) in self.series.iter().zip(&paths).zip(widths) {
+                let mut path = path.clone();
+                path.dedup();
+                canvas.line(&path, series.style.colour, width);
+            }
+            for (index, (series, path)) in self.series.iter().zip(&paths).enumerate() {
+                // Each line starts its markers at another point, so that those of close lines take turns.
+                let step = if path.len() <= MARK_ALL_UP_TO { 1 } else { (path.len() / 3).max(paths.len().min(4)) };
+                for &point in path.iter().rev().skip(index * step / paths.len()).step_by(step) {
+                    canvas.marker(point, series.style);
+                }
+                draw_legend_row(canvas, series, BOTTOM + 9 + LEGEND_ROW * index as i32);
+            }
+        })
+    }
+}
+
+fn draw_legend_row(canvas: &Canvas, series: &Series, y: i32) {
+    canvas.line(&[(MARGIN, y), (MARGIN + 22, y)], series.style.colour, 2);
+    canvas.marker((MARGIN + 11, y), series.style);
+    let room = 46usize.saturating_sub(series.figure.chars().count());
+    canvas.text(&shorten(&series.label, room), (MARGIN + 29, y), HPos::Left, INK);
+    canvas.text(&series.figure, (WIDTH - 20, y), HPos::Right, INK);
+}
+
+/// Groups of paths that would hide each other from end to end.
+fn coinciding(paths: &[Vec<Point>]) -> Vec<Vec<usize>> {
+    let close = |a: &[Point], b: &[Point]| {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && a.1.abs_diff(b.1) <= 2)
+    };
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (index, path) in paths.iter().enumerate() {
+        match groups.iter_mut().find(|group| close(&paths[group[0]], path)) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
+        }
+    }
+    groups.retain(|group| group.len() > 1);
+    groups
+}

@@ -1,0 +1,91 @@
+//! What a page says, apart from how it is written down. Every string here is plain text.
+
+use super::table::Table;
+
+pub(crate) struct Document {
+    pub title: String,
+    pub subtitle: String,
+    /// What the reader must see before anything else.
+    pub alerts: Vec<Block>,
+    pub sections: Vec<Section>,
+}
+
+pub(crate) struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub(crate) enum Block {
+    Heading(String),
+    Paragraph(String),
+    List(Vec<String>),
+    /// Text to copy, such as a command.
+    Code(String),
+    Finding(Finding),
+    Note(Tone, String),
+    Table(Table),
+    Figure(Figure),
+    /// A summary line, and the blocks folded away behind it.
+    Details(String, Vec<Block>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Remark,
+    Warning,
+}
+
+/// A conclusion, computed from results.
+pub(crate) struct Finding {
+    /// One sentence that is true on its own.
+    pub claim: String,
+    pub evidence: String,
+    pub conditions: String,
+}
+
+pub(crate) struct Figure {
+    /// Part of the charts' file names. Static, so that no user's text can reach a path.
+    pub name: &'static str,
+    pub title: String,
+    /// How to read it.
+    pub caption: String,
+    pub conditions: String,
+    pub panels: Vec<Panel>,
+    /// The exact figures.
+    pub table: Table,
+}
+
+/// One small chart that can stand alone. A figure's panels wrap to the width of the page.
+pub(crate) struct Panel {
+    /// What it shows, for a reader who cannot see it.
+    pub description: String,
+    /// Markup from `chart::Canvas`, which has escaped its text.
+    pub svg: String,
+}
+
+impl Block {
+    pub(crate) fn paragraph(text: impl Into<String>) -> Self {
+        Self::Paragraph(text.into())
+    }
+
+    /// Nothing, when there is nothing to fold away.
+    pub(crate) fn details(summary: impl Into<String>, blocks: Vec<Self>) -> Option<Self> {
+        (!blocks.is_empty()).then(|| Self::Details(summary.into(), blocks))
+    }
+
+    /// The tables in this block, at any depth.
+    pub(crate) fn tables(&self) -> Vec<&Table> {
+        match self {
+            Self::Table(table) | Self::Figure(Figure { table, .. }) => vec![table],
+            Self::Details(_, blocks) => blocks.iter().flat_map(Self::tables).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Figure {
+    /// Nothing, when there is nothing to show.
+    pub(crate) fn into_block(self) -> Option<Block> {
+        (!self.panels.is_empty() || !self.table.rows.is_empty()).then_some(Block::Figure(self))
+    }
+}

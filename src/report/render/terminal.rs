@@ -1,0 +1,46 @@
+//! Plain text for a terminal.
+
+use comfy_table::{CellAlignment, ContentArrangement};
+
+use crate::report::document::{Block, Tone};
+use crate::report::table::Table;
+use crate::report::wording::{plain, wrap};
+
+const COLUMNS: usize = 100;
+
+/// Figures and whatever is folded away are left out.
+pub(crate) fn terminal(blocks: &[Block]) -> String {
+    let texts = blocks.iter().map(|block| match block {
+        Block::Heading(text) | Block::Paragraph(text) | Block::Code(text) | Block::Note(Tone::Remark, text) => {
+            hanging("", text)
+        }
+        Block::Note(Tone::Warning, text) => hanging("! ", text),
+        Block::List(items) => items.iter().map(|item| hanging("- ", item)).collect(),
+        Block::Finding(finding) => {
+            hanging("* ", &finding.claim) + &hanging("  ", &finding.evidence) + &hanging("  ", &finding.conditions)
+        }
+        Block::Table(it) => hanging("", &it.caption) + &table(it),
+        Block::Figure(_) | Block::Details(..) => String::new(),
+    });
+    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn hanging(bullet: &str, text: &str) -> String {
+    let indent = " ".repeat(bullet.len());
+    let lines = wrap(text, COLUMNS - bullet.len()).into_iter().enumerate();
+    lines.map(|(index, line)| [if index == 0 { bullet } else { &indent }, &line, "\n"].concat()).collect()
+}
+
+fn table(table: &Table) -> String {
+    let mut text = comfy_table::Table::new();
+    text.load_style(comfy_table::presets::NOTHING);
+    text.set_content_arrangement(ContentArrangement::Dynamic).set_width(COLUMNS as u16);
+    text.set_header(table.header.iter().map(|name| plain(name)));
+    for row in &table.rows {
+        text.add_row(row.iter().map(|cell| plain(&cell.text)));
+    }
+    for column in text.column_iter_mut().skip(table.text_columns) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    text.trim_fmt() + "\n"
+}

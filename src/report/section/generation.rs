@@ -1,0 +1,94 @@
+//! What it costs one thread to make an ID.
+
+use super::Topic;
+use crate::report::chart::{Axis, Bars};
+use crate::report::document::{Block, Figure, Finding};
+use crate::report::figures;
+use crate::report::query::Query;
+use crate::report::table::{Column, Table};
+use crate::report::verdict::{extremes, timings_differ};
+use crate::report::wording::{Unit, list};
+use crate::results::Results;
+
+pub(super) const TOPIC: Topic =
+    Topic { title: "Generation", findings: |results| Vec::from_iter(finding(results)), blocks };
+
+const CPU: Column = Column::new("cpu_time", "CPU time per ID", Unit::Nanoseconds);
+const RATE: Column = Column::new("sustained_rate", "IDs per second", Unit::Number);
+pub(super) const CEILING: Column = Column::new("ceiling", "Ceiling, IDs per second", Unit::Number);
+
+/// Each scheme's main generator, and the floor.
+pub(super) fn main_generators<'a>(query: &Query<'a>) -> Query<'a> {
+    let variants = query.results.generators.iter().filter(|it| it.scheme.as_ref().is_some_and(|name| *name != it.name));
+    let variants: Vec<&str> = variants.map(|generator| generator.name.as_str()).collect();
+    query.filter(|measurement| measurement.label("generator").is_some_and(|name| !variants.contains(&name)))
+}
+
+/// Without the empty call, which makes no IDs.
+pub(super) fn without_floor<'a>(query: &Query<'a>) -> Query<'a> {
+    let floors = || query.results.generators.iter().filter(|generator| generator.scheme.is_none());
+    query.filter(|measurement| floors().all(|floor| measurement.label("generator") != Some(&floor.name)))
+}
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let query = Query::experiment(results, "generation");
+    let panel = |title, query: &Query, column: Column| {
+        let shown = query.metric(column.metric);
+        let mut bars = Vec::new();
+        for (name, group) in shown.by("generator") {
+            let mut bar = figures::bars(&group, "generator", column.metric).remove(0);
+            if column.metric == RATE.metric {
+                bar.limit = query.with("generator", name).reading(CEILING.metric).map(|ceiling| ceiling.value);
+            }
+            if let Some(limit) = bar.limit {
+                bar.label = format!("{} (ceiling {})", bar.label, CEILING.unit.short(limit));
+            }
+            bars.push(bar);
+        }
+        let (frame, axis) = (figures::frame(title, &shown, "generator"), Axis::linear(column.title, column.unit));
+        (!bars.is_empty()).then(|| Bars { frame, axis, bars }.draw())
+    };
+    let panels =
+        [panel("Cost: shorter is better", &query, CPU), panel("Rate: longer is better", &without_floor(&query), RATE)];
+    let figure = Figure {
+        name: "generation",
+        title: "Throughput on one thread".to_owned(),
+        caption: "CPU time comes from bursts too short to reach any ceiling. The sustained rate is one thread flat out, \
+                  where a Snowflake uses up each tick's sequence and waits: its upright line is that ceiling, set by the \
+                  layout and not by the CPU. Whiskers are intervals."
+            .to_owned(),
+        conditions: query.conditions(),
+        panels: panels.into_iter().flatten().collect(),
+        table: Table::pivot(&query, &["generator"], &[CPU, RATE, CEILING]),
+    };
+    let mut blocks = Vec::from_iter(figure.into_block());
+    if !results.generators.is_empty() {
+        let rows = results.generators.iter().map(|it| [&it.title, &it.random_source, &it.sharing].map(String::clone));
+        blocks.push(Block::Heading("The generators".to_owned()));
+        blocks.push(Block::Table(Table::of_text(["Generator", "Random source", "Shared through"], rows)));
+    }
+    blocks
+}
+
+fn finding(results: &Results) -> Option<Finding> {
+    let all = without_floor(&Query::experiment(results, "generation"));
+    let main = main_generators(&all);
+    let costs = main.readings(CPU.metric);
+    let title = |measurement| all.title_of("generator", measurement);
+    let dearest = *costs.iter().max_by(|a, b| a.value.total_cmp(&b.value))?;
+    let each = costs.iter().map(|cost| format!("{} {}", title(cost.measurement), CPU.unit.short(cost.value)));
+    let mut evidence = vec![format!("{}.", list(each))];
+    let slowest = extremes(&all.readings(CPU.metric)).map(|(_, slowest)| slowest);
+    if let Some(slowest) = slowest.filter(|&slowest| timings_differ(slowest, dearest)) {
+        evidence.push(format!("One variant, {}, took {}.", title(slowest.measurement), CPU.unit.short(slowest.value)));
+    }
+    if let Some(ceiling) = main.reading(CEILING.metric) {
+        let rate = CEILING.unit.full(ceiling.value);
+        evidence.push(format!("Whatever the CPU, the Snowflake layout caps one machine at {rate} IDs a second."));
+    }
+    Some(Finding {
+        claim: format!("Each scheme's main generator made an ID in {} of CPU or less.", CPU.unit.short(dearest.value)),
+        evidence: evidence.join(" "),
+        conditions: main.conditions(),
+    })
+}

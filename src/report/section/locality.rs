@@ -1,0 +1,76 @@
+//! Where each insert lands in key order.
+
+use super::Topic;
+use crate::report::chart::{Axis, Scatter};
+use crate::report::document::{Block, Figure};
+use crate::report::figures;
+use crate::report::query::Query;
+use crate::report::table::{Column, Table};
+use crate::report::wording::Unit;
+use crate::results::Results;
+
+pub(super) const TOPIC: Topic = Topic { title: "Locality", findings: |_| Vec::new(), blocks };
+
+const APPENDS: Column = Column::new("append_share", "Inserts that append", Unit::Share);
+const LANDING: Column = Column::new("landing", "Median position in key order", Unit::Share);
+const BEHIND: Column = Column::new("keys_behind", "Median keys from the end", Unit::Number);
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let mut workloads = Query::experiment(results, "locality").by("workload");
+    workloads.sort_by_key(|(workload, _)| *workload != "fleet");
+    let mut blocks = Vec::new();
+    for (index, (workload, query)) in workloads.iter().enumerate() {
+        let title = query.title("workload", workload);
+        let figures = [landing(query, title), keys_behind(query, title)].into_iter().flatten();
+        if index == 0 {
+            blocks.extend(figures);
+        } else {
+            blocks.extend(Block::details(format!("More charts: {title}"), figures.collect()));
+        }
+    }
+    blocks
+}
+
+fn landing(query: &Query, workload: &str) -> Option<Block> {
+    let axis = Axis::linear("Position among the keys so far", Unit::Share).including([1.0]);
+    let figure = Figure {
+        title: format!("Where each insert lands: {workload}"),
+        caption:
+            "Each dot is a sampled insert. Along the top, keys land at the end of the index, so only its last pages \
+                  need be in memory. A cloud means that any page may be next. This holds for every engine."
+                .to_owned(),
+        ..scatters("locality", query, &axis, [LANDING, APPENDS])
+    };
+    figure.into_block()
+}
+
+fn keys_behind(query: &Query, workload: &str) -> Option<Block> {
+    let readings = query.readings(BEHIND.metric);
+    let counts = readings.iter().flat_map(|reading| &reading.measurement.curve).map(|point| point[1]);
+    let axis = Axis::log("Existing keys greater than the new one", Unit::Number).including(counts.chain([0.0]));
+    let figure = Figure {
+        title: format!("How far from the end: {workload}"),
+        caption: "The same inserts, with the end of the index magnified. Zero is a true append. A band above zero is \
+                  nearly in order: it stays in the cache, but can miss an engine's special case for appends."
+            .to_owned(),
+        ..scatters("disorder", query, &axis, [BEHIND, BEHIND])
+    };
+    figure.into_block()
+}
+
+/// A panel for each scheme, all on one axis, with the curve of `drawn` and the figure of `quoted`.
+fn scatters(name: &'static str, query: &Query, y: &Axis, [drawn, quoted]: [Column; 2]) -> Figure {
+    let panels = query.by("scheme").into_iter().filter_map(|(scheme, group)| {
+        let points = &group.get(drawn.metric)?.curve;
+        let mut frame = figures::frame(query.title("scheme", scheme), &group.metric(drawn.metric), "scheme");
+        let figure = group.reading(quoted.metric).map(|reading| quoted.unit.short(reading.value));
+        frame.footnotes.extend(figure.map(|figure| format!("{}: {figure}", quoted.title)));
+        let (x, style) = (Axis::linear("Rows inserted", Unit::Number), figures::style(query, "scheme", scheme));
+        Some(Scatter { frame, x, y: y.clone(), style, points }.draw())
+    });
+    let mut columns = vec![drawn, quoted];
+    columns.dedup_by_key(|column| column.metric);
+    let table = Table::pivot(query, &["scheme"], &columns);
+    let (title, caption) = Default::default();
+    Figure { name, title, caption, conditions: query.conditions(), panels: panels.collect(), table }
+}

@@ -1,0 +1,97 @@
+//! Reading recent rows back.
+
+use super::Topic;
+use crate::report::chart::{Axis, Bars};
+use crate::report::document::{Block, Figure, Finding};
+use crate::report::figures::{self, cases, engine_panels};
+use crate::report::query::Query;
+use crate::report::table::{Column, Table};
+use crate::report::verdict::{extremes, gap, timings_differ};
+use crate::report::wording::{Unit, list};
+use crate::results::Results;
+
+pub(super) const TOPIC: Topic = Topic { title: "Reads", findings: |results| Vec::from_iter(finding(results)), blocks };
+
+const NEWEST_ROWS: f64 = 50.0;
+const CORRECT: Column = Column::new("newest_correct", "Truly newest rows, of 50", Unit::Number);
+const NEWEST: Column = Column::new("newest_time", "Time to read the last 50 rows", Unit::Nanoseconds);
+const LOOKUP: Column = Column::new("lookup_time", "Time per lookup", Unit::Nanoseconds);
+const MISSES: Column = Column::new("lookup_page_reads", "Cache misses per lookup", Unit::Number);
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let mut folded = Vec::new();
+    for (index, (title, case)) in cases(&Query::experiment(results, "reads")).iter().enumerate() {
+        let figure = |name, heading: &str, caption: &str, columns: &[Column]| Figure {
+            name,
+            title: format!("{heading}: {title}"),
+            caption: caption.to_owned(),
+            conditions: case.conditions(),
+            panels: engine_panels(case, columns[0]),
+            table: Table::pivot(case, &["engine", "scheme"], columns),
+        };
+        let lookups = figure(
+            "lookups",
+            "Looking up a recent row",
+            "Shorter is better; whiskers are intervals, and each engine has its own scale. Recent rows share a few pages \
+             when keys are ordered by time, and are spread over the whole tree when they are not.",
+            &[LOOKUP, MISSES],
+        );
+        let mut newest = figure(
+            "newest",
+            "The newest 50 rows, by primary key",
+            "How many of the last 50 rows in key order are among the 50 made last. Longer is better: at 50, the key can \
+             stand in for an index on creation time. The time that the read takes is in the exact figures.",
+            &[CORRECT, NEWEST],
+        );
+        if same_in_every_engine(case) {
+            let frame = figures::frame("In every engine", &case.metric(CORRECT.metric), "scheme");
+            let axis = Axis::linear(CORRECT.title, CORRECT.unit).including([NEWEST_ROWS]);
+            newest.panels = vec![Bars { frame, axis, bars: figures::bars(case, "scheme", CORRECT.metric) }.draw()];
+        }
+        let figures = [lookups, newest].into_iter().filter_map(Figure::into_block);
+        if index == 0 {
+            blocks.extend(figures);
+        } else {
+            folded.extend(Block::details(format!("More charts: {title}"), figures.collect()));
+        }
+    }
+    blocks.extend(folded);
+    blocks
+}
+
+/// Key order is the keys' own, so engines should agree on it.
+fn same_in_every_engine(case: &Query) -> bool {
+    let schemes = case.metric(CORRECT.metric).by("scheme");
+    let agree = |group: &Query| group.measurements.iter().all(|it| it.value == group.measurements[0].value);
+    !schemes.is_empty() && schemes.iter().all(|(_, group)| agree(group))
+}
+
+fn finding(results: &Results) -> Option<Finding> {
+    let (_, case) = cases(&Query::experiment(results, "reads")).into_iter().next()?;
+    let spreads = case.by("engine").into_iter().filter_map(|(_, group)| extremes(&group.readings(LOOKUP.metric)));
+    let widest = spreads.filter(|&(fast, slow)| timings_differ(fast, slow));
+    let widest = widest.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)));
+    let engine = widest.map_or(case.reading(CORRECT.metric), |(fast, _)| Some(fast))?.measurement.label("engine")?;
+    let (case, engine) = (case.with("engine", engine), case.title("engine", engine));
+
+    let counts = case.readings(CORRECT.metric);
+    let worst = counts.iter().min_by(|a, b| a.value.total_cmp(&b.value))?;
+    let scheme = |measurement| case.title_of("scheme", measurement);
+    let others = counts.iter().filter(|other| other.measurement.id != worst.measurement.id);
+    let others = list(others.map(|it| format!("{} {}", scheme(it.measurement), Unit::Number.full(it.value))));
+    let mut evidence = Vec::new();
+    let claim = if worst.value >= NEWEST_ROWS {
+        format!("Key order gave the 50 newest rows for every scheme in {engine}.")
+    } else {
+        evidence.extend((!others.is_empty()).then(|| format!("The others: {others}.")));
+        let count = Unit::Number.full(worst.value);
+        format!("Sorting by {} found {count} of the 50 newest rows in {engine}.", scheme(worst.measurement))
+    };
+    evidence.extend(widest.map(|(fast, slow)| {
+        let [fast, slow] =
+            [fast, slow].map(|it| format!("{} with {}", LOOKUP.unit.short(it.value), scheme(it.measurement)));
+        format!("Looking up a recent row took from {fast} to {slow}.")
+    }));
+    Some(Finding { claim, evidence: evidence.join(" "), conditions: case.conditions() })
+}

@@ -1,0 +1,241 @@
+//! What the write measurements amount to.
+
+use crate::report::document::Finding;
+use crate::report::figures::cases;
+use crate::report::query::{Query, Reading};
+use crate::report::verdict::{counts_differ, extremes, gap, has_rounds, timings_differ};
+use crate::report::wording::{Unit, counted, list, relative};
+use crate::results::Results;
+
+const RANDOM: &str = "uuid-v4";
+/// What to set beside random keys. Those of the same width come first, so that only order differs.
+const ORDERED: [&str; 5] = ["uuid-v7", "sequential-128", "ulid", "snowflake", "auto-increment"];
+/// Keys that ascend whoever writes them.
+const ASCENDING: [&str; 2] = ["auto-increment", "sequential-128"];
+const MANY: [&str; 3] = ["more", "fewer", "as many"];
+const MUCH: [&str; 3] = ["more", "less", "as much"];
+
+pub(super) fn findings(results: &Results) -> Vec<Finding> {
+    let writes = Query::experiment(results, "writes");
+    [volume(&writes), insert_rate(&writes), inversion(&writes), fleet(&writes)].into_iter().flatten().collect()
+}
+
+/// Two readings from one engine.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    engine: &'a str,
+    subject: Reading<'a>,
+    base: Reading<'a>,
+}
+
+impl Pair<'_> {
+    fn relative(&self, words: [&str; 3]) -> String {
+        relative(self.subject.value, self.base.value, words)
+    }
+
+    fn figures(&self, format: impl Fn(f64) -> String) -> String {
+        format!("{} against {}", format(self.subject.value), format(self.base.value))
+    }
+
+    fn rises(&self) -> bool {
+        self.subject.value > self.base.value
+    }
+}
+
+/// Two schemes' readings in each engine that has both, the widest gap first.
+fn pairs<'a>(case: &Query<'a>, metric: &str, subject: &str, base: &str) -> Vec<Pair<'a>> {
+    let pairs = case.by("engine").into_iter().filter_map(|(engine, group)| {
+        let [subject, base] = [subject, base].map(|scheme| group.with("scheme", scheme).reading(metric));
+        Some(Pair { engine: case.title("engine", engine), subject: subject?, base: base? })
+    });
+    widest_first(pairs.collect())
+}
+
+fn widest_first(mut pairs: Vec<Pair>) -> Vec<Pair> {
+    pairs.sort_by(|a, b| gap(b.subject, b.base).total_cmp(&gap(a.subject, a.base)));
+    pairs
+}
+
+fn first_case_with<'a>(writes: &Query<'a>, metric: &str) -> Option<Query<'a>> {
+    cases(writes).into_iter().map(|(_, case)| case).find(|case| case.readings(metric).len() > 1)
+}
+
+/// Each engine's highest and lowest reading, the widest gap first.
+fn spreads<'a>(case: &Query<'a>, metric: &str) -> Vec<Pair<'a>> {
+    let pairs = case.by("engine").into_iter().filter_map(|(engine, group)| {
+        let (base, subject) = extremes(&group.readings(metric))?;
+        Some(Pair { engine: case.title("engine", engine), subject, base })
+    });
+    widest_first(pairs.collect())
+}
+
+/// Random keys and their nearest ordered rival; without those, the two schemes furthest apart.
+fn rivals<'a>(case: &Query<'a>, metric: &str) -> Option<(&'a str, &'a str)> {
+    if let Some(ordered) = ORDERED.into_iter().find(|ordered| !pairs(case, metric, RANDOM, ordered).is_empty()) {
+        return Some((RANDOM, ordered));
+    }
+    let widest = *spreads(case, metric).first()?;
+    Some((widest.subject.measurement.label("scheme")?, widest.base.measurement.label("scheme")?))
+}
+
+fn volume(writes: &Query) -> Option<Finding> {
+    let metric = "bytes_per_row";
+    let case = first_case_with(writes, metric)?;
+    let (subject, base) = rivals(&case, metric)?;
+    let [subject_title, base_title] = [subject, base].map(|scheme| case.title("scheme", scheme));
+    let all = pairs(&case, metric, subject, base);
+    let differs = |pair: &Pair| counts_differ(pair.subject, pair.base);
+    let lead = all.iter().find(|pair| differs(pair) && pair.rises()).or(all.iter().find(|pair| differs(pair)));
+    let bytes = |pair: &Pair| pair.figures(|value| Unit::Bytes.short(value));
+    let Some(lead) = lead else {
+        return Some(Finding {
+            claim: format!("No clear gap in write volume between {subject_title} and {base_title}."),
+            evidence: format!("Per row: {}.", list(all.iter().map(|it| format!("{} in {}", bytes(it), it.engine)))),
+            conditions: case.metric(metric).conditions(),
+        });
+    };
+    let mut evidence = vec![format!("That is {} a row.", bytes(lead))];
+    let others = all.iter().filter(|pair| pair.engine != lead.engine).map(|pair| {
+        let verdict = if differs(pair) { pair.relative(MUCH) } else { "no clear gap".to_owned() };
+        format!("{verdict} in {}", pair.engine)
+    });
+    if all.len() > 1 {
+        evidence.push(format!("Elsewhere: {}.", list(others)));
+    }
+    let labels = &lead.subject.measurement.labels;
+    let large = writes.filter(|other| {
+        other.label("cache") == Some("large")
+            && other.labels.get("cache") != labels.get("cache")
+            && ["engine", "workload"].iter().all(|&label| other.labels.get(label) == labels.get(label))
+    });
+    if let Some(pair) = pairs(&large, metric, subject, base).first() {
+        evidence.push(format!("With the large cache, {} wrote {}.", pair.engine, bytes(pair)));
+    }
+    let than = if lead.subject.value / lead.base.value >= 2.0 { "as" } else { "than" };
+    Some(Finding {
+        claim: format!("{subject_title} wrote {} {than} {base_title} in {}.", lead.relative(MUCH), lead.engine),
+        evidence: evidence.join(" "),
+        conditions: case.metric(metric).conditions(),
+    })
+}
+
+fn insert_rate(writes: &Query) -> Option<Finding> {
+    let metric = "insert_rate";
+    let case = first_case_with(writes, metric)?;
+    let all = spreads(&case, metric);
+    let rounds = all.iter().map(|pair| pair.base.measurement.samples.len().max(1)).min()?;
+    let conditions = format!("{} Medians of {}.", case.metric(metric).conditions(), counted(rounds, "round"));
+    let (apart, close): (Vec<Pair>, Vec<Pair>) = all.iter().partition(|pair| timings_differ(pair.subject, pair.base));
+    let sentence = |pair: &Pair| {
+        let [fast, slow] = [pair.subject, pair.base].map(|reading| case.title_of("scheme", reading.measurement));
+        let than = if pair.subject.value / pair.base.value >= 2.0 { "as" } else { "than" };
+        format!("{fast} loaded {} {than} {slow} in {}.", pair.relative(["faster", "slower", "as fast"]), pair.engine)
+    };
+    let engines = list(close.iter().map(|pair| pair.engine));
+    let doubt = if close.iter().all(|pair| has_rounds(pair.subject) && has_rounds(pair.base)) {
+        "the fastest and slowest schemes are within 5% or their intervals overlap"
+    } else {
+        "there were too few rounds to tell the schemes apart"
+    };
+    let Some(lead) = apart.first() else {
+        let claim = format!("This run shows no difference in insert rate in {engines}.");
+        return Some(Finding { claim, evidence: format!("In each, {doubt}."), conditions });
+    };
+    let mut evidence = vec![format!("That is {} rows a second.", lead.figures(|value| Unit::Number.short(value)))];
+    evidence.extend(apart[1..].iter().map(sentence));
+    if !close.is_empty() {
+        evidence.push(format!("In {engines}, {doubt}."));
+    }
+    Some(Finding { claim: sentence(lead), evidence: evidence.join(" "), conditions })
+}
+
+/// An engine in which ascending keys split more than random ones.
+fn inversion(writes: &Query) -> Option<Finding> {
+    let case = first_case_with(writes, "leaf_splits")?;
+    let ascending = ASCENDING.into_iter().find(|scheme| !pairs(&case, "leaf_splits", scheme, RANDOM).is_empty())?;
+    let differing = pairs(&case, "leaf_splits", ascending, RANDOM).into_iter();
+    let (inverted, usual): (Vec<Pair>, Vec<Pair>) =
+        differing.filter(|pair| counts_differ(pair.subject, pair.base)).partition(Pair::rises);
+    let lead = inverted.first()?;
+    let engine = lead.subject.measurement.label("engine")?;
+    let beside = |metric| pairs(&case.with("engine", engine), metric, ascending, RANDOM).first().copied();
+
+    let mut evidence = Vec::new();
+    if let Some(fill) = beside("leaf_fill").filter(|fill| !fill.rises()) {
+        let figures = fill.figures(|value| Unit::Share.short(value));
+        evidence.push(if engine == "sled" {
+            format!("sled halves a full leaf even on an append, and ascending keys never refill it ({figures} full).")
+        } else {
+            format!("Its leaves were {figures} full.")
+        });
+    }
+    if let Some(volume) = beside("bytes_per_row").filter(|pair| counts_differ(pair.subject, pair.base)) {
+        evidence.push(format!("It wrote {} there.", volume.relative(MUCH)));
+    }
+    if inverted.len() > 1 {
+        evidence.push(format!("It also split more in {}.", list(inverted[1..].iter().map(|pair| pair.engine))));
+    }
+    if !usual.is_empty() {
+        let others = list(usual.iter().map(|pair| format!("{} in {}", pair.relative(MANY), pair.engine)));
+        evidence.push(format!("Elsewhere it caused {others}."));
+    }
+    let opening = if usual.is_empty() { "The usual result is inverted" } else { "Engines disagree" };
+    let [subject, base] = [ascending, RANDOM].map(|scheme| case.title("scheme", scheme));
+    let than = if lead.subject.value / lead.base.value >= 2.0 { "as" } else { "than" };
+    Some(Finding {
+        claim: format!("{opening}: {subject} caused {} splits {than} {base} in {}.", lead.relative(MANY), lead.engine),
+        evidence: evidence.join(" "),
+        conditions: case.metric("leaf_splits").conditions(),
+    })
+}
+
+/// The measurements at the first cache size that both one writer and the fleet ran with.
+pub(super) fn with_both_workloads<'a>(query: &Query<'a>) -> Option<Query<'a>> {
+    let mut caches = query.by("cache").into_iter().map(|(_, group)| group);
+    caches.find(|group| ["single", "fleet"].iter().all(|workload| !group.with("workload", workload).is_empty()))
+}
+
+fn fleet(writes: &Query) -> Option<Finding> {
+    let metric = "leaf_pages";
+    let query = with_both_workloads(&writes.metric(metric))?;
+    let mut all = Vec::new();
+    for (engine, group) in query.by("engine") {
+        all.extend(group.by("scheme").into_iter().filter_map(|(_, group)| {
+            let [subject, base] = ["fleet", "single"].map(|workload| group.with("workload", workload).reading(metric));
+            Some(Pair { engine: query.title("engine", engine), subject: subject?, base: base? })
+        }));
+    }
+    let conditions = query.with("workload", "fleet").conditions();
+    let mut engines: Vec<&str> = all.iter().map(|pair| pair.engine).collect();
+    engines.dedup();
+    all.retain(|pair| counts_differ(pair.subject, pair.base));
+    let mut changed = widest_first(all);
+    changed.sort_by_key(|pair| !pair.rises());
+    let scheme = |pair: &Pair| query.title_of("scheme", pair.subject.measurement).to_owned();
+    let Some(lead) = changed.first() else {
+        return (!engines.is_empty()).then(|| Finding {
+            claim: format!("One writer and the fleet built trees of much the same size in {}.", list(&engines)),
+            evidence: "No scheme's count of leaf pages clearly differed.".to_owned(),
+            conditions,
+        });
+    };
+    let mut evidence = format!("That is {} from one writer.", lead.figures(|value| Unit::Number.full(value)));
+    // The widest change each way and in each engine says enough; the chart has the rest.
+    let mut others: Vec<&Pair> = Vec::new();
+    for pair in &changed[1..] {
+        if !others.iter().any(|told| told.engine == pair.engine && told.rises() == pair.rises()) {
+            others.push(pair);
+        }
+    }
+    if !others.is_empty() {
+        let others = others.iter().map(|pair| format!("{} {} in {}", scheme(pair), pair.relative(MANY), pair.engine));
+        evidence = format!("{evidence} Also: {}.", list(others));
+    }
+    let claim = format!(
+        "One writer is not a fleet: the fleet's {} keys took {} leaf pages in {}.",
+        scheme(lead),
+        lead.relative(MANY),
+        lead.engine
+    );
+    Some(Finding { claim, evidence, conditions })
+}

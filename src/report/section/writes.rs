@@ -1,0 +1,177 @@
+//! What loading a table costs in each engine.
+
+use super::{Topic, write_findings};
+use crate::report::chart::{Axis, Bar, Bars};
+use crate::report::document::{Block, Figure};
+use crate::report::figures::{self, cases, engine_panels};
+use crate::report::query::Query;
+use crate::report::table::{Column, Table};
+use crate::report::wording::Unit;
+use crate::results::Results;
+
+pub(super) const TOPIC: Topic = Topic { title: "Writes", findings: write_findings::findings, blocks };
+
+const PAGES: Column = Column::new("leaf_pages", "Leaf pages", Unit::Number);
+const SPLITS: Column = Column::new("leaf_splits", "Leaf splits", Unit::Number);
+const FILL: Column = Column::new("leaf_fill", "Leaf fill", Unit::Share);
+const VOLUME: Column = Column::new("bytes_per_row", "Bytes written per row", Unit::Bytes);
+const MISSES: Column = Column::new("page_reads_per_row", "Cache misses per row", Unit::Number);
+const DISK: Column = Column::new("disk_bytes", "Size on disk", Unit::Bytes);
+const TREE: Column = Column::new("index_bytes", "Size of the tree", Unit::Bytes);
+const RATE: Column = Column::new("insert_rate", "Rows inserted per second", Unit::Number);
+const COMMIT_P50: Column = Column::new("commit_p50", "Time per batch, median", Unit::Nanoseconds);
+const COMMIT_P99: Column = Column::new("commit_p99", "Time per batch, 99th percentile", Unit::Nanoseconds);
+
+struct View {
+    name: &'static str,
+    title: &'static str,
+    caption: &'static str,
+    /// The first is drawn; all are in the table.
+    columns: &'static [Column],
+    /// Whether its most telling case is shown unfolded.
+    leads: bool,
+}
+
+const VIEWS: &[View] = &[
+    View {
+        name: "write-volume",
+        title: "Write volume",
+        caption: "Bytes that the engine wrote for each row, stretch by stretch; the legend has the whole load's figure. \
+                  Lower is better. A line that climbs means that each commit touches more pages as the table grows.",
+        columns: &[VOLUME, MISSES],
+        leads: true,
+    },
+    View {
+        name: "splits",
+        title: "Page splits",
+        caption: "Splits so far, derived from the engine's own count of leaf pages (leaves − 1). Fewer means a smaller \
+                  tree. Wider keys split more whatever their order, so read this beside fill and write volume.",
+        columns: &[SPLITS, PAGES],
+        leads: true,
+    },
+    View {
+        name: "fill",
+        title: "Page fill",
+        caption: "How full the leaf pages are; the legend has the final figure. Higher is better. Near 50%, pages are \
+                  split in half and never written to again.",
+        columns: &[FILL],
+        leads: true,
+    },
+    View {
+        name: "insert-rate",
+        title: "Insert rate",
+        caption: "Rows a second, stretch by stretch, with keys made beforehand; the legend has the whole load's median. \
+                  Higher is better. Check the intervals in the exact figures before trusting a small gap.",
+        columns: &[RATE],
+        leads: true,
+    },
+    View {
+        name: "commit-latency",
+        title: "Commit latency",
+        caption: "The time to insert and commit one batch; the legend has the whole load's median. Lower is better. The \
+                  99th percentile is in the exact figures.",
+        columns: &[COMMIT_P50, COMMIT_P99],
+        leads: true,
+    },
+    View {
+        name: "disk",
+        title: "Size on disk",
+        caption: "The store's files, free space included. Lower is better. Engines that grow their files in large steps \
+                  hide small differences.",
+        columns: &[DISK, TREE],
+        leads: false,
+    },
+];
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let writes = Query::experiment(results, "writes");
+    let cases = cases(&writes);
+    if cases.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec![Block::paragraph(
+        "Each scheme's keys were loaded into a fresh store. Every panel has its own scale: compare the schemes within a \
+         panel, not one engine with another.",
+    )];
+    let notes = results.engines.iter().filter(|engine| !engine.notes.is_empty());
+    let notes: Vec<String> = notes.map(|engine| format!("{}: {}", engine.title, engine.notes.join(" "))).collect();
+    if !notes.is_empty() {
+        blocks.push(Block::Details(
+            "How each engine splits, and how it was counted".to_owned(),
+            vec![Block::List(notes)],
+        ));
+    }
+
+    let mut folded: Vec<Vec<Block>> = cases.iter().map(|_| Vec::new()).collect();
+    for view in VIEWS {
+        let mut drawn: Vec<(&str, Query)> = Vec::new();
+        for ((title, case), fold) in cases.iter().zip(&mut folded) {
+            let table = Table::pivot(case, &["engine", "scheme"], view.columns);
+            let shown = case.metric(view.columns[0].metric);
+            if shown.is_empty() {
+                continue;
+            }
+            // A tree's shape does not depend on the cache, and the same chart twice is only noise.
+            let twin = drawn.iter().find(|(_, earlier)| same_figures(earlier, &shown));
+            let figure = Figure {
+                name: view.name,
+                title: format!("{}: {title}", view.title),
+                caption: twin.map_or(view.caption.to_owned(), |(title, _)| format!("The same as for {title}.")),
+                conditions: shown.conditions(),
+                panels: if twin.is_some() { Vec::new() } else { engine_panels(case, view.columns[0]) },
+                table,
+            };
+            if view.leads && drawn.is_empty() { &mut blocks } else { fold }.push(Block::Figure(figure));
+            drawn.push((title, shown));
+        }
+    }
+    blocks.extend(one_writer_and_fleet(&writes));
+    if folded.iter().any(|fold| !fold.is_empty()) {
+        blocks.push(Block::Heading("The rest of the matrix".to_owned()));
+    }
+    let folds = cases.iter().zip(folded);
+    blocks.extend(folds.filter_map(|((title, _), fold)| Block::details(format!("More charts: {title}"), fold)));
+    blocks
+}
+
+fn same_figures(a: &Query, b: &Query) -> bool {
+    a.measurements.len() == b.measurements.len()
+        && a.measurements.iter().zip(&b.measurements).all(|(a, b)| {
+            ["engine", "scheme"].iter().all(|label| a.label(label) == b.label(label))
+                && (a.value, &a.curve) == (b.value, &b.curve)
+        })
+}
+
+fn one_writer_and_fleet(writes: &Query) -> Option<Block> {
+    let query = write_findings::with_both_workloads(&writes.metric(PAGES.metric))?;
+    let panels = query.by("engine").into_iter().map(|(engine, group)| {
+        let mut bars = Vec::new();
+        for (scheme, pair) in group.by("scheme") {
+            for (workload, one) in pair.by("workload") {
+                let label = format!("{}, {}", query.title("scheme", scheme), query.title("workload", workload));
+                let bar = figures::bar(&label, figures::style(&query, "scheme", scheme), one.measurements[0]);
+                bars.push(Bar { pale: workload == "single", ..bar });
+            }
+        }
+        let frame = figures::frame(query.title("engine", engine), &group, "scheme");
+        Bars { frame, axis: Axis::linear(PAGES.title, PAGES.unit), bars }.draw()
+    });
+    let figure = Figure {
+        name: "fleet",
+        title: "One writer and the fleet".to_owned(),
+        caption: "Leaf pages at the end, from one writer (pale) and from the fleet. Shorter is better. Where a pair \
+                  differs, a test with one writer would mislead you about that scheme."
+            .to_owned(),
+        conditions: query.conditions(),
+        panels: panels.collect(),
+        table: Table::pivot(&query, &["engine", "scheme", "workload"], &[PAGES]),
+    };
+    figure.into_block()
+}
+
+/// The most telling case, in one table.
+pub(crate) fn headline_table(results: &Results) -> Option<Table> {
+    let (_, case) = cases(&Query::experiment(results, "writes")).into_iter().next()?;
+    let columns = [SPLITS, FILL, Column { title: "Written/row", ..VOLUME }, Column { title: "Rows/s", ..RATE }];
+    Some(Table { caption: case.conditions(), ..Table::pivot(&case, &["engine", "scheme"], &columns) })
+}

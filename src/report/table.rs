@@ -1,0 +1,129 @@
+//! Tables, and how a measurement reads in one.
+
+use super::query::{Query, absence};
+use super::wording::{Unit, counted};
+use crate::results::{BUSY_HOST, Measurement, OVERSUBSCRIBED, Source};
+
+#[derive(Default)]
+pub(crate) struct Table {
+    pub caption: String,
+    pub header: Vec<String>,
+    /// How many columns, from the left, hold words. The rest hold figures.
+    pub text_columns: usize,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Cell {
+    pub text: String,
+    /// Shown smaller, after the text: an interval.
+    pub detail: String,
+    /// Shown below the table.
+    pub notes: Vec<String>,
+    /// The measurement that this shows. Those that no cell shows are listed at the end of the report.
+    pub measurement_id: Option<String>,
+}
+
+/// A metric, as a column.
+#[derive(Clone, Copy)]
+pub(crate) struct Column {
+    pub metric: &'static str,
+    pub title: &'static str,
+    pub unit: Unit,
+}
+
+impl Column {
+    pub(crate) const fn new(metric: &'static str, title: &'static str, unit: Unit) -> Self {
+        Self { metric, title, unit }
+    }
+}
+
+impl Cell {
+    pub(crate) fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub(crate) fn measurement(measurement: &Measurement, unit: Unit) -> Self {
+        let mut cell = Self { measurement_id: Some(measurement.id.clone()), ..Self::default() };
+        if let Some(value) = measurement.value {
+            cell.text = unit.full(value);
+        } else {
+            let (status, reason) = absence(measurement);
+            status.clone_into(&mut cell.text);
+            cell.notes.push(reason.to_owned());
+        }
+        if let Some(interval) = measurement.interval {
+            cell.detail = format!("({} to {})", unit.full(interval.low), unit.full(interval.high));
+            cell.notes.push(format!(
+                "Median of {}, with its {:.0}% confidence interval.",
+                counted(measurement.samples.len(), "sample"),
+                (interval.confidence * 100.0).floor()
+            ));
+        }
+        cell.notes.extend(match measurement.source {
+            Source::Measured => None,
+            Source::Modelled => Some("Modelled, not measured.".to_owned()),
+            Source::Projected => Some("Projected, not measured.".to_owned()),
+            Source::Calculated => Some("Calculated, not measured.".to_owned()),
+        });
+        cell.notes.extend(measurement.flags.iter().map(|flag| match flag.as_str() {
+            OVERSUBSCRIBED => "More threads than cores.".to_owned(),
+            BUSY_HOST => "Other processes were using the CPUs.".to_owned(),
+            _ => flag.clone(),
+        }));
+        cell
+    }
+}
+
+impl Table {
+    /// A table of words.
+    pub(crate) fn of_text<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
+        let rows = rows.into_iter().map(|row| row.map(Cell::text).to_vec()).collect();
+        Self { caption: String::new(), header: header.map(str::to_owned).to_vec(), text_columns: N, rows }
+    }
+
+    /// A row for each combination of `labels`, and those of `columns` that were measured.
+    pub(crate) fn pivot(query: &Query, labels: &[&str], columns: &[Column]) -> Self {
+        let columns: Vec<&Column> = columns.iter().filter(|column| query.get(column.metric).is_some()).collect();
+        let query = query.filter(|measurement| columns.iter().any(|column| column.metric == measurement.metric));
+        let mut groups = vec![(Vec::new(), query)];
+        for label in labels {
+            let mut finer = Vec::new();
+            for (cells, group) in groups {
+                for (value, part) in group.by(label) {
+                    finer.push(([&cells[..], &[Cell::text(group.title(label, value))]].concat(), part));
+                }
+            }
+            groups = finer;
+        }
+        let rows = groups.into_iter().map(|(mut cells, group)| {
+            cells.extend(columns.iter().map(|column| {
+                group.get(column.metric).map_or(Cell::text("–"), |found| Cell::measurement(found, column.unit))
+            }));
+            cells
+        });
+        let header = labels.iter().map(|label| capitalised(label)).chain(columns.iter().map(|it| it.title.to_owned()));
+        Self { caption: String::new(), header: header.collect(), text_columns: labels.len(), rows: rows.collect() }
+    }
+
+    /// Each distinct note, in the order of first use.
+    pub(crate) fn notes(&self) -> Vec<&str> {
+        let mut notes = Vec::new();
+        for note in self.rows.iter().flatten().flat_map(|cell| &cell.notes) {
+            if !notes.contains(&note.as_str()) {
+                notes.push(note.as_str());
+            }
+        }
+        notes
+    }
+}
+
+/// The numbers of a cell's notes among its table's `notes`, such as "1,3".
+pub(crate) fn note_numbers(cell: &Cell, notes: &[&str]) -> String {
+    let used = (1..).zip(notes).filter(|(_, note)| cell.notes.iter().any(|own| own == *note));
+    used.map(|(number, _): (usize, _)| number.to_string()).collect::<Vec<_>>().join(",")
+}
+
+fn capitalised(word: &str) -> String {
+    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
+}

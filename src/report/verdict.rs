@@ -1,0 +1,44 @@
+//! When two figures may be called different.
+
+use super::query::Reading;
+use crate::results::Kind;
+
+/// Smaller gaps are not worth a sentence, however certain.
+const WORTH_SAYING: f64 = 1.05;
+/// What a count that wobbles between runs must show when it was taken only once.
+const BEYOND_WOBBLE: f64 = 1.2;
+/// The ranges of two pairs of samples miss each other by chance one time in three.
+const FEWEST_ROUNDS: usize = 3;
+
+/// The larger over the smaller. One, unless both are positive: nothing is a multiple of zero.
+pub(crate) fn gap(a: Reading, b: Reading) -> f64 {
+    let (low, high) = (a.value.min(b.value), a.value.max(b.value));
+    if low > 0.0 && (high / low).is_finite() { high / low } else { 1.0 }
+}
+
+/// Whether a timing was repeated often enough to be compared.
+pub(crate) fn has_rounds(reading: Reading) -> bool {
+    reading.measurement.samples.len() >= FEWEST_ROUNDS && reading.measurement.interval.is_some()
+}
+
+/// For times and rates: only when the intervals are apart.
+pub(crate) fn timings_differ(a: Reading, b: Reading) -> bool {
+    has_rounds(a) && has_rounds(b) && overlap(a, b) == Some(false) && gap(a, b) >= WORTH_SAYING
+}
+
+/// For pages, bytes and other counts.
+pub(crate) fn counts_differ(a: Reading, b: Reading) -> bool {
+    let exact = a.measurement.kind == Kind::Exact && b.measurement.kind == Kind::Exact;
+    overlap(a, b) != Some(true) && gap(a, b) >= if exact { WORTH_SAYING } else { BEYOND_WOBBLE }
+}
+
+fn overlap(a: Reading, b: Reading) -> Option<bool> {
+    let (a, b) = (a.measurement.interval?, b.measurement.interval?);
+    Some(a.low <= b.high && b.low <= a.high)
+}
+
+/// The lowest and the highest, when there are two or more.
+pub(crate) fn extremes<'a>(readings: &[Reading<'a>]) -> Option<(Reading<'a>, Reading<'a>)> {
+    let order = |a: &&Reading, b: &&Reading| a.value.total_cmp(&b.value);
+    (readings.len() > 1).then_some((*readings.iter().min_by(order)?, *readings.iter().max_by(order)?))
+}
