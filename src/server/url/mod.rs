@@ -1,0 +1,177 @@
+//! Where a server is, and how to log in.
+//!
+//! In a malformed URL any part may be a piece of the password, so no error here quotes one.
+
+mod split;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, fmt};
+
+use anyhow::{Context, anyhow, bail, ensure};
+
+use super::Family;
+use super::tls::{Tls, TlsMode};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const SOCKET_TIMEOUT: Duration = Duration::from_secs(60);
+
+const PARAMETERS: &str = "host, port, socket, user, password, dbname, sslmode, sslrootcert, sslcert, sslkey, \
+    channel_binding, options, connect_timeout and socket_timeout";
+
+/// Not `Debug`, since it holds the password. `Display` gives the family and address alone.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub(super) family: Family,
+    /// A name or address, or a path: PostgreSQL's socket folder, or MySQL's socket.
+    pub(super) host: String,
+    pub(super) port: u16,
+    pub(super) user: String,
+    pub(super) password: Option<String>,
+    pub(super) database: Option<String>,
+    /// PostgreSQL's `options`, which some hosted services route by.
+    pub(super) options: Option<String>,
+    pub(super) tls: Tls,
+    pub(super) connect_timeout: Duration,
+    /// The longest wait for any answer.
+    pub(super) socket_timeout: Duration,
+}
+
+impl Target {
+    pub(super) fn new(family: Family) -> Self {
+        Self {
+            family,
+            host: String::new(),
+            port: family.pick(5432, 3306),
+            user: String::new(),
+            password: None,
+            database: None,
+            options: None,
+            tls: Tls::default(),
+            connect_timeout: CONNECT_TIMEOUT,
+            socket_timeout: SOCKET_TIMEOUT,
+        }
+    }
+
+    /// The usual environment variables fill in what `url` leaves out, but never the host.
+    pub(crate) fn parse(family: Family, url: &str) -> anyhow::Result<Self> {
+        Self::parse_with(family, url, |name| env::var(name).ok().filter(|value| !value.is_empty()))
+            .with_context(|| format!("cannot use the {family} URL"))
+    }
+
+    fn parse_with(family: Family, url: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
+        let defaults: &[(&str, &str)] = match family {
+            Family::Postgres => &[
+                ("USER", "user"),
+                ("PGUSER", "user"),
+                ("PGPASSWORD", "password"),
+                ("PGPORT", "port"),
+                ("PGDATABASE", "dbname"),
+                ("PGSSLMODE", "sslmode"),
+                ("PGSSLROOTCERT", "sslrootcert"),
+            ],
+            Family::Mysql => &[("USER", "user"), ("MYSQL_PWD", "password")],
+        };
+        let mut target = Self::new(family);
+        for (name, key) in defaults {
+            if let Some(value) = variable(name) {
+                target.set(key, value).with_context(|| format!("{name} is set"))?;
+            }
+        }
+        for (key, value) in split::settings(family, url.trim())? {
+            target.set(&key, value)?;
+        }
+        let socket =
+            family.pick("postgres://USER@/DB?host=/run/postgresql", "mysql://USER@/DB?socket=/run/mysqld/mysqld.sock");
+        ensure!(!target.host.is_empty(), "it names no host, and none is assumed; for a Unix socket write {socket}");
+        ensure!(!target.user.is_empty(), "it names no user; write {}://USER@HOST/DB", family.name());
+        target.tls.check()?;
+        Ok(target)
+    }
+
+    fn set(&mut self, key: &str, value: String) -> anyhow::Result<()> {
+        match key.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+            "host" => self.set_host(value)?,
+            "socket" | "unixsocket" => {
+                ensure!(value.starts_with('/'), "the socket must be an absolute path");
+                self.set_host(value)?;
+            }
+            "port" => self.port = value.parse().map_err(|_| anyhow!("the port is not a number up to 65535"))?,
+            "user" => self.user = value,
+            "password" => self.password = Some(value),
+            "dbname" | "database" => self.database = Some(value),
+            "options" if self.family == Family::Postgres => self.options = Some(value),
+            "sslmode" => self.tls.mode = Some(TlsMode::parse(&value)?),
+            "sslrootcert" if value == "system" => (self.tls.roots, self.tls.system_roots) = (None, true),
+            "sslrootcert" | "sslca" => self.tls.roots = Some(PathBuf::from(value)),
+            "sslcert" => self.tls.certificate = Some(PathBuf::from(value)),
+            "sslkey" => self.tls.key = Some(PathBuf::from(value)),
+            "channelbinding" if self.family == Family::Postgres => self.tls.channel_binding = value == "require",
+            "connecttimeout" => self.connect_timeout = seconds(&value).context("bad connect_timeout")?,
+            "sockettimeout" => self.socket_timeout = seconds(&value).context("bad socket_timeout")?,
+            // Common in URLs copied from an application, and with no bearing here.
+            "applicationname" | "charset" | "clientencoding" | "schema" => {}
+            _ => bail!("it has an unknown parameter; the known ones are {PARAMETERS}"),
+        }
+        Ok(())
+    }
+
+    fn set_host(&mut self, host: String) -> anyhow::Result<()> {
+        if host.starts_with('/') {
+            // PostgreSQL's clients take the folder, but people also give the socket itself.
+            if let Some((folder, port)) = host.rsplit_once("/.s.PGSQL.") {
+                self.set("port", port.to_owned())?;
+                folder.clone_into(&mut self.host);
+                return Ok(());
+            }
+        } else {
+            ensure!(!host.contains(','), "it names several hosts; give the one to measure");
+            let plain = host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
+            ensure!(plain || host.parse::<std::net::Ipv6Addr>().is_ok(), "the host is not a name, address or path");
+        }
+        self.host = host;
+        Ok(())
+    }
+
+    pub(super) fn is_socket(&self) -> bool {
+        self.host.starts_with('/')
+    }
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    let seconds = text.parse().ok().filter(|seconds| (1..=86_400).contains(seconds));
+    seconds.map(Duration::from_secs).context("use whole seconds, from 1 to 86400")
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { family, host, port, .. } = self;
+        match (self.is_socket(), host.contains(':')) {
+            (true, _) => write!(f, "{family} at {host}"),
+            (false, true) => write!(f, "{family} at [{host}]:{port}"),
+            (false, false) => write!(f, "{family} at {host}:{port}"),
+        }
+    }
+}
+
+/// `message` without any of this process's arguments that could hold a password.
+///
+/// A URL given in the wrong place comes back in an error as an unknown word or a missing file.
+pub(crate) fn hide_secrets(message: &str) -> String {
+    hide(message, env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()))
+}
+
+fn hide(message: &str, arguments: impl Iterator<Item = String>) -> String {
+    arguments.fold(message.to_owned(), |message, argument| {
+        let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(&*argument, |flag| flag.1);
+        let has_login = value.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'));
+        if !has_login && !value.to_ascii_lowercase().contains("password=") {
+            return message;
+        }
+        [value.to_owned(), value.escape_debug().to_string()]
+            .iter()
+            .fold(message, |text, form| text.replace(form, "<URL>"))
+    })
+}
