@@ -79,7 +79,7 @@ fn stops_at_the_first_bad_row_and_names_its_line() {
         ("[<,\n>", &["cut short"]),
         ("{\"count\":2,\"data\":[<,>]}", &["jq .data"]),
         ("1,001\n1,002\n", &["one number or several columns"]),
-        ("id,name\n", &["no IDs"]),
+        ("id,name\n", &["a header but no IDs"]),
         ("[]", &["no IDs"]),
         ("\n\n", &["empty"]),
         ("\0\0\0\x01\x02", &["binary"]),

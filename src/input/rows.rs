@@ -28,7 +28,7 @@ pub(crate) enum Unreadable {
     Value(#[from] NotAnId),
     #[error("does not have the table's columns; quote any cell that holds a separator, or export only the IDs")]
     Ragged,
-    #[error("is not valid JSON; check that the export is whole")]
+    #[error("is not valid JSON; look for NaN, a comma before `}}`, or an export that was cut short")]
     Json,
 }
 

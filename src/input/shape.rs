@@ -77,10 +77,11 @@ impl<'a> Sample<'a> {
             .into_iter()
             .map(|separator| Self::take(text, ended, Dialect { separator, quoting: !(framed && separator == b'|') }))
             .filter(|sample| sample.width > 1)
-            .fold(
-                Self::take(text, ended, Dialect::LIST),
-                |best, next| if score(&next) > score(&best) { next } else { best },
-            )
+            .fold(Self::take(text, ended, Dialect::LIST), |best, next| {
+                // With no ID at all, columns make for a more helpful error than a list does.
+                let is_bare_table = best.dialect.is_list() && score(&best).0 == 0 && score(&next) == score(&best);
+                if score(&next) > score(&best) || is_bare_table { next } else { best }
+            })
     }
 
     /// The header's index, if there is one, and that of the first row of data.
