@@ -19,7 +19,10 @@ pub(crate) const THREADS: Limit<u64> = Limit(1..=4096, format_count);
 pub(crate) const ROUNDS: Limit<u64> = Limit(1..=1000, format_count);
 pub(crate) const BATCH: Limit<u64> = Limit(1..=10_000_000, format_count);
 pub(crate) const PAYLOAD: Limit<u64> = Limit(0..=1 << 20, format_size);
-pub(crate) const CACHE: Limit<u64> = Limit(1 << 16..=1 << 50, format_size);
+pub(crate) const SMALLEST_CACHE: u64 = 1 << 16;
+pub(crate) const CACHE: Limit<u64> = Limit(SMALLEST_CACHE..=1 << 50, format_size);
+/// In a scenario, zero asks for a size that follows the table.
+pub(crate) const CACHE_OR_ZERO: Limit<u64> = Limit(0..=1 << 50, format_size);
 /// Clock skew, and the mean insert delay.
 pub(crate) const LAG: Limit<Duration> = Limit(Duration::ZERO..=Duration::from_secs(86_400), format_duration);
 /// How long one timed sample runs.

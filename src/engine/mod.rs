@@ -17,6 +17,6 @@ mod store;
 pub(crate) use figures::{Count, Counter, Figure, Scope, Shape, Tree, Unavailable};
 pub(crate) use registry::Engine;
 use registry::Spec;
-pub(crate) use replay::{DuplicateKey, Loaded, Outcome, Plan, Point, Timing, Walk, replay};
+pub(crate) use replay::{Loaded, Outcome, Plan, Point, Timing, Walk, replay};
 pub(crate) use store::Query;
 use store::{Settings, Store};

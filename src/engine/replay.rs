@@ -107,7 +107,7 @@ impl Loaded {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("row {} repeats the key {key}", format_count(*.row))]
+#[error("row {} repeats the key {key}; a primary key is unique, so remove the repeats", format_count(*.row))]
 pub(crate) struct DuplicateKey {
     /// Counted from 1.
     pub row: u64,

@@ -1,6 +1,7 @@
 //! Experiments turn a scenario into measurements. Each has a file, and a line in [`dispatch`].
 
 mod calibration;
+mod conditions;
 mod contention;
 mod context;
 mod generation;

@@ -1,6 +1,165 @@
-//! The reads experiment.
+//! Reading recent rows back: the last 50 in key order, and lookups by key.
 
-pub(super) fn run(context: &mut super::Context) -> anyhow::Result<()> {
-    context.warn("the reads experiment is not built yet");
-    Ok(crate::system::interrupt::check()?)
+use std::time::Instant;
+
+use anyhow::{anyhow, ensure};
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::Context;
+use super::conditions::Conditions;
+use super::samples::Samples;
+use super::stream::Stream;
+use crate::engine::{Counter, Figure, Loaded, Query, Walk};
+use crate::results::{Better, Measurement, Metric, Place};
+use crate::scenario::Cache;
+use crate::system::{interrupt, progress};
+use crate::units::format_count;
+
+const EXPERIMENT: &str = "reads";
+const NEWEST_CORRECT: Metric = Metric::exact("newest_correct", "rows", Better::Higher);
+const NEWEST_TIME: Metric = Metric::timed("newest_time", "ns", Better::Lower);
+const LOOKUP_TIME: Metric = Metric::timed("lookup_time", "ns", Better::Lower);
+
+const NEWEST: usize = 50;
+const NEWEST_REPEATS: u32 = 100;
+const LOOKUPS: usize = 2000;
+/// One row in this many counts as recent. With ordered keys, those rows fit in the small cache.
+const RECENT_ONE_IN: usize = 50;
+
+pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
+    let settings = &context.scenario.writes;
+    let cases = settings.engines.len() * settings.timed_workloads().len() * Cache::ALL.len();
+    let bar = progress::bar(EXPERIMENT, Some(cases as u64));
+    for &engine in &settings.engines {
+        bar.set_message(engine.title());
+        for &workload in settings.timed_workloads() {
+            for &cache in Cache::ALL {
+                measure(context, Conditions { engine, workload, cache })?;
+                bar.inc(1);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Reading changes no row, so each scheme keeps one store through all the rounds.
+fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> {
+    let names = context.scheme_names();
+    let mut readers = Vec::new();
+    for scheme in 0..names.len() {
+        let stream = context.stream(scheme, conditions.workload);
+        let seed = context.scenario.seed;
+        readers.push(
+            stream.and_then(|stream| Reader::new(conditions.load(context, &stream, Walk::Never)?, &stream, seed)),
+        );
+        interrupt::check()?;
+    }
+    let mut rounds: Vec<Samples<Round>> = names.iter().map(|_| Samples::default()).collect();
+    for _ in 0..context.scenario.reads.rounds {
+        for scheme in context.next_round(names.len()) {
+            rounds[scheme].take(|| readers[scheme].as_mut().map_err(|error| anyhow!("{error:#}"))?.round());
+            interrupt::check()?;
+        }
+    }
+
+    let place = conditions.place(EXPERIMENT);
+    let misses = Metric::exact_if(conditions.engine.is_repeatable(), "lookup_page_reads", "pages", Better::Lower);
+    for ((name, reader), rounds) in names.iter().zip(&readers).zip(&rounds) {
+        let place = place.at("scheme", name);
+        for measurement in counts(&place, misses, reader) {
+            context.record(measurement);
+        }
+        context.record(rounds.measurement(&place, NEWEST_TIME, |round| round.newest_ns));
+        context.record(rounds.measurement(&place, LOOKUP_TIME, |round| round.lookup_ns));
+    }
+    let mut case = conditions.case(EXPERIMENT, context.scenario);
+    let recent = format_count(recent_rows(context.scenario.table.rows as usize) as u64);
+    case.description = format!("{}; lookups among the last {recent} rows", case.description);
+    context.describe_case(case);
+    Ok(())
+}
+
+fn counts(place: &Place, misses: Metric, reader: &anyhow::Result<Reader>) -> [Measurement; 2] {
+    match reader {
+        Ok(reader) => {
+            let correct = if reader.newest_rows < NEWEST {
+                place.not_available(NEWEST_CORRECT, "the table has fewer than 50 rows")
+            } else {
+                place.value(NEWEST_CORRECT, reader.newest_correct as f64)
+            };
+            [correct, place.figure(misses, reader.misses_per_lookup.clone())]
+        }
+        Err(error) => [NEWEST_CORRECT, misses].map(|metric| place.failed(metric, error)),
+    }
+}
+
+fn recent_rows(rows: usize) -> usize {
+    rows.div_ceil(RECENT_ONE_IN)
+}
+
+struct Round {
+    newest_ns: f64,
+    lookup_ns: f64,
+}
+
+struct Reader {
+    store: Loaded,
+    recent: Vec<u128>,
+    /// Every scheme looks up the same rows in the same order.
+    choices: ChaCha8Rng,
+    newest_rows: usize,
+    newest_correct: usize,
+    misses_per_lookup: Figure<f64>,
+}
+
+impl Reader {
+    fn new(mut store: Loaded, stream: &Stream, seed: u64) -> anyhow::Result<Self> {
+        let rows = stream.keys.len();
+        let mut by_age: Vec<usize> = (0..rows).collect();
+        by_age.sort_by_key(|&row| stream.made_at_ns[row]);
+        let newest: Vec<u128> = by_age.iter().rev().take(NEWEST).map(|&row| stream.keys[row]).collect();
+        let mut newest_correct = 0;
+        store.read(Query::Last(NEWEST as u32), |key| newest_correct += usize::from(newest.contains(&key)))?;
+
+        let mut reader = Self {
+            store,
+            recent: stream.keys[rows - recent_rows(rows)..].to_vec(),
+            choices: ChaCha8Rng::seed_from_u64(seed),
+            newest_rows: newest.len(),
+            newest_correct,
+            misses_per_lookup: Ok(0.0),
+        };
+        // The first pass replaces what the load's own check left in the cache.
+        reader.look_up()?;
+        let before = Counter::PAGE_READS.find(&reader.store.counts()?);
+        reader.look_up()?;
+        let after = Counter::PAGE_READS.find(&reader.store.counts()?);
+        reader.misses_per_lookup = before.and_then(|before| Ok(after?.saturating_sub(before) as f64 / LOOKUPS as f64));
+        Ok(reader)
+    }
+
+    /// Nanoseconds per lookup.
+    fn look_up(&mut self) -> anyhow::Result<f64> {
+        let keys: Vec<u128> = (0..LOOKUPS).filter_map(|_| self.recent.choose(&mut self.choices).copied()).collect();
+        let mut found = 0;
+        let started = Instant::now();
+        self.store.read(Query::Keys(&keys), |_| found += 1)?;
+        let elapsed = started.elapsed();
+        ensure!(found == LOOKUPS, "{found} of {LOOKUPS} lookups found their row");
+        Ok(elapsed.as_nanos() as f64 / LOOKUPS as f64)
+    }
+
+    fn round(&mut self) -> anyhow::Result<Round> {
+        let lookup_ns = self.look_up()?;
+        let mut found = 0;
+        let started = Instant::now();
+        for _ in 0..NEWEST_REPEATS {
+            self.store.read(Query::Last(NEWEST as u32), |_| found += 1)?;
+        }
+        let newest_ns = started.elapsed().as_nanos() as f64 / f64::from(NEWEST_REPEATS);
+        ensure!(found == self.newest_rows * NEWEST_REPEATS as usize, "a read of the last rows came back short");
+        Ok(Round { newest_ns, lookup_ns })
+    }
 }

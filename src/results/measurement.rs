@@ -61,6 +61,11 @@ impl Metric {
         Self { name, unit, better, kind: Kind::Timed, source: Source::Measured }
     }
 
+    /// For a count that repeats in some engines and wobbles in others.
+    pub(crate) const fn exact_if(repeats: bool, name: &'static str, unit: &'static str, better: Better) -> Self {
+        if repeats { Self::exact(name, unit, better) } else { Self::timed(name, unit, better) }
+    }
+
     pub(crate) const fn with_source(mut self, source: Source) -> Self {
         self.source = source;
         self
@@ -98,6 +103,11 @@ impl Place {
             return self.failed(metric, "the figure is not a finite number");
         }
         Measurement { value: Some(value), ..self.blank(metric, Status::Ok, None) }
+    }
+
+    /// A figure, or why it is not available.
+    pub(crate) fn figure(&self, metric: Metric, figure: Result<f64, impl Display>) -> Measurement {
+        figure.map_or_else(|reason| self.not_available(metric, reason), |value| self.value(metric, value))
     }
 
     /// The median of `samples`, with its interval when there are enough of them.

@@ -11,6 +11,7 @@ mod workload;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use storage::Cache;
 pub(crate) use workload::Workload;
 
 use crate::fleet::{Fleet, FleetSpec};

@@ -32,6 +32,7 @@ impl Bar {
     }
 }
 
+#[allow(clippy::struct_field_names)]
 pub(crate) struct Bars {
     pub frame: Frame,
     /// A linear axis: the length of a bar means nothing on any other.

@@ -14,6 +14,9 @@ pub(super) const TOPIC: Topic = Topic { title: "Writes", findings: write_finding
 const PAGES: Column = Column::new("leaf_pages", "Leaf pages", Unit::Number);
 const SPLITS: Column = Column::new("leaf_splits", "Leaf splits", Unit::Number);
 const FILL: Column = Column::new("leaf_fill", "Leaf fill", Unit::Share);
+const INDEX_PAGES: Column = Column::new("key_index_leaf_pages", "Of those, in a separate key index", Unit::Number);
+const INDEX_FILL: Column = Column::new("key_index_leaf_fill", "Of a separate key index alone", Unit::Share);
+const LOG: Column = Column::new("log_bytes_per_row", "Of those, to the log or journal", Unit::Bytes);
 const VOLUME: Column = Column::new("bytes_per_row", "Bytes written per row", Unit::Bytes);
 const MISSES: Column = Column::new("page_reads_per_row", "Cache misses per row", Unit::Number);
 const DISK: Column = Column::new("disk_bytes", "Size on disk", Unit::Bytes);
@@ -38,7 +41,7 @@ const VIEWS: &[View] = &[
         title: "Write volume",
         caption: "Bytes that the engine wrote for each row, stretch by stretch; the legend has the whole load's figure. \
                   Lower is better. A line that climbs means that each commit touches more pages as the table grows.",
-        columns: &[VOLUME, MISSES],
+        columns: &[VOLUME, LOG, MISSES],
         leads: true,
     },
     View {
@@ -46,7 +49,7 @@ const VIEWS: &[View] = &[
         title: "Page splits",
         caption: "Splits so far, derived from the engine's own count of leaf pages (leaves − 1). Fewer means a smaller \
                   tree. Wider keys split more whatever their order, so read this beside fill and write volume.",
-        columns: &[SPLITS, PAGES],
+        columns: &[SPLITS, PAGES, INDEX_PAGES],
         leads: true,
     },
     View {
@@ -54,7 +57,7 @@ const VIEWS: &[View] = &[
         title: "Page fill",
         caption: "How full the leaf pages are; the legend has the final figure. Higher is better. Near 50%, pages are \
                   split in half and never written to again.",
-        columns: &[FILL],
+        columns: &[FILL, INDEX_FILL],
         leads: true,
     },
     View {

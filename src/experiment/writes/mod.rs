@@ -1,0 +1,90 @@
+//! What loading each scheme's keys costs in each engine. Counts are taken once; timings in rounds.
+
+mod counts;
+mod timings;
+
+use indicatif::ProgressBar;
+
+use super::Context;
+use super::conditions::Conditions;
+use super::samples::Samples;
+use crate::engine::{Engine, Outcome, Walk};
+use crate::scenario::{Cache, Workload};
+use crate::system::{interrupt, progress};
+
+const EXPERIMENT: &str = "writes";
+
+pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
+    let settings = &context.scenario.writes;
+    let passes = settings.workloads.len() as u64 + settings.timed_workloads().len() as u64 * settings.rounds;
+    let loads = (settings.engines.len() * Cache::ALL.len() * context.scheme_names().len()) as u64 * passes;
+    let bar = progress::bar(EXPERIMENT, Some(loads));
+    for &engine in &settings.engines {
+        bar.set_message(engine.title());
+        for &workload in &settings.workloads {
+            count(context, engine, workload, &bar)?;
+        }
+        for &workload in settings.timed_workloads() {
+            for &cache in Cache::ALL {
+                time(context, Conditions { engine, workload, cache }, &bar)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The store is removed before this returns, so that it weighs on no later load.
+fn load(context: &mut Context, conditions: Conditions, scheme: usize, walk: Walk) -> anyhow::Result<Outcome> {
+    let stream = context.stream(scheme, conditions.workload)?;
+    Ok(conditions.load(context, &stream, walk)?.outcome)
+}
+
+fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &ProgressBar) -> anyhow::Result<()> {
+    let [large, small] = [Cache::Large, Cache::Small].map(|cache| Conditions { engine, workload, cache });
+    for (scheme, name) in context.scheme_names().iter().enumerate() {
+        // Walking the tree at every point would flush a small cache, so the curves of its shape come from the large.
+        let walked = load(context, large, scheme, Walk::AtEveryPoint);
+        interrupt::check()?;
+        let cramped = load(context, small, scheme, Walk::AtEnd);
+        interrupt::check()?;
+        for (conditions, outcome) in [(large, &walked), (small, &cramped)] {
+            let place = conditions.place(EXPERIMENT).at("scheme", name);
+            for measurement in counts::measurements(&place, engine, outcome, walked.as_ref().ok()) {
+                context.record(measurement);
+            }
+            context.describe_case(conditions.case(EXPERIMENT, context.scenario));
+            if let Ok(outcome) = outcome {
+                check_cache_side(context, conditions, outcome);
+            }
+        }
+        bar.inc(2);
+    }
+    Ok(())
+}
+
+fn check_cache_side(context: &mut Context, conditions: Conditions, outcome: &Outcome) {
+    let Some(Ok(index_bytes)) = outcome.end().shape.as_ref().map(crate::engine::Shape::bytes) else { return };
+    match (conditions.cache, index_bytes <= context.scenario.table.cache_bytes(conditions.cache)) {
+        (Cache::Small, true) => context.warn("The small cache holds a whole index. Raise rows, or lower small_cache."),
+        (Cache::Large, false) => context.warn("The large cache is smaller than an index. Raise large_cache."),
+        _ => {}
+    }
+}
+
+fn time(context: &mut Context, conditions: Conditions, bar: &ProgressBar) -> anyhow::Result<()> {
+    let names = context.scheme_names();
+    let mut rounds: Vec<Samples<Outcome>> = names.iter().map(|_| Samples::default()).collect();
+    for _ in 0..context.scenario.writes.rounds {
+        for scheme in context.next_round(names.len()) {
+            rounds[scheme].take(|| load(context, conditions, scheme, Walk::Never));
+            interrupt::check()?;
+            bar.inc(1);
+        }
+    }
+    for (name, rounds) in names.iter().zip(&rounds) {
+        for measurement in timings::measurements(&conditions.place(EXPERIMENT).at("scheme", name), rounds) {
+            context.record(measurement);
+        }
+    }
+    Ok(())
+}
