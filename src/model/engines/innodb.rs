@@ -1,0 +1,224 @@
+//! InnoDB: rows live in the key's tree. See `btr0cur.cc` and `btr0btr.cc` in MariaDB's or MySQL's source.
+
+use super::{Order, Spec};
+use crate::model::Table;
+use crate::model::index::index;
+use crate::model::pool::{Eviction, Pool};
+use crate::model::table::COLUMN_BYTES;
+use crate::model::tree::{Cost, Node, Row, Rules, Tree};
+
+const PAGE_BYTES: u64 = 16_384;
+const PAGE_ROOM: u64 = 16_252;
+const RECORD_HEADER: u64 = 5;
+/// A clustered record's transaction number and undo pointer.
+const VERSION_BYTES: u64 = 13;
+const CHILD_POINTER: u64 = 4;
+/// What stays in the record of a column that is stored in pages of its own, and the room in each of those.
+const OUTSIDE_REFERENCE: u64 = 20;
+const OUTSIDE_ROOM: u64 = 16_330;
+/// An insert's undo record, less the key.
+const UNDO_RECORD: u64 = 12;
+
+pub(super) static INNODB: Spec = Spec {
+    name: "mysql",
+    title: "InnoDB",
+    page_bytes: PAGE_BYTES,
+    default_cache_bytes: 128 << 20,
+    eviction: Ok(Eviction::LeastRecent),
+    flushes_at_commit: false,
+    copies_path: false,
+    logs_images: false,
+    orders: |_| &[Order::Key],
+    tree: |table, order, pool| index(Btr::new(table, order), pool),
+    heap_pages: |_| 0.0,
+    passing_pages: |table| (UNDO_RECORD + table.key_bytes()) as f64 / PAGE_ROOM as f64,
+    bytes_written: |_, _| Err("InnoDB writes pages on a timer, which the model does not have"),
+    validated_reads: false,
+    validated_bytes: false,
+};
+
+/// A two-byte slot for every four records.
+fn directory_bytes(records: u64) -> u64 {
+    (2 * records).div_ceil(4)
+}
+
+#[derive(Clone)]
+struct Btr {
+    room: u64,
+    record_bytes: u64,
+    overflow_pages: u64,
+    fanout: usize,
+    /// What a run of adjacent inserts leaves free for updates: a sixteenth of a clustered leaf.
+    reserve: u64,
+    /// A page is not compacted to gain less than this.
+    worth_compacting: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Note {
+    last_insert: Option<u128>,
+    /// Records that a split moved away. Their room takes new records one for one.
+    holes: u64,
+}
+
+/// Where a new record lands beside the page's last insert.
+#[derive(Clone, Copy, PartialEq)]
+enum Run {
+    Ascending,
+    Descending,
+}
+
+impl Btr {
+    fn new(table: &Table, order: Order) -> Self {
+        let clustered = order == Order::Key;
+        let key_bytes = table.key_bytes() + if clustered { 0 } else { COLUMN_BYTES };
+        let bare = RECORD_HEADER + key_bytes + VERSION_BYTES;
+        let inline = bare + payload_column_bytes(table.payload_bytes);
+        let (record_bytes, overflow_pages) = match (clustered, inline < PAGE_ROOM / 2) {
+            (false, _) => (RECORD_HEADER + key_bytes, 0),
+            (true, true) => (inline, 0),
+            (true, false) => (bare + 2 + OUTSIDE_REFERENCE, table.payload_bytes.div_ceil(OUTSIDE_ROOM)),
+        };
+        let (room, page_bytes, fanout) = match table.page_capacity.map(|records| u64::from(records.max(4))) {
+            Some(records) => {
+                let room = records * record_bytes + directory_bytes(records);
+                (room, room, records)
+            }
+            None => (PAGE_ROOM, PAGE_BYTES, 2 * PAGE_ROOM / (2 * (RECORD_HEADER + key_bytes + CHILD_POINTER) + 1)),
+        };
+        let reserve = if clustered { page_bytes / 16 } else { 0 };
+        Self { room, record_bytes, overflow_pages, fanout: fanout as usize, reserve, worth_compacting: page_bytes / 32 }
+    }
+
+    /// The largest record that fits beside so many.
+    fn free(&self, records: u64) -> u64 {
+        self.room.saturating_sub(records * self.record_bytes + directory_bytes(records + 1))
+    }
+
+    fn is_full(&self, leaf: &Node<Self>) -> bool {
+        let records = leaf.entries.len() as u64;
+        let free = self.free(records);
+        // A page that has split keeps its holes, and this test overlooks that the record could take one.
+        let cramped = free < self.worth_compacting && self.free(records + leaf.note.holes) < self.record_bytes;
+        free < self.record_bytes || (cramped && records > 1)
+    }
+
+    fn split(&self, tree: &mut Tree<Self>, key: u128, run: Option<Run>, pool: &mut Pool) {
+        let (left, next) = (tree.leaf, tree.next_leaf());
+        let leaf = tree.leaf();
+        let (records, holes) = (leaf.entries.len(), leaf.note.holes);
+        let position = leaf.entries.iter().filter(|&&other| other < key).count();
+        if let Some((next, fork)) = next
+            && position == records
+            && self.free(tree.node(next).entries.len() as u64) >= self.record_bytes
+        {
+            // Past the last record, the next page is tried first.
+            tree.change_leaf(next, pool);
+            put(tree.node(next), key);
+            tree.node(fork.branch).entries[fork.child] = key;
+            pool.change(tree.node(fork.branch).page);
+            pool.traffic.parent_changes += 1.0;
+            return tree.forget_path();
+        }
+
+        // How many of the old records go left, and whether the new one does.
+        let (old_left, goes_left) = match run {
+            Some(Run::Ascending) if position + 1 < records => (position + 1, true),
+            Some(Run::Ascending) => (position, false),
+            Some(Run::Descending) if position < 2 && position < records => (position, true),
+            Some(Run::Descending) => (position.saturating_sub(1), false),
+            None => (records / 2, position <= records / 2),
+        };
+        tree.leaf().entries.push(key);
+        let right = tree.split_leaf(self, old_left + usize::from(goes_left), |_, first_moved| first_moved, pool);
+        if run == Some(Run::Descending) {
+            // The new page is the left one, and copying records to it counts as inserting them.
+            let (old_page, new_page) = (tree.node(left).page, tree.node(right).page);
+            (tree.node(left).page, tree.node(right).page) = (new_page, old_page);
+            tree.node(left).note = Note { last_insert: tree.node(left).entries.iter().copied().max(), holes: 0 };
+            tree.node(right).note = Note { last_insert: None, holes: holes + old_left as u64 };
+        } else {
+            tree.node(left).note = Note { last_insert: None, holes: holes + (records - old_left) as u64 };
+            if let Some((next, _)) = next {
+                tree.change_leaf(next, pool);
+            }
+        }
+        tree.node(if goes_left { left } else { right }).note.record(key);
+    }
+}
+
+/// A `VARBINARY` of the payload's own length, with its length bytes.
+fn payload_column_bytes(payload_bytes: u64) -> u64 {
+    match payload_bytes {
+        0..=255 => payload_bytes,
+        _ => payload_bytes + 2,
+    }
+}
+
+impl Note {
+    fn record(&mut self, key: u128) {
+        *self = Self { last_insert: Some(key), holes: self.holes.saturating_sub(1) };
+    }
+}
+
+fn put(leaf: &mut Node<Btr>, key: u128) {
+    leaf.entries.push(key);
+    leaf.note.record(key);
+}
+
+fn run(leaf: &Node<Btr>, key: u128) -> Option<Run> {
+    let last = leaf.note.last_insert?;
+    let (low, high) = (last.min(key), last.max(key));
+    // Newest first, since those are the likeliest to lie between.
+    let adjacent = !leaf.entries.iter().rev().any(|&other| low < other && other < high);
+    adjacent.then_some(if last < key { Run::Ascending } else { Run::Descending })
+}
+
+impl Rules for Btr {
+    type Entry = u128;
+    type Note = Note;
+
+    fn entry(&self, position: u128, _: Row) -> u128 {
+        position
+    }
+
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut Pool) {
+        let leaf = tree.leaf();
+        let records = leaf.entries.len() as u64;
+        let full = self.is_full(leaf);
+        let in_reserve = records >= 2 && self.free(records) < self.reserve + self.record_bytes;
+        let run = if full || in_reserve { run(leaf, key) } else { None };
+        if full || run.is_some() { self.split(tree, key, run, pool) } else { put(leaf, key) }
+    }
+
+    fn fanout(&self) -> usize {
+        self.fanout
+    }
+
+    fn split_branch(&self, branch: &Node<Self>, added: usize, _: bool) -> usize {
+        let children = branch.children.len();
+        let ascending = added > 0 && branch.note.last_insert == Some(branch.entries[added - 1]);
+        if ascending { (added + 3).min(children - 1) } else { children / 2 }
+    }
+
+    fn note_separator(&self, branch: &mut Node<Self>, key: u128) {
+        branch.note.record(key);
+    }
+
+    fn cost(&self, _: Row) -> Cost {
+        let room = self.record_bytes as f64 + 0.5;
+        Cost { room, per_leaf: self.room as f64 / room, overflow_pages: self.overflow_pages }
+    }
+
+    fn leaf_room(&self) -> f64 {
+        self.room as f64
+    }
+
+    fn room_used(&self, leaf: &Node<Self>) -> f64 {
+        leaf.entries.len() as f64 * (self.record_bytes as f64 + 0.5)
+    }
+
+    fn shift_note(note: Note, shift: impl Fn(u128) -> u128) -> Note {
+        Note { last_insert: note.last_insert.map(shift), ..note }
+    }
+}

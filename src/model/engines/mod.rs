@@ -1,0 +1,129 @@
+//! The engines that are modelled. Each has a file with its [`Spec`] and its rules, and a place in [`Engine::ALL`].
+
+mod innodb;
+mod postgres;
+mod redb;
+mod sled;
+mod sqlite;
+mod sqlite_cells;
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::Table;
+use super::index::Index;
+use super::outlook::Work;
+use super::pool::{Eviction, Pool};
+
+/// A value, or why the model has none.
+pub(super) type Known<T> = Result<T, &'static str>;
+
+/// What a tree is ordered by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    Key,
+    Arrival,
+    /// A secondary index, numbered from 0.
+    Column(u64),
+}
+
+#[allow(clippy::struct_excessive_bools)]
+pub(super) struct Spec {
+    /// As `load` spells it.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub page_bytes: u64,
+    pub default_cache_bytes: u64,
+    /// Without one, the engine has no pages of a fixed size either.
+    pub eviction: Known<Eviction>,
+    /// Otherwise changed pages wait for a checkpoint.
+    pub flushes_at_commit: bool,
+    /// Whether an insert rewrites every page from the root down.
+    pub copies_path: bool,
+    /// Whether the log takes an image of each page at its first change after a checkpoint.
+    pub logs_images: bool,
+    /// The trees that hold a row, before any secondary index.
+    pub orders: fn(&Table) -> &'static [Order],
+    pub tree: fn(&Table, Order, &mut Pool) -> Box<dyn Index>,
+    /// Pages for each row in a heap beside the trees.
+    pub heap_pages: fn(&Table) -> f64,
+    /// Pages for each row that pass through the cache and belong to no tree.
+    pub passing_pages: fn(&Table) -> f64,
+    pub bytes_written: fn(&Table, &Work) -> Known<f64>,
+    /// Whether its cache misses and its bytes written have been held to the real engine's.
+    pub validated_reads: bool,
+    pub validated_bytes: bool,
+}
+
+/// One of [`Engine::ALL`].
+#[derive(Clone, Copy)]
+pub(crate) struct Engine(&'static Spec);
+
+impl Engine {
+    pub(crate) const ALL: &[Self] = &[
+        Self(&sled::SLED),
+        Self(&redb::REDB),
+        Self(&sqlite::CLUSTERED),
+        Self(&sqlite::ROWID),
+        Self(&postgres::POSTGRES),
+        Self(&innodb::INNODB),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        self.0.title
+    }
+
+    pub(crate) fn default_cache_bytes(self) -> u64 {
+        self.0.default_cache_bytes
+    }
+
+    /// Whether [`Table::checkpoint_rows`] means anything to it.
+    pub(crate) fn has_checkpoints(self) -> bool {
+        !self.0.flushes_at_commit
+    }
+
+    pub(super) fn spec(self) -> &'static Spec {
+        self.0
+    }
+}
+
+impl PartialEq for Engine {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Engine {}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no model of `{}`; use one of {}", crate::id::excerpt(.0), names())]
+pub(crate) struct UnknownEngine(String);
+
+fn names() -> String {
+    Engine::ALL.iter().map(|engine| engine.name()).collect::<Vec<_>>().join(", ")
+}
+
+impl FromStr for Engine {
+    type Err = UnknownEngine;
+
+    fn from_str(name: &str) -> Result<Self, UnknownEngine> {
+        let found = Self::ALL.iter().find(|engine| engine.name().eq_ignore_ascii_case(name));
+        found.copied().ok_or_else(|| UnknownEngine(name.to_owned()))
+    }
+}

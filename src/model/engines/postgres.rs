@@ -1,0 +1,166 @@
+//! PostgreSQL: rows go to a heap, and the key has an index of its own. See `nbtsplitloc.c` in its source.
+
+use super::{Known, Order, Spec};
+use crate::model::Table;
+use crate::model::index::index;
+use crate::model::outlook::Work;
+use crate::model::pool::{Eviction, Pool};
+use crate::model::table::COLUMN_BYTES;
+use crate::model::tree::{Cost, Node, Row, Rules, Tree};
+
+const PAGE_BYTES: u64 = 8192;
+const HEAP_ROOM: u64 = PAGE_BYTES - 24;
+/// An index page also ends with links to its siblings.
+const INDEX_ROOM: u64 = HEAP_ROOM - 16;
+const LINE_POINTER: u64 = 4;
+const INDEX_TUPLE_HEADER: u64 = 8;
+const HEAP_TUPLE_HEADER: u64 = 24;
+/// A split sets this aside in case the new high key needs a heap address.
+const TIE_BREAKER: u64 = 8;
+/// The share that stays when the last page of a level splits.
+const LEAF_FILL_FACTOR: f64 = 0.9;
+const BRANCH_FILL_FACTOR: f64 = 0.7;
+
+pub(super) static POSTGRES: Spec = Spec {
+    name: "postgres",
+    title: "PostgreSQL",
+    page_bytes: PAGE_BYTES,
+    default_cache_bytes: 128 << 20,
+    eviction: Ok(Eviction::ClockSweep),
+    flushes_at_commit: false,
+    copies_path: false,
+    logs_images: true,
+    orders: |_| &[Order::Key],
+    tree: |table, order, pool| index(Nbtree::new(table, order), pool),
+    heap_pages,
+    passing_pages,
+    bytes_written,
+    validated_reads: true,
+    validated_bytes: true,
+};
+
+fn heap_tuple_bytes(table: &Table) -> u64 {
+    let length_bytes = match table.payload_bytes {
+        0 => 0,
+        1..=126 => 1,
+        _ => 4,
+    };
+    HEAP_TUPLE_HEADER + table.key_bytes() + length_bytes + table.payload_bytes
+}
+
+fn heap_pages(table: &Table) -> f64 {
+    let row = heap_tuple_bytes(table).next_multiple_of(8) + LINE_POINTER;
+    // A row above a quarter of a page is cut into chunks that pack closely.
+    if row * 4 > HEAP_ROOM { row as f64 / HEAP_ROOM as f64 } else { 1.0 / (HEAP_ROOM / row) as f64 }
+}
+
+/// Each `COPY` reuses a ring of buffers for the heap: 16 MiB, or an eighth of the cache.
+fn passing_pages(table: &Table) -> f64 {
+    let ring = (table.cache_pages() / 8).min((16 << 20) / PAGE_BYTES);
+    heap_pages(table).min(ring as f64 / table.batch_rows as f64)
+}
+
+/// The write-ahead log.
+#[allow(clippy::unnecessary_wraps)]
+fn bytes_written(table: &Table, work: &Work) -> Known<f64> {
+    /// A record that adds an index entry, less the key.
+    const INDEX_RECORD: f64 = 56.0;
+    /// A record of one heap page's rows, and what it adds to each row's data.
+    const HEAP_RECORD: f64 = 56.0;
+    const HEAP_ROW: u64 = 10;
+    /// A split's record and its parent's, less the entries that move.
+    const SPLIT_RECORDS: f64 = 100.0;
+    /// The log's own page headers.
+    const FRAMING: f64 = 1.003;
+
+    let heap_row = (heap_tuple_bytes(table) - HEAP_TUPLE_HEADER + HEAP_ROW).next_multiple_of(2) as f64;
+    let entries = (table.indexes + 1) as f64 * INDEX_RECORD + (table.key_bytes() + table.indexes * COLUMN_BYTES) as f64;
+    let rows = work.rows * (heap_row + heap_pages(table) * HEAP_RECORD + entries);
+    // An image leaves out the page's free space.
+    let images = work.traffic.copies * work.fill * PAGE_BYTES as f64;
+    // A split logs the entries of the new page: what the old one was left short of, on average.
+    let entry = (table.key_bytes() + INDEX_TUPLE_HEADER) as f64;
+    let moved = if work.fill > 0.8 { 1.0 - work.fill.min(LEAF_FILL_FACTOR) } else { 0.5 };
+    let splits = work.leaves * (SPLIT_RECORDS + moved * INDEX_ROOM as f64 * entry / (entry + LINE_POINTER as f64));
+    Ok((rows + images + splits) * FRAMING)
+}
+
+#[derive(Clone)]
+struct Nbtree {
+    room: u64,
+    entry_bytes: u64,
+    /// Entries in the last page of a level. Every other spends one on its high key.
+    capacity: usize,
+    /// Entries that stay in a leaf that splits, and in the last leaf.
+    keep: usize,
+    keep_rightmost: usize,
+}
+
+impl Nbtree {
+    fn new(table: &Table, order: Order) -> Self {
+        let key_bytes = if order == Order::Key { table.key_bytes() } else { COLUMN_BYTES };
+        let entry_bytes = key_bytes + INDEX_TUPLE_HEADER + LINE_POINTER;
+        let room = table.page_capacity.map_or(INDEX_ROOM, |entries| u64::from(entries.max(4)) * entry_bytes);
+        let capacity = room / entry_bytes;
+        // Of the cuts where both halves fit, the one whose free space is nearest to the proportion wanted.
+        let best_cut = |entries: u64, high_key: u64, left_share: f64| {
+            let misses = (1..entries).filter_map(|keep| {
+                let left_free = room.checked_sub((keep + 1) * entry_bytes + TIE_BREAKER)? as f64;
+                let right_free = room.checked_sub((entries - keep + high_key) * entry_bytes)? as f64;
+                Some(((left_share * left_free - (1.0 - left_share) * right_free).abs() as u64, keep))
+            });
+            misses.min().map_or(1, |(_, keep)| keep as usize)
+        };
+        let (keep, keep_rightmost) = (best_cut(capacity, 1, 0.5), best_cut(capacity + 1, 0, LEAF_FILL_FACTOR));
+        Self { room, entry_bytes, capacity: capacity as usize, keep, keep_rightmost }
+    }
+}
+
+impl Rules for Nbtree {
+    type Entry = u128;
+    type Note = ();
+
+    fn entry(&self, position: u128, _: Row) -> u128 {
+        position
+    }
+
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut Pool) {
+        let entries = &mut tree.leaf().entries;
+        entries.push(key);
+        let count = entries.len();
+        if count < self.capacity {
+            return;
+        }
+        let keep = match tree.next_leaf() {
+            None if count == self.capacity => return,
+            None => self.keep_rightmost,
+            Some((next, _)) => {
+                // Its link to the left has to point at the new page.
+                tree.change_leaf(next, pool);
+                self.keep
+            }
+        };
+        tree.split_leaf(self, keep, |_, first_moved| first_moved, pool);
+    }
+
+    fn fanout(&self) -> usize {
+        self.capacity
+    }
+
+    fn split_branch(&self, branch: &Node<Self>, _: usize, rightmost: bool) -> usize {
+        (branch.children.len() as f64 * if rightmost { BRANCH_FILL_FACTOR } else { 0.5 }) as usize
+    }
+
+    fn cost(&self, _: Row) -> Cost {
+        Cost { room: self.entry_bytes as f64, per_leaf: self.capacity as f64, overflow_pages: 0 }
+    }
+
+    fn leaf_room(&self) -> f64 {
+        self.room as f64
+    }
+
+    /// As `pgstatindex` has it: the high key counts, and so does the line pointer that one more entry would need.
+    fn room_used(&self, leaf: &Node<Self>) -> f64 {
+        ((leaf.entries.len() as u64 + 1) * self.entry_bytes + LINE_POINTER).min(self.room) as f64
+    }
+}

@@ -1,0 +1,190 @@
+//! A tree with its rules, behind one interface for every engine.
+
+use super::pool::Pool;
+use super::tree::{Cost, Entry, Row, Rules, Tree};
+
+/// A row's overflow pages beyond these are counted, but take no room in the cache.
+const CACHED_OVERFLOW_PAGES: u64 = 4;
+/// Leaves that [`Index::thinned`] keeps together where siblings affect each other.
+const SIBLING_RUN: usize = 16;
+
+/// The size of one tree.
+#[derive(Clone, Debug)]
+pub(super) struct Shape {
+    /// Pages on each level, from the leaves up.
+    pub levels: Vec<f64>,
+    pub room_used: f64,
+    pub leaf_room: f64,
+    pub pages_per_leaf: f64,
+    pub overflow_pages: f64,
+}
+
+impl Shape {
+    pub(super) fn leaves(&self) -> f64 {
+        self.levels[0]
+    }
+
+    pub(super) fn pages(&self) -> f64 {
+        self.levels.iter().sum::<f64>() + self.leaves() * (self.pages_per_leaf - 1.0) + self.overflow_pages
+    }
+}
+
+pub(super) trait Index {
+    /// `position` is the row's place in this tree's order.
+    fn insert(&mut self, position: u128, row: Row, pool: &mut Pool);
+    fn rows(&self) -> u64;
+    fn shape(&self) -> Shape;
+    fn cost(&self, row: Row) -> Cost;
+    fn fanout(&self) -> usize;
+    /// A position that was inserted twice, if any was.
+    fn repeated(&self) -> Option<u128>;
+    /// The positions in each leaf, all in order.
+    #[cfg(test)]
+    fn leaves(&self) -> Vec<Vec<u128>>;
+    /// A tree of about half the leaves, as they stand, with their ranges of positions moved together.
+    ///
+    /// This tree's positions lie in `0..span`; the new span comes back with the new tree.
+    fn thinned(&self, span: u128, salt: u64, pool: &mut Pool) -> (Box<dyn Index>, u128);
+}
+
+pub(super) fn index<R: Rules>(rules: R, pool: &mut Pool) -> Box<dyn Index> {
+    Box::new(Ruled { tree: Tree::new(pool), rules, rows: 0, overflow_pages: 0 })
+}
+
+struct Ruled<R: Rules> {
+    rules: R,
+    tree: Tree<R>,
+    rows: u64,
+    overflow_pages: u64,
+}
+
+impl<R: Rules> Index for Ruled<R> {
+    fn insert(&mut self, position: u128, row: Row, pool: &mut Pool) {
+        self.tree.seek(position, pool);
+        self.rules.insert(&mut self.tree, self.rules.entry(position, row), pool);
+        self.rows += 1;
+        let overflow_pages = self.rules.cost(row).overflow_pages;
+        if overflow_pages > 0 {
+            self.overflow_pages += overflow_pages;
+            let cached = overflow_pages.min(CACHED_OVERFLOW_PAGES);
+            for _ in 0..cached {
+                pool.create();
+            }
+            pool.traffic.touched += (overflow_pages - cached) as f64;
+            pool.traffic.writes += (overflow_pages - cached) as f64;
+        }
+    }
+
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn shape(&self) -> Shape {
+        let mut room_used = 0.0;
+        self.tree.each_leaf(|leaf, _| room_used += self.rules.room_used(leaf));
+        Shape {
+            levels: self.tree.levels(),
+            room_used,
+            leaf_room: self.rules.leaf_room(),
+            pages_per_leaf: self.rules.pages_per_leaf() as f64,
+            overflow_pages: self.overflow_pages as f64,
+        }
+    }
+
+    fn cost(&self, row: Row) -> Cost {
+        self.rules.cost(row)
+    }
+
+    fn fanout(&self) -> usize {
+        self.rules.fanout()
+    }
+
+    fn repeated(&self) -> Option<u128> {
+        let (mut repeated, mut greatest_before) = (None, None);
+        let (mut keys, mut slots) = (Vec::new(), Vec::new());
+        self.tree.each_leaf(|leaf, after| {
+            keys.clear();
+            // A split may have parted two equal keys, so the neighbouring ones are checked with the leaf's own.
+            keys.extend(greatest_before);
+            keys.extend(leaf.entries.iter().map(|entry| entry.key()));
+            keys.extend(after.filter(|_| self.rules.separators_are_rows()).map(Entry::key));
+            greatest_before = keys.iter().copied().max();
+            repeated = repeated.or_else(|| first_repeat(&keys, &mut slots));
+        });
+        repeated
+    }
+
+    #[cfg(test)]
+    fn leaves(&self) -> Vec<Vec<u128>> {
+        let mut leaves = Vec::new();
+        self.tree.each_leaf(|leaf, _| {
+            let mut keys: Vec<_> = leaf.entries.iter().map(|entry| entry.key()).collect();
+            keys.sort_unstable();
+            leaves.push(keys);
+        });
+        leaves
+    }
+
+    fn thinned(&self, span: u128, salt: u64, pool: &mut Pool) -> (Box<dyn Index>, u128) {
+        let run = if R::REBALANCES { SIBLING_RUN } else { 1 };
+        let mut tree = Tree::<R>::new(pool);
+        // Each node of the level being built, with the separator after it.
+        let mut level = Vec::new();
+        let (mut seen, mut start, mut new_start, mut rows) = (0, 0, 0, 0);
+        self.tree.each_leaf(|leaf, after| {
+            let end = after.map_or(span, Entry::key);
+            // One of each pair of runs, by lot: taking every other would favour the left halves of splits.
+            let lot = scatter(salt << 32 | (seen / run / 2) as u64) as usize;
+            if (seen / run) % 2 == lot % 2 || (after.is_none() && level.is_empty()) {
+                let shift = |key: u128| key.wrapping_sub(start).wrapping_add(new_start);
+                let entries = leaf.entries.iter().map(|entry| entry.with_key(shift(entry.key()))).collect();
+                let copy = tree.add_node(entries, Vec::new(), pool);
+                tree.node(copy).note = R::shift_note(leaf.note, shift);
+                level.push((copy, after.map(|separator| separator.with_key(shift(end)))));
+                rows += leaf.entries.len() as u64;
+                new_start = shift(end);
+            }
+            (seen, start) = (seen + 1, end);
+        });
+        if self.rules.separators_are_rows() {
+            rows += level.len() as u64 - 1;
+        }
+        while level.len() > 1 {
+            let branches = level.len().div_ceil(self.rules.fanout() * 3 / 4);
+            let groups = level.chunks(level.len().div_ceil(branches)).map(|group| {
+                let last = group.len() - 1;
+                let separators = group[..last].iter().filter_map(|&(_, after)| after).collect();
+                (tree.add_node(separators, group.iter().map(|&(id, _)| id).collect(), pool), group[last].1)
+            });
+            level = groups.collect();
+        }
+        tree.root = level[0].0;
+        (Box::new(Self { rules: self.rules.clone(), tree, rows, overflow_pages: 0 }), new_start)
+    }
+}
+
+/// Open addressing over one leaf, which is several times quicker than sorting it. `slots` is scratch space.
+fn first_repeat(keys: &[u128], slots: &mut Vec<u16>) -> Option<u128> {
+    slots.clear();
+    slots.resize((keys.len() * 8).next_power_of_two(), u16::MAX);
+    let mask = slots.len() - 1;
+    for (at, &key) in keys.iter().enumerate() {
+        let mut slot = scatter(key as u64 ^ (key >> 64) as u64) as usize & mask;
+        while let Some(&other) = keys.get(usize::from(slots[slot])) {
+            if other == key {
+                return Some(key);
+            }
+            slot = (slot + 1) & mask;
+        }
+        slots[slot] = at as u16;
+    }
+    None
+}
+
+/// A one-to-one mapping whose outputs look random, even for consecutive inputs: `SplitMix64`.
+pub(super) fn scatter(number: u64) -> u64 {
+    let mut bits = number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}

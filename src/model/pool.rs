@@ -1,0 +1,228 @@
+//! The engine's cache of pages, and the counts that come from it.
+
+use super::traffic::Traffic;
+
+pub(super) type PageId = u32;
+
+/// Which page leaves a full cache.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Eviction {
+    /// A hand sweeps the cache, takes one from each page's use count, and stops at a zero.
+    ClockSweep,
+    LeastRecent,
+    /// The least recent clean page. Dirty pages leave only when they would pass this share of the cache.
+    CleanFirst {
+        dirty_share: f64,
+    },
+}
+
+const MAX_USES: u8 = 5;
+/// The first two pages are the heads of circular lists, most recent first. Only `CleanFirst` uses the second.
+const MAIN: PageId = 0;
+const DIRTY: PageId = 1;
+
+#[derive(Clone, Copy, Default)]
+struct Page {
+    /// Row numbers, from 1.
+    used_at: u64,
+    changed_at: u64,
+    newer: PageId,
+    older: PageId,
+    uses: u8,
+    cached: bool,
+    /// Whether it has stayed in the cache since `changed_at`.
+    kept_change: bool,
+}
+
+pub(super) struct Pool {
+    eviction: Eviction,
+    capacity: usize,
+    pages: Vec<Page>,
+    /// The clock's face, and its hand.
+    frames: Vec<PageId>,
+    hand: usize,
+    cached: usize,
+    listed_dirty: usize,
+    row: u64,
+    /// The first row of the current stretch, flush interval and mark.
+    stretch_from: u64,
+    flushed_before: u64,
+    marked_before: u64,
+    /// Counts for the tree that is being changed.
+    pub traffic: Traffic,
+}
+
+impl Pool {
+    pub(super) fn new(eviction: Eviction, capacity: u64) -> Self {
+        let head = |list| Page { newer: list, older: list, ..Page::default() };
+        Self {
+            eviction,
+            capacity: usize::try_from(capacity).unwrap_or(usize::MAX),
+            pages: vec![head(MAIN), head(DIRTY)],
+            frames: Vec::new(),
+            hand: 0,
+            cached: 0,
+            listed_dirty: 0,
+            row: 1,
+            stretch_from: 1,
+            flushed_before: 1,
+            marked_before: 0,
+            traffic: Traffic::default(),
+        }
+    }
+
+    /// For trees whose traffic does not matter.
+    pub(super) fn boundless() -> Self {
+        Self::new(Eviction::ClockSweep, u64::MAX)
+    }
+
+    pub(super) fn next_row(&mut self) {
+        self.row += 1;
+    }
+
+    pub(super) fn start_stretch(&mut self) {
+        self.stretch_from = self.row;
+    }
+
+    /// Starts [`Traffic::carried`].
+    pub(super) fn mark(&mut self) {
+        self.marked_before = self.row;
+    }
+
+    /// A commit or a checkpoint makes every page clean.
+    pub(super) fn flush(&mut self) {
+        self.flushed_before = self.row;
+        while let Some(oldest) = self.oldest(DIRTY) {
+            self.unlink(oldest);
+            self.link(oldest, MAIN);
+        }
+        self.listed_dirty = 0;
+    }
+
+    /// A new page of a tree.
+    pub(super) fn create(&mut self) -> PageId {
+        let id = self.pass();
+        self.traffic.touched += 1.0;
+        self.change(id);
+        id
+    }
+
+    /// A new page that is filled once and never wanted again, such as a heap page. It only takes room.
+    pub(super) fn pass(&mut self) -> PageId {
+        let id = self.pages.len() as PageId;
+        self.pages.push(Page { used_at: self.row, changed_at: self.row, ..Page::default() });
+        self.admit(id);
+        id
+    }
+
+    #[inline]
+    pub(super) fn visit(&mut self, id: PageId) {
+        let page = &mut self.pages[id as usize];
+        self.traffic.touched += f64::from(page.used_at < self.stretch_from);
+        page.used_at = self.row;
+        if !page.cached {
+            self.traffic.reads += 1.0;
+            self.admit(id);
+        } else if self.eviction == Eviction::ClockSweep {
+            page.uses = MAX_USES.min(page.uses + 1);
+        } else {
+            let list = self.list_of(id);
+            self.unlink(id);
+            self.link(id, list);
+        }
+    }
+
+    /// Changes a page that this row has visited.
+    #[inline]
+    pub(super) fn change(&mut self, id: PageId) {
+        let was_dirty = self.is_dirty(id);
+        let page = &mut self.pages[id as usize];
+        self.traffic.copies += f64::from(page.changed_at < self.flushed_before);
+        self.traffic.carried += f64::from(page.changed_at < self.marked_before);
+        page.changed_at = self.row;
+        page.kept_change = page.cached;
+        if was_dirty {
+            return;
+        }
+        self.traffic.writes += 1.0;
+        if let Eviction::CleanFirst { dirty_share } = self.eviction
+            && page.cached
+        {
+            self.unlink(id);
+            self.link(id, DIRTY);
+            self.listed_dirty += 1;
+            if self.listed_dirty as f64 > dirty_share * self.capacity as f64 {
+                self.evict_from(DIRTY);
+            }
+        }
+    }
+
+    fn is_dirty(&self, id: PageId) -> bool {
+        let page = &self.pages[id as usize];
+        page.kept_change && page.changed_at >= self.flushed_before
+    }
+
+    fn list_of(&self, id: PageId) -> PageId {
+        if matches!(self.eviction, Eviction::CleanFirst { .. }) && self.is_dirty(id) { DIRTY } else { MAIN }
+    }
+
+    fn admit(&mut self, id: PageId) {
+        if self.eviction == Eviction::ClockSweep {
+            self.take_frame(id);
+        } else {
+            if self.cached >= self.capacity {
+                // The pages that this row has used are pinned.
+                let has_clean = self.oldest(MAIN).is_some_and(|page| self.pages[page as usize].used_at < self.row);
+                self.evict_from(if has_clean || self.listed_dirty == 0 { MAIN } else { DIRTY });
+            }
+            self.link(id, MAIN);
+            self.cached += 1;
+        }
+        let page = &mut self.pages[id as usize];
+        (page.cached, page.uses) = (true, 1);
+    }
+
+    fn take_frame(&mut self, id: PageId) {
+        if self.frames.len() < self.capacity {
+            return self.frames.push(id);
+        }
+        loop {
+            let frame = self.hand;
+            self.hand = if frame + 1 == self.capacity { 0 } else { frame + 1 };
+            let page = &mut self.pages[self.frames[frame] as usize];
+            if page.uses == 0 {
+                (page.cached, page.kept_change) = (false, false);
+                self.frames[frame] = id;
+                return;
+            }
+            page.uses -= 1;
+        }
+    }
+
+    fn evict_from(&mut self, list: PageId) {
+        let Some(id) = self.oldest(list) else { return };
+        self.unlink(id);
+        let page = &mut self.pages[id as usize];
+        (page.cached, page.kept_change) = (false, false);
+        self.cached -= 1;
+        self.listed_dirty -= usize::from(list == DIRTY);
+    }
+
+    fn oldest(&self, list: PageId) -> Option<PageId> {
+        Some(self.pages[list as usize].newer).filter(|&id| id != list)
+    }
+
+    fn unlink(&mut self, id: PageId) {
+        let Page { newer, older, .. } = self.pages[id as usize];
+        self.pages[newer as usize].older = older;
+        self.pages[older as usize].newer = newer;
+    }
+
+    fn link(&mut self, id: PageId, list: PageId) {
+        let newest = self.pages[list as usize].older;
+        let page = &mut self.pages[id as usize];
+        (page.newer, page.older) = (list, newest);
+        self.pages[newest as usize].newer = id;
+        self.pages[list as usize].older = id;
+    }
+}

@@ -1,0 +1,162 @@
+//! Cache traffic at sizes that are not simulated.
+//!
+//! An ordered tree goes on as it did in the sample. For a scattered tree this uses Che's approximation: a page stays
+//! cached for a fixed number of rows after its last use, the number in which the distinct pages used fill the cache.
+
+use super::Growth;
+use crate::model::Table;
+use crate::model::pool::Eviction;
+use crate::model::traffic::{TOUCH_ROWS, Traffic};
+
+/// Pages draw random keys in proportion to their ranges, which vary twofold. This is their relative variance.
+const RANGE_VARIANCE: f64 = 0.04;
+/// The shares by which traffic may be out, beyond the doubt in the number of leaves.
+const SCATTERED_DOUBT: f64 = 0.05;
+const CLEAN_FIRST_DOUBT: f64 = 0.2;
+const ORDERED_DOUBT: f64 = 0.35;
+/// The share by which the room that a cache has for scattered pages may be out.
+const ROOM_DOUBT: f64 = 0.08;
+const MOST_FLUSHES_ADDED: f64 = 2000.0;
+
+/// One level of a scattered tree, with its uses and changes for each row.
+#[derive(Clone, Copy)]
+struct Level {
+    pages: f64,
+    visits: f64,
+    changes: f64,
+}
+
+impl Level {
+    /// The distinct pages among so many random draws.
+    fn distinct(self, draws: f64) -> f64 {
+        self.pages * (1.0 - libm::pow(1.0 + draws / self.pages * RANGE_VARIANCE, -1.0 / RANGE_VARIANCE))
+    }
+
+    /// The chance that the next draw is a page that was not among them.
+    fn fresh(self, draws: f64) -> f64 {
+        libm::pow(1.0 + draws / self.pages * RANGE_VARIANCE, -1.0 / RANGE_VARIANCE - 1.0)
+    }
+}
+
+pub(super) struct Cache<'a> {
+    pub table: &'a Table,
+    pub growths: &'a [Growth],
+    /// See [`Growth::leaves`].
+    pub lean: f64,
+}
+
+impl Cache<'_> {
+    fn levels(&self, growth: &Growth, rows: f64) -> Vec<Level> {
+        let pages = growth.levels(rows, self.lean);
+        let level = |(height, &count): (usize, &f64)| {
+            let changes = match height {
+                0 => growth.rate.leaf_changes,
+                _ if self.table.engine.spec().copies_path => 1.0,
+                _ => growth.rate.parent_changes * count / pages[1],
+            };
+            Level { pages: count, visits: changes.max(1.0), changes }
+        };
+        pages.iter().enumerate().map(level).collect()
+    }
+
+    fn slack(&self, growth: &Growth) -> f64 {
+        let doubt = match (growth.open_pages, self.table.engine.spec().eviction) {
+            (Some(_), _) => ORDERED_DOUBT + growth.doubt,
+            (None, Ok(Eviction::CleanFirst { .. })) => CLEAN_FIRST_DOUBT,
+            (None, _) => SCATTERED_DOUBT,
+        };
+        libm::pow(1.0 + doubt, self.lean)
+    }
+
+    /// For how many rows a page stays in `share` of the cache. `streamed` pages for each row pass through it too.
+    fn stay(&self, rows: f64, share: f64, streamed: f64) -> f64 {
+        let scattered = self.growths.iter().filter(|growth| growth.open_pages.is_none());
+        let levels: Vec<Level> = scattered.flat_map(|growth| self.levels(growth, rows)).collect();
+        let open: f64 = self.growths.iter().filter_map(|growth| growth.open_pages).sum();
+        let room = self.table.cache_pages() as f64 * share * (1.0 - ROOM_DOUBT * self.lean) - open;
+        let used =
+            |stay: f64| levels.iter().map(|level| level.distinct(level.visits * stay)).sum::<f64>() + streamed * stay;
+        let (mut short, mut long) = (1.0, 1e18_f64);
+        for _ in 0..24 {
+            let middle = (short * long).sqrt();
+            if used(middle) < room { short = middle } else { long = middle }
+        }
+        short
+    }
+
+    /// Each tree's traffic for one more row, in a table of `rows` whose rows each take `overflow_pages`.
+    pub(super) fn rates(&self, rows: f64, overflow_pages: f64) -> Vec<Traffic> {
+        let spec = self.table.engine.spec();
+        let new_pages = |growth: &Growth| growth.leaves(rows, self.lean) / rows;
+        let ordered = self.growths.iter().filter(|growth| growth.open_pages.is_some());
+        let streamed = (spec.passing_pages)(self.table) + overflow_pages + ordered.map(new_pages).sum::<f64>();
+        let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = spec.eviction { dirty_share } else { 1.0 };
+        let stays = [1.0, dirty_share].map(|share| self.stay(rows, share, streamed));
+        let rate = |growth: &Growth| {
+            let mut rate = if growth.open_pages.is_some() {
+                self.ordered(growth, rows)
+            } else {
+                let own_overflow = growth.start.shape.overflow_pages / growth.curve[0].0;
+                self.scattered(growth, rows, stays, new_pages(growth) + own_overflow)
+            } * self.slack(growth);
+            let flush_rows = self.table.flush_rows() as f64;
+            rate.copies = self.copied(growth, (rows - flush_rows).max(flush_rows), flush_rows) / flush_rows;
+            rate
+        };
+        self.growths.iter().map(rate).collect()
+    }
+
+    fn ordered(&self, growth: &Growth, rows: f64) -> Traffic {
+        // Every stretch touches a page on each new level, and a copy-on-write commit writes one.
+        let taller = growth.levels(rows, self.lean).len() as f64 - growth.start.shape.levels.len() as f64;
+        let rewritten = if self.table.engine.spec().copies_path { taller / self.table.batch_rows as f64 } else { 0.0 };
+        let rate = growth.rate;
+        Traffic { touched: rate.touched + taller / TOUCH_ROWS as f64, writes: rate.writes + rewritten, ..rate }
+    }
+
+    fn scattered(&self, growth: &Growth, rows: f64, [stay, dirty_stay]: [f64; 2], new_pages: f64) -> Traffic {
+        let flush_rows = self.table.flush_rows() as f64;
+        let clean_first = matches!(self.table.engine.spec().eviction, Ok(Eviction::CleanFirst { .. }));
+        // Past this point in a commit, dirty pages fill their share of the cache.
+        let spill_rows = dirty_stay.min(flush_rows);
+        let mut rate = Traffic { touched: new_pages, writes: new_pages, ..Traffic::default() };
+        for level in self.levels(growth, rows).into_iter().filter(|level| level.pages > 1.0) {
+            let mut misses = level.fresh(level.visits * stay);
+            if clean_first && level.changes < level.visits {
+                // A clean branch then leaves at once, so it is cached only from a change until it falls out of use.
+                let (kept, changed) = (1.0 - misses, level.changes / level.visits);
+                let warmed = 1.0 - level.distinct(level.changes * flush_rows) / (level.changes * flush_rows);
+                let hits = warmed * kept * changed / (1.0 - kept * (1.0 - changed));
+                misses += (1.0 - spill_rows / flush_rows) * (1.0 - hits - misses).max(0.0);
+            }
+            rate.reads += level.visits * misses;
+            rate.touched += level.distinct(level.visits * TOUCH_ROWS as f64) / TOUCH_ROWS as f64;
+            let rewrites = level.changes * (flush_rows - spill_rows) * level.fresh(level.visits * spill_rows);
+            rate.writes += (level.distinct(level.changes * spill_rows) + rewrites) / flush_rows;
+        }
+        // The root.
+        rate.touched += 1.0 / TOUCH_ROWS as f64;
+        rate.writes += 1.0 / flush_rows;
+        rate
+    }
+
+    /// Old pages that change in the `span` rows after a flush at `rows`.
+    fn copied(&self, growth: &Growth, rows: f64, span: f64) -> f64 {
+        let scattered = || self.levels(growth, rows).iter().map(|level| level.distinct(level.changes * span)).sum();
+        if span <= 0.0 { 0.0 } else { growth.open_pages.unwrap_or_else(scattered) * self.slack(growth) }
+    }
+
+    /// [`Traffic::copies`] between two sizes. It goes flush by flush, since one interval may be most of the run.
+    pub(super) fn copies(&self, growth: &Growth, from: f64, to: f64) -> f64 {
+        let flush_rows = self.table.flush_rows() as f64;
+        let first = (from / flush_rows).floor().max(1.0);
+        let flushes = ((to / flush_rows).ceil() - first).max(0.0);
+        let terms = flushes.min(MOST_FLUSHES_ADDED);
+        let after_flush = |term: u64| {
+            let at = (first + ((term as f64 + 0.5) * flushes / terms).floor()) * flush_rows;
+            let until = |rows: f64| self.copied(growth, at, (rows - at).min(flush_rows));
+            (until(to) - until(from)) * flushes / terms
+        };
+        (0..terms as u64).map(after_flush).sum()
+    }
+}

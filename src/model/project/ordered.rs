@@ -1,0 +1,67 @@
+//! A tree whose keys move on with time adds leaves at a steady rate, for as long as its rows keep their size.
+
+use super::{Run, Window, steps};
+use crate::model::engines::Order;
+use crate::model::index::Index;
+use crate::model::outlook::Outlook;
+
+/// For drift that is too slow for the sample to show.
+const LEAST_DOUBT: f64 = 0.005;
+/// Student's t at 99.5% for the batches of a full window.
+const STANDARD_ERRORS: f64 = 4.0;
+/// Where fewer than three batches fit, and their spread means nothing.
+const UNREPEATED_DOUBT: f64 = 0.04;
+/// Fill is not quite the same for rows of another size. This is the share of the change that may be wrong.
+const RESIZE_DOUBT: f64 = 0.15;
+
+/// The tree's curve of leaves over rows, its doubt, and the old pages that change between flushes.
+pub(super) fn grow(
+    index: &dyn Index,
+    tree: usize,
+    window: &Window,
+    run: &Run,
+    flush_rows: u64,
+) -> (Vec<(f64, f64)>, f64, Option<f64>) {
+    let leaves = |outlook: &Outlook| outlook.parts[tree].shape.leaves();
+    let (first, last) = (window.first(), window.last());
+    let added = (leaves(last) - leaves(first)).max(1.0);
+    let slope = added / window.rows();
+
+    // SQLite's integers grow with their value, and fewer then fit in a leaf.
+    let leaf_share = |row| 1.0 / index.cost(row).per_leaf;
+    let sampled_share = window.mean(leaf_share);
+    let rows = run.rows as f64 / run.scale;
+    let mut curve = vec![(last.rows, leaves(last))];
+    let mut total = leaves(last);
+    for step in steps(last.rows, rows).windows(2) {
+        total += (step[1] - step[0]) * slope * leaf_share(window.row(step[0].midpoint(step[1]))) / sampled_share;
+        curve.push((step[1], total));
+    }
+    let resized = (leaf_share(window.row(rows)) / sampled_share - 1.0).abs();
+
+    let batches: Vec<f64> = window.outlooks.windows(2).map(|pair| leaves(&pair[1]) - leaves(&pair[0])).collect();
+    let mut doubt = LEAST_DOUBT + 1.0 / added + RESIZE_DOUBT * resized + spread(&batches) / added;
+    if last.parts[tree].order == Order::Key {
+        doubt += run.doubt;
+        for cycle in run.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
+            // The window catches each range at some point in filling a leaf, and a new cycle strands a leaf or two.
+            let stranded = if cycle.rows < rows { 2.0 / (cycle.rows * slope) } else { 0.0 };
+            doubt += cycle.ranges * (0.5 / added + stranded);
+        }
+    }
+
+    let traffic = last.parts[tree].traffic - first.parts[tree].traffic;
+    let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
+    let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.carried };
+    (curve, doubt.min(1.0), Some(open_pages))
+}
+
+/// How far the sum of `batches` may be from its expectation.
+fn spread(batches: &[f64]) -> f64 {
+    let (count, sum) = (batches.len() as f64, batches.iter().sum::<f64>());
+    if batches.len() < 3 {
+        return UNREPEATED_DOUBT * sum;
+    }
+    let variance = batches.iter().map(|batch| (batch - sum / count).powi(2)).sum::<f64>() / (count - 1.0);
+    STANDARD_ERRORS * (variance * count).sqrt()
+}

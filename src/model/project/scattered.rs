@@ -1,0 +1,53 @@
+//! A tree of uniformly random keys, whose fill rises and falls as its leaves split in waves.
+//!
+//! What becomes of a leaf depends only on the keys that land in its own range. So a sample of the leaves can stand
+//! for them all: drop half, insert random keys into the rest until their rows double, and repeat. Each doubling of the
+//! table then costs the same, and the waves keep their phase and fade as they do in the whole tree.
+
+use super::{Window, steps};
+use crate::model::index::{Index, scatter};
+use crate::model::pool::Pool;
+use crate::system::interrupt;
+
+const LEAST_DOUBT: f64 = 0.005;
+/// Divided by the root of the number of leaves sampled.
+const SAMPLING_DOUBT: f64 = 1.0;
+/// More leaves than this would sharpen the estimate by less than the model's own error.
+const ENOUGH_LEAVES: f64 = 12_000.0;
+
+/// The tree's curve of leaves over rows, and its doubt.
+pub(super) fn grow(
+    index: &dyn Index,
+    window: &Window,
+    rows: f64,
+) -> anyhow::Result<(Vec<(f64, f64)>, f64, Option<f64>)> {
+    let (sample_rows, sample_leaves) = (window.last().rows, index.shape().leaves());
+    let most_leaves = sample_leaves.min(ENOUGH_LEAVES);
+    let mut curve = vec![(sample_rows, sample_leaves)];
+    let mut pool = Pool::boundless();
+    let (mut sample, mut span) = index.thinned(u128::MAX, 0, &mut pool);
+    // Rows of the table for each row of the sample.
+    let mut weight = sample_rows / sample.rows() as f64;
+    let (mut thinnings, mut draws) = (0, 1 << 63);
+    for step in steps(sample_rows, rows).windows(2) {
+        interrupt::check()?;
+        while sample.shape().leaves() > most_leaves.max(2.0) {
+            thinnings += 1;
+            let rows_before = sample.rows();
+            (sample, span) = sample.thinned(span, thinnings, &mut pool);
+            weight *= rows_before as f64 / sample.rows() as f64;
+        }
+        let row = window.row(step[0].midpoint(step[1]));
+        for _ in sample.rows()..(step[1] / weight).round() as u64 {
+            draws += 1;
+            sample.insert(part_of(span, scatter(draws)), row, &mut pool);
+        }
+        curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
+    }
+    Ok((curve, LEAST_DOUBT + SAMPLING_DOUBT / most_leaves.sqrt(), None))
+}
+
+/// `span` × `fraction` ÷ 2⁶⁴.
+fn part_of(span: u128, fraction: u64) -> u128 {
+    (span >> 64) * u128::from(fraction) + ((u128::from(span as u64) * u128::from(fraction)) >> 64)
+}

@@ -1,0 +1,174 @@
+//! Inserts keys one by one.
+
+use super::engines::Order;
+use super::index::{Index, scatter};
+use super::outlook::{Outlook, Part, Work};
+use super::pool::Pool;
+use super::traffic::{TOUCH_ROWS, Traffic};
+use super::tree::Row;
+use super::{Prediction, Table};
+use crate::system::interrupt;
+
+/// The cache is outgrown once a stretch of inserts has this many misses for each row.
+pub(super) const OUTGROWN_READS_PER_ROW: f64 = 0.01;
+/// The rates at the end are those of this last share of the rows.
+const END_SHARE: f64 = 0.05;
+const KEPT_MOMENTS: usize = 256;
+/// Beyond this, wide rows' heap pages take no further room in the cache. It bounds the work for each row.
+const MAX_PASSING_PAGES: f64 = 1.0;
+const ROWS_BETWEEN_CHECKS: u64 = 1 << 16;
+
+/// One of a table's trees.
+pub(super) struct Member {
+    pub order: Order,
+    pub index: Box<dyn Index>,
+    pub traffic: Traffic,
+}
+
+/// A table that is being filled.
+pub(crate) struct Simulation {
+    table: Table,
+    pub(super) members: Vec<Member>,
+    pub(super) pool: Pool,
+    rows: u64,
+    passing_pages: f64,
+    passing_owed: f64,
+    next_flush: u64,
+    /// Copies of pages in all, at the last flush and at the one before.
+    copies_at_flushes: [f64; 2],
+    reads_at_stretch: f64,
+    outgrown_at: Option<u64>,
+    /// Rows and traffic, every `moment_rows`.
+    moments: Vec<(u64, Traffic)>,
+    moment_rows: u64,
+}
+
+/// Predicts the table that `keys` make, in their order.
+pub(crate) fn simulate<E>(table: &Table, keys: impl IntoIterator<Item = Result<u128, E>>) -> anyhow::Result<Prediction>
+where
+    anyhow::Error: From<E>,
+{
+    let mut simulation = Simulation::new(table);
+    simulation.extend(keys)?;
+    anyhow::ensure!(simulation.rows() > 0, "there are no keys to model");
+    Ok(simulation.prediction())
+}
+
+impl Simulation {
+    pub(crate) fn new(table: &Table) -> Self {
+        let spec = table.engine.spec();
+        let mut pool = spec.eviction.map_or(Pool::boundless(), |eviction| Pool::new(eviction, table.cache_pages()));
+        let orders = (spec.orders)(table).iter().copied().chain((0..table.indexes).map(Order::Column));
+        let member = |order| Member { order, index: (spec.tree)(table, order, &mut pool), traffic: Traffic::default() };
+        Self {
+            table: *table,
+            members: orders.map(member).collect(),
+            pool,
+            rows: 0,
+            passing_pages: (spec.passing_pages)(table).min(MAX_PASSING_PAGES),
+            passing_owed: 0.0,
+            next_flush: table.flush_rows(),
+            copies_at_flushes: [0.0; 2],
+            reads_at_stretch: 0.0,
+            outgrown_at: None,
+            moments: vec![(0, Traffic::default())],
+            moment_rows: TOUCH_ROWS,
+        }
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// Inserts `keys`, and stops at an error or an interrupt.
+    pub(crate) fn extend<E>(&mut self, keys: impl IntoIterator<Item = Result<u128, E>>) -> anyhow::Result<()>
+    where
+        anyhow::Error: From<E>,
+    {
+        for key in keys {
+            self.insert(key?);
+            if self.rows.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+                interrupt::check()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A key that is already there is taken as another row: see [`Self::repeated_key`].
+    pub(crate) fn insert(&mut self, key: u128) {
+        self.rows += 1;
+        let row = Row { key, number: self.rows };
+        for member in &mut self.members {
+            let position = match member.order {
+                Order::Key => key,
+                Order::Arrival => u128::from(row.number),
+                Order::Column(column) => u128::from(scatter(column << 48 | row.number)) << 64,
+            };
+            self.pool.traffic = member.traffic;
+            member.index.insert(position, row, &mut self.pool);
+            member.traffic = self.pool.traffic;
+        }
+        self.passing_owed += self.passing_pages;
+        if self.passing_owed >= 1.0 {
+            self.passing_owed -= 1.0;
+            self.pool.pass();
+        }
+        self.pool.next_row();
+        if self.rows == self.next_flush {
+            self.next_flush += self.table.flush_rows();
+            self.pool.flush();
+            self.copies_at_flushes = [self.traffic().copies, self.copies_at_flushes[0]];
+        }
+        if self.rows.is_multiple_of(TOUCH_ROWS) {
+            self.end_stretch();
+        }
+    }
+
+    fn end_stretch(&mut self) {
+        self.pool.start_stretch();
+        let traffic = self.traffic();
+        if traffic.reads - self.reads_at_stretch >= OUTGROWN_READS_PER_ROW * TOUCH_ROWS as f64 {
+            self.outgrown_at.get_or_insert(self.rows);
+        }
+        self.reads_at_stretch = traffic.reads;
+        if self.rows.is_multiple_of(self.moment_rows) {
+            self.moments.push((self.rows, traffic));
+        }
+        if self.moments.len() > KEPT_MOMENTS {
+            self.moment_rows *= 2;
+            self.moments.retain(|(rows, _)| rows.is_multiple_of(self.moment_rows));
+        }
+    }
+
+    fn traffic(&self) -> Traffic {
+        self.members.iter().map(|member| member.traffic).sum()
+    }
+
+    /// A key that came twice, which a real engine would have refused.
+    pub(crate) fn repeated_key(&self) -> Option<u128> {
+        self.members.iter().find(|member| member.order == Order::Key)?.index.repeated()
+    }
+
+    /// The table as it stands. It must have a row.
+    pub(crate) fn prediction(&self) -> Prediction {
+        Prediction::new(&self.table, self.rows, &[self.outlook()])
+    }
+
+    pub(super) fn outlook(&self) -> Outlook {
+        let part = |member: &Member| Part { order: member.order, shape: member.index.shape(), traffic: member.traffic };
+        let parts: Vec<_> = self.members.iter().map(part).collect();
+        let rows = self.rows as f64;
+
+        // Long enough to hold a commit, whose start costs more than its end.
+        let span = (rows * END_SHARE).max(self.table.batch_rows as f64).max(1.0);
+        let moment = self.moments.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
+        let (from, before) = moment.copied().unwrap_or_default();
+        let mut end = (self.traffic() - before) * (1.0 / (self.rows - from) as f64);
+        let flush_rows = self.table.flush_rows();
+        if self.table.engine.has_checkpoints() {
+            end.copies = (self.copies_at_flushes[0] - self.copies_at_flushes[1]) / flush_rows as f64;
+        }
+        let end = Work::per_row(&self.table, &parts, rows, end);
+        Outlook { rows, parts, end, outgrown_at: self.outgrown_at.map(|rows| rows as f64) }
+    }
+}

@@ -1,0 +1,70 @@
+//! What inserts do to one tree's pages.
+
+use std::iter::Sum;
+use std::ops::{Add, Mul, Sub};
+
+/// The stretch of inserts over which distinct pages are counted.
+pub(super) const TOUCH_ROWS: u64 = 1000;
+
+/// Totals, or rates per row.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Traffic {
+    /// Pages used, each counted once in a stretch of [`TOUCH_ROWS`].
+    pub touched: f64,
+    /// Cache misses. A new page is not one.
+    pub reads: f64,
+    /// Times that a page became dirty, each of which ends in one write.
+    pub writes: f64,
+    /// First changes since the last flush to pages older than it. A journal or a log takes a copy of each.
+    pub copies: f64,
+    /// First changes since [`Pool::mark`](super::pool::Pool::mark) to pages older than it.
+    pub carried: f64,
+    /// Leaves changed: one for each row, and neighbours.
+    pub leaf_changes: f64,
+    /// Changes to the level above the leaves.
+    pub parent_changes: f64,
+}
+
+impl Traffic {
+    fn zip(self, other: Self, operation: impl Fn(f64, f64) -> f64) -> Self {
+        Self {
+            touched: operation(self.touched, other.touched),
+            reads: operation(self.reads, other.reads),
+            writes: operation(self.writes, other.writes),
+            copies: operation(self.copies, other.copies),
+            carried: operation(self.carried, other.carried),
+            leaf_changes: operation(self.leaf_changes, other.leaf_changes),
+            parent_changes: operation(self.parent_changes, other.parent_changes),
+        }
+    }
+}
+
+impl Add for Traffic {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, f64::add)
+    }
+}
+
+impl Sub for Traffic {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.zip(other, f64::sub)
+    }
+}
+
+impl Mul<f64> for Traffic {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        self.zip(self, |value, _| value * factor)
+    }
+}
+
+impl Sum for Traffic {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Self::add)
+    }
+}

@@ -1,0 +1,250 @@
+//! A B+tree that leaves every decision to an engine's [`Rules`].
+//!
+//! A leaf's entries are in no order until a rule needs one. Most inserts are then an append, where a sorted leaf
+//! would take a search through memory that is not in the processor's cache.
+
+use std::ops::Range;
+
+use super::pool::{PageId, Pool};
+
+pub(super) type NodeId = u32;
+
+/// A row of the table.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    pub key: u128,
+    /// In order of arrival, from 1.
+    pub number: u64,
+}
+
+/// What one row takes in one tree.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cost {
+    /// In the units of [`Rules::leaf_room`].
+    pub room: f64,
+    /// How many such rows a full leaf accounts for.
+    pub per_leaf: f64,
+    pub overflow_pages: u64,
+}
+
+pub(super) trait Entry: Copy {
+    /// Its place in the tree's order.
+    fn key(self) -> u128;
+    fn with_key(self, key: u128) -> Self;
+}
+
+impl Entry for u128 {
+    fn key(self) -> u128 {
+        self
+    }
+
+    fn with_key(self, key: u128) -> Self {
+        key
+    }
+}
+
+/// How one kind of tree in one engine fills and splits.
+pub(super) trait Rules: Clone + 'static {
+    type Entry: Entry;
+    /// What the engine remembers about a page.
+    type Note: Copy + Default;
+    /// Whether a full page shares its entries with its siblings.
+    const REBALANCES: bool = false;
+
+    fn entry(&self, position: u128, row: Row) -> Self::Entry;
+    /// Adds `entry` to the leaf that the tree has just found.
+    fn insert(&self, tree: &mut Tree<Self>, entry: Self::Entry, pool: &mut Pool);
+    /// The most children that a branch holds.
+    fn fanout(&self) -> usize;
+    /// How many children stay in a branch that has one too many. `added` is the new separator's position.
+    fn split_branch(&self, branch: &Node<Self>, _added: usize, _rightmost: bool) -> usize {
+        branch.children.len().div_ceil(2)
+    }
+    /// Called for each separator that stays in `branch` when it is added.
+    fn note_separator(&self, _branch: &mut Node<Self>, _key: u128) {}
+    fn cost(&self, row: Row) -> Cost;
+    /// The room in a leaf and how much of it is taken, as the engine reckons fill.
+    fn leaf_room(&self) -> f64;
+    fn room_used(&self, leaf: &Node<Self>) -> f64;
+    /// More than one only where a leaf grows to hold a large row.
+    fn pages_per_leaf(&self) -> u64 {
+        1
+    }
+    /// Whether a separator is a row, which then is in no leaf.
+    fn separators_are_rows(&self) -> bool {
+        false
+    }
+    /// Moves the keys in `note` as [`Entry::with_key`] has moved the leaf's.
+    fn shift_note(note: Self::Note, _shift: impl Fn(u128) -> u128) -> Self::Note {
+        note
+    }
+}
+
+/// A leaf, or a branch. A branch's entries are its separators: each is the least key of the child to its right.
+pub(super) struct Node<R: Rules> {
+    pub entries: Vec<R::Entry>,
+    pub children: Vec<NodeId>,
+    pub page: PageId,
+    pub note: R::Note,
+}
+
+/// A branch on the way to a leaf, and which of its children was taken.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub branch: NodeId,
+    pub child: usize,
+}
+
+pub(super) struct Tree<R: Rules> {
+    pub nodes: Vec<Node<R>>,
+    pub root: NodeId,
+    /// From the root to the parent of `leaf`.
+    pub path: Vec<Step>,
+    pub leaf: NodeId,
+    /// Keys for which `path` still holds.
+    reach: Range<u128>,
+}
+
+impl<R: Rules> Tree<R> {
+    pub(super) fn new(pool: &mut Pool) -> Self {
+        let mut tree = Self { nodes: Vec::new(), root: 0, path: Vec::new(), leaf: 0, reach: 0..0 };
+        tree.add_node(Vec::new(), Vec::new(), pool);
+        tree
+    }
+
+    pub(super) fn node(&mut self, id: NodeId) -> &mut Node<R> {
+        &mut self.nodes[id as usize]
+    }
+
+    pub(super) fn leaf(&mut self) -> &mut Node<R> {
+        self.node(self.leaf)
+    }
+
+    /// Finds the leaf for `key`, visits each page on the way, and changes the leaf's.
+    #[inline]
+    pub(super) fn seek(&mut self, key: u128, pool: &mut Pool) {
+        if !self.reach.contains(&key) {
+            self.descend(key);
+        }
+        for step in &self.path {
+            pool.visit(self.nodes[step.branch as usize].page);
+        }
+        self.change_leaf(self.leaf, pool);
+    }
+
+    fn descend(&mut self, key: u128) {
+        self.path.clear();
+        self.reach = 0..u128::MAX;
+        self.leaf = self.root;
+        while let Node { entries, children, .. } = &self.nodes[self.leaf as usize]
+            && !children.is_empty()
+        {
+            let child = entries.partition_point(|separator| separator.key() <= key);
+            self.reach.start = child.checked_sub(1).map_or(self.reach.start, |left| entries[left].key());
+            self.reach.end = entries.get(child).map_or(self.reach.end, |right| right.key());
+            self.path.push(Step { branch: self.leaf, child });
+            self.leaf = children[child];
+        }
+    }
+
+    /// Call after moving a separator.
+    pub(super) fn forget_path(&mut self) {
+        self.reach = 0..0;
+    }
+
+    #[inline]
+    pub(super) fn change_leaf(&self, leaf: NodeId, pool: &mut Pool) {
+        let page = self.nodes[leaf as usize].page;
+        pool.visit(page);
+        pool.change(page);
+        pool.traffic.leaf_changes += 1.0;
+    }
+
+    /// Whether the node at the end of `path` is the last on its level.
+    pub(super) fn is_rightmost(&self) -> bool {
+        self.path.iter().all(|step| step.child + 1 == self.nodes[step.branch as usize].children.len())
+    }
+
+    /// The leaf after the one found, and the step whose separator parts them.
+    pub(super) fn next_leaf(&self) -> Option<(NodeId, Step)> {
+        let children = |id: NodeId| &self.nodes[id as usize].children;
+        let fork = *self.path.iter().rfind(|step| step.child + 1 < children(step.branch).len())?;
+        let mut next = children(fork.branch)[fork.child + 1];
+        while let Some(&first) = children(next).first() {
+            next = first;
+        }
+        Some((next, fork))
+    }
+
+    pub(super) fn add_node(&mut self, entries: Vec<R::Entry>, children: Vec<NodeId>, pool: &mut Pool) -> NodeId {
+        self.nodes.push(Node { entries, children, page: pool.create(), note: R::Note::default() });
+        (self.nodes.len() - 1) as NodeId
+    }
+
+    /// Moves all but the `keep` least entries of the leaf to a new one, and hangs that in the tree.
+    ///
+    /// `separate` is given the greatest key that stays and the least that moves.
+    pub(super) fn split_leaf(
+        &mut self,
+        rules: &R,
+        keep: usize,
+        separate: impl FnOnce(u128, u128) -> u128,
+        pool: &mut Pool,
+    ) -> NodeId {
+        let entries = &mut self.leaf().entries;
+        let (staying, &mut first_moved, _) = entries.select_nth_unstable_by_key(keep, |entry| entry.key());
+        let last_kept = staying.iter().map(|entry| entry.key()).max().unwrap_or(0);
+        let mut moved = Vec::with_capacity(entries.len());
+        moved.extend(entries.drain(keep..));
+        // Growth by doubling can leave a leaf with twice the memory that it will ever need.
+        entries.shrink_to(moved.capacity());
+        let right = self.add_node(moved, Vec::new(), pool);
+        self.attach(rules, first_moved.with_key(separate(last_kept, first_moved.key())), right, pool);
+        right
+    }
+
+    /// Puts `right` after the leaf found, and splits the branches that this overfills.
+    fn attach(&mut self, rules: &R, mut separator: R::Entry, mut right: NodeId, pool: &mut Pool) {
+        self.forget_path();
+        pool.traffic.parent_changes += 1.0;
+        while let Some(Step { branch, child }) = self.path.pop() {
+            let rightmost = self.is_rightmost();
+            let node = self.node(branch);
+            pool.change(node.page);
+            node.entries.insert(child, separator);
+            node.children.insert(child + 1, right);
+            if node.children.len() <= rules.fanout() {
+                return rules.note_separator(node, separator.key());
+            }
+            let keep = rules.split_branch(node, child, rightmost);
+            let (entries, children) = (node.entries.split_off(keep), node.children.split_off(keep));
+            separator = node.entries.remove(keep - 1);
+            node.note = R::Note::default();
+            right = self.add_node(entries, children, pool);
+        }
+        self.root = self.add_node(vec![separator], vec![self.root, right], pool);
+    }
+
+    /// Nodes on each level, from the leaves up.
+    pub(super) fn levels(&self) -> Vec<f64> {
+        let (mut counts, mut level) = (Vec::new(), vec![self.root]);
+        while !level.is_empty() {
+            counts.insert(0, level.len() as f64);
+            level = level.iter().flat_map(|&id| &self.nodes[id as usize].children).copied().collect();
+        }
+        counts
+    }
+
+    /// Gives `visit` each leaf in key order, with the separator after it.
+    pub(super) fn each_leaf<'a>(&'a self, mut visit: impl FnMut(&'a Node<R>, Option<R::Entry>)) {
+        let mut pending = vec![(self.root, None)];
+        while let Some((id, after)) = pending.pop() {
+            let node = &self.nodes[id as usize];
+            if node.children.is_empty() {
+                visit(node, after);
+            }
+            let children = node.children.iter().enumerate().rev();
+            pending.extend(children.map(|(at, &child)| (child, node.entries.get(at).copied().or(after))));
+        }
+    }
+}
