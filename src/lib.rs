@@ -9,8 +9,14 @@
 pub mod clock;
 pub mod generator;
 pub mod id;
+#[cfg(any(feature = "lease", feature = "state-file"))]
+pub mod lease;
 mod units;
 
+#[cfg(feature = "suite")]
+mod advice;
+#[cfg(feature = "suite")]
+mod audit;
 #[cfg(feature = "suite")]
 mod cli;
 #[cfg(feature = "suite")]
@@ -28,6 +34,8 @@ mod input;
 mod limits;
 #[cfg(feature = "suite")]
 mod model;
+#[cfg(feature = "suite")]
+mod playground;
 #[cfg(feature = "suite")]
 mod report;
 #[cfg(feature = "suite")]

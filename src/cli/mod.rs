@@ -1,5 +1,7 @@
 //! The command line. Each verb has a file that parses, calls and prints.
 
+mod advise;
+mod audit;
 mod bench;
 mod completions;
 mod decode;
@@ -8,17 +10,22 @@ mod generate;
 mod layout;
 mod layout_args;
 mod load;
+mod playground;
 mod predict;
 mod report;
 mod run;
 mod server_args;
 mod simulate;
+mod tune;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 pub use bench::bench_report;
 use clap::{Parser, Subcommand};
+
+use crate::server::hide_secrets;
+use crate::system::progress;
 
 /// Which primary key should this table have, and what will it cost?
 #[derive(Parser)]
@@ -46,23 +53,48 @@ enum Verb {
     Layout(layout::Args),
     Load(load::Args),
     Predict(predict::Args),
+    Tune(tune::Args),
+    Advise(advise::Args),
+    Audit(audit::Args),
+    Playground(playground::Args),
     Completions(completions::Args),
 }
 
 /// Runs the command that the process was started with.
 #[must_use]
 pub fn main() -> ExitCode {
-    exit_status(match Cli::parse().verb {
-        Verb::Run(args) => run::run(&args),
-        Verb::Report(args) => report::run(&args),
-        Verb::Generate(args) => generate::run(&args),
-        Verb::Simulate(args) => simulate::run(&args),
-        Verb::Decode(args) => decode::run(&args),
-        Verb::Layout(args) => layout::run(&args),
-        Verb::Load(args) => load::run(&args),
-        Verb::Predict(args) => predict::run(&args),
-        Verb::Completions(args) => completions::run(&args),
-    })
+    match Cli::try_parse() {
+        Ok(cli) => exit_status(cli.run()),
+        Err(error) => {
+            // A URL typed in the wrong place comes back in the message.
+            let (message, hidden) = (error.to_string(), hide_secrets(&error.to_string()));
+            if message == hidden {
+                error.exit();
+            }
+            progress::say(hidden.trim_end());
+            ExitCode::from(2)
+        }
+    }
+}
+
+impl Cli {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self.verb {
+            Verb::Run(args) => run::run(&args),
+            Verb::Report(args) => report::run(&args),
+            Verb::Generate(args) => generate::run(&args),
+            Verb::Simulate(args) => simulate::run(&args),
+            Verb::Decode(args) => decode::run(&args),
+            Verb::Layout(args) => layout::run(&args),
+            Verb::Load(args) => load::run(&args),
+            Verb::Predict(args) => predict::run(&args),
+            Verb::Tune(args) => tune::run(&args),
+            Verb::Advise(args) => advise::run(&args),
+            Verb::Audit(args) => audit::run(&args),
+            Verb::Playground(args) => playground::run(&args),
+            Verb::Completions(args) => completions::run(&args),
+        }
+    }
 }
 
 pub(crate) fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
@@ -70,8 +102,7 @@ pub(crate) fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
         Ok(status) => status,
         Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
         Err(error) => {
-            // `eprintln!` would panic if standard error were closed too.
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            progress::say(hide_secrets(&format!("error: {error:#}")));
             ExitCode::from(2)
         }
     }
@@ -103,4 +134,12 @@ fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Re
 fn shell_word(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=".contains(c));
     if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// Prints the outcome of a check and gives its exit status, which a closed pipe must not turn into a pass.
+fn print_verdict(text: &str, passed: bool) -> anyhow::Result<ExitCode> {
+    match print(|out| Ok(out.write_all(text.as_bytes())?)) {
+        Err(error) if !error.is::<ClosedPipe>() => Err(error),
+        _ => Ok(ExitCode::from(u8::from(!passed))),
+    }
 }

@@ -29,6 +29,11 @@ impl<'a> Context<'a> {
         order
     }
 
+    /// What the run has found so far.
+    pub(super) fn results(&self) -> &Results {
+        self.results
+    }
+
     pub(super) fn record(&mut self, measurement: Measurement) {
         self.results.measurements.push(measurement);
     }

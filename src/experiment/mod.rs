@@ -1,11 +1,18 @@
 //! Experiments turn a scenario into measurements. Each has a file, and a line in [`dispatch`].
 
+mod advice;
 mod calibration;
 mod conditions;
 mod contention;
 mod context;
+mod faults;
 mod generation;
+mod key_costs;
+mod live;
 mod locality;
+mod maps;
+mod migration;
+mod newest;
 mod reads;
 mod roster;
 mod runner;
@@ -27,5 +34,12 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
         Experiment::Writes => writes::run(context),
         Experiment::Reads => reads::run(context),
         Experiment::Calibration => calibration::run(context),
+        Experiment::Faults => faults::run(context),
+        Experiment::Maps => maps::run(context),
+        Experiment::Advice => advice::run(context),
+        Experiment::Live => live::run(context),
+        Experiment::KeyCosts => key_costs::run(context),
+        Experiment::Newest => newest::run(context),
+        Experiment::Migration => migration::run(context),
     }
 }

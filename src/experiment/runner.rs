@@ -38,7 +38,9 @@ pub(crate) fn run(
 }
 
 fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
-    Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment))
+    let has_server = scenario.writes.engines.iter().any(|engine| !crate::engine::Engine::ALL.contains(engine));
+    let asked = Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment));
+    asked.filter(move |experiment| has_server || !experiment.needs_server())
 }
 
 fn run_one(

@@ -1,8 +1,11 @@
 //! The workload as data: parsed, validated, with defaults.
 
 mod calibration;
+mod decision;
+mod faults;
 mod field;
 mod file;
+mod live;
 mod server;
 mod speed;
 mod storage;
@@ -28,7 +31,21 @@ field::choices! {
         Locality = "locality",
         Writes = "writes",
         Reads = "reads",
+        Live = "live",
+        KeyCosts = "key-costs",
+        Newest = "newest",
+        Migration = "migration",
+        Faults = "faults",
         Calibration = "calibration",
+        Maps = "maps",
+        Advice = "advice",
+    }
+}
+
+impl Experiment {
+    /// These run only where the scenario's engines include a server.
+    pub(crate) fn needs_server(self) -> bool {
+        matches!(self, Self::Live | Self::KeyCosts | Self::Newest | Self::Migration)
     }
 }
 
@@ -50,6 +67,9 @@ pub(crate) struct Scenario {
     pub contention: speed::Contention,
     pub writes: storage::Writes,
     pub reads: storage::Reads,
+    pub live: live::Live,
+    pub decision: decision::Decision,
+    pub faults: faults::Faults,
     pub calibration: calibration::Calibration,
     pub server: server::Server,
 }
@@ -70,6 +90,9 @@ impl Default for Scenario {
             contention: speed::Contention::default(),
             writes: storage::Writes::default(),
             reads: storage::Reads::default(),
+            live: live::Live::default(),
+            decision: decision::Decision::default(),
+            faults: faults::Faults::default(),
             calibration: calibration::Calibration::default(),
             server: server::Server::default(),
         }
@@ -100,6 +123,9 @@ impl Scenario {
         self.contention.shrink();
         self.writes.shrink();
         self.reads.shrink();
+        self.live.shrink();
+        self.decision.shrink();
+        self.faults.shrink();
         self.calibration.shrink();
         self.server.shrink();
     }

@@ -1,8 +1,16 @@
 //! The report's sections. A new one is a file here and a line in [`SECTIONS`].
 
+mod advice;
+mod calibration;
 mod contention;
+mod faults;
 mod generation;
+mod key_costs;
+mod live;
 mod locality;
+mod maps;
+mod migration;
+mod newest;
 mod overview;
 mod reads;
 mod remainder;
@@ -27,11 +35,19 @@ pub(crate) struct Topic {
 /// In the order of the page, and of the findings.
 const SECTIONS: &[Topic] = &[
     overview::SCHEMES, //
+    advice::TOPIC,
     writes::TOPIC,
     locality::TOPIC,
     reads::TOPIC,
+    live::TOPIC,
+    key_costs::TOPIC,
+    newest::TOPIC,
+    migration::TOPIC,
+    maps::TOPIC,
+    calibration::TOPIC,
     generation::TOPIC,
     contention::TOPIC,
+    faults::TOPIC,
 ];
 
 pub(crate) fn findings(results: &Results) -> Vec<Finding> {

@@ -1,0 +1,3 @@
+//! The audit against `sort | uniq -d`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Our generators beside their fastest peers.
+
+fn main() {}

@@ -1,0 +1,8 @@
+//! `idbench playground`.
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`playground` is not built yet")
+}

@@ -1,0 +1,1 @@
+//! Machine numbers that are safe to reuse.

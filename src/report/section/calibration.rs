@@ -1,0 +1,5 @@
+//! The calibration section.
+
+use super::Topic;
+
+pub(super) const TOPIC: Topic = Topic { title: "Calibration", findings: |_| Vec::new(), blocks: |_| Vec::new() };

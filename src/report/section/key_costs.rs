@@ -1,0 +1,5 @@
+//! The key_costs section.
+
+use super::Topic;
+
+pub(super) const TOPIC: Topic = Topic { title: "Key_Costs", findings: |_| Vec::new(), blocks: |_| Vec::new() };

@@ -1,0 +1,12 @@
+//! The `[live]` section.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Live {}
+
+impl Live {
+    #[allow(clippy::unused_self)]
+    pub(super) fn shrink(&mut self) {}
+}
