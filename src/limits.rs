@@ -28,6 +28,9 @@ pub(crate) const LAG: Limit<Duration> = Limit(Duration::ZERO..=Duration::from_se
 /// How long one timed sample runs.
 pub(crate) const SAMPLE_TIME: Limit<Duration> =
     Limit(Duration::from_millis(1)..=Duration::from_secs(600), format_duration);
+/// How far a clock steps back in the fault table. A drill runs four times as long.
+pub(crate) const FAULT_STEP: Limit<Duration> =
+    Limit(Duration::from_millis(1)..=Duration::from_secs(10), format_duration);
 
 impl<T: Copy + PartialOrd> Limit<T> {
     /// Passes `value` through, or says what is allowed. The caller names the setting.
