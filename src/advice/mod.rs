@@ -1,1 +1,3 @@
-//! The `advice` module.
+//! Answers for one workload at its full size: projection, layout search and ranking.
+
+pub(crate) mod projection;
