@@ -10,7 +10,7 @@ pub(crate) struct Interval {
     pub confidence: f64,
 }
 
-fn sorted(samples: &[f64]) -> Vec<f64> {
+pub(super) fn sorted(samples: &[f64]) -> Vec<f64> {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted
