@@ -20,6 +20,8 @@ mod audit;
 #[cfg(feature = "suite")]
 mod cli;
 #[cfg(feature = "suite")]
+mod compare;
+#[cfg(feature = "suite")]
 mod engine;
 #[cfg(feature = "suite")]
 #[doc(hidden)]

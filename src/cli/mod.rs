@@ -3,6 +3,7 @@
 mod advise;
 mod audit;
 mod bench;
+mod compare;
 mod completions;
 mod decode;
 mod fleet_args;
@@ -14,6 +15,7 @@ mod playground;
 mod predict;
 mod report;
 mod run;
+mod self_check;
 mod server_args;
 mod simulate;
 mod tune;
@@ -57,6 +59,8 @@ enum Verb {
     Advise(advise::Args),
     Audit(audit::Args),
     Playground(playground::Args),
+    Compare(compare::Args),
+    SelfCheck(self_check::Args),
     Completions(completions::Args),
 }
 
@@ -92,6 +96,8 @@ impl Cli {
             Verb::Advise(args) => advise::run(&args),
             Verb::Audit(args) => audit::run(&args),
             Verb::Playground(args) => playground::run(&args),
+            Verb::Compare(args) => compare::run(&args),
+            Verb::SelfCheck(args) => self_check::run(&args),
             Verb::Completions(args) => completions::run(&args),
         }
     }

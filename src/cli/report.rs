@@ -3,34 +3,71 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{Context, bail, ensure};
 
-use crate::report;
-use crate::results::Results;
+use crate::compare::check_same_scenario;
+use crate::report::export::Format;
+use crate::report::{self, history};
+use crate::results::{Better, Results};
 
-/// Write the report again from saved results, without measuring anything
+/// Write the report again from saved results, draw the history of several, or export them
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   idbench report reports/latest/results.json
-  idbench report reports/latest --out design-review")]
+  idbench report reports/latest --out design-review
+  idbench report runs/*.json --out history
+  idbench report reports/latest --format csv > results.csv")]
 pub(super) struct Args {
-    /// A results.json, the folder that holds one, or - for standard input
-    results: PathBuf,
-    /// The folder for index.html, report.md and the charts [default: beside the results]
+    /// A results.json, the folder that holds one, or - for standard input. Several give a history
+    #[arg(required = true)]
+    results: Vec<PathBuf>,
+    /// The folder for index.html, report.md and the charts [default: beside the results, or reports/history]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Print an export in place of writing a report
+    #[arg(long, conflicts_with = "out")]
+    format: Option<Format>,
+    /// Which measurements go in a github-action export [default: lower]
+    #[arg(long, requires = "format")]
+    better: Option<Direction>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Direction {
+    /// For the action's customSmallerIsBetter tool
+    #[allow(clippy::doc_markdown)]
+    Lower,
+    /// For its customBiggerIsBetter tool
+    #[allow(clippy::doc_markdown)]
+    Higher,
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let dir = match &args.out {
-        Some(dir) => dir,
-        None => folder_of(&args.results)?,
+    let runs = args.results.iter().map(|path| Results::open(path)).collect::<Result<Vec<_>, _>>()?;
+    let text = if let Some(format) = args.format {
+        ensure!(
+            args.better.is_none() || format == Format::GithubAction,
+            "--better applies only to --format github-action"
+        );
+        format.export(&runs, if let Some(Direction::Higher) = args.better { Better::Higher } else { Better::Lower })?
+    } else if let [results] = runs.as_slice() {
+        let dir = args.out.as_deref().map_or_else(|| folder_of(&args.results[0]), Ok)?;
+        report::write(results, dir)?;
+        format!("{}\nReport: {}\n", report::summary(results), dir.join("index.html").display())
+    } else {
+        let mut dated: Vec<_> = args.results.iter().zip(runs).collect();
+        dated.sort_by(|(_, a), (_, b)| a.started_at.cmp(&b.started_at));
+        for ((base_path, base), (new_path, new)) in dated.iter().zip(&dated[1..]) {
+            check_same_scenario(base, new)
+                .with_context(|| format!("base {}, new {}", base_path.display(), new_path.display()))?;
+        }
+        let runs: Vec<Results> = dated.into_iter().map(|(_, results)| results).collect();
+        let dir = args.out.as_deref().unwrap_or(Path::new("reports/history"));
+        history::write(&runs, dir)?;
+        format!("History of {} runs: {}\n", runs.len(), dir.join("index.html").display())
     };
-    let results = Results::open(&args.results)?;
-    report::write(&results, dir)?;
-    let page = dir.join("index.html");
-    super::print(|out| Ok(writeln!(out, "{}\nReport: {}", report::summary(&results), page.display())?))?;
+    super::print(|out| Ok(out.write_all(text.as_bytes())?))?;
     Ok(ExitCode::SUCCESS)
 }
 

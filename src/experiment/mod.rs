@@ -13,10 +13,12 @@ mod locality;
 mod maps;
 mod migration;
 mod newest;
+pub(crate) mod paired;
 mod reads;
 mod roster;
 mod runner;
 mod samples;
+pub(crate) mod self_check;
 mod stream;
 mod writes;
 

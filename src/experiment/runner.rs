@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::{Context, dispatch};
-use crate::generator::Scheme;
+use crate::generator::Properties;
 use crate::results::{BUSY_HOST, FORMAT_VERSION, Kind, Results, SchemeInfo, Status, Tool};
 use crate::scenario::{Experiment, Scenario};
 use crate::server::Servers;
@@ -112,7 +112,7 @@ fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
         command,
         unfinished: planned(scenario).map(|experiment| experiment.name().to_owned()).collect(),
         warnings,
-        schemes: scenario.schemes.iter().map(|&scheme| describe(scheme, scenario)).collect(),
+        schemes: describe_schemes(scenario)?,
         generators: Vec::new(),
         engines: Vec::new(),
         cases: Vec::new(),
@@ -120,15 +120,17 @@ fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
     })
 }
 
-fn describe(scheme: Scheme, scenario: &Scenario) -> SchemeInfo {
-    let properties = scheme.properties(scenario.layout());
-    SchemeInfo {
-        name: scheme.name().to_owned(),
-        title: scheme.title().to_owned(),
-        bits: properties.bits,
-        fits_bigint: properties.fits_bigint,
-        order: properties.order,
-        coordination: properties.coordination,
-        reveals: properties.reveals,
-    }
+fn describe_schemes(scenario: &Scenario) -> anyhow::Result<Vec<SchemeInfo>> {
+    let describe = |name: &str, title: &str, Properties { bits, fits_bigint, order, coordination, reveals, .. }| {
+        SchemeInfo { name: name.to_owned(), title: title.to_owned(), bits, fits_bigint, order, coordination, reveals }
+    };
+    let schemes = scenario
+        .schemes
+        .iter()
+        .map(|scheme| Ok(describe(scheme.name(), scheme.title(), scheme.properties(scenario.layout()))));
+    let files = scenario
+        .key_files
+        .iter()
+        .map(|file| Ok(describe(&file.name, &file.name, Properties::unknown(file.width()?.bytes() as u32 * 8))));
+    schemes.chain(files).collect()
 }

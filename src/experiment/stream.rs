@@ -19,14 +19,21 @@ pub(crate) struct Stream {
 impl Context<'_> {
     /// The values of the `scheme` label. [`Context::stream`] takes an index into these.
     pub(super) fn scheme_names(&self) -> Vec<String> {
-        self.scenario.schemes.iter().map(ToString::to_string).collect()
+        let files = self.scenario.key_files.iter().map(|file| file.name.clone());
+        self.scenario.schemes.iter().map(ToString::to_string).chain(files).collect()
     }
 
     /// The scenario's rows for one scheme: the same keys at every call.
     pub(super) fn stream(&self, scheme: usize, workload: Workload) -> anyhow::Result<Stream> {
         let scenario = self.scenario;
-        let scheme = scenario.schemes[scheme];
         let rows = scenario.table.rows;
+        let Some(&scheme) = scenario.schemes.get(scheme) else {
+            // A file has only its order to say when each key was made.
+            let keys = scenario.key_files[scheme - scenario.schemes.len()].open()?;
+            let (width, keys) = (keys.width(), keys.take(rows as usize).collect::<Result<Vec<_>, _>>()?);
+            anyhow::ensure!(keys.len() as u64 == rows, "the key file became shorter during the run");
+            return Ok(Stream { width, keys, made_at_ns: (0..rows).collect() });
+        };
         let mut stream = Stream { width: scheme.width(), keys: Vec::new(), made_at_ns: Vec::new() };
         (stream.keys.try_reserve_exact(rows as usize))
             .and_then(|()| stream.made_at_ns.try_reserve_exact(rows as usize))

@@ -5,9 +5,12 @@
 
 pub(crate) mod audit;
 pub(crate) mod chart;
+pub(crate) mod comparison;
 pub(crate) mod document;
+pub(crate) mod export;
 pub(crate) mod figures;
 pub(crate) mod folder;
+pub(crate) mod history;
 pub(crate) mod palette;
 pub(crate) mod query;
 pub(crate) mod render;

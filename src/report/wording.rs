@@ -13,6 +13,16 @@ pub(crate) enum Unit {
 }
 
 impl Unit {
+    /// For a measurement's `unit`.
+    pub(crate) fn named(unit: &str) -> Self {
+        match unit {
+            "share" => Self::Share,
+            "bytes" => Self::Bytes,
+            "ns" => Self::Nanoseconds,
+            _ => Self::Number,
+        }
+    }
+
     /// To three digits, for charts and sentences.
     pub(crate) fn short(self, value: f64) -> String {
         match self {

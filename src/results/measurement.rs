@@ -195,6 +195,11 @@ impl Measurement {
         self
     }
 
+    /// The id without its metric.
+    pub(crate) fn place(&self) -> &str {
+        self.id.rsplit_once('/').map_or(&self.id, |(place, _)| place)
+    }
+
     pub(crate) fn label(&self, name: &str) -> Option<&str> {
         self.labels.get(name).map(String::as_str)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::{FORMAT_VERSION, Scenario};
+use super::{FORMAT_VERSION, Scenario, key_file};
 use crate::system::files;
 
 /// The files in `datasets/`, by name, so that an installed binary has them too.
@@ -14,6 +14,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("default", include_str!("../../datasets/default.toml")),
     ("full", include_str!("../../datasets/full.toml")),
     ("small-service", include_str!("../../datasets/small-service.toml")),
+    ("paired", include_str!("../../datasets/paired.toml")),
     ("machine-first", include_str!("../../datasets/machine-first.toml")),
 ];
 const MAX_BYTES: u64 = 1 << 20;
@@ -21,6 +22,12 @@ const MAX_BYTES: u64 = 1 << 20;
 impl Scenario {
     /// Opens a file, `-` for standard input, or a built-in scenario where no file has that name.
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
+        let mut scenario = Self::find(path)?;
+        key_file::prepare(&mut scenario.key_files, path.parent().unwrap_or(path), scenario.table.rows)?;
+        Ok(scenario)
+    }
+
+    fn find(path: &Path) -> anyhow::Result<Self> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         if path == Path::new("-") {
             return Self::read(io::stdin(), "standard input").context("the scenario on standard input");

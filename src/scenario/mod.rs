@@ -5,6 +5,7 @@ mod decision;
 mod faults;
 mod field;
 mod file;
+mod key_file;
 mod live;
 mod server;
 mod speed;
@@ -60,6 +61,8 @@ pub(crate) struct Scenario {
     pub schemes: Vec<Scheme>,
     #[serde(with = "field::names")]
     pub experiments: Vec<Experiment>,
+    #[serde(rename = "key_file")]
+    pub key_files: Vec<key_file::KeyFile>,
     pub snowflake: workload::Snowflake,
     pub fleet: workload::Fleet,
     pub table: storage::Table,
@@ -83,6 +86,7 @@ impl Default for Scenario {
             seed: 1,
             schemes: Scheme::defaults(),
             experiments: Experiment::ALL.to_vec(),
+            key_files: Vec::new(),
             snowflake: workload::Snowflake::default(),
             fleet: workload::Fleet::default(),
             table: storage::Table::default(),

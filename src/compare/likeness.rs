@@ -1,0 +1,90 @@
+//! Whether two runs are alike enough to compare, and how their surroundings differed.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use serde_json::Value;
+
+use crate::results::{Measurement, Results};
+
+/// Scenario keys that change no measurement, and the seed, which is compared by itself.
+const DESCRIPTIVE: &[&str] = &["name", "description", "format_version", "seed"];
+
+pub(crate) fn check_same_scenario(base: &Results, new: &Results) -> anyhow::Result<()> {
+    let mut found = Vec::new();
+    if base.seed != new.seed {
+        found.push(format!("seed is {} in the base and {} in the new", base.seed, new.seed));
+    }
+    collect_differences("", &base.scenario, &new.scenario, &mut found);
+    ensure!(
+        found.is_empty(),
+        "the results are not comparable, because their scenarios differ: {}. Run both with one scenario and seed, or \
+         make a new baseline",
+        found.join("; ")
+    );
+    Ok(())
+}
+
+/// A later release has more keys and more experiments than an old baseline, which must still serve.
+fn collect_differences(path: &str, base: &Value, new: &Value, found: &mut Vec<String>) {
+    match (base, new) {
+        _ if DESCRIPTIVE.contains(&path) => {}
+        (Value::Object(base), Value::Object(new)) => {
+            for (key, before) in base {
+                if let Some(after) = new.get(key) {
+                    collect_differences(format!("{path}.{key}").trim_start_matches('.'), before, after, found);
+                }
+            }
+        }
+        (Value::Array(before), Value::Array(after))
+            if path == "experiments" && before.iter().all(|experiment| after.contains(experiment)) => {}
+        _ if base == new => {}
+        _ => found.push(format!("{} is {base} in the base and {new} in the new", path.escape_debug())),
+    }
+}
+
+/// What differed around two runs of one scenario.
+pub(super) struct Differences {
+    /// Why no timing can be compared.
+    pub unlike_machines: Option<String>,
+    /// The default thread counts follow the cores.
+    pub unlike_cores: bool,
+    engine_changes: BTreeMap<String, String>,
+    unfinished: Vec<String>,
+}
+
+impl Differences {
+    pub(super) fn between(base: &Results, new: &Results) -> Self {
+        let machine = |results: &Results| {
+            let build = if results.tool.optimised { "" } else { ", debug build" };
+            format!("{}, {} cores{build}", results.host.cpu, results.host.cores)
+        };
+        let engine_changes = base.engines.iter().filter_map(|before| {
+            let after =
+                new.engines.iter().find(|after| after.name == before.name && after.version != before.version)?;
+            Some((before.name.clone(), format!("{} went from {} to {}", before.name, before.version, after.version)))
+        });
+        let unfinished =
+            [("base", base), ("new", new)].into_iter().filter(|(_, results)| !results.unfinished.is_empty());
+        Self {
+            unlike_machines: (machine(base) != machine(new))
+                .then(|| format!("{}, then {}", machine(base), machine(new))),
+            unlike_cores: base.host.cores != new.host.cores,
+            engine_changes: engine_changes.collect(),
+            unfinished: unfinished
+                .map(|(side, results)| format!("The {side} run did not finish: {}.", results.unfinished.join(", ")))
+                .collect(),
+        }
+    }
+
+    pub(super) fn engine_change(&self, measurement: &Measurement) -> Option<String> {
+        self.engine_changes.get(measurement.label("engine")?).cloned()
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let machines =
+            self.unlike_machines.iter().map(|how| format!("Timings are not compared: the runs were on {how}."));
+        let engines = self.engine_changes.values().map(|change| format!("An engine changed: {change}."));
+        self.unfinished.iter().cloned().chain(machines).chain(engines).collect()
+    }
+}

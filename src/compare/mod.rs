@@ -1,0 +1,93 @@
+//! Verdicts on what changed between two sets of results, and whether that fails a gate.
+
+mod likeness;
+mod rules;
+mod timed;
+mod verdict;
+
+use std::collections::HashMap;
+
+use anyhow::ensure;
+use serde::Serialize;
+
+pub(crate) use likeness::check_same_scenario;
+pub(crate) use rules::{Rules, Tolerance, parse_share};
+pub(crate) use timed::{Design, pairs_needed};
+pub(crate) use verdict::{Row, Verdict};
+
+use crate::results::{Kind, Measurement, Results};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Comparison {
+    /// False when any measurement fails the gate.
+    pub passed: bool,
+    pub mode: Design,
+    pub base: Origin,
+    pub new: Origin,
+    pub warnings: Vec<String>,
+    /// Worst first.
+    pub measurements: Vec<Row>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Origin {
+    pub started_at: String,
+    pub commit: Option<String>,
+    pub version: String,
+}
+
+impl Origin {
+    fn of(results: &Results) -> Self {
+        let tool = &results.tool;
+        Self { started_at: results.started_at.clone(), commit: tool.commit.clone(), version: tool.version.clone() }
+    }
+}
+
+/// In a [`Design::Paired`] comparison, each timed measurement's samples line up between the two.
+pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rules) -> anyhow::Result<Comparison> {
+    for (side, results) in [("base", base), ("new", new)] {
+        ensure!(!results.measurements.is_empty(), "the {side} results have no measurements; run the scenario again");
+    }
+    check_same_scenario(base, new)?;
+    let differences = likeness::Differences::between(base, new);
+
+    let mut rows = Vec::new();
+    let mut timings = Vec::new();
+    for (before, after) in match_up(base, new) {
+        let Some(measurement) = after.or(before).filter(|measurement| !rules.ignores(&measurement.id)) else {
+            continue;
+        };
+        let mut row = Row::new(measurement, before, after, rules.tolerance(measurement));
+        if let Some((before, after)) = row.settle_unless_both_measured(before, after, &differences) {
+            match after.kind {
+                Kind::Exact => row.judge_exact(),
+                Kind::Timed => timings.push((rows.len(), before.samples.as_slice(), after.samples.as_slice())),
+            }
+        }
+        row.notes.extend(differences.engine_change(measurement));
+        rows.push(row);
+    }
+    ensure!(!rows.is_empty(), "--ignore leaves no measurement to compare; narrow the pattern");
+
+    let mut warnings = differences.warnings();
+    warnings.extend(timed::judge(&mut rows, &timings, design));
+    warnings.extend(rules.unused_patterns(base, new));
+    if design == Design::Separate && rows.iter().all(|row| row.kind == Kind::Timed) {
+        warnings.push(
+            "No measurement is exact, so this gate cannot fail. Add the writes experiment, or use --paired.".into(),
+        );
+    }
+    rows.sort_by(Row::worst_first);
+    let passed = !rows.iter().any(|row| row.fails_gate);
+    Ok(Comparison { passed, mode: design, base: Origin::of(base), new: Origin::of(new), warnings, measurements: rows })
+}
+
+/// Every measurement of either side, beside its namesake on the other.
+fn match_up<'a>(base: &'a Results, new: &'a Results) -> Vec<(Option<&'a Measurement>, Option<&'a Measurement>)> {
+    let mut unmatched: HashMap<&str, &Measurement> = new.measurements.iter().map(|after| (&*after.id, after)).collect();
+    let mut pairs: Vec<_> =
+        base.measurements.iter().map(|before| (Some(before), unmatched.remove(&*before.id))).collect();
+    let added = new.measurements.iter().filter(|after| unmatched.contains_key(&*after.id));
+    pairs.extend(added.map(|after| (None, Some(after))));
+    pairs
+}

@@ -1,0 +1,101 @@
+//! How much change is allowed, by measurement.
+
+use std::str::FromStr;
+
+use crate::results::{Kind, Measurement, Results};
+
+/// A measurement id in which `*` stands for any text.
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern(String);
+
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl Pattern {
+    fn matches(&self, id: &str) -> bool {
+        let Some((prefix, pattern)) = self.0.split_once('*') else { return self.0 == id };
+        let (middle, suffix) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+        let inner = id.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
+        inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    }
+}
+
+/// `PATTERN=SHARE`.
+#[derive(Clone, Debug)]
+pub(crate) struct Tolerance(Pattern, f64);
+
+impl FromStr for Tolerance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (pattern, share) = text.rsplit_once('=').ok_or("write PATTERN=SHARE, such as 'writes/sled/*=2%'")?;
+        Ok(Self(pattern.trim().to_owned().into(), parse_share(share)?))
+    }
+}
+
+/// Reads `2%` or `0.02`. A bare `10` could mean either, and is refused.
+pub(crate) fn parse_share(text: &str) -> Result<f64, String> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse().ok().map(|percent: f64| percent / 100.0),
+        None => text.trim().parse().ok().filter(|&share| share < 1.0),
+    };
+    let usable = share.filter(|share| share.is_finite() && *share >= 0.0);
+    usable.ok_or_else(|| format!("`{text}` is not a share; write a percentage such as 10%, or a fraction below 1"))
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rules {
+    /// The tolerance of timings. That of exact measurements is zero.
+    pub threshold: f64,
+    /// The last one that matches replaces the default.
+    pub tolerances: Vec<Tolerance>,
+    pub ignored: Vec<Pattern>,
+}
+
+impl Rules {
+    pub(super) fn tolerance(&self, measurement: &Measurement) -> f64 {
+        let chosen = self.tolerances.iter().rfind(|Tolerance(pattern, _)| pattern.matches(&measurement.id));
+        match (chosen, measurement.kind) {
+            (Some(Tolerance(_, share)), _) => *share,
+            (None, Kind::Exact) => 0.0,
+            (None, Kind::Timed) => self.threshold,
+        }
+    }
+
+    pub(super) fn ignores(&self, id: &str) -> bool {
+        self.ignored.iter().any(|pattern| pattern.matches(id))
+    }
+
+    /// A warning for each pattern that is probably misspelt.
+    pub(super) fn unused_patterns(&self, base: &Results, new: &Results) -> Vec<String> {
+        let used =
+            |pattern: &Pattern| base.measurements.iter().chain(&new.measurements).any(|row| pattern.matches(&row.id));
+        let patterns = self.tolerances.iter().map(|Tolerance(pattern, _)| pattern).chain(&self.ignored);
+        (patterns.filter(|pattern| !used(pattern)))
+            .map(|Pattern(text)| {
+                format!("The pattern {text} matches no measurement. It must cover a whole id; use * for the rest.")
+            })
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        let matches = |pattern: &str| Pattern(pattern.into()).matches("writes/sled/leaf_pages");
+        assert!(["*", "writes/*", "*/leaf_pages", "w*/sled/*s", "writes/sled/leaf_pages"].into_iter().all(matches));
+        assert!(!["", "writes", "*/redb/*", "writes/sled/leaf_pages*s", "*leaf*sled*"].into_iter().any(matches));
+    }
+
+    #[test]
+    fn shares_are_percentages_or_fractions() {
+        assert_eq!(["2%", "0.02", "0", "150 %"].map(parse_share), [Ok(0.02), Ok(0.02), Ok(0.0), Ok(1.5)]);
+        assert!(["10", "-1%", "NaN%", "inf%", ""].into_iter().all(|text| parse_share(text).is_err()));
+    }
+}

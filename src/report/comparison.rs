@@ -1,0 +1,129 @@
+//! A comparison for a terminal or a pull request: the verdict, then the worst first.
+
+use super::document::{Block, Document, Section, Tone};
+use super::render;
+use super::table::{Cell, Table};
+use super::wording::{Unit, counted, list, shorten};
+use crate::compare::{Comparison, Design, Origin, Row, Verdict};
+use crate::results::Kind;
+use crate::units::format_count;
+
+/// A pull request comment holds 65,536 characters, and a step summary 1 MiB.
+const MOST_MARKDOWN_BYTES: usize = 60_000;
+const ROWS_SHOWN: usize = 40;
+
+/// `all` adds the rows that need no attention.
+pub(crate) fn terminal(comparison: &Comparison, all: bool) -> String {
+    let mut blocks = vec![Block::Heading(headline(comparison)), Block::Paragraph(tally(comparison))];
+    blocks.extend(warnings(comparison));
+    blocks.extend(rows(comparison, all, if all { usize::MAX } else { ROWS_SHOWN }));
+    render::terminal(&blocks)
+}
+
+pub(crate) fn markdown(comparison: &Comparison, all: bool) -> String {
+    let mut most = if all { comparison.measurements.len() } else { ROWS_SHOWN };
+    loop {
+        let document = Document {
+            title: headline(comparison),
+            subtitle: tally(comparison),
+            alerts: warnings(comparison).collect(),
+            sections: vec![Section { title: "Worst first".to_owned(), blocks: rows(comparison, all, most) }]
+                .into_iter()
+                .filter(|section| !section.blocks.is_empty())
+                .collect(),
+        };
+        let text = render::markdown(&document, "").text;
+        if text.len() <= MOST_MARKDOWN_BYTES || most == 0 {
+            return text;
+        }
+        most /= 2;
+    }
+}
+
+fn headline(comparison: &Comparison) -> String {
+    let count = |test: fn(&Row) -> bool| comparison.measurements.iter().filter(|row| test(row)).count();
+    let failing = count(|row| row.fails_gate);
+    let slower = count(|row| row.verdict == Verdict::Regressed);
+    let unsure = count(|row| row.verdict == Verdict::Inconclusive);
+    match comparison.mode {
+        _ if failing > 0 => format!("Failed: {} regressed, failed or went missing", counted(failing, "measurement")),
+        Design::Separate if slower > 0 => format!("Passed, with a warning on {}", counted(slower, "timing")),
+        Design::Paired if unsure > 0 => format!("Passed, but could not tell for {}", counted(unsure, "measurement")),
+        _ => "Passed: no regression".to_owned(),
+    }
+}
+
+fn tally(comparison: &Comparison) -> String {
+    let of_kind = |kind, name| {
+        let mut verdicts: Vec<Verdict> =
+            comparison.measurements.iter().filter(|row| row.kind == kind).map(|row| row.verdict).collect();
+        verdicts.sort_unstable();
+        let counts = verdicts
+            .chunk_by(PartialEq::eq)
+            .map(|same| format!("{} {}", format_count(same.len() as u64), same[0].words()));
+        if verdicts.is_empty() { String::new() } else { format!("{name}: {}. ", list(counts)) }
+    };
+    let origin = |origin: &Origin| match &origin.commit {
+        Some(commit) => format!("{} ({})", shorten(&origin.started_at, 30), commit.chars().take(7).collect::<String>()),
+        None => shorten(&origin.started_at, 30),
+    };
+    match comparison.mode {
+        Design::Separate => format!(
+            "{}{}Base: {}. New: {}.",
+            of_kind(Kind::Exact, "Exact"),
+            of_kind(Kind::Timed, "Timed, which only warn"),
+            origin(&comparison.base),
+            origin(&comparison.new)
+        ),
+        Design::Paired => of_kind(Kind::Exact, "Exact") + &of_kind(Kind::Timed, "Timed, in pairs"),
+    }
+}
+
+fn warnings(comparison: &Comparison) -> impl Iterator<Item = Block> {
+    comparison.warnings.iter().take(20).map(|warning| Block::Note(Tone::Warning, shorten(warning, 300)))
+}
+
+fn rows(comparison: &Comparison, all: bool, most: usize) -> Vec<Block> {
+    // Between separate runs most timings are inconclusive, and would bury the rest.
+    let notable = |row: &&Row| match row.verdict {
+        Verdict::Unchanged | Verdict::NotComparable => all,
+        Verdict::Inconclusive => all || row.kind == Kind::Exact || comparison.mode == Design::Paired,
+        _ => true,
+    };
+    let notable: Vec<&Row> = comparison.measurements.iter().filter(notable).collect();
+    if notable.is_empty() {
+        return Vec::new();
+    }
+    let header = ["Verdict", "Measurement", "Base", "New", "Change"].map(str::to_owned).to_vec();
+    let rows = notable.iter().take(most).map(|row| cells(row)).collect();
+    let mut blocks = vec![Block::Table(Table { header, text_columns: 2, rows, ..Table::default() })];
+    if notable.len() > most {
+        let rest = format_count((notable.len() - most) as u64);
+        blocks.push(Block::Paragraph(format!("And {rest} more. --json lists every measurement.")));
+    }
+    blocks
+}
+
+fn cells(row: &Row) -> Vec<Cell> {
+    let bad = matches!(row.verdict, Verdict::Regressed | Verdict::Failed | Verdict::Missing);
+    let verdict = match (row.fails_gate, bad) {
+        (true, _) => row.verdict.words().to_uppercase(),
+        (false, true) => format!("{} (warning)", row.verdict.words()),
+        (false, false) => row.verdict.words().to_owned(),
+    };
+    let notes =
+        if row.notes.is_empty() { String::new() } else { format!(" ({})", shorten(&row.notes.join("; "), 200)) };
+    let unit = Unit::named(&row.unit);
+    let value = |value: Option<f64>| match (value, row.kind) {
+        (Some(value), Kind::Exact) => unit.full(value),
+        (Some(value), Kind::Timed) => unit.short(value),
+        (None, _) => "–".to_owned(),
+    };
+    let signed = |share: f64| format!("{}{}", if share > 0.0 { "+" } else { "" }, Unit::Share.short(share));
+    let mut change = Cell::text(row.change.map_or("–".to_owned(), signed));
+    if let Some(interval) = row.interval {
+        change.text = format!("{} ({:+.0}% to {:+.0}%)", change.text, interval.low * 100.0, interval.high * 100.0);
+    }
+    let measurement = shorten(&row.id, 200) + &notes;
+    vec![Cell::text(verdict), Cell::text(measurement), Cell::text(value(row.base)), Cell::text(value(row.new)), change]
+}

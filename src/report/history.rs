@@ -1,0 +1,177 @@
+//! Several runs of one scenario: each measurement by date and commit.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::chart::{Axis, Frame, Lines, Series};
+use super::document::{Block, Document, Figure, Panel, Section, Tone};
+use super::table::{Cell, Table};
+use super::wording::{Unit, counted};
+use super::{folder, palette};
+use crate::results::{Kind, Measurement, Results};
+
+/// The same page names as a single run's report, with charts of its own.
+const FILES: folder::FileNames = folder::FileNames { chart_prefix: "history", ..super::FILES };
+/// A panel has room for this many dates, and a table for this many runs.
+const MOST_TICKS: usize = 3;
+const MOST_COLUMNS: usize = 8;
+
+/// One measurement, in each run that has it.
+struct Track<'a> {
+    latest: &'a Measurement,
+    runs: Vec<Option<&'a Measurement>>,
+}
+
+impl Track<'_> {
+    fn values(&self) -> impl Iterator<Item = Option<f64>> {
+        self.runs.iter().map(|measurement| measurement.and_then(|measurement| measurement.value))
+    }
+
+    /// The scheme or generator, which the lines of one panel differ in.
+    fn subject(&self) -> Option<&str> {
+        self.latest.label("scheme").or(self.latest.label("generator"))
+    }
+
+    fn panel_title(&self) -> String {
+        let place = self.latest.place();
+        let place = self.subject().and_then(|subject| place.strip_suffix(subject)).unwrap_or(place);
+        format!("{}/{}", place.trim_end_matches('/'), self.latest.metric)
+    }
+}
+
+/// `runs` are oldest first.
+pub(crate) fn write(runs: &[Results], dir: &Path) -> anyhow::Result<()> {
+    let Some(latest) = runs.last() else { return Ok(()) };
+    let tracks = tracks(runs);
+    let moved: Vec<&Track> = (tracks.iter())
+        .filter(|track| track.latest.kind == Kind::Exact && track.values().any(|value| value != track.latest.value))
+        .collect();
+    let moved = figure("Exact measurements that changed", &moved, runs, latest);
+    let mut sections = vec![
+        Section { title: "Runs".to_owned(), blocks: vec![Block::Table(list_of_runs(runs))] },
+        Section {
+            title: "Changes".to_owned(),
+            blocks: vec![moved.unwrap_or_else(|| Block::paragraph("No exact measurement changed."))],
+        },
+    ];
+    for (experiment, tracks) in grouped(&tracks, |track| track.latest.experiment.clone()) {
+        let by_metric = grouped(tracks, |track| track.latest.metric.clone()).into_iter();
+        let blocks = by_metric.filter_map(|(metric, tracks)| {
+            let summary = format!("{metric}: {}", counted(tracks.len(), "measurement"));
+            Block::details(summary, figure(&metric, &tracks, runs, latest).into_iter().collect())
+        });
+        sections.push(Section { title: experiment, blocks: blocks.collect() });
+    }
+    let one_machine = runs.iter().all(|run| (&run.host.cpu, run.host.cores) == (&latest.host.cpu, latest.host.cores));
+    let warning = "These runs were on different machines, so a step in a timing may not be a change in the code.";
+    let document = Document {
+        title: format!("idbench history: {}", latest.scenario["name"].as_str().unwrap_or_default()),
+        subtitle: format!("{}, seed {}", counted(runs.len(), "run"), latest.seed),
+        alerts: (!one_machine).then(|| Block::Note(Tone::Warning, warning.to_owned())).into_iter().collect(),
+        sections,
+    };
+    folder::write(&document, dir, &FILES)
+}
+
+fn tracks(runs: &[Results]) -> Vec<Track<'_>> {
+    let mut tracks: Vec<Track> = Vec::new();
+    let mut positions = HashMap::new();
+    for (run, results) in runs.iter().enumerate().rev() {
+        for measurement in &results.measurements {
+            let position = *positions.entry(&measurement.id).or_insert_with(|| {
+                tracks.push(Track { latest: measurement, runs: vec![None; runs.len()] });
+                tracks.len() - 1
+            });
+            tracks[position].runs[run] = Some(measurement);
+        }
+    }
+    tracks
+}
+
+/// Groups in the order of first appearance.
+fn grouped<'a, 'r>(
+    tracks: impl IntoIterator<Item = &'a Track<'r>>,
+    key: impl Fn(&Track<'r>) -> String,
+) -> Vec<(String, Vec<&'a Track<'r>>)> {
+    let mut groups: Vec<(String, Vec<&Track>)> = Vec::new();
+    for track in tracks {
+        let key = key(track);
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, group)) => group.push(track),
+            None => groups.push((key, vec![track])),
+        }
+    }
+    groups
+}
+
+fn short_commit(results: &Results) -> String {
+    results.tool.commit.as_deref().unwrap_or_default().chars().take(7).collect()
+}
+
+/// Such as "12-25 3f9c2ab".
+fn run_label(results: &Results) -> String {
+    format!("{} {}", results.started_at.get(5..10).unwrap_or_default(), short_commit(results)).trim().to_owned()
+}
+
+fn list_of_runs(runs: &[Results]) -> Table {
+    let rows = (1..).zip(runs).map(|(number, run): (usize, _)| {
+        let engines: Vec<String> =
+            run.engines.iter().map(|engine| format!("{} {}", engine.name, engine.version)).collect();
+        let machine = format!("{}, {}", run.host.cpu, counted(run.host.cores, "core"));
+        [number.to_string(), run.started_at.clone(), short_commit(run), machine, engines.join(", ")]
+    });
+    Table::of_text(["Run", "Date", "Commit", "Machine", "Engines"], rows)
+}
+
+fn figure(title: &str, tracks: &[&Track], runs: &[Results], latest: &Results) -> Option<Block> {
+    let first_column = runs.len().saturating_sub(MOST_COLUMNS);
+    let header = ["Measurement".to_owned()].into_iter().chain(runs[first_column..].iter().map(run_label)).collect();
+    let rows = tracks.iter().map(|track| {
+        let unit = Unit::named(&track.latest.unit);
+        let cells = track.runs[first_column..]
+            .iter()
+            .map(|run| run.map_or(Cell::text("–"), |run| Cell::measurement(run, unit)));
+        [Cell::text(&track.latest.id)].into_iter().chain(cells).collect()
+    });
+    let panels = grouped(tracks.iter().copied(), Track::panel_title);
+    Figure {
+        name: "run",
+        title: title.to_owned(),
+        caption: "Runs go from left to right, evenly spaced. The legend gives each line's last value and its change since the first.".to_owned(),
+        conditions: String::new(),
+        panels: panels.into_iter().map(|(title, tracks)| panel(&title, &tracks, runs, latest)).collect(),
+        table: Table { header, text_columns: 1, rows: rows.collect(), ..Table::default() },
+    }
+    .into_block()
+}
+
+fn panel(title: &str, tracks: &[&Track], runs: &[Results], latest: &Results) -> Panel {
+    let first = tracks[0].latest;
+    let unit = Unit::named(&first.unit);
+    let series = tracks.iter().map(|track| {
+        let points: Vec<[f64; 2]> =
+            track.values().enumerate().filter_map(|(run, value)| Some([run as f64, value?])).collect();
+        let figure = match points.as_slice() {
+            [[_, first], .., [_, last]] if *first > 0.0 => {
+                format!("{}, {:+.1}%", unit.short(*last), (last / first - 1.0) * 100.0)
+            }
+            [.., [_, last]] => unit.short(*last),
+            [] => String::new(),
+        };
+        let label = track.subject().unwrap_or(&track.latest.metric);
+        Series { label: label.to_owned(), style: palette::generator(latest, label), points, figure }
+    });
+    let shown = MOST_TICKS.min(runs.len());
+    let ticks = (0..shown).map(|tick| tick * (runs.len() - 1) / (shown - 1).max(1));
+    let title = title.strip_prefix(&first.experiment).unwrap_or(title).trim_start_matches('/');
+    Lines {
+        frame: Frame { title: title.to_owned(), footnotes: Vec::new() },
+        x: Axis::linear("Date and commit", Unit::Number)
+            .with_ticks(ticks.map(|run| (run as f64, run_label(&runs[run]))))
+            .including([-0.15, 1.15].map(|edge| edge * (runs.len() - 1) as f64)),
+        y: Axis::linear(&first.unit, unit),
+        series: series.collect(),
+        shade: None,
+    }
+    .draw()
+}
