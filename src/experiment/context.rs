@@ -38,6 +38,10 @@ impl<'a> Context<'a> {
         self.results.measurements.push(measurement);
     }
 
+    pub(super) fn advise(&mut self, advice: crate::results::advice::Advice) {
+        self.results.advice = Some(advice);
+    }
+
     pub(super) fn describe_case(&mut self, case: Case) {
         push_new(&mut self.results.cases, case);
     }

@@ -23,7 +23,7 @@ mod stream;
 mod writes;
 
 use context::Context;
-pub(crate) use runner::run;
+pub(crate) use runner::{begin, run};
 
 use crate::scenario::Experiment;
 

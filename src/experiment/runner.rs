@@ -77,7 +77,8 @@ fn run_one(
     Ok(())
 }
 
-fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
+/// Results with nothing in them yet.
+pub(crate) fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
     let host = host::describe();
     let optimised = !cfg!(debug_assertions);
     let mut warnings = Vec::new();
@@ -117,6 +118,7 @@ fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
         engines: Vec::new(),
         cases: Vec::new(),
         measurements: Vec::new(),
+        advice: None,
     })
 }
 

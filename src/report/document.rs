@@ -21,6 +21,8 @@ pub(crate) enum Block {
     List(Vec<String>),
     /// Text to copy, such as a command.
     Code(String),
+    /// Words, and the name of a page beside this one, without its extension.
+    Link(String, &'static str),
     Finding(Finding),
     Note(Tone, String),
     Table(Table),

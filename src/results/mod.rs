@@ -1,5 +1,7 @@
 //! `results.json`: everything that a run found, as plain data. Reports are a pure function of it.
 
+pub(crate) mod advice;
+pub(crate) mod audit;
 mod file;
 mod measurement;
 
@@ -31,6 +33,8 @@ pub(crate) struct Results {
     pub engines: Vec<EngineInfo>,
     pub cases: Vec<Case>,
     pub measurements: Vec<Measurement>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<advice::Advice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! The workload as data: parsed, validated, with defaults.
 
 mod calibration;
-mod decision;
+pub(crate) mod decision;
 mod faults;
 mod field;
 mod file;

@@ -3,6 +3,7 @@
 mod holm;
 mod median;
 mod rank;
+pub(crate) mod shards;
 
 pub(crate) use holm::holm;
 pub(crate) use median::{Interval, median, median_interval};

@@ -2,7 +2,7 @@
 
 mod axis;
 mod bars;
-mod canvas;
+pub(crate) mod canvas;
 mod lines;
 mod plot;
 mod scatter;

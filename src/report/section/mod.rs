@@ -1,6 +1,6 @@
 //! The report's sections. A new one is a file here and a line in [`SECTIONS`].
 
-mod advice;
+pub(crate) mod advice;
 mod calibration;
 mod contention;
 mod faults;
