@@ -1,16 +1,27 @@
 //! What every engine in the registry must do, and the split rules that the notes state.
 
 use super::payload::{Payloads, scramble};
-use super::replay::replay_into;
+use super::replay::{DuplicateKey, replay_into};
 use super::store::Visit;
 use super::*;
 use crate::id::KeyWidth;
+use crate::server::{Family, Servers};
 
 const ROWS: u64 = 3000;
 
 fn plan(engine: Engine, width: KeyWidth) -> Plan {
     let (cache_bytes, walk) = (64 << 20, Walk::AtEveryPoint);
-    Plan { engine, width, cache_bytes, payload_bytes: 0, batch_rows: 400, seed: 1, stretch_rows: 1000, walk }
+    Plan {
+        engine,
+        width,
+        cache_bytes,
+        payload_bytes: 0,
+        batch_rows: 400,
+        seed: 1,
+        stretch_rows: 1000,
+        checkpoint_rows: 0,
+        walk,
+    }
 }
 
 fn named(name: &str, width: KeyWidth) -> Plan {
@@ -23,11 +34,15 @@ fn scattered(width: KeyWidth) -> Vec<u128> {
 }
 
 fn load(plan: &Plan, keys: impl IntoIterator<Item = u128>) -> anyhow::Result<Loaded> {
-    replay(plan, keys.into_iter().map(Ok), |_| ())
+    load_on(&Servers::default(), plan, keys)
+}
+
+fn load_on(servers: &Servers, plan: &Plan, keys: impl IntoIterator<Item = u128>) -> anyhow::Result<Loaded> {
+    replay(plan, servers, keys.into_iter().map(Ok), |_| ())
 }
 
 fn shape(plan: &Plan, keys: impl IntoIterator<Item = u128>) -> Shape {
-    load(plan, keys).unwrap().outcome.end().shape.clone().unwrap()
+    load(plan, keys).unwrap().outcome.end().shape().unwrap().clone()
 }
 
 fn read(loaded: &mut Loaded, query: Query<'_>) -> Vec<u128> {
@@ -36,24 +51,28 @@ fn read(loaded: &mut Loaded, query: Query<'_>) -> Vec<u128> {
     keys
 }
 
-fn every_table() -> impl Iterator<Item = Plan> {
+fn every_table(engines: &[Engine]) -> impl Iterator<Item = Plan> {
     let widths = [KeyWidth::Bits64, KeyWidth::Bits128];
-    let plans = Engine::ALL.iter().flat_map(move |&engine| widths.map(|width| plan(engine, width)));
+    let plans = engines.iter().flat_map(move |&engine| widths.map(|width| plan(engine, width)));
     plans.flat_map(|plan| [0, 60].map(|payload_bytes| Plan { payload_bytes, ..plan }))
 }
 
 #[test]
 fn every_engine_returns_its_rows_and_describes_itself() {
-    for plan in every_table() {
+    returns_its_rows_and_describes_itself(&Servers::default(), Engine::ALL);
+}
+
+fn returns_its_rows_and_describes_itself(servers: &Servers, engines: &[Engine]) {
+    for plan in every_table(engines) {
         let mut keys = scattered(plan.width);
-        let mut loaded = load(&plan, keys.clone()).unwrap();
+        let mut loaded = load_on(servers, &plan, keys.clone()).unwrap();
         assert_eq!(read(&mut loaded, Query::Keys(&[keys[7], 5, keys[2]])), [keys[7], keys[2]], "{plan:?}");
         keys.sort_unstable_by(|left, right| right.cmp(left));
         assert_eq!(read(&mut loaded, Query::Last(50)), keys[..50], "{plan:?}");
 
         let points = loaded.outcome.points();
         assert_eq!(points.iter().map(|point| point.rows).collect::<Vec<_>>(), [1200, 2000, ROWS]);
-        let shapes: Vec<&Shape> = points.iter().flat_map(|point| &point.shape).collect();
+        let shapes: Vec<&Shape> = points.iter().map(|point| point.shape().unwrap()).collect();
         assert!(shapes[0].leaf_pages() < shapes[2].leaf_pages(), "{plan:?}");
         assert!((0.45..=1.0).contains(&shapes[2].leaf_fill()), "{plan:?}");
         let end = loaded.outcome.end();
@@ -69,8 +88,12 @@ fn every_engine_returns_its_rows_and_describes_itself() {
 
 #[test]
 fn every_engine_names_a_duplicate() {
-    for plan in every_table() {
-        let error = load(&plan, (1..=450).chain([255])).err().unwrap();
+    names_a_duplicate(&Servers::default(), Engine::ALL);
+}
+
+fn names_a_duplicate(servers: &Servers, engines: &[Engine]) {
+    for plan in every_table(engines) {
+        let error = load_on(servers, &plan, (1..=450).chain([255])).err().unwrap();
         let key = if plan.width == KeyWidth::Bits64 { "255" } else { "00000000-0000-0000-0000-0000000000ff" };
         assert_eq!(error.to_string(), format!("row 451 repeats the key {key}"), "{plan:?}");
     }
@@ -94,6 +117,57 @@ fn the_cache_changes_the_counts_but_not_the_tree() {
             assert_eq!(end(Plan { walk: Walk::Never, ..large }).counts, roomy.counts, "{engine}: walks were counted");
         }
     }
+}
+
+/// Gives the leaves of 30,000 ascending 64-bit keys, and loads of random keys into a large and a small cache.
+fn conforms_on_a_server(family: Family, small_rows: u64) -> (u64, [Point; 2]) {
+    let (engine, mut servers) = (Engine::on(family), Servers::default());
+    servers.add_throwaway(family).unwrap();
+    returns_its_rows_and_describes_itself(&servers, &[engine]);
+    names_a_duplicate(&servers, &[engine]);
+
+    let narrow = Plan { walk: Walk::AtEnd, stretch_rows: u64::MAX, batch_rows: 5000, ..plan(engine, KeyWidth::Bits64) };
+    let leaves = |plan, rows| {
+        let loaded = load_on(&servers, &plan, 1..=rows).unwrap();
+        loaded.outcome.end().shape().map(Shape::leaf_pages)
+    };
+    // Long rows take a batch past one statement, and in InnoDB out of the leaves.
+    assert!(leaves(Plan { payload_bytes: 2000, ..narrow }, 1500).is_ok());
+    assert_eq!(leaves(Plan { payload_bytes: 9000, ..narrow }, 9).is_ok(), family == Family::Postgres);
+    let repeated = load_on(&servers, &Plan { payload_bytes: 2000, ..narrow }, (1..=1500).chain([9])).err().unwrap();
+    assert_eq!(repeated.downcast_ref::<DuplicateKey>().unwrap().row, 1501);
+
+    let large = Plan { payload_bytes: 200, checkpoint_rows: 20_000, ..narrow };
+    let [roomy, tight] = [large, Plan { cache_bytes: 64 << 10, ..large }].map(|plan| {
+        let keys = (0..small_rows).map(|row| (scramble(row.into()) >> 1).into());
+        load_on(&servers, &plan, keys).unwrap().outcome.end().clone()
+    });
+    assert_eq!((&roomy.shape, &roomy.extent), (&tight.shape, &tight.extent));
+    let [few, many] = [&roomy, &tight].map(|end| Counter::PAGE_READS.find(&end.counts).unwrap());
+    assert!(many > 1000 && few < many / 4, "{few} and {many}");
+    (leaves(narrow, 30_000).unwrap(), [roomy, tight])
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL server"]
+fn postgres_conforms() {
+    let (leaves, [random, _]) = conforms_on_a_server(Family::Postgres, 60_000);
+    assert_eq!(leaves, 30_000_u64.div_ceil(366));
+    assert!(random.extent.unwrap().fragmentation.unwrap() > 0.3);
+    // Each of the two checkpoints on the way has every leaf so far logged whole. Version 13 does not count them.
+    let images = Counter::FULL_PAGE_IMAGES.find(&random.counts);
+    assert!(
+        images.as_ref().map_or_else(|reason| reason.to_string().contains("14"), |&images| images > 150),
+        "{images:?}"
+    );
+}
+
+#[test]
+#[ignore = "starts a MySQL or MariaDB server"]
+fn mysql_conforms() {
+    let (leaves, _) = conforms_on_a_server(Family::Mysql, 40_000);
+    // The first leaf splits in half, and the others keep 574 rows.
+    assert_eq!(leaves, 53);
 }
 
 #[test]
@@ -123,8 +197,8 @@ fn single_threaded_engines_count_what_the_kernel_counts() {
         text.lines().find_map(|line| line.strip_prefix("wchar: ")).unwrap().parse().unwrap()
     };
     for name in ["redb", "sqlite", "sqlite-rowid"] {
-        let settings = Settings { width: KeyWidth::Bits128, has_payload: true, cache_bytes: 64 << 10 };
-        let mut store = name.parse::<Engine>().unwrap().open(&settings).unwrap();
+        let settings = Settings { width: KeyWidth::Bits128, payload_bytes: 100, cache_bytes: 64 << 10 };
+        let mut store = name.parse::<Engine>().unwrap().open(&Servers::default(), &settings).unwrap();
         let mut gap = |keys: &[u128]| {
             store.commit(keys, &Payloads::new(100, 1)).unwrap();
             kernel().wrapping_sub(Counter::BYTES_WRITTEN.find(&store.counts().unwrap()).unwrap())

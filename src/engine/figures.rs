@@ -32,10 +32,20 @@ impl Counter {
         Self { name: "bytes_written", per_row: "bytes_per_row", title: "Bytes written", unit: "bytes" };
     /// The part of [`Self::BYTES_WRITTEN`] that went to a journal or log beside the data.
     pub(crate) const LOG_BYTES: Self =
-        Self { name: "log_bytes", per_row: "log_bytes_per_row", title: "Journal bytes", unit: "bytes" };
+        Self { name: "log_bytes", per_row: "log_bytes_per_row", title: "Log or journal bytes", unit: "bytes" };
     /// Misses in the engine's own cache.
     pub(crate) const PAGE_READS: Self =
         Self { name: "page_reads", per_row: "page_reads_per_row", title: "Page reads", unit: "pages" };
+
+    pub(crate) const HEAP_PAGE_READS: Self =
+        Self { name: "heap_page_reads", per_row: "heap_page_reads_per_row", title: "Heap page reads", unit: "pages" };
+    /// Whole pages copied into the log.
+    pub(crate) const FULL_PAGE_IMAGES: Self = Self {
+        name: "full_page_images",
+        per_row: "full_page_images_per_row",
+        title: "Full-page images",
+        unit: "pages",
+    };
 
     pub(super) fn of_store(self, value: u64) -> Count {
         Count { counter: self, scope: Scope::Store, value: Ok(value) }
@@ -52,6 +62,7 @@ impl Counter {
 pub(crate) enum Scope {
     Store,
     Process,
+    Server,
 }
 
 impl Scope {
@@ -60,6 +71,7 @@ impl Scope {
         match self {
             Self::Store => None,
             Self::Process => Some("process-wide"),
+            Self::Server => Some("server-wide"),
         }
     }
 }
@@ -81,10 +93,20 @@ impl Count {
     }
 }
 
+/// What a server tells beside the shape of its tree. The sizes need no privileges.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Extent {
+    pub index_bytes: u64,
+    /// PostgreSQL's heap. In InnoDB the table is the index.
+    pub table_bytes: u64,
+    /// The share of leaves whose right neighbour lies earlier in the file.
+    pub fragmentation: Figure<f64>,
+}
+
 /// One B-tree.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Tree {
-    /// `table`, or `key_index` for a unique index beside it.
+    /// `table`, `key_index` for a unique index beside it, or `primary_key` for the index over a heap.
     pub name: &'static str,
     pub leaf_pages: u64,
     /// The room in all the leaves, and how much of it is taken: bytes, or entries where the engine counts in those.

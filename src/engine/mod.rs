@@ -1,6 +1,6 @@
 //! Real stores. They take `u128` keys of a stated width, and know no scheme.
 //!
-//! An engine is a file with a [`Spec`] and a [`Store`], and a line in [`Engine::ALL`]. [`replay`] drives them all.
+//! An engine is a file with a [`Spec`] and a [`Store`], and a line in [`Engine::ALL`] or [`Engine::ON_SERVERS`]. [`replay`] drives them all.
 
 #[cfg(test)]
 mod conformance;
@@ -10,11 +10,12 @@ mod process_writes;
 mod redb;
 mod registry;
 mod replay;
+mod served;
 mod sled;
 mod sqlite;
 mod store;
 
-pub(crate) use figures::{Count, Counter, Figure, Scope, Shape, Tree, Unavailable};
+pub(crate) use figures::{Count, Counter, Extent, Figure, Scope, Shape, Tree, Unavailable};
 pub(crate) use registry::Engine;
 use registry::Spec;
 pub(crate) use replay::{Loaded, Outcome, Plan, Point, Timing, Walk, replay};

@@ -13,6 +13,7 @@ use redb::{
 };
 
 use super::payload::Payloads;
+use super::registry::Opener;
 use super::store::{AlreadyThere, Visit};
 use super::{Count, Counter, Figure, Query, Settings, Shape, Spec, Store, Tree};
 use crate::id::KeyWidth;
@@ -33,7 +34,7 @@ pub(super) static REDB: Spec = Spec {
         "Each commit writes a new copy of every page that it touched. Bytes written and page reads are counted at the \
          file. The file grows in large steps and keeps freed pages, so its size is a coarse figure.",
     ],
-    open,
+    open: Opener::Embedded(open),
 };
 
 /// redb's own integer types, as its users would declare the key.
@@ -75,7 +76,7 @@ struct Redb<K, V> {
 }
 
 fn open(settings: &Settings) -> anyhow::Result<Box<dyn Store>> {
-    match (settings.width, settings.has_payload) {
+    match (settings.width, settings.has_payload()) {
         (KeyWidth::Bits64, false) => Redb::<u64, ()>::create(settings),
         (KeyWidth::Bits64, true) => Redb::<u64, &[u8]>::create(settings),
         (KeyWidth::Bits128, false) => Redb::<u128, ()>::create(settings),

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Settings, Store, redb, sled, sqlite};
+use super::{Settings, Store, redb, served, sled, sqlite};
+use crate::server::{Family, Servers};
 
 /// What is known of an engine before a store is opened.
 pub(super) struct Spec {
@@ -15,17 +16,51 @@ pub(super) struct Spec {
     pub repeatable: bool,
     /// Sentences that a reader needs beside the figures: how it splits, and how it is counted.
     pub notes: &'static [&'static str],
-    /// Opens an empty store, which removes itself when dropped.
-    pub open: fn(&Settings) -> anyhow::Result<Box<dyn Store>>,
+    pub open: Opener,
 }
 
-/// One of [`Engine::ALL`].
+/// How to get an empty store, which removes itself when dropped.
+pub(super) enum Opener {
+    Embedded(fn(&Settings) -> anyhow::Result<Box<dyn Store>>),
+    OnServer(Family),
+}
+
+/// One of [`Engine::ALL`] or [`Engine::ON_SERVERS`].
 #[derive(Clone, Copy)]
 pub(crate) struct Engine(&'static Spec);
 
 impl Engine {
+    /// All that need no server.
     pub(crate) const ALL: &[Self] =
         &[Self(&sled::SLED), Self(&redb::REDB), Self(&sqlite::CLUSTERED), Self(&sqlite::ROWID)];
+
+    pub(crate) const ON_SERVERS: &[Self] = &[Self::on(Family::Postgres), Self::on(Family::Mysql)];
+
+    pub(crate) const fn on(family: Family) -> Self {
+        match family {
+            Family::Postgres => Self(&served::POSTGRES),
+            Family::Mysql => Self(&served::MYSQL),
+        }
+    }
+
+    /// The kind of server that it needs.
+    pub(crate) fn family(self) -> Option<Family> {
+        match self.0.open {
+            Opener::Embedded(_) => None,
+            Opener::OnServer(family) => Some(family),
+        }
+    }
+
+    /// The cache that a store gets when it asks for this one. A server has a floor, and the user's keeps its own.
+    pub(crate) fn actual_cache_bytes(self, servers: &Servers, asked: u64) -> anyhow::Result<u64> {
+        self.family().map_or(Ok(asked), |family| Ok(servers.get(family, asked)?.cache_bytes()))
+    }
+
+    /// Whether it obeys [`Plan::checkpoint_rows`](super::Plan::checkpoint_rows).
+    pub(crate) fn forces_checkpoints(self, servers: &Servers) -> bool {
+        self.family() == Some(Family::Postgres)
+            && servers.users(Family::Postgres).is_none_or(|server| server.permissions().checkpoints)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         self.0.name
@@ -48,8 +83,11 @@ impl Engine {
         self.0.notes
     }
 
-    pub(super) fn open(self, settings: &Settings) -> anyhow::Result<Box<dyn Store>> {
-        (self.0.open)(settings)
+    pub(super) fn open(self, servers: &Servers, settings: &Settings) -> anyhow::Result<Box<dyn Store>> {
+        match self.0.open {
+            Opener::Embedded(open) => open(settings),
+            Opener::OnServer(family) => served::Served::create(&servers.get(family, settings.cache_bytes)?, settings),
+        }
     }
 }
 
@@ -78,14 +116,15 @@ impl fmt::Display for Engine {
 pub(crate) struct UnknownEngine(String);
 
 fn names() -> String {
-    Engine::ALL.iter().map(|engine| engine.name()).collect::<Vec<_>>().join(", ")
+    Engine::ALL.iter().chain(Engine::ON_SERVERS).map(|engine| engine.name()).collect::<Vec<_>>().join(", ")
 }
 
 impl FromStr for Engine {
     type Err = UnknownEngine;
 
     fn from_str(name: &str) -> Result<Self, UnknownEngine> {
-        let found = Self::ALL.iter().find(|engine| engine.name().eq_ignore_ascii_case(name));
-        found.copied().ok_or_else(|| UnknownEngine(name.chars().take(40).collect()))
+        let found = Self::ALL.iter().chain(Self::ON_SERVERS).find(|engine| engine.name().eq_ignore_ascii_case(name));
+        // Not past a colon or equals sign, in case it is a URL in the wrong place.
+        found.copied().ok_or_else(|| UnknownEngine(name.chars().take_while(|c| !":=".contains(*c)).take(40).collect()))
     }
 }

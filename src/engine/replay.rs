@@ -7,8 +7,9 @@ use hdrhistogram::Histogram;
 
 use super::payload::{Payloads, scramble};
 use super::store::AlreadyThere;
-use super::{Count, Engine, Figure, Query, Settings, Shape, Store, process_writes};
+use super::{Count, Engine, Extent, Figure, Query, Settings, Shape, Store, Unavailable, process_writes};
 use crate::id::KeyWidth;
+use crate::server::Servers;
 use crate::system::interrupt;
 use crate::units::format_count;
 
@@ -17,6 +18,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 /// When to walk the trees for their shape. Neither a walk's time nor its counts are charged to the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Walk {
+    /// For timings. The counters too are read only at the end.
     Never,
     AtEnd,
     /// The walks pass through the cache, so use this only where it holds the whole store, and not for timings.
@@ -34,6 +36,8 @@ pub(crate) struct Plan {
     pub seed: u64,
     /// A point is taken at the first commit to reach each multiple of this, and at the end.
     pub stretch_rows: u64,
+    /// Likewise a checkpoint, where [`Engine::forces_checkpoints`]. Zero for none.
+    pub checkpoint_rows: u64,
     pub walk: Walk,
 }
 
@@ -61,7 +65,21 @@ pub(crate) struct Point {
     /// Totals since the first row.
     pub counts: Vec<Count>,
     pub disk_bytes: Figure<u64>,
-    pub shape: Option<Shape>,
+    /// `None` where the trees were not walked.
+    pub shape: Option<Figure<Shape>>,
+    pub extent: Option<Extent>,
+}
+
+impl Point {
+    pub(crate) fn shape(&self) -> Figure<&Shape> {
+        let shape = self.shape.as_ref().ok_or(Unavailable::because("the tree was not walked"))?;
+        shape.as_ref().map_err(Unavailable::clone)
+    }
+
+    /// A server gives this even where it withholds the shape.
+    pub(crate) fn index_bytes(&self) -> Figure<u64> {
+        self.extent.as_ref().map_or_else(|| self.shape()?.bytes(), |extent| Ok(extent.index_bytes))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -119,11 +137,12 @@ pub(crate) struct DuplicateKey {
 /// `progress` is given the rows so far, a few times a second.
 pub(crate) fn replay(
     plan: &Plan,
+    servers: &Servers,
     keys: impl IntoIterator<Item = anyhow::Result<u128>>,
     progress: impl FnMut(u64),
 ) -> anyhow::Result<Loaded> {
-    let settings = Settings { width: plan.width, has_payload: plan.payload_bytes > 0, cache_bytes: plan.cache_bytes };
-    let store = plan.engine.open(&settings).with_context(|| format!("cannot open a {} store", plan.engine))?;
+    let settings = Settings { width: plan.width, payload_bytes: plan.payload_bytes, cache_bytes: plan.cache_bytes };
+    let store = plan.engine.open(servers, &settings).with_context(|| format!("cannot open a {} store", plan.engine))?;
     replay_into(store, plan, keys, progress)
 }
 
@@ -134,6 +153,10 @@ pub(super) fn replay_into(
     mut progress: impl FnMut(u64),
 ) -> anyhow::Result<Loaded> {
     let payloads = Payloads::new(plan.payload_bytes as usize, plan.seed);
+    if plan.checkpoint_rows > 0 {
+        // So that an earlier load's pages are not charged to this one.
+        store.checkpoint()?;
+    }
     let mut recorder = Recorder::new(store.as_mut())?;
     let mut written = Checksum::default();
     let mut keys = keys.into_iter().peekable();
@@ -157,10 +180,14 @@ pub(super) fn replay_into(
         }
 
         let at_end = keys.peek().is_none();
-        let stretch_rows = plan.stretch_rows.max(1);
-        if at_end || written.rows / stretch_rows > rows_before / stretch_rows {
+        let reached = |interval: u64| written.rows.checked_div(interval) > rows_before.checked_div(interval);
+        let failed = || format!("{} failed after {} rows", plan.engine, format_count(written.rows));
+        if reached(plan.checkpoint_rows) {
+            store.checkpoint().with_context(failed)?;
+        }
+        if at_end || reached(plan.stretch_rows.max(1)) {
             let walk = plan.walk == Walk::AtEveryPoint || (at_end && plan.walk == Walk::AtEnd);
-            recorder.point(store.as_mut(), walk)?;
+            recorder.point(store.as_mut(), at_end || plan.walk != Walk::Never, walk).with_context(failed)?;
         }
         if at_end || shown.elapsed() >= PROGRESS_EVERY {
             process_writes::excluding(|| progress(written.rows));
@@ -266,19 +293,28 @@ impl Recorder {
         Ok(())
     }
 
-    fn point(&mut self, store: &mut dyn Store, walk: bool) -> anyhow::Result<()> {
+    fn point(&mut self, store: &mut dyn Store, count: bool, walk: bool) -> anyhow::Result<()> {
         let combine = |left: &[Count], right: &[Count], operation| -> Vec<Count> {
             left.iter().zip(right).map(|(left, right)| left.combine(right, operation)).collect()
         };
-        let mut counts = combine(&store.counts()?, &self.origin, u64::checked_sub as fn(u64, u64) -> Option<u64>);
-        if let Some(previous) = self.points.last() {
-            counts = combine(&counts, &previous.counts, u64::checked_add);
+        let mut counts = Vec::new();
+        if count {
+            let now = store.counts()?;
+            counts = combine(&now, &self.origin, u64::checked_sub as fn(u64, u64) -> Option<u64>);
+            if let Some(previous) = self.points.last().filter(|previous| !previous.counts.is_empty()) {
+                counts = combine(&counts, &previous.counts, u64::checked_add);
+            }
+            self.origin = now;
         }
         let disk_bytes = store.disk_bytes()?;
-        let shape = walk.then(|| store.shape()).transpose()?;
-        self.points.push(Point { rows: self.whole.rows, stretch: self.stretch.timing(), counts, disk_bytes, shape });
+        let (mut shape, mut extent) = (None, None);
+        if walk {
+            (shape, extent) = store.walk().map(|(shape, extent)| (Some(shape), extent))?;
+            self.origin = store.counts()?;
+        }
+        let (rows, stretch) = (self.whole.rows, self.stretch.timing());
+        self.points.push(Point { rows, stretch, counts, disk_bytes, shape, extent });
         self.stretch = Commits::new()?;
-        self.origin = store.counts()?;
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use anyhow::{Context, ensure};
 
 use super::payload::Payloads;
+use super::registry::Opener;
 use super::store::{AlreadyThere, Visit, key_from_bytes};
 use super::{Count, Counter, Figure, Query, Scope, Settings, Shape, Spec, Store, Tree, Unavailable, process_writes};
 use crate::system::scratch::ScratchDir;
@@ -27,7 +28,7 @@ pub(super) static SLED: Spec = Spec {
          Bytes written are the whole process's, as Linux counts them, and vary a little between runs.",
         "sled treats its cache size as a target and evicts late, so it holds more than a small cache allows.",
     ],
-    open,
+    open: Opener::Embedded(open),
 };
 
 struct Sled {

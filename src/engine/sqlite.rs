@@ -9,6 +9,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ffi};
 
 use super::payload::Payloads;
+use super::registry::Opener;
 use super::store::{AlreadyThere, Visit, key_from_bytes};
 use super::{Count, Counter, Figure, Query, Settings, Shape, Spec, Store, Tree};
 use crate::id::KeyWidth;
@@ -33,7 +34,7 @@ pub(super) static CLUSTERED: Spec = Spec {
         INTEGERS,
         COUNTING,
     ],
-    open: |settings| Sqlite::create(settings, "WITHOUT ROWID"),
+    open: Opener::Embedded(|settings| Sqlite::create(settings, "WITHOUT ROWID")),
 };
 
 pub(super) static ROWID: Spec = Spec {
@@ -48,7 +49,7 @@ pub(super) static ROWID: Spec = Spec {
         INTEGERS,
         COUNTING,
     ],
-    open: |settings| Sqlite::create(settings, ""),
+    open: Opener::Embedded(|settings| Sqlite::create(settings, "")),
 };
 
 struct Sqlite {
@@ -72,7 +73,7 @@ impl Sqlite {
             KeyWidth::Bits64 => "INTEGER",
             KeyWidth::Bits128 => "BLOB",
         };
-        let payload = if settings.has_payload { ", payload BLOB" } else { "" };
+        let payload = if settings.has_payload() { ", payload BLOB" } else { "" };
         connection.execute_batch(&format!(
             "PRAGMA page_size = {PAGE_BYTES};
              PRAGMA cache_size = {cache_pages};
@@ -137,11 +138,11 @@ impl Store for Sqlite {
 
     fn commit(&mut self, keys: &[u128], payloads: &Payloads) -> anyhow::Result<()> {
         let transaction = self.connection.unchecked_transaction()?;
-        let sql = if self.settings.has_payload { "INSERT INTO t VALUES (?, ?)" } else { "INSERT INTO t VALUES (?)" };
+        let sql = if self.settings.has_payload() { "INSERT INTO t VALUES (?, ?)" } else { "INSERT INTO t VALUES (?)" };
         let mut insert = transaction.prepare_cached(sql)?;
         for (position, &key) in keys.iter().enumerate() {
             self.bind_key(&mut insert, key)?;
-            if self.settings.has_payload {
+            if self.settings.has_payload() {
                 insert.raw_bind_parameter(2, payloads.of(key))?;
             }
             if let Err(error) = insert.raw_execute() {
@@ -161,7 +162,7 @@ impl Store for Sqlite {
     }
 
     fn read(&mut self, query: Query<'_>, visit: Visit<'_>) -> anyhow::Result<()> {
-        let has_payload = self.settings.has_payload;
+        let has_payload = self.settings.has_payload();
         let mut emit = |statement: &mut Statement<'_>| {
             let mut rows = statement.raw_query();
             while let Some(row) = rows.next()? {

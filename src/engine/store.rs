@@ -1,16 +1,22 @@
 //! What the replay driver asks of an engine.
 
 use super::payload::Payloads;
-use super::{Count, Figure, Shape};
+use super::{Count, Extent, Figure, Shape};
 use crate::id::KeyWidth;
 
 /// How a store is set up.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Settings {
     pub width: KeyWidth,
-    /// False for a table of keys alone, which has no value column at all.
-    pub has_payload: bool,
+    /// Zero for a table of keys alone, which has no value column at all.
+    pub payload_bytes: u64,
     pub cache_bytes: u64,
+}
+
+impl Settings {
+    pub(super) fn has_payload(&self) -> bool {
+        self.payload_bytes > 0
+    }
 }
 
 /// A read through the primary key, in one transaction.
@@ -54,6 +60,16 @@ pub(super) trait Store {
 
     /// Walks the trees. It is slow, and may disturb the cache and the counters.
     fn shape(&mut self) -> anyhow::Result<Shape>;
+
+    /// The shape, which a server may withhold, and what a server tells beside it.
+    fn walk(&mut self) -> anyhow::Result<(Figure<Shape>, Option<Extent>)> {
+        Ok((Ok(self.shape()?), None))
+    }
+
+    /// Forces a checkpoint, if the engine has them and that is allowed.
+    fn checkpoint(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
 }
 
 /// Big-endian, so that byte order is key order.

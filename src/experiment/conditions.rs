@@ -5,6 +5,7 @@ use super::stream::Stream;
 use crate::engine::{self, Engine, Loaded, Plan, Walk};
 use crate::results::{Case, EngineInfo, Place};
 use crate::scenario::{Cache, Scenario, Workload};
+use crate::server::{Family, Servers};
 use crate::units::{format_count, format_duration, format_size};
 
 /// Points on a curve over rows inserted.
@@ -14,12 +15,30 @@ const POINTS: u64 = 20;
 pub(super) struct Conditions {
     pub engine: Engine,
     pub workload: Workload,
-    pub cache: Cache,
+    /// `None` on the user's server, whose cache cannot be set.
+    pub cache: Option<Cache>,
 }
 
 impl Conditions {
+    /// One for each cache that the engine can be given, largest first.
+    pub(super) fn for_each_cache(servers: &Servers, engine: Engine, workload: Workload) -> Vec<Self> {
+        let is_fixed = engine.family().and_then(|family| servers.users(family)).is_some();
+        let caches: &[_] = if is_fixed { &[None] } else { &[Some(Cache::Large), Some(Cache::Small)] };
+        caches.iter().map(|&cache| Self { engine, workload, cache }).collect()
+    }
+
+    fn asked_cache_bytes(self, scenario: &Scenario) -> u64 {
+        scenario.table.cache_bytes(self.cache.unwrap_or(Cache::Large))
+    }
+
+    /// What the engine really has. A server that would not start has its failure among the measurements.
+    pub(super) fn cache_bytes(self, context: &Context) -> u64 {
+        let asked = self.asked_cache_bytes(context.scenario);
+        self.engine.actual_cache_bytes(context.servers, asked).unwrap_or(asked)
+    }
     pub(super) fn place(self, experiment: &str) -> Place {
-        Place::new(experiment).at("engine", self.engine).at("workload", self.workload).at("cache", self.cache)
+        let cache = self.cache.map_or("fixed", Cache::name);
+        Place::new(experiment).at("engine", self.engine).at("workload", self.workload).at("cache", cache)
     }
 
     /// Loads `stream` into a fresh store.
@@ -28,14 +47,15 @@ impl Conditions {
         let plan = Plan {
             engine,
             width: stream.width,
-            cache_bytes: table.cache_bytes(self.cache),
+            cache_bytes: self.asked_cache_bytes(context.scenario),
             payload_bytes: table.payload,
             batch_rows: table.batch,
             seed: context.scenario.seed,
             stretch_rows: table.rows.div_ceil(POINTS),
+            checkpoint_rows: table.checkpoint_rows(),
             walk,
         };
-        let loaded = engine::replay(&plan, stream.keys.iter().copied().map(Ok), |_| {})?;
+        let loaded = engine::replay(&plan, context.servers, stream.keys.iter().copied().map(Ok), |_| {})?;
         let notes = engine.notes().iter().map(|&note| note.to_owned()).chain([loaded.outcome.durability.clone()]);
         context.describe_engine(EngineInfo {
             name: engine.name().to_owned(),
@@ -46,9 +66,9 @@ impl Conditions {
         Ok(loaded)
     }
 
-    pub(super) fn case(self, experiment: &str, scenario: &Scenario) -> Case {
+    pub(super) fn case(self, experiment: &str, context: &Context) -> Case {
+        let (scenario, cache_bytes) = (context.scenario, self.cache_bytes(context));
         let table = &scenario.table;
-        let cache_bytes = table.cache_bytes(self.cache);
         let mut case = traffic(&self.place(experiment), scenario, self.workload);
         let row = if table.payload == 0 {
             "keys only".to_owned()
@@ -59,6 +79,13 @@ impl Conditions {
         case.description = format!("{}; {row}; {cache} cache; {batch} rows a commit", case.description);
         let settings = [("payload_bytes", table.payload), ("batch_rows", table.batch), ("cache_bytes", cache_bytes)];
         case.settings.extend(settings.map(|(name, value)| (name.to_owned(), value as f64)));
+        if self.engine.forces_checkpoints(context.servers) {
+            let rows = table.checkpoint_rows();
+            case.description = format!("{}; a checkpoint every {} rows", case.description, format_count(rows));
+            case.settings.insert("checkpoint_rows".to_owned(), rows as f64);
+        } else if self.engine.family() == Some(Family::Postgres) {
+            case.description += "; the server's own checkpoints";
+        }
         case
     }
 }

@@ -13,7 +13,7 @@ use super::samples::Samples;
 use super::stream::Stream;
 use crate::engine::{Counter, Figure, Loaded, Query, Walk};
 use crate::results::{Better, Measurement, Metric, Place};
-use crate::scenario::Cache;
+
 use crate::system::{interrupt, progress};
 use crate::units::format_count;
 
@@ -30,16 +30,17 @@ const RECENT_ONE_IN: usize = 50;
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let settings = &context.scenario.writes;
-    let cases = settings.engines.len() * settings.timed_workloads().len() * Cache::ALL.len();
+    let cases = settings.engines.len() * settings.timed_workloads().len();
     let bar = progress::bar(EXPERIMENT, Some(cases as u64));
     for &engine in &settings.engines {
         bar.set_message(engine.title());
         for &workload in settings.timed_workloads() {
-            for &cache in Cache::ALL {
-                measure(context, Conditions { engine, workload, cache })?;
-                bar.inc(1);
+            for conditions in Conditions::for_each_cache(context.servers, engine, workload) {
+                measure(context, conditions)?;
             }
+            bar.inc(1);
         }
+        context.servers.stop_idle();
     }
     Ok(())
 }
@@ -59,7 +60,14 @@ fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> 
     let mut rounds: Vec<Samples<Round>> = names.iter().map(|_| Samples::default()).collect();
     for _ in 0..context.scenario.reads.rounds {
         for scheme in context.next_round(names.len()) {
-            rounds[scheme].take(|| readers[scheme].as_mut().map_err(|error| anyhow!("{error:#}"))?.round());
+            rounds[scheme].take(|| {
+                let reader = readers[scheme].as_mut().map_err(|error| anyhow!("{error:#}"))?;
+                // The schemes share a server's cache, so the last one's turn has pushed this one's pages out.
+                if conditions.engine.family().is_some() {
+                    reader.look_up()?;
+                }
+                reader.round()
+            });
             interrupt::check()?;
         }
     }
@@ -74,7 +82,7 @@ fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> 
         context.record(rounds.measurement(&place, NEWEST_TIME, |round| round.newest_ns));
         context.record(rounds.measurement(&place, LOOKUP_TIME, |round| round.lookup_ns));
     }
-    let mut case = conditions.case(EXPERIMENT, context.scenario);
+    let mut case = conditions.case(EXPERIMENT, context);
     let recent = format_count(recent_rows(context.scenario.table.rows as usize) as u64);
     case.description = format!("{}; lookups among the last {recent} rows", case.description);
     context.describe_case(case);
@@ -89,7 +97,8 @@ fn counts(place: &Place, misses: Metric, reader: &anyhow::Result<Reader>) -> [Me
             } else {
                 place.value(NEWEST_CORRECT, reader.newest_correct as f64)
             };
-            [correct, place.figure(misses, reader.misses_per_lookup.clone())]
+            let misses = place.figure(misses, reader.misses_per_lookup.clone());
+            [correct, misses.flagged(reader.caveat.unwrap_or_default(), reader.caveat.is_some())]
         }
         Err(error) => [NEWEST_CORRECT, misses].map(|metric| place.failed(metric, error)),
     }
@@ -112,6 +121,8 @@ struct Reader {
     newest_rows: usize,
     newest_correct: usize,
     misses_per_lookup: Figure<f64>,
+    /// Set where the misses could include other work.
+    caveat: Option<&'static str>,
 }
 
 impl Reader {
@@ -130,12 +141,16 @@ impl Reader {
             newest_rows: newest.len(),
             newest_correct,
             misses_per_lookup: Ok(0.0),
+            caveat: None,
         };
         // The first pass replaces what the load's own check left in the cache.
         reader.look_up()?;
         let before = Counter::PAGE_READS.find(&reader.store.counts()?);
         reader.look_up()?;
-        let after = Counter::PAGE_READS.find(&reader.store.counts()?);
+        let counts = reader.store.counts()?;
+        let after = Counter::PAGE_READS.find(&counts);
+        let counted = counts.iter().find(|count| count.counter == Counter::PAGE_READS && count.value.is_ok());
+        reader.caveat = counted.and_then(|count| count.scope.caveat());
         reader.misses_per_lookup = before.and_then(|before| Ok(after?.saturating_sub(before) as f64 / LOOKUPS as f64));
         Ok(reader)
     }

@@ -12,6 +12,8 @@ const QUICK_ROUNDS: u64 = 3;
 
 bounded!(size cache, crate::limits::CACHE_OR_ZERO);
 
+bounded!(count checkpoint, crate::limits::STREAMED_IDS);
+
 choices! {
     /// Which side of the index's size the engine's cache is on.
     Cache, "cache" {
@@ -36,11 +38,14 @@ pub(crate) struct Table {
     pub small_cache: u64,
     #[serde(with = "cache")]
     pub large_cache: u64,
+    /// Rows between PostgreSQL's forced checkpoints. Zero is a tenth of the table.
+    #[serde(with = "checkpoint")]
+    pub checkpoint: u64,
 }
 
 impl Default for Table {
     fn default() -> Self {
-        Self { rows: 200_000, payload: 0, batch: 1000, small_cache: 0, large_cache: 0 }
+        Self { rows: 200_000, payload: 0, batch: 1000, small_cache: 0, large_cache: 0, checkpoint: 0 }
     }
 }
 
@@ -52,9 +57,14 @@ impl Table {
             if self.small_cache > 0 {
                 self.small_cache = limits::SMALLEST_CACHE.max((self.small_cache as f64 * share) as u64);
             }
+            self.checkpoint = (self.checkpoint as f64 * share).ceil() as u64;
             self.rows = QUICK_ROWS;
         }
         self.batch = self.batch.min(QUICK_ROWS / 10);
+    }
+
+    pub(crate) fn checkpoint_rows(&self) -> u64 {
+        if self.checkpoint == 0 { self.rows.div_ceil(10) } else { self.checkpoint }
     }
 
     /// The same for every scheme. Unless stated, the small cache is a quarter of the rows' bare size with 64-bit keys,

@@ -1,15 +1,21 @@
 //! One load's page and byte counts, as measurements.
 
-use crate::engine::{Counter, Engine, Figure, Outcome, Point, Shape};
+use crate::engine::{Counter, Engine, Extent, Figure, Outcome, Point};
 use crate::results::{Better, Measurement, Metric, Place};
 
-type OfShape = fn(&Shape) -> Figure<f64>;
+type OfPoint = fn(&Point) -> Figure<f64>;
+type OfExtent = fn(&Extent) -> Figure<f64>;
 
-const SHAPES: [(Metric, OfShape); 4] = [
-    (Metric::exact("leaf_pages", "pages", Better::Lower), |shape| Ok(shape.leaf_pages() as f64)),
-    (Metric::exact("leaf_splits", "splits", Better::Lower), |shape| Ok(shape.leaf_splits() as f64)),
-    (Metric::exact("leaf_fill", "share", Better::Higher), |shape| Ok(shape.leaf_fill())),
-    (Metric::exact("index_bytes", "bytes", Better::Lower), |shape| shape.bytes().map(|bytes| bytes as f64)),
+const SHAPES: [(Metric, OfPoint); 4] = [
+    (Metric::exact("leaf_pages", "pages", Better::Lower), |point| Ok(point.shape()?.leaf_pages() as f64)),
+    (Metric::exact("leaf_splits", "splits", Better::Lower), |point| Ok(point.shape()?.leaf_splits() as f64)),
+    (Metric::exact("leaf_fill", "share", Better::Higher), |point| Ok(point.shape()?.leaf_fill())),
+    (Metric::exact("index_bytes", "bytes", Better::Lower), |point| Ok(point.index_bytes()? as f64)),
+];
+/// On servers only.
+const EXTENTS: [(Metric, OfExtent); 2] = [
+    (Metric::exact("fragmentation", "share", Better::Lower), |extent| extent.fragmentation.clone()),
+    (Metric::exact("table_bytes", "bytes", Better::Lower), |extent| Ok(extent.table_bytes as f64)),
 ];
 /// Where the key has an index beside the table, the figures above cover both trees, and these the index alone.
 const KEY_INDEX_PAGES: Metric = Metric::exact("key_index_leaf_pages", "pages", Better::Lower);
@@ -38,15 +44,18 @@ pub(super) fn measurements(
     };
     let end = outcome.end();
     let mut found = Vec::new();
-    if let Some(shape) = &end.shape {
-        let same_tree = walked.filter(|walked| walked.end().shape == end.shape).map_or(&[][..], Outcome::points);
-        found.extend(SHAPES.map(|(metric, of)| {
-            place.figure(metric, of(shape)).with_curve(curve(same_tree, |point| of(point.shape.as_ref()?).ok()))
+    let same_tree = walked.filter(|walked| walked.end().shape == end.shape).map_or(&[][..], Outcome::points);
+    found.extend(
+        SHAPES.map(|(metric, of)| place.figure(metric, of(end)).with_curve(curve(same_tree, |point| of(point).ok()))),
+    );
+    if let Some(extent) = &end.extent {
+        found.extend(EXTENTS.map(|(metric, of)| {
+            place.figure(metric, of(extent)).with_curve(curve(same_tree, |point| of(point.extent.as_ref()?).ok()))
         }));
-        if let Some(index) = shape.trees.iter().find(|tree| tree.name == "key_index") {
-            found.push(place.value(KEY_INDEX_PAGES, index.leaf_pages as f64));
-            found.push(place.value(KEY_INDEX_FILL, index.leaf_fill()));
-        }
+    }
+    if let Some(index) = end.shape().iter().flat_map(|shape| &shape.trees).find(|tree| tree.name == "key_index") {
+        found.push(place.value(KEY_INDEX_PAGES, index.leaf_pages as f64));
+        found.push(place.value(KEY_INDEX_FILL, index.leaf_fill()));
     }
     let size = |point: &Point| point.disk_bytes.clone().map(|bytes| bytes as f64);
     found.push(place.figure(disk, size(end)).with_curve(curve(outcome.points(), |point| size(point).ok())));

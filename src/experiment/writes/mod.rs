@@ -11,13 +11,15 @@ use super::samples::Samples;
 use crate::engine::{Engine, Outcome, Walk};
 use crate::scenario::{Cache, Workload};
 use crate::system::{interrupt, progress};
+use crate::units::format_size;
 
 const EXPERIMENT: &str = "writes";
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let settings = &context.scenario.writes;
     let passes = settings.workloads.len() as u64 + settings.timed_workloads().len() as u64 * settings.rounds;
-    let loads = (settings.engines.len() * Cache::ALL.len() * context.scheme_names().len()) as u64 * passes;
+    let caches = |&engine| Conditions::for_each_cache(context.servers, engine, Workload::Fleet).len();
+    let loads = (settings.engines.iter().map(caches).sum::<usize>() * context.scheme_names().len()) as u64 * passes;
     let bar = progress::bar(EXPERIMENT, Some(loads));
     for &engine in &settings.engines {
         bar.set_message(engine.title());
@@ -25,10 +27,11 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
             count(context, engine, workload, &bar)?;
         }
         for &workload in settings.timed_workloads() {
-            for &cache in Cache::ALL {
-                time(context, Conditions { engine, workload, cache }, &bar)?;
+            for conditions in Conditions::for_each_cache(context.servers, engine, workload) {
+                time(context, conditions, &bar)?;
             }
         }
+        context.servers.stop_idle();
     }
     Ok(())
 }
@@ -40,31 +43,39 @@ fn load(context: &mut Context, conditions: Conditions, scheme: usize, walk: Walk
 }
 
 fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &ProgressBar) -> anyhow::Result<()> {
-    let [large, small] = [Cache::Large, Cache::Small].map(|cache| Conditions { engine, workload, cache });
+    let cases = Conditions::for_each_cache(context.servers, engine, workload);
     for (scheme, name) in context.scheme_names().iter().enumerate() {
-        // Walking the tree at every point would flush a small cache, so the curves of its shape come from the large.
-        let walked = load(context, large, scheme, Walk::AtEveryPoint);
+        // Walking the tree at every point would flush a small cache, so the curves of its shape come from the largest.
+        let walked = load(context, cases[0], scheme, Walk::AtEveryPoint);
         interrupt::check()?;
-        let cramped = load(context, small, scheme, Walk::AtEnd);
-        interrupt::check()?;
-        for (conditions, outcome) in [(large, &walked), (small, &cramped)] {
+        for &conditions in &cases {
+            let undisturbed =
+                (conditions.cache != Some(Cache::Large)).then(|| load(context, conditions, scheme, Walk::AtEnd));
+            interrupt::check()?;
+            let outcome = undisturbed.as_ref().unwrap_or(&walked);
             let place = conditions.place(EXPERIMENT).at("scheme", name);
             for measurement in counts::measurements(&place, engine, outcome, walked.as_ref().ok()) {
                 context.record(measurement);
             }
-            context.describe_case(conditions.case(EXPERIMENT, context.scenario));
+            context.describe_case(conditions.case(EXPERIMENT, context));
             if let Ok(outcome) = outcome {
                 check_cache_side(context, conditions, outcome);
             }
+            bar.inc(1);
         }
-        bar.inc(2);
     }
     Ok(())
 }
 
 fn check_cache_side(context: &mut Context, conditions: Conditions, outcome: &Outcome) {
-    let Some(Ok(index_bytes)) = outcome.end().shape.as_ref().map(crate::engine::Shape::bytes) else { return };
-    match (conditions.cache, index_bytes <= context.scenario.table.cache_bytes(conditions.cache)) {
+    let (Some(cache), Ok(index_bytes)) = (conditions.cache, outcome.end().index_bytes()) else { return };
+    let cache_bytes = conditions.cache_bytes(context);
+    match (cache, index_bytes <= cache_bytes) {
+        (Cache::Small, true) if cache_bytes > context.scenario.table.cache_bytes(cache) => context.warn(format_args!(
+            "{} takes no cache under {}, and that holds a whole index. Raise rows to see it short of cache.",
+            conditions.engine.title(),
+            format_size(cache_bytes)
+        )),
         (Cache::Small, true) => context.warn("The small cache holds a whole index. Raise rows, or lower small_cache."),
         (Cache::Large, false) => context.warn("The large cache is smaller than an index. Raise large_cache."),
         _ => {}
