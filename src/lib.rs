@@ -11,6 +11,8 @@ pub mod generator;
 pub mod id;
 #[cfg(any(feature = "lease", feature = "state-file"))]
 pub mod lease;
+#[cfg(feature = "lease")]
+mod tls;
 mod units;
 
 #[cfg(feature = "suite")]

@@ -1,0 +1,18 @@
+//! What the database and lease clients share of their rustls set-up.
+
+use std::path::Path;
+
+use rustls::crypto::{self, CryptoProvider};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::{self, PemObject};
+
+/// Two providers are in the build, so rustls cannot choose one by itself.
+pub(crate) fn provider() -> CryptoProvider {
+    crypto::ring::default_provider()
+}
+
+/// Every certificate in a PEM file, and at least one.
+pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, pem::Error> {
+    let found = CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>()?;
+    if found.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(found) }
+}
