@@ -13,6 +13,8 @@ use crate::system::{interrupt, progress};
 
 /// Cores' worth of other work from which timings are flagged. Kernel threads flushing our own writes stay below it.
 const BUSY_CORES: f64 = 0.25;
+const BUSY_WARNING: &str =
+    "Other processes were using the CPUs, so the timings flagged for it may be off. Run again on an idle machine.";
 
 /// Gives the results, and the error that cut the run short if one did. `file` then holds the finished experiments.
 pub(crate) fn run(
@@ -38,7 +40,7 @@ pub(crate) fn run(
 }
 
 fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
-    let has_server = scenario.writes.engines.iter().any(|engine| !crate::engine::Engine::ALL.contains(engine));
+    let has_server = scenario.writes.engines.iter().any(|engine| engine.family().is_some());
     let asked = Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment));
     asked.filter(move |experiment| has_server || !experiment.needs_server())
 }
@@ -68,10 +70,10 @@ fn run_one(
     let mut timed = measurements.iter_mut().filter(|measurement| measurement.kind == Kind::Timed).peekable();
     if let Some(cores) = other_work.cores_used().filter(|&cores| cores >= BUSY_CORES && timed.peek().is_some()) {
         timed.for_each(|measurement| measurement.flags.push(BUSY_HOST.to_owned()));
-        results.warnings.push(format!(
-            "Other processes kept {cores:.1} cores busy during the {experiment} experiment, so its timings may be off. \
-             Close them and run again."
-        ));
+        progress::warn(format_args!("other processes kept {cores:.1} cores busy meanwhile"));
+        if !results.warnings.iter().any(|warning| warning == BUSY_WARNING) {
+            results.warnings.push(BUSY_WARNING.to_owned());
+        }
     }
     results.warnings[first_warning..].iter().for_each(progress::warn);
     Ok(())

@@ -8,6 +8,8 @@ use super::table::Column;
 use super::wording::{Unit, list};
 use crate::results::Measurement;
 
+const WIDEST_LINEAR_SPREAD: f64 = 15.0;
+
 /// The style of one value of the `scheme` or `generator` label.
 pub(crate) fn style(query: &Query, label: &str, value: &str) -> Style {
     if label == "generator" { palette::generator(query.results, value) } else { palette::scheme(query.results, value) }
@@ -60,6 +62,13 @@ pub(crate) fn engine_panels(query: &Query, column: Column) -> Vec<Panel> {
         let readings = query.readings(column.metric);
         if readings.is_empty() || readings.iter().any(|reading| reading.measurement.curve.len() < 2) {
             return Bars { frame, axis, bars: bars(&query, "scheme", column.metric) }.draw();
+        }
+        // One scheme far above the rest would flatten them all against the axis.
+        let heights = || readings.iter().flat_map(|reading| &reading.measurement.curve).map(|point| point[1]);
+        let values = || readings.iter().map(|reading| reading.value);
+        let spread = values().fold(0.0, f64::max) / values().fold(f64::INFINITY, f64::min);
+        if spread > WIDEST_LINEAR_SPREAD && column.unit != Unit::Share && heights().all(|height| height > 0.0) {
+            axis = Axis::log(column.title, column.unit);
         }
         let series = query.by("scheme").into_iter().filter_map(|(scheme, group)| {
             let reading = group.reading(column.metric)?;

@@ -35,7 +35,7 @@ pub(crate) fn write(results: &Results, dir: &Path) -> anyhow::Result<()> {
 /// The findings and one table, for a terminal.
 pub(crate) fn summary(results: &Results) -> String {
     let mut blocks = section::alerts(results);
-    blocks.extend(section::findings(results).into_iter().map(Block::Finding));
+    blocks.extend(section::findings(results));
     blocks.extend(section::headline_table(results).map(Block::Table));
     render::terminal(&blocks)
 }

@@ -80,7 +80,7 @@ impl<'a> Query<'a> {
             "generator" => self.results.generators.iter().map(|it| (&*it.name, &*it.title)).collect(),
             "engine" => self.results.engines.iter().map(|it| (&*it.name, &*it.title)).collect(),
             "workload" => vec![("single", "one writer"), ("fleet", "the fleet")],
-            "cache" => vec![("small", "small cache"), ("large", "large cache")],
+            "cache" => vec![("small", "small cache"), ("large", "large cache"), ("fixed", "the server's own cache")],
             "sharing" => vec![("shared", "One shared generator"), ("per-thread", "One generator per thread")],
             _ => Vec::new(),
         }

@@ -1,7 +1,7 @@
 //! Tables, and how a measurement reads in one.
 
 use super::query::{Query, absence};
-use super::wording::{Unit, counted};
+use super::wording::{Unit, capitalised, counted};
 use crate::results::{BUSY_HOST, Measurement, OVERSUBSCRIBED, Source};
 
 #[derive(Default)]
@@ -69,6 +69,8 @@ impl Cell {
         cell.notes.extend(measurement.flags.iter().map(|flag| match flag.as_str() {
             OVERSUBSCRIBED => "More threads than cores.".to_owned(),
             BUSY_HOST => "Other processes were using the CPUs.".to_owned(),
+            "server-wide" => "Counted for the whole server, other clients included.".to_owned(),
+            "process-wide" => "Counted for the whole process.".to_owned(),
             _ => flag.clone(),
         }));
         cell
@@ -122,8 +124,4 @@ impl Table {
 pub(crate) fn note_numbers(cell: &Cell, notes: &[&str]) -> String {
     let used = (1..).zip(notes).filter(|(_, note)| cell.notes.iter().any(|own| own == *note));
     used.map(|(number, _): (usize, _)| number.to_string()).collect::<Vec<_>>().join(",")
-}
-
-fn capitalised(word: &str) -> String {
-    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
 }

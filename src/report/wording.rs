@@ -90,6 +90,10 @@ pub(crate) fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String 
     }
 }
 
+pub(crate) fn capitalised(word: &str) -> String {
+    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
+}
+
 /// "1 core", "2 cores".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", format_count(count as u64), if count == 1 { "" } else { "s" })

@@ -8,7 +8,7 @@ use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{extremes, timings_differ};
 use crate::report::wording::{Unit, list};
-use crate::results::Results;
+use crate::results::{Measurement, Results};
 
 pub(super) const TOPIC: Topic =
     Topic { title: "Generation", findings: |results| Vec::from_iter(finding(results)), blocks };
@@ -21,7 +21,14 @@ pub(super) const CEILING: Column = Column::new("ceiling", "Ceiling, IDs per seco
 pub(super) fn main_generators<'a>(query: &Query<'a>) -> Query<'a> {
     let variants = query.results.generators.iter().filter(|it| it.scheme.as_ref().is_some_and(|name| *name != it.name));
     let variants: Vec<&str> = variants.map(|generator| generator.name.as_str()).collect();
-    query.filter(|measurement| measurement.label("generator").is_some_and(|name| !variants.contains(&name)))
+    // Blocks are auto-increment's only way to have a generator for each thread, and stand in for it there.
+    let stands_in = |measurement: &Measurement| {
+        (measurement.label("generator"), measurement.label("sharing"))
+            == (Some("auto-increment-blocks"), Some("per-thread"))
+    };
+    query.filter(|measurement| {
+        stands_in(measurement) || measurement.label("generator").is_some_and(|name| !variants.contains(&name))
+    })
 }
 
 /// Without the empty call, which makes no IDs.
@@ -76,11 +83,18 @@ fn finding(results: &Results) -> Option<Finding> {
     let costs = main.readings(CPU.metric);
     let title = |measurement| all.title_of("generator", measurement);
     let dearest = *costs.iter().max_by(|a, b| a.value.total_cmp(&b.value))?;
-    let each = costs.iter().map(|cost| format!("{} {}", title(cost.measurement), CPU.unit.short(cost.value)));
+    let each = costs.iter().map(|cost| {
+        let scheme = all.title("scheme", cost.measurement.label("generator").unwrap_or_default());
+        format!("{scheme} {}", CPU.unit.short(cost.value))
+    });
     let mut evidence = vec![format!("{}.", list(each))];
     let slowest = extremes(&all.readings(CPU.metric)).map(|(_, slowest)| slowest);
     if let Some(slowest) = slowest.filter(|&slowest| timings_differ(slowest, dearest)) {
-        evidence.push(format!("One variant, {}, took {}.", title(slowest.measurement), CPU.unit.short(slowest.value)));
+        evidence.push(format!(
+            "The slowest variant took {} ({}).",
+            CPU.unit.short(slowest.value),
+            title(slowest.measurement)
+        ));
     }
     if let Some(ceiling) = main.reading(CEILING.metric) {
         let rate = CEILING.unit.full(ceiling.value);

@@ -18,7 +18,8 @@ mod run;
 mod write_findings;
 mod writes;
 
-use super::document::{Block, Document, Finding, Section};
+use super::document::{Block, Document, Finding, Section, Tone};
+use super::wording::capitalised;
 use crate::results::Results;
 
 pub(crate) use overview::alerts;
@@ -50,13 +51,26 @@ const SECTIONS: &[Topic] = &[
     faults::TOPIC,
 ];
 
-pub(crate) fn findings(results: &Results) -> Vec<Finding> {
-    SECTIONS.iter().flat_map(|topic| (topic.findings)(results)).collect()
+/// The first screen. The conditions that most findings share are said once.
+pub(crate) fn findings(results: &Results) -> Vec<Block> {
+    let mut findings: Vec<Finding> = SECTIONS.iter().flat_map(|topic| (topic.findings)(results)).collect();
+    let sharing =
+        |conditions: &str| findings.iter().filter(|finding| finding.conditions.starts_with(conditions)).count();
+    let candidates = findings.iter().map(|finding| finding.conditions.trim_end_matches('.'));
+    let usual =
+        candidates.filter(|it| !it.is_empty() && sharing(it) > 1).max_by_key(|it| sharing(it)).map(str::to_owned);
+    for finding in &mut findings {
+        if let Some(rest) = usual.as_deref().and_then(|usual| finding.conditions.strip_prefix(usual)) {
+            finding.conditions = capitalised(rest.trim_start_matches(['.', ';', ' ']));
+        }
+    }
+    let note = usual.map(|usual| Block::Note(Tone::Remark, format!("Unless stated: {usual}.")));
+    findings.into_iter().map(Block::Finding).chain(note).collect()
 }
 
 pub(crate) fn document(results: &Results) -> Document {
     let section = |title: &str, blocks| Section { title: title.to_owned(), blocks };
-    let mut sections = vec![section("Findings", findings(results).into_iter().map(Block::Finding).collect())];
+    let mut sections = vec![section("Findings", findings(results))];
     sections.extend(SECTIONS.iter().map(|topic| section(topic.title, (topic.blocks)(results))));
     sections.push(section("Other measurements", remainder::blocks(results, &sections)));
     sections.push(section("This run", run::blocks(results)));

@@ -12,6 +12,7 @@ const RANDOM: &str = "uuid-v4";
 const ORDERED: [&str; 5] = ["uuid-v7", "sequential-128", "ulid", "snowflake", "auto-increment"];
 /// Keys that ascend whoever writes them.
 const ASCENDING: [&str; 2] = ["auto-increment", "sequential-128"];
+const SERVERS: [&str; 2] = ["postgres", "mysql"];
 const MANY: [&str; 3] = ["more", "fewer", "as many"];
 const MUCH: [&str; 3] = ["more", "less", "as much"];
 
@@ -51,8 +52,10 @@ fn pairs<'a>(case: &Query<'a>, metric: &str, subject: &str, base: &str) -> Vec<P
     widest_first(pairs.collect())
 }
 
+/// Servers lead, since most readers will choose a key for one of those.
 fn widest_first(mut pairs: Vec<Pair>) -> Vec<Pair> {
-    pairs.sort_by(|a, b| gap(b.subject, b.base).total_cmp(&gap(a.subject, a.base)));
+    let embedded = |pair: &Pair| !SERVERS.contains(&pair.subject.measurement.label("engine").unwrap_or_default());
+    pairs.sort_by(|a, b| embedded(a).cmp(&embedded(b)).then(gap(b.subject, b.base).total_cmp(&gap(a.subject, a.base))));
     pairs
 }
 
@@ -95,6 +98,11 @@ fn volume(writes: &Query) -> Option<Finding> {
         });
     };
     let mut evidence = vec![format!("That is {} a row.", bytes(lead))];
+    for log in pairs(&case, "log_bytes_per_row", subject, base) {
+        if SERVERS.contains(&log.subject.measurement.label("engine")?) && differs(&log) {
+            evidence.push(format!("The log of {} took {}.", log.engine, log.relative(MUCH)));
+        }
+    }
     let others = all.iter().filter(|pair| pair.engine != lead.engine).map(|pair| {
         let verdict = if differs(pair) { pair.relative(MUCH) } else { "no clear gap".to_owned() };
         format!("{verdict} in {}", pair.engine)
@@ -142,7 +150,7 @@ fn insert_rate(writes: &Query) -> Option<Finding> {
         return Some(Finding { claim, evidence: format!("In each, {doubt}."), conditions });
     };
     let mut evidence = vec![format!("That is {} rows a second.", lead.figures(|value| Unit::Number.short(value)))];
-    evidence.extend(apart[1..].iter().map(sentence));
+    evidence.extend(apart[1..].iter().take(2).map(sentence));
     if !close.is_empty() {
         evidence.push(format!("In {engines}, {doubt}."));
     }
@@ -170,7 +178,7 @@ fn inversion(writes: &Query) -> Option<Finding> {
         });
     }
     if let Some(volume) = beside("bytes_per_row").filter(|pair| counts_differ(pair.subject, pair.base)) {
-        evidence.push(format!("It wrote {} there.", volume.relative(MUCH)));
+        evidence.push(format!("{} also wrote {} there.", case.title("scheme", ascending), volume.relative(MUCH)));
     }
     if inverted.len() > 1 {
         evidence.push(format!("It also split more in {}.", list(inverted[1..].iter().map(|pair| pair.engine))));

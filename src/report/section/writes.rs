@@ -16,7 +16,11 @@ const SPLITS: Column = Column::new("leaf_splits", "Leaf splits", Unit::Number);
 const FILL: Column = Column::new("leaf_fill", "Leaf fill", Unit::Share);
 const INDEX_PAGES: Column = Column::new("key_index_leaf_pages", "Of those, in a separate key index", Unit::Number);
 const INDEX_FILL: Column = Column::new("key_index_leaf_fill", "Of a separate key index alone", Unit::Share);
-const LOG: Column = Column::new("log_bytes_per_row", "Of those, to the log or journal", Unit::Bytes);
+const LOG: Column = Column::new("log_bytes_per_row", "Log bytes per row", Unit::Bytes);
+const IMAGES: Column = Column::new("full_page_images_per_row", "Full-page images per row", Unit::Number);
+const HEAP_MISSES: Column = Column::new("heap_page_reads_per_row", "Misses per row in the heap", Unit::Number);
+const FRAGMENTATION: Column = Column::new("fragmentation", "Leaves out of file order", Unit::Share);
+const TABLE: Column = Column::new("table_bytes", "Size of the table", Unit::Bytes);
 const VOLUME: Column = Column::new("bytes_per_row", "Bytes written per row", Unit::Bytes);
 const MISSES: Column = Column::new("page_reads_per_row", "Cache misses per row", Unit::Number);
 const DISK: Column = Column::new("disk_bytes", "Size on disk", Unit::Bytes);
@@ -41,7 +45,7 @@ const VIEWS: &[View] = &[
         title: "Write volume",
         caption: "Bytes that the engine wrote for each row, stretch by stretch; the legend has the whole load's figure. \
                   Lower is better. A line that climbs means that each commit touches more pages as the table grows.",
-        columns: &[VOLUME, LOG, MISSES],
+        columns: &[VOLUME],
         leads: true,
     },
     View {
@@ -55,8 +59,8 @@ const VIEWS: &[View] = &[
     View {
         name: "fill",
         title: "Page fill",
-        caption: "How full the leaf pages are; the legend has the final figure. Higher is better. Near 50%, pages are \
-                  split in half and never written to again.",
+        caption: "How full the leaf pages are; the legend has the final figure. Higher is better. A line that stays \
+                  near 50% means that pages are split in half and not written to again.",
         columns: &[FILL, INDEX_FILL],
         leads: true,
     },
@@ -77,11 +81,42 @@ const VIEWS: &[View] = &[
         leads: true,
     },
     View {
+        name: "log",
+        title: "Log volume",
+        caption: "The part of the write volume that went to the WAL, redo log or rollback journal, stretch by stretch. Lower \
+                  is better. On a server, this is what a physical replica or an archive has to carry.",
+        columns: &[LOG],
+        leads: false,
+    },
+    View {
+        name: "page-images",
+        title: "Full-page images",
+        caption: "After a checkpoint, PostgreSQL logs a whole page the first time that it changes. Lower is better. Peaks \
+                  follow the checkpoints, and grow with the index when keys are scattered.",
+        columns: &[IMAGES],
+        leads: false,
+    },
+    View {
+        name: "misses",
+        title: "Cache misses",
+        caption: "Pages read into the engine's cache for each row inserted. Lower is better. A line leaves zero where the \
+                  pages being written outgrow the cache.",
+        columns: &[MISSES, HEAP_MISSES],
+        leads: false,
+    },
+    View {
+        name: "fragmentation",
+        title: "Fragmentation",
+        caption: "The share of leaves whose next leaf lies earlier in the file. Lower is better for range scans from a disk.",
+        columns: &[FRAGMENTATION],
+        leads: false,
+    },
+    View {
         name: "disk",
         title: "Size on disk",
         caption: "The store's files, free space included. Lower is better. Engines that grow their files in large steps \
                   hide small differences.",
-        columns: &[DISK, TREE],
+        columns: &[DISK, TREE, TABLE],
         leads: false,
     },
 ];
@@ -94,7 +129,8 @@ fn blocks(results: &Results) -> Vec<Block> {
     }
     let mut blocks = vec![Block::paragraph(
         "Each scheme's keys were loaded into a fresh store. Every panel has its own scale: compare the schemes within a \
-         panel, not one engine with another.",
+         panel, not one engine with another. The embedded stores do not sync to the device, and the operating system \
+         caches their files, so their timings understate what writes and misses cost on a disk.",
     )];
     let notes = results.engines.iter().filter(|engine| !engine.notes.is_empty());
     let notes: Vec<String> = notes.map(|engine| format!("{}: {}", engine.title, engine.notes.join(" "))).collect();
