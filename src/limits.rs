@@ -25,6 +25,20 @@ pub(crate) const CACHE: Limit<u64> = Limit(SMALLEST_CACHE..=1 << 50, format_size
 pub(crate) const CACHE_OR_ZERO: Limit<u64> = Limit(0..=1 << 50, format_size);
 /// Clock skew, and the mean insert delay.
 pub(crate) const LAG: Limit<Duration> = Limit(Duration::ZERO..=Duration::from_secs(86_400), format_duration);
+/// The size of a table that is planned for, and never loaded.
+pub(crate) const PLANNED_ROWS: Limit<u64> = Limit(1..=1_000_000_000_000, format_count);
+pub(crate) const PLANNED_INDEXES: Limit<u64> = Limit(0..=16, format_count);
+/// In a scenario, zero asks for a peak that equals the sustained rate.
+pub(crate) const RATE_OR_ZERO: Limit<u64> = Limit(0..=1_000_000_000, format_count);
+pub(crate) const YEARS: Limit<u64> = Limit(1..=1000, format_count);
+pub(crate) const MACHINES: Limit<u64> = Limit(1..=1 << 32, format_count);
+/// A writer's burst, as a multiple of its usual rate.
+pub(crate) const HEADROOM: Limit<u64> = Limit(1..=1_000_000, format_count);
+/// In percent.
+pub(crate) const MARGIN: Limit<u64> = Limit(0..=1000, format_count);
+pub(crate) const SMALLEST_SAMPLE: u64 = 20_000;
+/// Rows that advice models one by one.
+pub(crate) const SAMPLE: Limit<u64> = Limit(SMALLEST_SAMPLE..=5_000_000, format_count);
 /// How long one timed sample runs.
 pub(crate) const SAMPLE_TIME: Limit<Duration> =
     Limit(Duration::from_millis(1)..=Duration::from_secs(600), format_duration);

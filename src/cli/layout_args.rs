@@ -29,6 +29,16 @@ impl LayoutArgs {
         Ok(Layout::resolve(self.layout.as_deref(), self.epoch.as_deref(), self.tick)?)
     }
 
+    /// `base`, with the flags that were given laid over it. `--layout` brings an epoch and a tick of its own.
+    pub(super) fn over(&self, base: &Layout) -> anyhow::Result<Layout> {
+        let given = self.layout()?;
+        if self.layout.is_some() {
+            return Ok(given);
+        }
+        let epoch_unix_ms = if self.epoch.is_some() { &given } else { base }.epoch_unix_ms();
+        Ok(base.clone().with_epoch_unix_ms(epoch_unix_ms)?.with_tick(self.tick.unwrap_or(base.tick()))?)
+    }
+
     /// Whether any of the flags was used.
     pub(super) fn given(&self) -> bool {
         self.layout.is_some() || self.epoch.is_some() || self.tick.is_some()
