@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
 use super::layout_args::LayoutArgs;
+use crate::id::plpgsql::Function;
 use crate::id::{Layout, Role, date};
-use crate::units::{format_count, format_duration};
+use crate::units::{format_count, format_duration, parse_count};
 
 /// Draw a 64-bit layout, with its machines, its rate and the date when it runs out
 #[derive(clap::Args)]
@@ -17,6 +19,19 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Print a PL/pgSQL function that makes these IDs, for a column default in PostgreSQL
+    #[arg(long, conflicts_with = "json")]
+    #[allow(clippy::doc_markdown)]
+    plpgsql: bool,
+
+    /// The function's machine (shard) number, which no other function or generator may have
+    #[arg(long, value_name = "N", requires = "plpgsql", allow_negative_numbers = true, value_parser = parse_count)]
+    machine: Option<u64>,
+
+    /// The function's name; without a schema it goes in `public`
+    #[arg(long, value_name = "[SCHEMA.]NAME", requires = "plpgsql", default_value = "next_id")]
+    function: String,
+
     #[command(flatten)]
     layout: LayoutArgs,
 }
@@ -25,6 +40,7 @@ const EXAMPLES: &str = "\
 Examples:
   idbench layout
   idbench layout --layout instagram --json
+  idbench layout --layout instagram --plpgsql --machine 5 | psql
   idbench layout --layout time:41,machine:10,sequence:12 --epoch 1970-01-01
   idbench layout --layout time:32,machine:5,sequence:16 --tick 1s";
 
@@ -33,8 +49,41 @@ const JS_SAFE_BITS: u32 = 53;
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let layout = args.layout.layout()?;
+    if args.plpgsql {
+        let script = script(args, &layout)?;
+        super::print(|out| Ok(out.write_all(script.as_bytes())?))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     super::print(|out| Ok(if args.json { writeln!(out, "{}", to_json(&layout)) } else { describe(out, &layout) }?))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn script(args: &Args, layout: &Layout) -> anyhow::Result<String> {
+    let machine = match args.machine {
+        Some(machine) => machine,
+        None if layout.machine_bits() == 0 => 0,
+        None => bail!("--plpgsql needs --machine N: two databases with one number would make the same IDs"),
+    };
+    let function = Function::new(layout, machine, &args.function)?;
+    let ends = time(function.ends_unix_ms());
+    ensure!(
+        function.ends_unix_ms() > jiff::Timestamp::now().as_millisecond(),
+        "this layout's IDs stopped fitting a bigint at {ends}; use a later --epoch, a longer --tick or more time bits"
+    );
+    let (epoch, tick) = (time(layout.epoch_unix_ms()), format_duration(layout.tick()));
+    let (turn, call) = (format_count(1 << layout.sequence_bits()), function.call());
+    let [sequence, create] = function.statements();
+    Ok(format!(
+        "\
+-- {layout} in ticks of {tick} from {epoch}, for machine {machine}.
+-- The column:  id bigint PRIMARY KEY DEFAULT {call}
+-- The counter goes round every {turn} calls. More than that in one tick repeat an ID, and so can a clock that
+-- steps back; the primary key then refuses the row. From {ends} every call raises an error.
+{sequence};
+
+{create};
+"
+    ))
 }
 
 /// RFC 3339 stops at the year 9999. A layout that outlasts it is given as lasting until then.

@@ -15,6 +15,8 @@ mod integer;
 mod key;
 mod layout;
 mod layout_error;
+#[cfg(feature = "suite")]
+pub(crate) mod plpgsql;
 mod preset;
 mod reading;
 mod ulid;
