@@ -1,5 +1,150 @@
-//! The key_costs section.
+//! What a key costs in wide rows, in other indexes, and in each storage form.
 
 use super::Topic;
+use crate::report::chart::{Axis, Bars};
+use crate::report::document::{Block, Figure, Finding, Panel};
+use crate::report::figures::{self, engine_panels};
+use crate::report::query::Query;
+use crate::report::table::{Column, Table};
+use crate::report::verdict::{counts_differ, gap};
+use crate::report::wording::{Unit, relative};
+use crate::results::{Measurement, Results};
 
-pub(super) const TOPIC: Topic = Topic { title: "Key_Costs", findings: |_| Vec::new(), blocks: |_| Vec::new() };
+pub(super) const TOPIC: Topic =
+    Topic { title: "What the key costs elsewhere", findings: |results| Vec::from_iter(finding(results)), blocks };
+
+pub(super) const USED: Column = Column::new("used_bytes_per_row", "Bytes a row, with indexes", Unit::Bytes);
+pub(super) const SECONDARY: Column = Column::new("secondary_bytes_per_row", "In secondary indexes", Unit::Bytes);
+pub(super) const LEAVES: Column = Column::new("leaf_pages", "Primary key's leaves", Unit::Number);
+pub(super) const ALLOCATED: Column = Column::new("allocated_bytes", "Allocated", Unit::Bytes);
+pub(super) const LOG: Column = Column::new("log_bytes_per_row", "WAL or redo per row", Unit::Bytes);
+pub(super) const CORRECT: Column = Column::new("newest_share", "Truly among the newest", Unit::Share);
+pub(super) const TIME: Column = Column::new("newest_time", "Time per read", Unit::Nanoseconds);
+const SIZES: [Column; 5] = [USED, SECONDARY, LEAVES, ALLOCATED, LOG];
+
+const TABLES: [(&str, &str); 5] = [
+    ("narrow", "a narrow row"),
+    ("wide", "a wide row"),
+    ("two-indexes", "indexes on owner and on created_at"),
+    ("owner-id", "an index on (owner, id)"),
+    ("owner-time", "an index on (owner, created_at)"),
+];
+
+/// Each scheme in the first form that it was stored in, which is the engine's usual one.
+fn in_usual_forms<'a>(all: &Query<'a>) -> Query<'a> {
+    all.filter(|measurement| {
+        let is_alike = |other: &Measurement| {
+            ["engine", "table", "scheme"].iter().all(|it| measurement.label(it) == other.label(it))
+        };
+        all.measurements
+            .iter()
+            .find(|other| is_alike(other))
+            .is_some_and(|first| first.label("form") == measurement.label("form"))
+    })
+}
+
+/// The UUIDs in the table where every form was tried.
+fn in_every_form<'a>(all: &Query<'a>) -> Query<'a> {
+    all.with("table", "owner-id").filter(|it| it.label("scheme").is_some_and(|scheme| scheme.starts_with("uuid-")))
+}
+
+/// Counting pages can take a privilege that allocated sizes do not.
+pub(super) fn size_column(query: &Query) -> Column {
+    if query.by("engine").iter().all(|(_, group)| group.reading(USED.metric).is_some()) { USED } else { ALLOCATED }
+}
+
+/// A panel for each engine, with a bar for each scheme and each value of `label`.
+pub(super) fn variant_panels(query: &Query, label: &str, column: Column, words: fn(&str) -> &str) -> Vec<Panel> {
+    let panel = |(engine, group): (&str, Query)| {
+        let mut bars = Vec::new();
+        for (scheme, variants) in group.by("scheme") {
+            let (title, style) = (group.title("scheme", scheme), figures::style(&group, "scheme", scheme));
+            for (position, (variant, found)) in variants.by(label).into_iter().enumerate() {
+                let mut bar = figures::bar(&format!("{title}, {}", words(variant)), style, found.measurements[0]);
+                bar.pale = position == 0;
+                bars.push(bar);
+            }
+        }
+        let axis = Axis::linear(column.title, column.unit).including((column.unit == Unit::Share).then_some(1.0));
+        Bars { frame: figures::frame(group.title("engine", engine), &group, "scheme"), axis, bars }.draw()
+    };
+    query.metric(column.metric).by("engine").into_iter().map(panel).collect()
+}
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let all = Query::experiment(results, "key-costs");
+    let (usual, forms) = (in_usual_forms(&all), in_every_form(&all));
+    let size = |(name, words): (&str, &str)| {
+        let case = usual.with("table", name);
+        Figure {
+            name: "key-cost",
+            title: format!("Size with {words}"),
+            caption: "Shorter is better. Bytes a row are PostgreSQL's heap and every index's leaves. InnoDB repeats the \
+                      primary key in each secondary index and keeps whole rows in the key's tree; PostgreSQL does neither."
+                .to_owned(),
+            conditions: case.conditions(),
+            panels: engine_panels(&case, size_column(&case)),
+            table: Table::pivot(&case, &["engine", "scheme"], &SIZES),
+        }
+        .into_block()
+    };
+    let (shown, folded): (Vec<_>, Vec<_>) = TABLES.into_iter().partition(|(name, _)| *name == "two-indexes");
+    let mut blocks: Vec<Block> = shown.into_iter().filter_map(size).collect();
+    blocks.extend(Block::details("Sizes with other rows and indexes", folded.into_iter().filter_map(size).collect()));
+
+    let owners = usual.filter(|it| [CORRECT.metric, TIME.metric].contains(&it.metric.as_str()));
+    let newest =
+        Figure {
+            name: "owner-newest",
+            title: "One owner's newest 20 rows".to_owned(),
+            caption:
+                "How many of the rows that an index gives first are really that owner's newest. At 100%, (owner, id) \
+                  can stand in for (owner, created_at). The time that the read takes is in the exact figures."
+                    .to_owned(),
+            conditions: owners.conditions(),
+            panels: variant_panels(&owners, "table", CORRECT, |table| {
+                if table == "owner-id" { "by id" } else { "by created_at" }
+            }),
+            table: Table::pivot(&owners, &["engine", "scheme", "table"], &[CORRECT, TIME]),
+        };
+    let stored = Figure {
+        name: "storage-form",
+        title: "How a UUID is stored".to_owned(),
+        caption: "Shorter is better. The table has an index on (owner, id). Text is 36 characters. Swapped is MySQL's \
+                  UUID_TO_BIN(id, 1), which is meant for UUIDv1: in a UUIDv7 it puts other bits ahead of the time."
+            .to_owned(),
+        conditions: forms.conditions(),
+        panels: variant_panels(&forms, "form", size_column(&forms), |form| form),
+        table: Table::pivot(&forms, &["engine", "scheme", "form"], &[&SIZES[..], &[CORRECT, TIME]].concat()),
+    };
+    blocks.extend([newest, stored].into_iter().filter_map(Figure::into_block));
+    blocks
+}
+
+fn finding(results: &Results) -> Option<Finding> {
+    let v7 = in_every_form(&Query::experiment(results, "key-costs")).with("scheme", "uuid-v7");
+    let pairs = v7.by("engine").into_iter().filter_map(|(_, group)| {
+        let (usual, text) = (group.reading(USED.metric)?, group.with("form", "text").reading(USED.metric)?);
+        (text.value > usual.value && counts_differ(usual, text)).then_some((usual, text, group))
+    });
+    let (usual, text, group) = pairs.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))?;
+    let claim = format!(
+        "In {}, a table with an index on (owner, id) took {} space when its UUIDv7 was text and not 16 bytes.",
+        group.title_of("engine", text.measurement),
+        relative(text.value, usual.value, ["more", "less", "as much"])
+    );
+    let mut evidence =
+        format!("That is {} a row against {}.", USED.unit.short(text.value), USED.unit.short(usual.value));
+    let innodb = v7.with("engine", "mysql");
+    let correct = ["swapped", "binary"].map(|form| innodb.with("form", form).reading(CORRECT.metric));
+    if let [Some(swapped), Some(binary)] = correct
+        && swapped.value < binary.value
+    {
+        let [swapped, binary] = [swapped, binary].map(|it| CORRECT.unit.short(it.value));
+        evidence = format!(
+            "{evidence} With MySQL's swapped bytes, sorting by it found {swapped} of an owner's newest rows, against \
+             {binary} without."
+        );
+    }
+    Some(Finding { claim, evidence, conditions: group.conditions() })
+}

@@ -1,5 +1,127 @@
-//! The live section.
+//! Real connections beside the simulation, and Instagram's function at its ceiling.
 
 use super::Topic;
+use crate::report::chart::{Axis, Bar, Bars};
+use crate::report::document::{Block, Figure, Panel, Tone};
+use crate::report::figures::{self, engine_panels};
+use crate::report::query::{Query, absence};
+use crate::report::table::{Column, Table};
+use crate::report::verdict::gap;
+use crate::report::wording::{Unit, relative};
+use crate::results::Results;
 
-pub(super) const TOPIC: Topic = Topic { title: "Live", findings: |_| Vec::new(), blocks: |_| Vec::new() };
+pub(super) const TOPIC: Topic = Topic { title: "Live writers", findings: |_| Vec::new(), blocks };
+
+const RATE: Column = Column::new("insert_rate", "Rows per second", Unit::Number);
+const P50: Column = Column::new("latency_p50", "Median latency", Unit::Nanoseconds);
+const P99: Column = Column::new("latency_p99", "99th percentile", Unit::Nanoseconds);
+const SERVICE_P50: Column = Column { title: "Median service time", ..P50 };
+const LEAVES: Column = Column::new("leaf_pages", "Leaves, live", Unit::Number);
+const REPLAY_LEAVES: Column = Column::new("replay_leaf_pages", "Leaves, replay", Unit::Number);
+const FILL: Column = Column::new("leaf_fill", "Fill, live", Unit::Share);
+const REPLAY_FILL: Column = Column::new("replay_leaf_fill", "Fill, replay", Unit::Share);
+const BURST: [Column; 3] = [
+    Column::new("busiest_tick", "Calls in the busiest tick", Unit::Number),
+    Column::new("repeated_share", "Repeated IDs", Unit::Share),
+    Column::new("steps_back_share", "Below the ID before", Unit::Share),
+];
+/// With fewer leaves, a single page is over a twentieth of the count.
+const FEWEST_LEAVES: f64 = 20.0;
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let all = Query::experiment(results, "live");
+    let (flat_out, paced, burst) = (all.with("pace", "flat-out"), all.with("pace", "paced"), all.with("pace", "burst"));
+    let skipped = all.filter(|measurement| measurement.label("pace").is_none());
+    let notes = skipped.measurements.iter().map(|measurement| {
+        let (status, reason) = absence(measurement);
+        Block::Note(Tone::Warning, format!("{}, {status}: {reason}.", all.title_of("engine", measurement)))
+    });
+    let mut blocks: Vec<Block> = notes.collect();
+    let timing = |name, title: &str, caption: &str, case: &Query, columns: &[Column]| Figure {
+        name,
+        title: title.to_owned(),
+        caption: caption.to_owned(),
+        conditions: case.conditions(),
+        panels: engine_panels(case, columns[0]),
+        table: Table::pivot(case, &["engine", "scheme"], columns),
+    };
+    let rate = timing(
+        "live-rate",
+        "Flat out",
+        "Longer is better; whiskers are intervals. Each connection has its own generator and commits a row at a time. \
+         The database assigns auto-increment and Instagram's keys, and returns them in the insert's own round trip.",
+        &flat_out,
+        &[RATE, SERVICE_P50, P99],
+    );
+    let latency = timing(
+        "live-latency",
+        "At a steady rate",
+        "Shorter is better. Latency runs from the moment when a row was due, so it includes any queue, and the time \
+         that its writer takes to wake.",
+        &paced,
+        &[P50, P99, RATE],
+    );
+    blocks.extend([rate, latency].into_iter().filter_map(Figure::into_block));
+    blocks.extend(agreement(&all).map(Block::Paragraph));
+    blocks.extend(leaves("flat out", &flat_out));
+    blocks.extend(Block::details("Live and replayed leaves at a steady rate", Vec::from_iter(leaves("paced", &paced))));
+    if !burst.is_empty() {
+        blocks.push(Block::Heading("Instagram's function past 1,024 IDs in a tick".to_owned()));
+        blocks.push(Block::paragraph(
+            "The function never waits. Its counter goes round every 1,024 calls, so an ID can be below the one before \
+             it, and call 1,025 of a tick repeats the first, which a primary key refuses. The longer tick shows that \
+             on a server too slow to reach the limit in a millisecond.",
+        ));
+        let table = Table::pivot(&burst, &["engine", "tick"], &BURST);
+        blocks.push(Block::Table(Table { caption: burst.conditions(), ..table }));
+    }
+    blocks
+}
+
+fn leaves(pace: &str, case: &Query) -> Option<Block> {
+    let panel = |(engine, group): (&str, Query)| -> Panel {
+        let mut bars = Vec::new();
+        for (scheme, pair) in group.by("scheme") {
+            let (title, style) = (group.title("scheme", scheme), figures::style(&group, "scheme", scheme));
+            for (column, side, pale) in [(REPLAY_LEAVES, "replay", true), (LEAVES, "live", false)] {
+                let bar = pair.get(column.metric).map(|it| figures::bar(&format!("{title}, {side}"), style, it));
+                bars.extend(bar.map(|bar| Bar { pale, ..bar }));
+            }
+        }
+        let frame = figures::frame(group.title("engine", engine), &group.metric(LEAVES.metric), "scheme");
+        Bars { frame, axis: Axis::linear("Leaf pages", Unit::Number), bars }.draw()
+    };
+    let measured = case.by("engine").into_iter().filter(|(_, group)| group.get(LEAVES.metric).is_some());
+    Figure {
+        name: "live-leaves",
+        title: format!("How far the simulation holds: {pace}"),
+        caption:
+            "The pale bar is a replay of as many rows from the simulated fleet, at the rate that was achieved, with \
+                  no skew or delay. Live rows also overtake each other between getting a key and reaching the page, and \
+                  random keys differ by chance."
+                .to_owned(),
+        conditions: case.conditions(),
+        panels: measured.map(panel).collect(),
+        table: Table::pivot(case, &["engine", "scheme"], &[LEAVES, REPLAY_LEAVES, FILL, REPLAY_FILL]),
+    }
+    .into_block()
+}
+
+/// The pair of live and replayed tables that agree least.
+fn agreement(all: &Query) -> Option<String> {
+    let pairs = all.readings(LEAVES.metric).into_iter().filter_map(|live| {
+        let replay = all.filter(|other| other.labels == live.measurement.labels).reading(REPLAY_LEAVES.metric)?;
+        (replay.value >= FEWEST_LEAVES).then_some((live, replay))
+    });
+    let (live, replay) = pairs.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))?;
+    let opening = format!("Among tables of {FEWEST_LEAVES} leaves or more,");
+    if gap(live, replay) <= 1.0 {
+        return Some(format!("{opening} every replay had as many leaves as the live table."));
+    }
+    let [scheme, engine, pace] = ["scheme", "engine", "pace"].map(|label| all.title_of(label, live.measurement));
+    Some(format!(
+        "{opening} the replay was furthest off for {scheme} in {engine}, {}: the live table had {} leaves.",
+        pace.replace('-', " "),
+        relative(live.value, replay.value, ["more", "fewer", "as many"])
+    ))
+}

@@ -1,0 +1,166 @@
+//! One round: every writer on a thread and a connection of its own, inserting a row at a time.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{PoisonError, RwLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use hdrhistogram::Histogram;
+
+use crate::experiment::key_costs::rig::{Form, Pool, Specimen};
+use crate::generator::KeySource;
+use crate::server::{Connection, Family, Statement, Value};
+use crate::system::interrupt;
+
+/// Time for every thread to pass the gate before the first row is due.
+const HEAD_START: Duration = Duration::from_millis(5);
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
+
+pub(super) enum Pace {
+    /// For each writer, when its rows are due.
+    Schedule(Vec<Vec<Duration>>),
+    /// This many rows, each taken by the first writer that is free.
+    FlatOut(u64),
+}
+
+pub(super) struct Round {
+    pub elapsed: Duration,
+    /// Nanoseconds for each row: from when it was due, or flat out from when it was begun.
+    pub latencies: Histogram<u64>,
+}
+
+impl Round {
+    pub(super) fn rate(&self) -> f64 {
+        self.latencies.len() as f64 / self.elapsed.as_secs_f64()
+    }
+}
+
+struct Writer<'a> {
+    connection: &'a mut Connection,
+    insert: Statement,
+    /// `None` where the database assigns the key.
+    generator: Option<&'a KeySource>,
+    form: Form,
+    payload: Option<Value<'a>>,
+    keys: Vec<u128>,
+}
+
+impl Writer<'_> {
+    /// Makes a key, inserts and commits its row, and knows the key afterwards: one round trip.
+    fn write(&mut self) -> anyhow::Result<()> {
+        let mut key = self.generator.map(|generate| generate()).transpose()?;
+        let bytes = key.unwrap_or_default().to_be_bytes();
+        let id = key.map(|key| if self.form == Form::Integer { Value::Int(key as i128) } else { Value::Bytes(&bytes) });
+        let (form, parameters) = (self.form, id.into_iter().chain(self.payload).collect::<Vec<_>>());
+        self.connection.run(&self.insert, &parameters, |row| {
+            key = Some(form.key(row.first())?);
+            Ok(())
+        })?;
+        let key = key.or_else(|| self.connection.last_insert_id().map(u128::from));
+        self.keys.push(key.context("the server returned no key")?);
+        Ok(())
+    }
+}
+
+fn insert_statement(family: Family, specimen: &Specimen) -> String {
+    let is_assigned = specimen.design.assignment.is_some();
+    let mut values = vec![if is_assigned { family.pick("DEFAULT", "NULL") } else { family.pick("$1", "?") }];
+    if specimen.design.payload_bytes() > 0 {
+        values.push(family.pick(if is_assigned { "$1" } else { "$2" }, "?"));
+    }
+    let returning = if is_assigned { family.pick(" RETURNING id", "") } else { "" };
+    format!("INSERT INTO {} VALUES ({}){returning}", specimen.table, values.join(", "))
+}
+
+struct Signals {
+    /// Unlike a `Barrier`, this gate opens even if a later thread cannot be started.
+    start: RwLock<Option<Instant>>,
+    rows_taken: AtomicU64,
+    has_failed: AtomicBool,
+}
+
+impl Signals {
+    /// Gives false if the round is called off first.
+    fn wait_until(&self, instant: Instant) -> anyhow::Result<bool> {
+        while !self.has_failed.load(Ordering::Relaxed) {
+            interrupt::check()?;
+            match instant.checked_duration_since(Instant::now()) {
+                Some(left) if !left.is_zero() => thread::sleep(left.min(LONGEST_SLEEP)),
+                _ => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    fn work(&self, writer: &mut Writer, number: usize, pace: &Pace) -> anyhow::Result<Round> {
+        let start = *self.start.read().unwrap_or_else(PoisonError::into_inner);
+        let start = start.context("the round was called off")?;
+        let mut round = Round { elapsed: Duration::ZERO, latencies: Histogram::new(3)? };
+        for row in 0.. {
+            let due = match pace {
+                Pace::Schedule(times) => times[number].get(row).map(|&offset| start + offset),
+                Pace::FlatOut(rows) => {
+                    (self.rows_taken.fetch_add(1, Ordering::Relaxed) < *rows).then(|| start.max(Instant::now()))
+                }
+            };
+            let Some(due) = due else { break };
+            if !self.wait_until(due)? {
+                break;
+            }
+            let begun = if matches!(pace, Pace::Schedule(_)) { due } else { Instant::now() };
+            writer.write()?;
+            let done = Instant::now();
+            round.latencies.record((done - begun).as_nanos() as u64)?;
+            round.elapsed = done - start;
+        }
+        Ok(round)
+    }
+}
+
+/// `generators` has one for each connection, or none. The keys are added to the specimen's.
+pub(super) fn round(
+    connections: &mut [Connection],
+    generators: &[KeySource],
+    specimen: &mut Specimen,
+    pool: &Pool,
+    pace: &Pace,
+) -> anyhow::Result<Round> {
+    let (form, payload_bytes) = (specimen.design.form, specimen.design.payload_bytes());
+    let mut writers = Vec::new();
+    for (number, connection) in connections.iter_mut().enumerate() {
+        let insert = connection.prepare(&insert_statement(connection.family(), specimen))?;
+        let payload = pool.hex(number as u128, payload_bytes).as_bytes();
+        let payload = (payload_bytes > 0).then(|| Value::Bytes(&payload[..payload_bytes as usize]));
+        let generator = generators.get(number);
+        let mut writer = Writer { connection, insert, generator, form, payload, keys: Vec::new() };
+        // A session's first insert opens the table and makes a plan, so it is not timed.
+        writer.write()?;
+        writers.push(writer);
+    }
+    let signals = Signals { start: RwLock::new(None), rows_taken: AtomicU64::new(0), has_failed: false.into() };
+    let shares: Vec<Round> = thread::scope(|scope| {
+        let mut gate = signals.start.write().unwrap_or_else(PoisonError::into_inner);
+        let mut handles = Vec::new();
+        for (number, writer) in writers.iter_mut().enumerate() {
+            let signals = &signals;
+            let handle = thread::Builder::new().spawn_scoped(scope, move || {
+                signals.work(writer, number, pace).inspect_err(|_| signals.has_failed.store(true, Ordering::Relaxed))
+            });
+            handles.push(handle.context("cannot start a thread for each writer; lower max_writers in [live]")?);
+        }
+        *gate = Some(Instant::now() + HEAD_START);
+        drop(gate);
+        // Every thread is joined before any error is returned, or the scope would pass a panic on.
+        let outcomes: Vec<_> = handles.into_iter().map(thread::ScopedJoinHandle::join).collect();
+        let shares = outcomes.into_iter().map(|outcome| outcome.map_err(|_| anyhow!("a generator panicked"))?);
+        shares.collect::<anyhow::Result<_>>()
+    })?;
+    specimen.keys.extend(writers.into_iter().flat_map(|writer| writer.keys));
+    let mut all = Round { elapsed: Duration::ZERO, latencies: Histogram::new(3)? };
+    for share in shares {
+        all.latencies.add(share.latencies)?;
+        all.elapsed = all.elapsed.max(share.elapsed);
+    }
+    Ok(all)
+}
