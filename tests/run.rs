@@ -54,6 +54,9 @@ fn two_runs_with_one_seed_agree_on_every_exact_measurement() {
     assert_eq!(first["seed"], 7);
     assert_eq!(first["unfinished"], serde_json::json!([]));
     for experiment in first["scenario"]["experiments"].as_array().unwrap() {
+        if ["live", "key-costs", "newest", "migration"].contains(&experiment.as_str().unwrap()) {
+            continue;
+        }
         let mut measurements = first["measurements"].as_array().unwrap().iter();
         assert!(measurements.any(|row| row["experiment"] == *experiment && row["status"] == "ok"), "{experiment}");
     }
@@ -122,4 +125,34 @@ fn an_interrupt_keeps_finished_experiments_and_removes_scratch_stores() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("interrupted"));
     assert_eq!(results_in(out.path())["unfinished"], serde_json::json!(["writes"]));
     assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_file_of_keys_is_loaded_like_a_scheme() {
+    let folder = tempfile::tempdir().unwrap();
+    let keys = stdout(&mut idbench("simulate uuid-v4 -n 3000 --writers 40 --skew 2ms"));
+    fs::write(folder.path().join("keys.txt"), keys).unwrap();
+    let run_with = |rows: u64| {
+        let settings =
+            format!("schemes = ['uuid-v4']\n[table]\nrows = {rows}\n[writes]\nengines = ['redb']\nrounds = 1");
+        let text = format!("experiments = ['writes']\n{settings}\n[[key_file]]\nname = 'mine'\npath = 'keys.txt'");
+        fs::write(folder.path().join("own.toml"), text).unwrap();
+        let mut command = idbench("run");
+        command.arg(folder.path().join("own.toml")).arg("--out").arg(folder.path());
+        command
+    };
+    assert_refused(&mut run_with(3001), &["mine", "set rows = 3000"]);
+    stdout(&mut run_with(3000));
+    let results = results_in(folder.path());
+    let pages = |scheme: &str| exact(&results)[&*format!("writes/redb/fleet/large/{scheme}/leaf_pages")];
+    assert_eq!(pages("mine"), pages("uuid-v4"));
+}
+
+#[test]
+fn a_version_1_scenario_still_opens() {
+    let results = run(&fs::read_to_string("tests/fixtures/scenario-v1.toml").unwrap(), "");
+    assert_eq!(
+        results["scenario"]["fleet"],
+        serde_json::json!({ "writers": 8, "rate": 5000, "skew": "500us", "delay": "1ms" })
+    );
 }

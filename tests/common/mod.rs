@@ -30,3 +30,17 @@ pub fn assert_refused(command: &mut Command, words: &[&str]) {
         assert!(message.contains(word), "no `{word}` in: {message}");
     }
 }
+
+/// A real run's results in format version 1. Tests run in the package's folder.
+pub const FIXTURE: &str = "tests/fixtures/results-v1.json";
+
+pub fn fixture() -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(FIXTURE).unwrap()).unwrap()
+}
+
+/// The fixture with one measurement changed.
+pub fn edit(id: &str, change: impl FnOnce(&mut serde_json::Value)) -> serde_json::Value {
+    let mut results = fixture();
+    change(results["measurements"].as_array_mut().unwrap().iter_mut().find(|row| row["id"] == id).unwrap());
+    results
+}
