@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 
 use super::fleet_args::FleetArgs;
 use super::layout_args::LayoutArgs;
-#[path = "../advice/projection.rs"]
-mod projection;
-use self::projection::{Effort, Workload};
+
+use crate::advice::projection::{self, Effort, Workload};
 use crate::generator::Scheme;
 use crate::id::KeyWidth;
 use crate::input::KeyReader;
@@ -62,8 +61,8 @@ pub(super) struct Args {
     /// Rows in each commit
     #[arg(long, value_name = "ROWS", default_value = "10k", allow_negative_numbers = true, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
     batch: u64,
-    /// Rows between checkpoints, in postgres and mysql
-    #[arg(long, value_name = "ROWS", default_value = "100k", allow_negative_numbers = true, value_parser = parse_rows)]
+    /// Rows between PostgreSQL checkpoints; 0 is none
+    #[arg(long, value_name = "ROWS", default_value = "100k", allow_negative_numbers = true, value_parser = |text: &str| limits::STREAMED_IDS.parse(text, parse_count))]
     checkpoint: u64,
     /// Simulate this many rows one by one, and project the rest [default: 3M, or up to 6M for a stream that needs it]
     #[arg(long, value_name = "ROWS", allow_negative_numbers = true, value_parser = parse_rows)]
@@ -223,7 +222,7 @@ fn as_text(prediction: &Prediction) -> String {
         format_size(table.cache_bytes),
         format_count(table.batch_rows),
     )];
-    if table.engine.has_checkpoints() {
+    if table.engine.has_checkpoints() && table.checkpoint_rows > 0 {
         lines.push(format!("A checkpoint every {} rows.", format_count(table.checkpoint_rows)));
     }
     lines.push(if prediction.is_projected() {

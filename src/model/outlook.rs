@@ -26,6 +26,10 @@ impl Part {
 pub(super) struct Work {
     pub rows: f64,
     pub commits: f64,
+    /// Those that more rows followed. Each costs an image of the heap's last page.
+    pub checkpoints: f64,
+    /// Pages that are still dirty in the cache.
+    pub unwritten: f64,
     /// Leaves added.
     pub leaves: f64,
     pub fill: f64,
@@ -36,7 +40,16 @@ impl Work {
     /// One more row in a table of `rows`.
     pub(super) fn per_row(table: &Table, parts: &[Part], rows: f64, traffic: Traffic) -> Self {
         let commits = 1.0 / rows.min(table.batch_rows as f64);
-        Self { rows: 1.0, commits, leaves: leaves(parts.iter()) / rows, fill: fill(&parts.iter()), traffic }
+        let checkpoints = if table.checkpoint_rows == 0 { 0.0 } else { 1.0 / table.checkpoint_rows as f64 };
+        Self {
+            rows: 1.0,
+            commits,
+            checkpoints,
+            unwritten: 0.0,
+            leaves: leaves(parts.iter()) / rows,
+            fill: fill(&parts.iter()),
+            traffic,
+        }
     }
 }
 
@@ -46,6 +59,7 @@ pub(super) struct Outlook {
     pub parts: Vec<Part>,
     /// For each of the last rows.
     pub end: Work,
+    pub unwritten: f64,
     pub outgrown_at: Option<f64>,
 }
 
@@ -64,6 +78,7 @@ impl Outlook {
         self.rows *= factor;
         self.outgrown_at = self.outgrown_at.map(|rows| rows * factor);
         self.end.commits /= factor;
+        self.end.checkpoints /= factor;
         for Part { shape, traffic, .. } in &mut self.parts {
             shape.levels[0] *= factor;
             shape.room_used *= factor;
@@ -80,6 +95,8 @@ impl Outlook {
         let total = Work {
             rows: self.rows,
             commits: (self.rows / table.batch_rows as f64).ceil(),
+            checkpoints: ((self.rows - 1.0) / table.flush_rows() as f64).floor(),
+            unwritten: self.unwritten,
             leaves: leaves(self.parts.iter()),
             fill: fill(&self.parts.iter()),
             traffic: self.parts.iter().map(|part| part.traffic).sum(),
@@ -102,12 +119,13 @@ impl Outlook {
             Quantity::SecondaryBytes => bytes(secondary.fold(0.0, |pages, part| pages + part.shape.pages())),
             Quantity::TotalBytes => bytes(self.parts.iter().map(|part| part.shape.pages()).sum::<f64>() + heap_pages),
             Quantity::BytesWritten => (spec.bytes_written)(table, &total),
+            Quantity::LogBytes => (spec.log_bytes)(table, &total),
             Quantity::PageReads => paged(total.traffic.reads),
-            Quantity::FullPageImages => images(total.traffic.copies),
+            Quantity::FullPageImages => images(total.traffic.copies + total.checkpoints),
             Quantity::PagesTouched => Ok(self.end.traffic.touched * self.rows.min(TOUCH_ROWS as f64)),
             Quantity::BytesPerRow => after_checkpoint().and((spec.bytes_written)(table, &self.end)),
             Quantity::ReadsPerRow => paged(self.end.traffic.reads),
-            Quantity::ImagesPerRow => after_checkpoint().and(images(self.end.traffic.copies)),
+            Quantity::ImagesPerRow => after_checkpoint().and(images(self.end.traffic.copies + self.end.checkpoints)),
             Quantity::OutgrowsCacheAt => spec.eviction.and(self.outgrown_at.ok_or(NOT_OUTGROWN)),
         }
     }

@@ -101,18 +101,28 @@ impl Pool {
 
     /// A new page of a tree.
     pub(super) fn create(&mut self) -> PageId {
-        let id = self.pass();
+        let id = self.allocate();
         self.traffic.touched += 1.0;
         self.change(id);
         id
     }
 
     /// A new page that is filled once and never wanted again, such as a heap page. It only takes room.
-    pub(super) fn pass(&mut self) -> PageId {
+    pub(super) fn pass(&mut self) {
+        let id = self.allocate();
+        self.pages[id as usize].kept_change = true;
+    }
+
+    fn allocate(&mut self) -> PageId {
         let id = self.pages.len() as PageId;
         self.pages.push(Page { used_at: self.row, changed_at: self.row, ..Page::default() });
         self.admit(id);
         id
+    }
+
+    /// Changed pages that are yet to be written.
+    pub(super) fn dirty_pages(&self) -> usize {
+        (0..self.pages.len()).filter(|&id| self.is_dirty(id as PageId)).count()
     }
 
     #[inline]

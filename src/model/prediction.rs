@@ -19,7 +19,9 @@ pub(crate) enum Quantity {
     SecondaryBytes,
     /// Every tree, and PostgreSQL's heap.
     TotalBytes,
+    /// The log, and pages.
     BytesWritten,
+    LogBytes,
     PageReads,
     FullPageImages,
     /// Distinct pages, of any level, in a thousand inserts.
@@ -32,7 +34,7 @@ pub(crate) enum Quantity {
 }
 
 impl Quantity {
-    pub(crate) const ALL: [Self; 15] = [
+    pub(crate) const ALL: [Self; 16] = [
         Self::LeafPages,
         Self::LeafSplits,
         Self::LeafFill,
@@ -41,6 +43,7 @@ impl Quantity {
         Self::SecondaryBytes,
         Self::TotalBytes,
         Self::BytesWritten,
+        Self::LogBytes,
         Self::PageReads,
         Self::FullPageImages,
         Self::PagesTouched,
@@ -60,6 +63,7 @@ impl Quantity {
             Self::SecondaryBytes => ["secondary_index_bytes", "Secondary indexes", "bytes"],
             Self::TotalBytes => ["total_bytes", "Table and indexes", "bytes"],
             Self::BytesWritten => ["bytes_written", "Bytes written", "bytes"],
+            Self::LogBytes => ["log_bytes", "Log or journal bytes", "bytes"],
             Self::PageReads => ["page_reads", "Cache misses", "pages"],
             Self::FullPageImages => ["full_page_images", "Full-page images", "pages"],
             Self::PagesTouched => ["final_pages_per_1000_rows", "Pages touched per 1,000 rows, at the end", "pages"],
@@ -97,7 +101,9 @@ impl Quantity {
         let as_loaded = table.indexes == 0;
         let checked = match self {
             Self::LeafPages | Self::LeafSplits | Self::LeafFill | Self::IndexBytes => true,
-            Self::SecondaryBytes | Self::TotalBytes | Self::FullPageImages | Self::ImagesPerRow => as_loaded,
+            Self::SecondaryBytes | Self::TotalBytes | Self::LogBytes | Self::FullPageImages | Self::ImagesPerRow => {
+                as_loaded
+            }
             Self::BytesWritten | Self::BytesPerRow => as_loaded && spec.validated_bytes,
             Self::PageReads | Self::ReadsPerRow => as_loaded && spec.validated_reads,
             // `load` has no such figures to compare.

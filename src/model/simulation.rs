@@ -169,6 +169,12 @@ impl Simulation {
             end.copies = (self.copies_at_flushes[0] - self.copies_at_flushes[1]) / flush_rows as f64;
         }
         let end = Work::per_row(&self.table, &parts, rows, end);
-        Outlook { rows, parts, end, outgrown_at: self.outgrown_at.map(|rows| rows as f64) }
+        Outlook {
+            rows,
+            parts,
+            end,
+            unwritten: self.pool.dirty_pages() as f64,
+            outgrown_at: self.outgrown_at.map(|rows| rows as f64),
+        }
     }
 }

@@ -19,7 +19,7 @@ pub(crate) struct Table {
     pub cache_bytes: u64,
     /// Rows in a commit.
     pub batch_rows: u64,
-    /// Rows between checkpoints, in the engines that have them.
+    /// Rows between PostgreSQL's checkpoints. Zero for none.
     pub checkpoint_rows: u64,
     /// Shrinks PostgreSQL's and InnoDB's pages to this many entries, at least four. Other engines ignore it.
     pub page_capacity: Option<u32>,
@@ -54,6 +54,6 @@ impl Table {
 
     /// Rows between the moments at which every changed page is written out.
     pub(super) fn flush_rows(&self) -> u64 {
-        if self.engine.spec().flushes_at_commit { self.batch_rows } else { self.checkpoint_rows }.max(1)
+        (self.engine.spec().flush_rows)(self).max(1)
     }
 }

@@ -23,6 +23,9 @@ pub(super) struct Traffic {
     pub leaf_changes: f64,
     /// Changes to the level above the leaves.
     pub parent_changes: f64,
+    /// Entries that splits moved to a new leaf, and the room that they take.
+    pub moved: f64,
+    pub moved_room: f64,
 }
 
 impl Traffic {
@@ -35,6 +38,8 @@ impl Traffic {
             carried: operation(self.carried, other.carried),
             leaf_changes: operation(self.leaf_changes, other.leaf_changes),
             parent_changes: operation(self.parent_changes, other.parent_changes),
+            moved: operation(self.moved, other.moved),
+            moved_room: operation(self.moved_room, other.moved_room),
         }
     }
 }

@@ -101,13 +101,15 @@ pub(super) struct Tree<R: Rules> {
     /// From the root to the parent of `leaf`.
     pub path: Vec<Step>,
     pub leaf: NodeId,
+    /// Empty nodes that have left the tree, whose pages are used again first.
+    pub spare: Vec<NodeId>,
     /// Keys for which `path` still holds.
     reach: Range<u128>,
 }
 
 impl<R: Rules> Tree<R> {
     pub(super) fn new(pool: &mut Pool) -> Self {
-        let mut tree = Self { nodes: Vec::new(), root: 0, path: Vec::new(), leaf: 0, reach: 0..0 };
+        let mut tree = Self { nodes: Vec::new(), root: 0, path: Vec::new(), leaf: 0, spare: Vec::new(), reach: 0..0 };
         tree.add_node(Vec::new(), Vec::new(), pool);
         tree
     }
@@ -177,6 +179,13 @@ impl<R: Rules> Tree<R> {
     }
 
     pub(super) fn add_node(&mut self, entries: Vec<R::Entry>, children: Vec<NodeId>, pool: &mut Pool) -> NodeId {
+        if let Some(id) = self.spare.pop() {
+            let page = self.node(id).page;
+            pool.visit(page);
+            pool.change(page);
+            *self.node(id) = Node { entries, children, page, note: R::Note::default() };
+            return id;
+        }
         self.nodes.push(Node { entries, children, page: pool.create(), note: R::Note::default() });
         (self.nodes.len() - 1) as NodeId
     }
@@ -198,6 +207,8 @@ impl<R: Rules> Tree<R> {
         moved.extend(entries.drain(keep..));
         // Growth by doubling can leave a leaf with twice the memory that it will ever need.
         entries.shrink_to(moved.capacity());
+        pool.traffic.moved += moved.len() as f64;
+        pool.traffic.moved_room += moved.len() as f64 * rules.cost(Row { key: last_kept, number: 1 }).room;
         let right = self.add_node(moved, Vec::new(), pool);
         self.attach(rules, first_moved.with_key(separate(last_kept, first_moved.key())), right, pool);
         right

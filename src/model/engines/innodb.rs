@@ -3,6 +3,7 @@
 use super::{Order, Spec};
 use crate::model::Table;
 use crate::model::index::index;
+use crate::model::outlook::Work;
 use crate::model::pool::{Eviction, Pool};
 use crate::model::table::COLUMN_BYTES;
 use crate::model::tree::{Cost, Node, Row, Rules, Tree};
@@ -18,6 +19,11 @@ const OUTSIDE_REFERENCE: u64 = 20;
 const OUTSIDE_ROOM: u64 = 16_330;
 /// An insert's undo record, less the key.
 const UNDO_RECORD: u64 = 12;
+/// What the redo log takes beside the record itself: for an insert, with its undo record, and for one that a split moves.
+const INSERT_REDO: u64 = 24;
+const MOVE_REDO: u64 = 15;
+/// InnoDB flushes pages as its redo log fills. This is most of the default log.
+const REDO_BETWEEN_FLUSHES: u64 = 75 << 20;
 
 pub(super) static INNODB: Spec = Spec {
     name: "mysql",
@@ -25,17 +31,34 @@ pub(super) static INNODB: Spec = Spec {
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 128 << 20,
     eviction: Ok(Eviction::LeastRecent),
-    flushes_at_commit: false,
+    flush_rows: |table| REDO_BETWEEN_FLUSHES / redo_per_row(table),
     copies_path: false,
     logs_images: false,
     orders: |_| &[Order::Key],
     tree: |table, order, pool| index(Btr::new(table, order), pool),
     heap_pages: |_| 0.0,
-    passing_pages: |table| (UNDO_RECORD + table.key_bytes()) as f64 / PAGE_ROOM as f64,
-    bytes_written: |_, _| Err("InnoDB writes pages on a timer, which the model does not have"),
+    passing_pages: undo_pages,
+    log_bytes: |table, work| Ok(log_bytes(table, work)),
+    bytes_written: |table, work| {
+        let pages = work.traffic.writes + work.rows * undo_pages(table) - work.unwritten;
+        Ok(log_bytes(table, work) + pages.max(0.0) * PAGE_BYTES as f64)
+    },
     validated_reads: false,
     validated_bytes: false,
 };
+
+fn undo_pages(table: &Table) -> f64 {
+    (UNDO_RECORD + table.key_bytes()) as f64 / PAGE_ROOM as f64
+}
+
+fn redo_per_row(table: &Table) -> u64 {
+    let row = RECORD_HEADER + VERSION_BYTES + table.key_bytes() * 3 / 2 + table.payload_bytes + INSERT_REDO;
+    row + table.indexes * (Btr::new(table, Order::Column(0)).record_bytes + MOVE_REDO)
+}
+
+fn log_bytes(table: &Table, work: &Work) -> f64 {
+    work.rows * redo_per_row(table) as f64 + work.traffic.moved_room + work.traffic.moved * MOVE_REDO as f64
+}
 
 /// A two-byte slot for every four records.
 fn directory_bytes(records: u64) -> u64 {
@@ -103,10 +126,14 @@ impl Btr {
         free < self.record_bytes || (cramped && records > 1)
     }
 
-    fn split(&self, tree: &mut Tree<Self>, key: u128, run: Option<Run>, pool: &mut Pool) {
+    fn split(&self, tree: &mut Tree<Self>, key: u128, mut run: Option<Run>, pool: &mut Pool) {
         let (left, next) = (tree.leaf, tree.next_leaf());
+        if tree.path.is_empty() {
+            // The root's records first move to a fresh page, so the first split is always in the middle.
+            (tree.leaf().note, run) = (Note::default(), None);
+        }
         let leaf = tree.leaf();
-        let (records, holes) = (leaf.entries.len(), leaf.note.holes);
+        let (records, old) = (leaf.entries.len(), leaf.note);
         let position = leaf.entries.iter().filter(|&&other| other < key).count();
         if let Some((next, fork)) = next
             && position == records
@@ -133,12 +160,15 @@ impl Btr {
         let right = tree.split_leaf(self, old_left + usize::from(goes_left), |_, first_moved| first_moved, pool);
         if run == Some(Run::Descending) {
             // The new page is the left one, and copying records to it counts as inserting them.
+            let more_moved = old_left as f64 - tree.node(right).entries.len() as f64;
+            pool.traffic.moved += more_moved;
+            pool.traffic.moved_room += more_moved * self.record_bytes as f64;
             let (old_page, new_page) = (tree.node(left).page, tree.node(right).page);
             (tree.node(left).page, tree.node(right).page) = (new_page, old_page);
             tree.node(left).note = Note { last_insert: tree.node(left).entries.iter().copied().max(), holes: 0 };
-            tree.node(right).note = Note { last_insert: None, holes: holes + old_left as u64 };
+            tree.node(right).note = old.without(old_left);
         } else {
-            tree.node(left).note = Note { last_insert: None, holes: holes + (records - old_left) as u64 };
+            tree.node(left).note = old.without(records - old_left);
             if let Some((next, _)) = next {
                 tree.change_leaf(next, pool);
             }
@@ -147,7 +177,7 @@ impl Btr {
     }
 }
 
-/// A `VARBINARY` of the payload's own length, with its length bytes.
+/// A `BINARY` column where that is long enough, and otherwise a `MEDIUMBLOB` with its length.
 fn payload_column_bytes(payload_bytes: u64) -> u64 {
     match payload_bytes {
         0..=255 => payload_bytes,
@@ -156,6 +186,11 @@ fn payload_column_bytes(payload_bytes: u64) -> u64 {
 }
 
 impl Note {
+    /// After a split has taken `moved` records. A page that loses none still knows its last insert.
+    fn without(self, moved: usize) -> Self {
+        Self { last_insert: self.last_insert.filter(|_| moved == 0), holes: self.holes + moved as u64 }
+    }
+
     fn record(&mut self, key: u128) {
         *self = Self { last_insert: Some(key), holes: self.holes.saturating_sub(1) };
     }

@@ -36,8 +36,8 @@ pub(super) struct Spec {
     pub default_cache_bytes: u64,
     /// Without one, the engine has no pages of a fixed size either.
     pub eviction: Known<Eviction>,
-    /// Otherwise changed pages wait for a checkpoint.
-    pub flushes_at_commit: bool,
+    /// Rows between the commits or checkpoints at which every changed page is written out.
+    pub flush_rows: fn(&Table) -> u64,
     /// Whether an insert rewrites every page from the root down.
     pub copies_path: bool,
     /// Whether the log takes an image of each page at its first change after a checkpoint.
@@ -49,6 +49,8 @@ pub(super) struct Spec {
     pub heap_pages: fn(&Table) -> f64,
     /// Pages for each row that pass through the cache and belong to no tree.
     pub passing_pages: fn(&Table) -> f64,
+    pub log_bytes: fn(&Table, &Work) -> Known<f64>,
+    /// The log, and pages.
     pub bytes_written: fn(&Table, &Work) -> Known<f64>,
     /// Whether its cache misses and its bytes written have been held to the real engine's.
     pub validated_reads: bool,
@@ -83,7 +85,7 @@ impl Engine {
 
     /// Whether [`Table::checkpoint_rows`] means anything to it.
     pub(crate) fn has_checkpoints(self) -> bool {
-        !self.0.flushes_at_commit
+        self.0.logs_images
     }
 
     pub(super) fn spec(self) -> &'static Spec {

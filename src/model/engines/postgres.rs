@@ -1,6 +1,6 @@
 //! PostgreSQL: rows go to a heap, and the key has an index of its own. See `nbtsplitloc.c` in its source.
 
-use super::{Known, Order, Spec};
+use super::{Order, Spec};
 use crate::model::Table;
 use crate::model::index::index;
 use crate::model::outlook::Work;
@@ -27,14 +27,15 @@ pub(super) static POSTGRES: Spec = Spec {
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 128 << 20,
     eviction: Ok(Eviction::ClockSweep),
-    flushes_at_commit: false,
+    flush_rows: |table| if table.checkpoint_rows == 0 { u64::MAX } else { table.checkpoint_rows },
     copies_path: false,
     logs_images: true,
     orders: |_| &[Order::Key],
     tree: |table, order, pool| index(Nbtree::new(table, order), pool),
     heap_pages,
     passing_pages,
-    bytes_written,
+    log_bytes: |table, work| Ok(log_bytes(table, work)),
+    bytes_written: |table, work| Ok(log_bytes(table, work) + pages_written(table, work) * PAGE_BYTES as f64),
     validated_reads: true,
     validated_bytes: true,
 };
@@ -60,14 +61,18 @@ fn passing_pages(table: &Table) -> f64 {
     heap_pages(table).min(ring as f64 / table.batch_rows as f64)
 }
 
+/// A new page is written twice, since a file is extended with an empty one.
+fn pages_written(table: &Table, work: &Work) -> f64 {
+    work.traffic.writes + work.leaves + 2.0 * work.rows * heap_pages(table) + work.checkpoints - work.unwritten
+}
+
 /// The write-ahead log.
-#[allow(clippy::unnecessary_wraps)]
-fn bytes_written(table: &Table, work: &Work) -> Known<f64> {
+fn log_bytes(table: &Table, work: &Work) -> f64 {
     /// A record that adds an index entry, less the key.
     const INDEX_RECORD: f64 = 56.0;
     /// A record of one heap page's rows, and what it adds to each row's data.
     const HEAP_RECORD: f64 = 56.0;
-    const HEAP_ROW: u64 = 10;
+    const HEAP_ROW: u64 = 8;
     /// A split's record and its parent's, less the entries that move.
     const SPLIT_RECORDS: f64 = 100.0;
     /// The log's own page headers.
@@ -77,12 +82,9 @@ fn bytes_written(table: &Table, work: &Work) -> Known<f64> {
     let entries = (table.indexes + 1) as f64 * INDEX_RECORD + (table.key_bytes() + table.indexes * COLUMN_BYTES) as f64;
     let rows = work.rows * (heap_row + heap_pages(table) * HEAP_RECORD + entries);
     // An image leaves out the page's free space.
-    let images = work.traffic.copies * work.fill * PAGE_BYTES as f64;
-    // A split logs the entries of the new page: what the old one was left short of, on average.
-    let entry = (table.key_bytes() + INDEX_TUPLE_HEADER) as f64;
-    let moved = if work.fill > 0.8 { 1.0 - work.fill.min(LEAF_FILL_FACTOR) } else { 0.5 };
-    let splits = work.leaves * (SPLIT_RECORDS + moved * INDEX_ROOM as f64 * entry / (entry + LINE_POINTER as f64));
-    Ok((rows + images + splits) * FRAMING)
+    let images = (work.traffic.copies + work.checkpoints) * work.fill * PAGE_BYTES as f64;
+    let splits = work.leaves * SPLIT_RECORDS + work.traffic.moved_room - work.traffic.moved * LINE_POINTER as f64;
+    (rows + images + splits) * FRAMING
 }
 
 #[derive(Clone)]

@@ -25,13 +25,14 @@ pub(super) static REDB: Spec = Spec {
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 1 << 30,
     eviction: Ok(Eviction::CleanFirst { dirty_share: 0.5 }),
-    flushes_at_commit: true,
+    flush_rows: |table| table.batch_rows,
     copies_path: true,
     logs_images: false,
     orders: |_| &[Order::Key],
     tree: |table, order, pool| index(Redb::new(table, order), pool),
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
+    log_bytes: |_, _| Err("redb has no log"),
     bytes_written: |table, work| {
         let extra_pages = work.leaves * (Redb::new(table, Order::Key).pages_per_leaf() - 1) as f64;
         let pages = (work.traffic.writes + extra_pages) * PAGE_BYTES as f64;

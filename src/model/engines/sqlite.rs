@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::sqlite_cells::{Cells, PAGE_BYTES, varint_bytes};
-use super::{Known, Order, Spec};
+use super::{Order, Spec};
 use crate::id::KeyWidth;
-use crate::model::Table;
+
 use crate::model::index::index;
 use crate::model::outlook::Work;
 use crate::model::pool::{Eviction, Pool};
@@ -23,14 +23,15 @@ pub(super) static CLUSTERED: Spec = Spec {
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 2000 << 10,
     eviction: Ok(Eviction::CleanFirst { dirty_share: 1.0 }),
-    flushes_at_commit: true,
+    flush_rows: |table| table.batch_rows,
     copies_path: false,
     logs_images: false,
     orders: |_| &[Order::Key],
     tree: |table, order, pool| index(Btree(Cells::new(table, order, false)), pool),
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
-    bytes_written,
+    log_bytes: |_, work| Ok(journal_bytes(work)),
+    bytes_written: |_, work| Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work)),
     validated_reads: true,
     validated_bytes: true,
 };
@@ -46,13 +47,11 @@ pub(super) static ROWID: Spec = Spec {
     ..CLUSTERED
 };
 
-/// Pages, and the rollback journal. Each commit also changes the file's first page.
-#[allow(clippy::unnecessary_wraps)]
-fn bytes_written(_: &Table, work: &Work) -> Known<f64> {
-    const JOURNAL_HEADER: f64 = 512.0;
-    const JOURNAL_ENTRY: f64 = PAGE_BYTES as f64 + 8.0;
-    let journal = (work.traffic.copies + work.commits) * JOURNAL_ENTRY + work.commits * JOURNAL_HEADER;
-    Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal)
+/// The rollback journal. Each commit also changes the file's first page.
+fn journal_bytes(work: &Work) -> f64 {
+    const HEADER: f64 = 512.0;
+    const ENTRY: f64 = PAGE_BYTES as f64 + 8.0;
+    (work.traffic.copies + work.commits) * ENTRY + work.commits * HEADER
 }
 
 /// In halves, since a `u128` would pad it to 32 bytes.
@@ -219,6 +218,7 @@ impl Btree {
         }
 
         let shares = share_out(&cells, level, gap);
+        tree.spare.extend(pages.iter().skip(shares.len()));
         pages.resize_with(shares.len(), || tree.add_node(Vec::new(), Vec::new(), pool));
         let mut start = 0;
         for (share, &id) in shares.iter().zip(&pages) {

@@ -60,8 +60,8 @@ impl Cache<'_> {
     }
 
     fn slack(&self, growth: &Growth) -> f64 {
-        let doubt = match (growth.open_pages, self.table.engine.spec().eviction) {
-            (Some(_), _) => ORDERED_DOUBT + growth.doubt,
+        let doubt = match (growth.trend.open_pages, self.table.engine.spec().eviction) {
+            (Some(_), _) => ORDERED_DOUBT + growth.trend.doubt,
             (None, Ok(Eviction::CleanFirst { .. })) => CLEAN_FIRST_DOUBT,
             (None, _) => SCATTERED_DOUBT,
         };
@@ -70,9 +70,9 @@ impl Cache<'_> {
 
     /// For how many rows a page stays in `share` of the cache. `streamed` pages for each row pass through it too.
     fn stay(&self, rows: f64, share: f64, streamed: f64) -> f64 {
-        let scattered = self.growths.iter().filter(|growth| growth.open_pages.is_none());
+        let scattered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_none());
         let levels: Vec<Level> = scattered.flat_map(|growth| self.levels(growth, rows)).collect();
-        let open: f64 = self.growths.iter().filter_map(|growth| growth.open_pages).sum();
+        let open: f64 = self.growths.iter().filter_map(|growth| growth.trend.open_pages).sum();
         let room = self.table.cache_pages() as f64 * share * (1.0 - ROOM_DOUBT * self.lean) - open;
         let used =
             |stay: f64| levels.iter().map(|level| level.distinct(level.visits * stay)).sum::<f64>() + streamed * stay;
@@ -88,19 +88,20 @@ impl Cache<'_> {
     pub(super) fn rates(&self, rows: f64, overflow_pages: f64) -> Vec<Traffic> {
         let spec = self.table.engine.spec();
         let new_pages = |growth: &Growth| growth.leaves(rows, self.lean) / rows;
-        let ordered = self.growths.iter().filter(|growth| growth.open_pages.is_some());
+        let ordered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_some());
         let streamed = (spec.passing_pages)(self.table) + overflow_pages + ordered.map(new_pages).sum::<f64>();
         let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = spec.eviction { dirty_share } else { 1.0 };
         let stays = [1.0, dirty_share].map(|share| self.stay(rows, share, streamed));
         let rate = |growth: &Growth| {
-            let mut rate = if growth.open_pages.is_some() {
+            let mut rate = if growth.trend.open_pages.is_some() {
                 self.ordered(growth, rows)
             } else {
-                let own_overflow = growth.start.shape.overflow_pages / growth.curve[0].0;
+                let own_overflow = growth.start.shape.overflow_pages / growth.trend.curve[0].0;
                 self.scattered(growth, rows, stays, new_pages(growth) + own_overflow)
             } * self.slack(growth);
             let flush_rows = self.table.flush_rows() as f64;
-            rate.copies = self.copied(growth, (rows - flush_rows).max(flush_rows), flush_rows) / flush_rows;
+            let span = if flush_rows < rows { flush_rows } else { 0.0 };
+            rate.copies = self.copied(growth, (rows - flush_rows).max(flush_rows), span) / flush_rows;
             rate
         };
         self.growths.iter().map(rate).collect()
@@ -119,7 +120,7 @@ impl Cache<'_> {
         let clean_first = matches!(self.table.engine.spec().eviction, Ok(Eviction::CleanFirst { .. }));
         // Past this point in a commit, dirty pages fill their share of the cache.
         let spill_rows = dirty_stay.min(flush_rows);
-        let mut rate = Traffic { touched: new_pages, writes: new_pages, ..Traffic::default() };
+        let mut rate = Traffic { touched: new_pages, writes: new_pages, reads: 0.0, ..growth.rate };
         for level in self.levels(growth, rows).into_iter().filter(|level| level.pages > 1.0) {
             let mut misses = level.fresh(level.visits * stay);
             if clean_first && level.changes < level.visits {
@@ -143,7 +144,7 @@ impl Cache<'_> {
     /// Old pages that change in the `span` rows after a flush at `rows`.
     fn copied(&self, growth: &Growth, rows: f64, span: f64) -> f64 {
         let scattered = || self.levels(growth, rows).iter().map(|level| level.distinct(level.changes * span)).sum();
-        if span <= 0.0 { 0.0 } else { growth.open_pages.unwrap_or_else(scattered) * self.slack(growth) }
+        if span <= 0.0 { 0.0 } else { growth.trend.open_pages.unwrap_or_else(scattered) * self.slack(growth) }
     }
 
     /// [`Traffic::copies`] between two sizes. It goes flush by flush, since one interval may be most of the run.

@@ -1,5 +1,6 @@
 //! A tree whose keys move on with time adds leaves at a steady rate, for as long as its rows keep their size.
 
+use super::growth::Trend;
 use super::{Run, Window, steps};
 use crate::model::engines::Order;
 use crate::model::index::Index;
@@ -14,14 +15,7 @@ const UNREPEATED_DOUBT: f64 = 0.04;
 /// Fill is not quite the same for rows of another size. This is the share of the change that may be wrong.
 const RESIZE_DOUBT: f64 = 0.15;
 
-/// The tree's curve of leaves over rows, its doubt, and the old pages that change between flushes.
-pub(super) fn grow(
-    index: &dyn Index,
-    tree: usize,
-    window: &Window,
-    run: &Run,
-    flush_rows: u64,
-) -> (Vec<(f64, f64)>, f64, Option<f64>) {
+pub(super) fn grow(index: &dyn Index, tree: usize, window: &Window, run: &Run, flush_rows: u64) -> Trend {
     let leaves = |outlook: &Outlook| outlook.parts[tree].shape.leaves();
     let (first, last) = (window.first(), window.last());
     let added = (leaves(last) - leaves(first)).max(1.0);
@@ -53,7 +47,7 @@ pub(super) fn grow(
     let traffic = last.parts[tree].traffic - first.parts[tree].traffic;
     let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
     let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.carried };
-    (curve, doubt.min(1.0), Some(open_pages))
+    Trend { curve, doubt: doubt.min(1.0), open_pages: Some(open_pages) }
 }
 
 /// How far the sum of `batches` may be from its expectation.

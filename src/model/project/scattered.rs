@@ -4,6 +4,7 @@
 //! for them all: drop half, insert random keys into the rest until their rows double, and repeat. Each doubling of the
 //! table then costs the same, and the waves keep their phase and fade as they do in the whole tree.
 
+use super::growth::Trend;
 use super::{Window, steps};
 use crate::model::index::{Index, scatter};
 use crate::model::pool::Pool;
@@ -15,12 +16,7 @@ const SAMPLING_DOUBT: f64 = 1.0;
 /// More leaves than this would sharpen the estimate by less than the model's own error.
 const ENOUGH_LEAVES: f64 = 12_000.0;
 
-/// The tree's curve of leaves over rows, and its doubt.
-pub(super) fn grow(
-    index: &dyn Index,
-    window: &Window,
-    rows: f64,
-) -> anyhow::Result<(Vec<(f64, f64)>, f64, Option<f64>)> {
+pub(super) fn grow(index: &dyn Index, window: &Window, rows: f64) -> anyhow::Result<Trend> {
     let (sample_rows, sample_leaves) = (window.last().rows, index.shape().leaves());
     let most_leaves = sample_leaves.min(ENOUGH_LEAVES);
     let mut curve = vec![(sample_rows, sample_leaves)];
@@ -44,7 +40,7 @@ pub(super) fn grow(
         }
         curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
     }
-    Ok((curve, LEAST_DOUBT + SAMPLING_DOUBT / most_leaves.sqrt(), None))
+    Ok(Trend { curve, doubt: LEAST_DOUBT + SAMPLING_DOUBT / most_leaves.sqrt(), open_pages: None })
 }
 
 /// `span` × `fraction` ÷ 2⁶⁴.

@@ -1,5 +1,70 @@
-//! The calibration section.
+//! How near the page model comes to the real engines.
 
 use super::Topic;
+use crate::report::document::Block;
+use crate::report::query::Query;
+use crate::report::table::{Cell, Column, Table};
+use crate::report::wording::{Unit, counted};
+use crate::results::Results;
 
-pub(super) const TOPIC: Topic = Topic { title: "Calibration", findings: |_| Vec::new(), blocks: |_| Vec::new() };
+pub(super) const TOPIC: Topic = Topic { title: "Calibration", findings: |_| Vec::new(), blocks };
+
+/// The values of the `figure` label.
+const FIGURES: [(&str, &str); 5] = [
+    ("leaf_pages", "Leaf pages"),
+    ("page_reads", "Cache misses"),
+    ("full_page_images", "Full-page images"),
+    ("log_bytes", "Log bytes"),
+    ("bytes_written", "Bytes written"),
+];
+const COLUMNS: [Column; 3] = [
+    Column::new("measured", "Real engine", Unit::Number),
+    Column::new("modelled", "Model", Unit::Number),
+    Column::new("error", "Error", Unit::Share),
+];
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let query = Query::experiment(results, "calibration");
+    if query.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec![
+        Block::paragraph(
+            "Predictions come from a model of each engine's pages and cache. Here the model was given the same keys as \
+             the real engine. An error is the model's figure less the real one, as a share of the real one. It says \
+             how far to trust a modelled figure; a projected figure has bounds of its own as well.",
+        ),
+        Block::Table(largest_errors(&query)),
+    ];
+    for (figure, title) in FIGURES {
+        let loads = query.with("figure", figure);
+        let table = Table::pivot(&loads, &["engine", "workload", "cache", "scheme"], &COLUMNS);
+        let details = (!loads.is_empty()).then_some(Block::Table(Table { caption: loads.conditions(), ..table }));
+        blocks.extend(Block::details(format!("Every load: {title}"), details.into_iter().collect()));
+    }
+    blocks
+}
+
+fn largest_errors(query: &Query) -> Table {
+    let figures: Vec<_> = FIGURES.into_iter().filter(|(figure, _)| !query.with("figure", figure).is_empty()).collect();
+    let row = |(engine, loads): (&str, Query)| {
+        let errors = figures.iter().map(|(figure, _)| largest_error(&loads.with("figure", figure)));
+        [Cell::text(query.title("engine", engine))].into_iter().chain(errors).collect()
+    };
+    Table {
+        caption: "The model's largest error in each engine".to_owned(),
+        header: ["Engine"].into_iter().chain(figures.iter().map(|&(_, title)| title)).map(str::to_owned).collect(),
+        text_columns: 1,
+        rows: query.by("engine").into_iter().map(row).collect(),
+    }
+}
+
+fn largest_error(loads: &Query) -> Cell {
+    let errors = loads.readings("error");
+    let Some(largest) = errors.iter().map(|reading| reading.value).max_by(|a, b| a.abs().total_cmp(&b.abs())) else {
+        return loads.get("error").map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
+    };
+    let text = if largest == 0.0 { "exact".to_owned() } else { format!("{:+.2}%", largest * 100.0) };
+    let notes = loads.get("modelled").map(|modelled| modelled.flags.clone()).unwrap_or_default();
+    Cell { detail: format!("({})", counted(errors.len(), "load")), notes, ..Cell::text(text) }
+}

@@ -1,0 +1,78 @@
+//! How one tree grows beyond the sample.
+
+use crate::model::index::{Index, Shape};
+use crate::model::outlook::Part;
+use crate::model::traffic::Traffic;
+
+#[derive(Clone)]
+pub(super) struct Trend {
+    /// Rows, and leaves at that size, in rising order.
+    pub curve: Vec<(f64, f64)>,
+    /// The share by which the added leaves may be out.
+    pub doubt: f64,
+    /// Old pages that change between one flush and the next. `None` where inserts are scattered over the whole tree.
+    pub open_pages: Option<f64>,
+}
+
+/// One tree's future.
+pub(super) struct Growth {
+    /// At the end of the sample.
+    pub start: Part,
+    pub trend: Trend,
+    /// For each row of the sample's second half.
+    pub rate: Traffic,
+    /// The room that rows take in leaves over the room that they need: leaves have headers, and branches may hold rows.
+    pub room_ratio: f64,
+    pub fanout: Fanout,
+}
+
+impl Growth {
+    /// `lean` is -1 for the lower bound, 0 for the estimate and 1 for the upper bound.
+    pub(super) fn leaves(&self, rows: f64, lean: f64) -> f64 {
+        let after = self.trend.curve.partition_point(|&(at, _)| at < rows).min(self.trend.curve.len() - 1);
+        let (rows_0, leaves_0) = after.checked_sub(1).map_or((0.0, 1.0), |before| self.trend.curve[before]);
+        let (rows_1, leaves_1) = self.trend.curve[after];
+        let leaves = leaves_0 + (leaves_1 - leaves_0) * (rows - rows_0) / (rows_1 - rows_0);
+        let start = self.start.shape.leaves();
+        // A tree that is being extended by a little is as uncertain as the few leaves that it adds.
+        let added = (leaves - start).max(0.0);
+        let error = if self.trend.open_pages.is_some() { added } else { (4.0 * added).min(leaves) } * self.trend.doubt;
+        (leaves + lean * (error + added.sqrt().min(2.0))).max(start.min(leaves))
+    }
+
+    pub(super) fn levels(&self, rows: f64, lean: f64) -> Vec<f64> {
+        self.fanout.levels(self.leaves(rows, lean), lean)
+    }
+}
+
+/// Children for each branch.
+#[derive(Clone, Copy)]
+pub(super) struct Fanout {
+    usual: f64,
+    most: f64,
+}
+
+impl Fanout {
+    pub(super) fn of(index: &dyn Index, shape: &Shape) -> Self {
+        let most = index.fanout() as f64;
+        let usual = match shape.levels[..] {
+            [leaves, parents, ..] if parents >= 8.0 => leaves / (parents - 0.5),
+            _ => 0.7 * most,
+        };
+        Self { usual, most: most.max(usual) }
+    }
+
+    /// Branches are between half full and full, so those are the bounds.
+    pub(super) fn levels(self, leaves: f64, lean: f64) -> Vec<f64> {
+        let fanout = match lean {
+            ..0.0 => self.most.min(self.usual * 1.4),
+            0.0 => self.usual,
+            _ => self.usual / 1.4,
+        };
+        let mut levels = vec![leaves];
+        while let Some(&pages @ 1.5..) = levels.last() {
+            levels.push(if pages <= self.most { 1.0 } else { (pages / fanout.max(2.0)).max(2.0) });
+        }
+        levels
+    }
+}

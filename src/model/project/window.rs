@@ -1,0 +1,91 @@
+//! Simulates the sample, and watches the part of it that stands for the rest of the run.
+
+use anyhow::ensure;
+
+use super::Run;
+use crate::model::Simulation;
+use crate::model::index::Index;
+use crate::model::outlook::Outlook;
+use crate::model::traffic::Traffic;
+use crate::model::tree::Row;
+
+/// The second half of the sample is watched in up to this many parts, whose spread gives the bounds.
+const BATCHES: u64 = 8;
+
+/// The sample's second half.
+pub(super) struct Window {
+    /// The table at the start of the window, and after each batch.
+    pub outlooks: Vec<Outlook>,
+    /// The greatest key at the window's start and at its end.
+    greatest: [u128; 2],
+}
+
+impl Window {
+    pub(super) fn watch<E>(
+        simulation: &mut Simulation,
+        mut keys: impl Iterator<Item = Result<u128, E>>,
+        run: &Run,
+        sample_rows: u64,
+    ) -> anyhow::Result<Self>
+    where
+        anyhow::Error: From<E>,
+    {
+        // Batches of whole cycles, so that each has its share of the cycle's cheap and dear parts.
+        let half = (sample_rows / 2) as f64;
+        let cycle = run.cycles.iter().map(|cycle| cycle.rows).filter(|&rows| rows <= half).fold(1.0, f64::max);
+        let cycles = (half / cycle) as u64;
+        let batches = cycles.min(BATCHES);
+        let batch_rows = (cycles / batches) as f64 * cycle;
+
+        let mut window = Self { outlooks: Vec::new(), greatest: [0; 2] };
+        for left in (0..=batches).rev() {
+            let until = sample_rows - (left as f64 * batch_rows) as u64;
+            let batch = keys.by_ref().take((until - simulation.rows()) as usize);
+            let greatest = &mut window.greatest[1];
+            simulation.extend(batch.inspect(|key| *greatest = key.as_ref().map_or(0, |&key| key.max(*greatest))))?;
+            ensure!(simulation.rows() == until, "the keys ended after {} rows", simulation.rows());
+            if left == batches {
+                simulation.pool.mark();
+                window.greatest[0] = window.greatest[1];
+            }
+            window.outlooks.push(simulation.outlook());
+        }
+        Ok(window)
+    }
+
+    pub(super) fn first(&self) -> &Outlook {
+        &self.outlooks[0]
+    }
+
+    pub(super) fn last(&self) -> &Outlook {
+        &self.outlooks[self.outlooks.len() - 1]
+    }
+
+    pub(super) fn rows(&self) -> f64 {
+        self.last().rows - self.first().rows
+    }
+
+    pub(super) fn rate(&self, tree: usize) -> Traffic {
+        (self.last().parts[tree].traffic - self.first().parts[tree].traffic) * (1.0 / self.rows())
+    }
+
+    /// A row like the one with this number. Its key matters only for its size, so a straight line will do.
+    pub(super) fn row(&self, number: f64) -> Row {
+        let [first, last] = self.greatest.map(|key| key as f64);
+        let key = last + (last - first) * (number - self.last().rows) / self.rows();
+        Row { key: key.min(u64::MAX as f64) as u128, number: number as u64 }
+    }
+
+    /// The mean of `value` over the window's rows.
+    pub(super) fn mean(&self, value: impl Fn(Row) -> f64) -> f64 {
+        const POINTS: u32 = 256;
+        let at = |point| self.first().rows + self.rows() * (f64::from(point) + 0.5) / f64::from(POINTS);
+        (0..POINTS).map(|point| value(self.row(at(point)))).sum::<f64>() / f64::from(POINTS)
+    }
+
+    /// See [`Growth::room_ratio`](super::growth::Growth::room_ratio).
+    pub(super) fn room_ratio(&self, tree: usize, index: &dyn Index) -> f64 {
+        let used = |outlook: &Outlook| outlook.parts[tree].shape.room_used;
+        (used(self.last()) - used(self.first())) / (self.mean(|row| index.cost(row).room) * self.rows())
+    }
+}
