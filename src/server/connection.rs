@@ -74,9 +74,7 @@ pub(crate) struct Connection {
 impl Connection {
     /// PostgreSQL lists the session under `application`.
     pub(super) fn open(target: &Target, application: &str, lost: Lost) -> anyhow::Result<Self> {
-        if let Some(cause) = lost.get() {
-            return Err(anyhow!(cause.clone()).context("the server was given up on earlier"));
-        }
+        refuse_if_lost(&lost)?;
         // On a thread, because the drivers' own timeouts cover neither name look-up nor the log-in.
         let (sender, receiver) = mpsc::channel();
         let (copy, application) = (target.clone(), application.to_owned());
@@ -105,6 +103,7 @@ impl Connection {
 
     /// A small result as text. `NULL` is the empty string.
     pub(crate) fn rows(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<String>>> {
+        refuse_if_lost(&self.lost)?;
         let rows = match &mut self.driver {
             Driver::Postgres(session) => session.rows(sql),
             Driver::Mysql(session) => session.rows(sql),
@@ -120,6 +119,7 @@ impl Connection {
 
     /// Placeholders are `$1` in PostgreSQL and `?` in MySQL.
     pub(crate) fn prepare(&mut self, sql: &str) -> anyhow::Result<Statement> {
+        refuse_if_lost(&self.lost)?;
         let prepared = match &mut self.driver {
             Driver::Postgres(session) => session.prepare(sql).map(Prepared::Postgres),
             Driver::Mysql(session) => session.prepare(sql).map(Prepared::Mysql),
@@ -134,6 +134,7 @@ impl Connection {
         parameters: &[Value<'_>],
         mut each: impl FnMut(&[Value<'_>]) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
+        refuse_if_lost(&self.lost)?;
         let outcome = match (&mut self.driver, &statement.0) {
             (Driver::Postgres(session), Prepared::Postgres(statement)) => session.run(statement, parameters, &mut each),
             (Driver::Mysql(session), Prepared::Mysql(statement)) => session.run(statement, parameters, &mut each),
@@ -144,6 +145,7 @@ impl Connection {
 
     /// Feeds `data` to PostgreSQL's `COPY ... FROM STDIN`.
     pub(crate) fn copy_in(&mut self, statement: &Statement, data: impl Iterator<Item = Vec<u8>>) -> anyhow::Result<()> {
+        refuse_if_lost(&self.lost)?;
         let (Driver::Postgres(session), Prepared::Postgres(statement)) = (&mut self.driver, &statement.0) else {
             bail!("only PostgreSQL has COPY");
         };
@@ -157,6 +159,10 @@ impl Connection {
             Driver::Mysql(session) => session.last_insert_id(),
         }
     }
+}
+
+fn refuse_if_lost(lost: &Lost) -> anyhow::Result<()> {
+    lost.get().map_or(Ok(()), |cause| Err(anyhow!(cause.clone()).context("the server was given up on earlier")))
 }
 
 /// A broken connection alone does not condemn the server: the next attempt to connect tells at once.

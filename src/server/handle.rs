@@ -24,6 +24,8 @@ struct Shared {
     permissions: Permissions,
     facts: Facts,
     lost: Lost,
+    /// Kept apart, so that a server which was given up on still gets one chance to be cleaned up.
+    lost_to_removals: Lost,
     throwaway: Option<Throwaway>,
 }
 
@@ -65,7 +67,7 @@ impl Server {
                  (before PostgreSQL 15 it takes a superuser)"
             );
         }
-        Ok(Self(Arc::new(Shared { target, permissions, facts, lost, throwaway })))
+        Ok(Self(Arc::new(Shared { target, permissions, facts, lost, lost_to_removals: Lost::default(), throwaway })))
     }
 
     pub(crate) fn family(&self) -> Family {
@@ -109,6 +111,10 @@ impl Server {
 
     pub(super) fn target(&self) -> &Target {
         &self.0.target
+    }
+
+    pub(super) fn lost_to_removals(&self) -> Lost {
+        self.0.lost_to_removals.clone()
     }
 
     pub(super) fn open(&self, application: &str) -> anyhow::Result<Connection> {

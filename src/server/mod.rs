@@ -20,7 +20,7 @@ mod url;
 pub(crate) use connection::{Connection, ServerError, Statement, Value};
 pub(crate) use family::Family;
 pub(crate) use handle::{Permissions, Server};
-pub(crate) use probes::{IndexShape, Probed, Probes, Reads, Sizes, Writes};
+pub(crate) use probes::{Probed, Probes, Reads, Writes};
 pub(crate) use scratch::{Scratch, Table};
 pub(crate) use servers::Servers;
 pub(crate) use url::{Target, hide_secrets};

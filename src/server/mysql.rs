@@ -9,7 +9,7 @@ use mysql::prelude::Queryable;
 use mysql::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, Row, SslOpts, Statement};
 
 use super::connection::EachRow;
-use super::tls::{self, TlsMode};
+use super::tls::TlsMode;
 use super::{ServerError, Target, Value};
 
 /// Shutdown in progress, and connection killed in MariaDB's and MySQL's numbering.
@@ -23,7 +23,7 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn open(target: &Target) -> anyhow::Result<Self> {
         // The driver uses the process's default, and panics if the build has two providers and neither is chosen.
-        let _ = tls::provider().install_default();
+        let _ = crate::tls::provider().install_default();
         let mode = if target.is_socket() { TlsMode::Disable } else { target.tls.mode() };
         let opened = match Conn::new(options(target, mode)) {
             Err(Error::DriverError(DriverError::TlsNotSupported)) if mode == TlsMode::Prefer => {

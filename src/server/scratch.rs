@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 
 use super::connection::Lost;
 use super::{Connection, Family, Server, ServerError, Target};
-use crate::system::interrupt::CleanUp;
+use crate::system::interrupt::{self, CleanUp};
 use crate::system::progress;
 
 /// A uniquely named schema or, where the user has a place already, tables with a unique prefix.
@@ -54,6 +54,7 @@ impl fmt::Display for Table {
 
 impl Scratch {
     pub(crate) fn new(server: &Server) -> anyhow::Result<Self> {
+        interrupt::watch();
         let name = format!("idbench_{:016x}", getrandom::u64().map_err(|error| anyhow!("no randomness: {error}"))?);
         let mut connection = server.open(&name)?;
         let is_schema = match server.family() {
@@ -67,9 +68,10 @@ impl Scratch {
         }
         let space = Arc::new(Space { name, is_schema, tables: Mutex::default() });
         let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
+        let lost = server.lost_to_removals();
         let removal = CleanUp::new(move || {
             if let Some(sql) = doomed.drop_statement(target.family)
-                && let Err(error) = doomed.remove(&target, &sql)
+                && let Err(error) = doomed.remove(&target, lost, &sql)
                 && !is_throwaway
             {
                 progress::warn(format_args!(
@@ -131,10 +133,9 @@ impl Space {
     }
 
     /// First ends our own sessions, which after Ctrl-C may be stuck holding locks.
-    fn remove(&self, target: &Target, drop: &str) -> anyhow::Result<()> {
+    fn remove(&self, target: &Target, lost: Lost, drop: &str) -> anyhow::Result<()> {
         let name = &self.name;
-        // Even a server that was given up on may be back.
-        let mut connection = Connection::open(target, "idbench", Lost::default())?;
+        let mut connection = Connection::open(target, "idbench", lost)?;
         match target.family {
             Family::Postgres => {
                 let _ = connection.execute(&format!(

@@ -1,6 +1,6 @@
 //! What a URL asks of TLS, and the rustls set-up for PostgreSQL. The `mysql` crate makes its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
@@ -11,6 +11,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+
+use crate::tls::{certificates, provider};
 
 /// From weakest to strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,18 +92,6 @@ impl Tls {
             _ => builder.with_no_client_auth(),
         })
     }
-}
-
-// Deprecated for having no post-quantum key exchange, but `ring` builds with a C compiler alone.
-#[allow(deprecated)]
-pub(super) fn provider() -> crypto::CryptoProvider {
-    crypto::ring::default_provider()
-}
-
-fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let found: Vec<_> = CertificateDer::pem_file_iter(file)?.collect::<Result<_, _>>()?;
-    ensure!(!found.is_empty(), "the file has no PEM certificate");
-    Ok(found)
 }
 
 /// Checks as much as the mode asks for. rustls itself offers only `verify-full`.

@@ -29,7 +29,7 @@ pub(super) static POSTGRES: Spec = Spec {
          rightmost leaf splits 90/10, and any other in half.",
         "Leaves, fill and fragmentation are the index's, from pgstatindex. Splits are derived as leaves minus one. Page \
          reads are the index's misses in shared_buffers; before version 16 they include each new page.",
-        "Bytes written are WAL plus the pages written out so far. After a checkpoint, the first change to a page logs \
+        "Bytes written are WAL plus the pages added or written out so far. After a checkpoint, the first change to a page logs \
          all of it. Forced checkpoints come between commits, and are not timed.",
     ],
     open: Opener::OnServer(Family::Postgres),

@@ -52,7 +52,8 @@ impl Throwaway {
         let home = Home::new()?;
         let Recipe { install, serve, stop_signal, mut target } = Recipe::new(&binaries, home.path(), cache_bytes);
 
-        let installer = Guarded::spawn(&home, &install, "TERM")?;
+        // Left to finish even on Ctrl-C: a stopped installer leaves children that go on writing.
+        let installer = Guarded::spawn(&home, &install, "CONT")?;
         let succeeded = poll(|| installer.exited())?;
         ensure!(succeeded, "{} failed:\n{}", install[0], home.log_tail());
 
