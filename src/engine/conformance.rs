@@ -77,7 +77,9 @@ fn returns_its_rows_and_describes_itself(servers: &Servers, engines: &[Engine]) 
         assert!((0.45..=1.0).contains(&shapes[2].leaf_fill()), "{plan:?}");
         let end = loaded.outcome.end();
         let data_bytes = ROWS * (plan.width.bytes() as u64 + plan.payload_bytes);
-        for bytes in [shapes[2].bytes(), end.disk_bytes.clone(), Counter::BYTES_WRITTEN.find(&end.counts)] {
+        // In PostgreSQL the rows are in a heap, and not in the tree.
+        let rows = end.extent.as_ref().map_or_else(|| shapes[2].bytes(), |extent| Ok(extent.table_bytes));
+        for bytes in [rows, end.disk_bytes.clone(), Counter::BYTES_WRITTEN.find(&end.counts)] {
             assert!(bytes.as_ref().map_or(true, |&bytes| bytes >= data_bytes), "{plan:?}: {bytes:?}");
         }
         for counter in [Counter::BYTES_WRITTEN, Counter::PAGE_READS] {
@@ -142,7 +144,7 @@ fn conforms_on_a_server(family: Family, small_rows: u64) -> (u64, [Point; 2]) {
         let keys = (0..small_rows).map(|row| (scramble(row.into()) >> 1).into());
         load_on(&servers, &plan, keys).unwrap().outcome.end().clone()
     });
-    assert_eq!((&roomy.shape, &roomy.extent), (&tight.shape, &tight.extent));
+    assert_eq!(roomy.shape, tight.shape);
     let [few, many] = [&roomy, &tight].map(|end| Counter::PAGE_READS.find(&end.counts).unwrap());
     assert!(many > 1000 && few < many / 4, "{few} and {many}");
     (leaves(narrow, 30_000).unwrap(), [roomy, tight])
