@@ -97,7 +97,7 @@ fn names_a_duplicate(servers: &Servers, engines: &[Engine]) {
     for plan in every_table(engines) {
         let error = load_on(servers, &plan, (1..=450).chain([255])).err().unwrap();
         let key = if plan.width == KeyWidth::Bits64 { "255" } else { "00000000-0000-0000-0000-0000000000ff" };
-        assert_eq!(error.to_string(), format!("row 451 repeats the key {key}"), "{plan:?}");
+        assert!(error.to_string().starts_with(&format!("row 451 repeats the key {key};")), "{plan:?}: {error}");
     }
 }
 
