@@ -1,12 +1,12 @@
 //! The public generators against faulty clocks, forks and the ends of their ranges.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Barrier, Mutex};
 use std::time::Duration;
 
-use idbench::clock::{Clock, ManualClock};
+use idbench::clock::{CachedClock, Clock, ManualClock, SystemClock};
 use idbench::generator::{
-    BuildError, Entropy, GenerateError, MonotonicUlid, OnRollback, Snowflake, SystemEntropy, UuidV4, UuidV7,
+    BuildError, Entropy, GenerateError, MonotonicUlid, OnRollback, Snowflake, SystemEntropy, Uuid, UuidV4, UuidV7,
     UuidV7SubMs,
 };
 use idbench::id::{Layout, Ulid};
@@ -238,6 +238,69 @@ fn uuid_v7_rises_on_a_frozen_clock_and_keeps_its_millisecond() {
 }
 
 #[test]
+fn a_snowflake_batch_gives_what_single_calls_would_in_any_layout() {
+    for spec in ["time:41,machine:10,sequence:12", "time:41,sequence:8,machine:14", "time:37,sequence:9,time:4"] {
+        let clocks = [ManualClock::at_unix_ms(100), ManualClock::at_unix_ms(100)];
+        let [single, batched] = clocks.each_ref().map(|clock| snowflake(&from_1970(spec), clock, OnRollback::Refuse));
+        for length in [0, 1, 255, 10_000, 3] {
+            let mut batch = vec![0; length];
+            batched.fill(&mut batch).unwrap();
+            assert!(batch.into_iter().all(|id| single.generate() == Ok(id)), "{spec}");
+            assert_eq!(clocks[0].unix_ns(), clocks[1].unix_ns(), "{spec}");
+        }
+    }
+}
+
+#[test]
+fn a_snowflake_batch_that_fails_part_way_leaves_nothing_to_repeat() {
+    let clock = Scripted::new([100, 99, 100, 101].map(|ms| ms * MS));
+    let ids = snowflake(&usual(), &clock, OnRollback::Refuse);
+    assert!(matches!(ids.fill(&mut vec![0; 5000]), Err(GenerateError::ClockSteppedBack { .. })));
+    assert_eq!(next(&ids), Ok((101, 0)));
+
+    let ids = snowflake(&from_1970("time:42,sequence:22"), ManualClock::at_unix_ms((1 << 42) - 1), OnRollback::Refuse);
+    assert_eq!(ids.fill(&mut vec![0; 1 << 22]), Err(GenerateError::TimeUsedUp));
+}
+
+#[test]
+fn uuid_batches_conform_and_keep_their_order_among_single_calls() {
+    let clock = ManualClock::at_unix_ms(100);
+    let (v7, v4) = (UuidV7::with(&clock, SystemEntropy), UuidV4::new());
+    let (mut ordered, mut random) = (Vec::new(), Vec::new());
+    for (length, unix_ms, stamp) in [(0, 100, 100), (1, 101, 101), (1000, 105, 105), (257, 90, 105)] {
+        clock.set_unix_ms(unix_ms);
+        let mut batch = vec![Uuid::nil(); length];
+        v7.fill(&mut batch).unwrap();
+        assert!(batch.iter().all(|id| id.as_u128() >> 80 == stamp));
+        ordered.extend(batch.iter().copied().chain(v7.generate()));
+        v4.fill(&mut batch).unwrap();
+        random.extend(batch.iter().copied().chain(v4.generate()));
+    }
+    assert!(ordered.is_sorted_by(|a, b| a < b));
+    for (ids, version) in [(ordered, 7), (random, 4)] {
+        assert!(ids.iter().all(|id| id.get_version_num() == version && id.get_variant() == uuid::Variant::RFC4122));
+        let tails: HashSet<u64> = ids.iter().map(|id| id.as_u64_pair().1 << 10).collect();
+        assert_eq!(tails.len(), ids.len());
+    }
+}
+
+#[test]
+fn threads_on_the_cached_clock_see_no_step_back_and_stamp_the_present() {
+    let layout = usual();
+    let ids = snowflake(&layout, CachedClock, OnRollback::Refuse);
+    let work = || {
+        let checked = |_| {
+            let (before, id, after) = (SystemClock.unix_ns(), ids.generate().unwrap(), SystemClock.unix_ns());
+            assert!((before / MS..=after / MS).contains(&layout.decode(id).unix_ms));
+            id
+        };
+        (0..50_000).map(checked).collect::<Vec<_>>()
+    };
+    let batches = std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(work)).map(|it| it.join().unwrap()));
+    assert_eq!(batches.iter().flatten().collect::<HashSet<_>>().len(), 200_000);
+}
+
+#[test]
 fn the_fraction_is_in_4096ths_of_a_millisecond() {
     // The worked example of RFC 9562, section 6.2: 0.4567 ms is 1870.
     let id = UuidV7SubMs::with(Scripted::new([100 * MS + 456_700]), SystemEntropy).generate().unwrap();
@@ -273,8 +336,14 @@ fn failed_entropy_is_an_error() {
 
 #[cfg(unix)]
 #[test]
-#[allow(unsafe_code)]
 fn after_a_fork_random_ids_differ_and_the_childs_snowflake_refuses() {
+    check_fork(false);
+    check_fork(true);
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn check_fork(batched: bool) {
     use std::io::{Read, Write};
 
     let clock = ManualClock::at_unix_ms(100);
@@ -282,11 +351,14 @@ fn after_a_fork_random_ids_differ_and_the_childs_snowflake_refuses() {
         (UuidV4::new(), UuidV7::with(&clock, SystemEntropy), MonotonicUlid::with(&clock, SystemEntropy));
     let ids = snowflake(&usual(), &clock, OnRollback::Refuse);
     let draw = || {
+        let mut one = [Uuid::nil()];
         [
-            v4.generate().map_or(0, |id| id.as_u128()),
+            if batched { v4.fill(&mut one).map(|()| one[0]) } else { v4.generate() }.map_or(0, |id| id.as_u128()),
             v7.generate().map_or(0, |id| id.as_u128()),
             ulid.generate().map_or(0, u128::from),
-            u128::from(ids.generate() == Err(GenerateError::Forked)),
+            u128::from(
+                if batched { ids.fill(&mut [0]) } else { ids.generate().map(drop) } == Err(GenerateError::Forked),
+            ),
         ]
     };
     draw();

@@ -1,11 +1,14 @@
 //! Clocks that a generator can read and wait on.
 
+mod cached;
+mod cycles;
 mod manual;
 mod system;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use cached::CachedClock;
 pub use manual::ManualClock;
 pub use system::SystemClock;
 

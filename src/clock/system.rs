@@ -1,9 +1,9 @@
 //! The operating system's clock.
 
 use std::thread;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
-use super::{Clock, nanos};
+use super::Clock;
 
 /// Waits end by yielding for this long. A sleep can overshoot by a whole millisecond, and so lose a tick's IDs.
 const YIELDING: Duration = Duration::from_millis(1);
@@ -13,8 +13,24 @@ const YIELDING: Duration = Duration::from_millis(1);
 pub struct SystemClock;
 
 impl Clock for SystemClock {
+    /// `SystemTime` makes the same call, and its checked arithmetic is not inlined.
+    #[cfg(all(unix, target_pointer_width = "64"))]
+    #[allow(unsafe_code)]
     #[inline]
     fn unix_ns(&self) -> i64 {
+        let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is to a live `timespec`. With that and this clock, the call cannot fail.
+        unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &raw mut now) };
+        now.tv_sec.saturating_mul(1_000_000_000).saturating_add(now.tv_nsec)
+    }
+
+    #[cfg(not(all(unix, target_pointer_width = "64")))]
+    #[inline]
+    fn unix_ns(&self) -> i64 {
+        use std::time::{SystemTime, UNIX_EPOCH};
+
+        use super::nanos;
+
         match SystemTime::now().duration_since(UNIX_EPOCH) {
             Ok(since) => nanos(since),
             Err(before) => -nanos(before.duration()),
@@ -34,7 +50,10 @@ impl Clock for SystemClock {
 
 #[cfg(test)]
 mod tests {
+    use std::time::{SystemTime, UNIX_EPOCH};
+
     use super::*;
+    use crate::clock::nanos;
 
     #[test]
     fn reads_the_wall_clock_in_nanoseconds() {

@@ -27,7 +27,7 @@ pub enum BuildError {
     Start(#[from] GenerateError),
 }
 
-/// Why a call gave no ID. The generator is as it was before the call.
+/// Why a call gave no ID. It can be tried again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum GenerateError {

@@ -8,6 +8,7 @@ mod custom;
 mod entropy;
 mod error;
 mod fork;
+mod keystream;
 mod rising;
 mod scheme;
 mod sequential_128;
@@ -17,6 +18,7 @@ mod uuid_v4;
 mod uuid_v7;
 mod uuid_v7_random;
 mod uuid_v7_subms;
+mod word;
 
 pub(crate) use auto_increment::{AtomicCounter, BlockCounter, MutexCounter};
 #[cfg(feature = "suite")]
@@ -26,6 +28,8 @@ pub use entropy::{Entropy, SystemEntropy};
 pub use error::{BuildError, GenerateError};
 pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Properties, Scheme, Setup, check_new_name};
 pub(crate) use sequential_128::Sequential128;
+#[cfg(feature = "suite")]
+pub(crate) use snowflake::HazardousPolicy;
 pub(crate) use snowflake::MutexSnowflake;
 pub use snowflake::{OnRollback, Snowflake, SnowflakeBuilder};
 pub use ulid::MonotonicUlid;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::word::Word;
 use super::{Entropy, GenerateError};
 
 /// The next unused value of `time << COUNTER_BITS | counter`. It only rises.
@@ -9,24 +10,65 @@ use super::{Entropy, GenerateError};
 /// A full counter carries into the time, and a clock that steps back is ignored until it catches up.
 /// RFC 9562, section 6.2, allows both.
 #[derive(Debug, Default)]
-pub(super) struct RisingWord<const COUNTER_BITS: u32>(AtomicU64);
+pub(super) struct RisingWord<const COUNTER_BITS: u32, W = AtomicU64>(W);
 
 impl<const COUNTER_BITS: u32> RisingWord<COUNTER_BITS> {
     pub(super) const fn new() -> Self {
         Self(AtomicU64::new(0))
     }
+}
 
-    /// A word above all that were taken before, whose time is at least `time`.
+impl<const COUNTER_BITS: u32, W: Word> RisingWord<COUNTER_BITS, W> {
+    /// The first of `count` words in a row, which are above all that were taken before, at a time of at least `time`.
     #[inline]
-    pub(super) fn take(&self, time: u64, entropy: &impl Entropy) -> Result<u64, GenerateError> {
-        let floor = time << COUNTER_BITS;
-        let word = self.0.fetch_add(1, Ordering::Relaxed);
-        if word >= floor {
-            return Ok(word);
-        }
+    pub(super) fn take(&self, count: u64, time: u64, entropy: &impl Entropy) -> Result<u64, GenerateError> {
+        let word = self.0.fetch_add(count, Ordering::Relaxed);
+        if word >> COUNTER_BITS >= time { Ok(word) } else { self.advance(count, time, entropy) }
+    }
+
+    #[inline(never)]
+    fn advance(&self, count: u64, time: u64, entropy: &impl Entropy) -> Result<u64, GenerateError> {
         // The counter starts at random in its lower half, so that the upper half is always there to count in.
         let start = entropy.next_u64()? >> (64 - (COUNTER_BITS - 1));
-        self.0.fetch_max(floor | start, Ordering::Relaxed);
-        Ok(self.0.fetch_add(1, Ordering::Relaxed))
+        self.0.fetch_max(time << COUNTER_BITS | start, Ordering::Relaxed);
+        Ok(self.0.fetch_add(count, Ordering::Relaxed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use loom::sync::Arc;
+
+    use super::*;
+
+    /// Every thread starts a new time at the same counter, which is the worst case.
+    struct Zeros;
+
+    impl Entropy for Zeros {
+        fn next_u64(&self) -> Result<u64, GenerateError> {
+            Ok(0)
+        }
+    }
+
+    #[test]
+    fn loom_words_are_distinct_rising_and_never_before_their_time() {
+        loom::model(|| {
+            let state = Arc::new(RisingWord::<2, _>(loom::sync::atomic::AtomicU64::new(0)));
+            let threads = [[(1, 5), (3, 6)], [(2, 6), (1, 4)]].map(|calls| {
+                let state = state.clone();
+                loom::thread::spawn(move || {
+                    let taken = calls.map(|(count, time)| {
+                        let first = state.take(count, time, &Zeros).unwrap();
+                        assert!(first >> 2 >= time);
+                        first..first + count
+                    });
+                    assert!(taken[0].end <= taken[1].start);
+                    taken
+                })
+            });
+            let mut words: Vec<u64> = threads.into_iter().flat_map(|it| it.join().unwrap()).flatten().collect();
+            words.sort_unstable();
+            assert!(words.is_sorted_by(|a, b| a < b), "{words:?}");
+        });
     }
 }

@@ -33,6 +33,8 @@ impl Scheme {
         Self(&sequential_128::ENTRY),
     ];
 
+    pub(crate) const AUTO_INCREMENT: Self = Self(&auto_increment::ENTRY);
+
     pub(super) const fn of(entry: &'static Entry) -> Self {
         Self(entry)
     }
@@ -76,6 +78,11 @@ impl Scheme {
         self == Self(&snowflake::ENTRY)
     }
 
+    /// Whether its keys can depend on a writer's clock.
+    pub(crate) fn reads_clock(self) -> bool {
+        !self.assigned_by_database() && self != Self(&uuid_v4::ENTRY)
+    }
+
     pub(crate) fn properties(self, layout: &Layout) -> Properties {
         (self.0.properties)(layout)
     }
@@ -88,12 +95,10 @@ impl Scheme {
     /// Appends the usual text of `key`: a decimal, a UUID or a ULID.
     #[cfg(feature = "suite")]
     pub(crate) fn push_text(self, key: u128, text: &mut String) {
-        use fmt::Write;
         match self.0.text {
             KeyText::Decimal => text.push_str(itoa::Buffer::new().format(key as u64)),
             KeyText::Uuid => text.push_str(uuid::Uuid::from_u128(key).hyphenated().encode_lower(&mut [0; 36])),
-            // Writing to a `String` cannot fail.
-            KeyText::Ulid => _ = write!(text, "{}", crate::id::Ulid::from(key)),
+            KeyText::Ulid => text.push_str(str::from_utf8(&crate::id::Ulid::from(key).to_ascii()).unwrap_or_default()),
         }
     }
 }

@@ -37,8 +37,32 @@ impl<E: Entropy> UuidV4<E> {
     /// When the source of entropy fails.
     #[inline]
     pub fn generate(&self) -> Result<Uuid, GenerateError> {
-        Ok(uuid::Builder::from_random_bytes(self.entropy.next_u128()?.to_le_bytes()).into_uuid())
+        self.entropy.next_u128().map(assemble)
     }
+
+    /// Fills `ids` with new IDs.
+    ///
+    /// # Errors
+    /// When the source of entropy fails. Then use nothing in `ids`.
+    pub fn fill(&self, ids: &mut [Uuid]) -> Result<(), GenerateError> {
+        let mut random = [[0; 2]; 128];
+        for ids in ids.chunks_mut(random.len()) {
+            let random = &mut random[..ids.len()];
+            self.entropy.fill(random.as_flattened_mut())?;
+            for (id, &[low, high]) in ids.iter_mut().zip(&*random) {
+                *id = assemble(u128::from(high) << 64 | u128::from(low));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sets the version and the variant. `uuid::Builder` does that a byte at a time, which stalls the next wide load.
+#[inline]
+fn assemble(random: u128) -> Uuid {
+    const FIXED: u128 = (0xf000_c000_u128 << 48).swap_bytes();
+    const VERSION_AND_VARIANT: u128 = (0x4000_8000_u128 << 48).swap_bytes();
+    Uuid::from_bytes((random & !FIXED | VERSION_AND_VARIANT).to_le_bytes())
 }
 
 pub(super) const ENTRY: Entry = Entry {

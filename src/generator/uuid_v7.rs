@@ -52,8 +52,25 @@ impl<C: Clock, E: Entropy> UuidV7<C, E> {
     #[inline]
     pub fn generate(&self) -> Result<Uuid, GenerateError> {
         let (unix_ms, _) = read(&self.clock)?;
-        let word = self.state.take(unix_ms, &self.entropy)?;
+        let word = self.state.take(1, unix_ms, &self.entropy)?;
         Ok(assemble(word, self.entropy.next_u64()?))
+    }
+
+    /// Fills `ids` with new IDs in rising order, with one reading of the clock for every 256.
+    ///
+    /// # Errors
+    /// As [`generate`](Self::generate). Then use nothing in `ids`.
+    pub fn fill(&self, ids: &mut [Uuid]) -> Result<(), GenerateError> {
+        let mut tails = [0; 256];
+        for ids in ids.chunks_mut(tails.len()) {
+            let tails = &mut tails[..ids.len()];
+            self.entropy.fill(tails)?;
+            let first = self.state.take(ids.len() as u64, read(&self.clock)?.0, &self.entropy)?;
+            for ((id, &tail), word) in ids.iter_mut().zip(&*tails).zip(first..) {
+                *id = assemble(word, tail);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -43,7 +43,7 @@ impl<C: Clock, E: Entropy> UuidV7SubMs<C, E> {
     pub fn generate(&self) -> Result<Uuid, GenerateError> {
         let (unix_ms, nanos) = read(&self.clock)?;
         let fraction = (nanos << FRACTION_BITS) / NANOS_PER_MS as u64;
-        let word = self.state.take(unix_ms << FRACTION_BITS | fraction, &self.entropy)?;
+        let word = self.state.take(1, unix_ms << FRACTION_BITS | fraction, &self.entropy)?;
         Ok(assemble(word, self.entropy.next_u64()?))
     }
 }

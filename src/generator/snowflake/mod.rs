@@ -1,15 +1,24 @@
 //! Snowflake: a tick, a machine number and a sequence in 64 bits, in any [`Layout`].
 
 mod builder;
+mod claim;
+#[cfg(feature = "suite")]
+mod hazardous;
+#[cfg(test)]
+mod interleavings;
 mod mutex;
 mod properties;
+#[cfg(test)]
+mod reservations;
 mod rules;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
 pub use builder::{OnRollback, SnowflakeBuilder};
+#[cfg(feature = "suite")]
+pub(crate) use hazardous::HazardousPolicy;
 pub(crate) use mutex::MutexSnowflake;
-use rules::{Rules, Waited};
+use rules::Rules;
 
 use super::scheme::{Entry, KeyText, source};
 use super::{BuildError, GenerateError};
@@ -60,29 +69,29 @@ impl<C: Clock> Snowflake<C> {
     #[inline]
     pub fn generate(&self) -> Result<u64, GenerateError> {
         self.rules.check_process()?;
-        let mut waited = Waited::default();
-        loop {
-            // The state is read before the clock. If the clock is then behind that state, it really did step back.
-            let before = self.free.load(Ordering::Acquire);
-            let now = self.rules.read_clock();
-            let mut free = before;
-            while let Some(slot) = self.rules.slot(free, now)? {
-                match self.free.compare_exchange_weak(free, slot + 1, Ordering::AcqRel, Ordering::Acquire) {
-                    Ok(_) => return Ok(self.rules.id(slot)),
-                    Err(newer) => free = newer,
-                }
-            }
-            // Against a newer state the reading proves nothing, since this thread may have been descheduled.
-            if free == before {
-                self.rules.wait(free, now, &mut waited)?;
-            }
+        claim::one(&self.free, &self.rules).map(|slot| self.rules.id(slot))
+    }
+
+    /// Fills `ids` with new IDs, with one reading of the clock for each tick that they take. The call waits as
+    /// [`generate`](Self::generate) does, so 10,000 IDs of the default layout need three ticks.
+    ///
+    /// # Errors
+    /// As [`generate`](Self::generate). Then use nothing in `ids`: any that were taken are never issued again.
+    pub fn fill(&self, mut ids: &mut [u64]) -> Result<(), GenerateError> {
+        self.rules.check_process()?;
+        while !ids.is_empty() {
+            let slots = claim::up_to(ids.len() as u64, &self.free, &self.rules)?;
+            let (taken, rest) = ids.split_at_mut((slots.end - slots.start) as usize);
+            self.rules.ids_from(slots.start, taken);
+            ids = rest;
         }
+        Ok(())
     }
 
     /// Makes every later call fail, and gives a floor for a successor: the start of the last tick that was stamped or
     /// ruled out, if any.
     pub(crate) fn close(&self) -> Option<i64> {
-        self.rules.last_used_unix_ms(self.free.swap(u64::MAX, Ordering::AcqRel))
+        self.rules.last_used_unix_ms(claim::rest(&self.free))
     }
 }
 

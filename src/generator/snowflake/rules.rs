@@ -31,6 +31,25 @@ pub(super) struct Rules<C> {
     on_rollback: OnRollback,
     bound_unix_ms: Option<Arc<AtomicI64>>,
     fork_generation: u64,
+    glance: Glance,
+}
+
+/// The ticks in a clock's own unit, which lets the usual call do without a division.
+#[derive(Debug, Default)]
+struct Glance {
+    epoch_unix_ns: i64,
+    tick_ns: u64,
+    /// Below this, a slot's tick fits the layout, and lies wholly within a clock's range.
+    end_slot: u64,
+}
+
+impl Glance {
+    fn new(layout: &Layout) -> Self {
+        let Some(epoch_unix_ns) = layout.epoch_unix_ms().checked_mul(NANOS_PER_MS) else { return Self::default() };
+        let tick_ns = layout.tick().as_nanos() as u64;
+        let ticks = (i64::MAX.abs_diff(epoch_unix_ns) / tick_ns).min(1 << layout.time_bits());
+        Self { epoch_unix_ns, tick_ns, end_slot: ticks.saturating_mul(1 << layout.sequence_bits()) }
+    }
 }
 
 /// How long one call has waited on one state.
@@ -58,6 +77,7 @@ impl<C: Clock> Rules<C> {
             on_rollback,
             bound_unix_ms,
             fork_generation: fork::watch()?,
+            glance: Glance::new(&layout),
             layout,
         })
     }
@@ -72,11 +92,36 @@ impl<C: Clock> Rules<C> {
         self.clock.unix_ns()
     }
 
+    /// True only if [`Self::slot`] would give `free` itself, as it does for all but the first call in a tick.
+    #[inline]
+    pub(super) fn allows_at_a_glance(&self, free: u64, now: i64) -> bool {
+        let Glance { epoch_unix_ns, tick_ns, end_slot } = self.glance;
+        let tick = free >> self.sequence_bits;
+        let start_unix_ns = epoch_unix_ns.wrapping_add_unsigned(tick.wrapping_mul(tick_ns));
+        free < end_slot && now.wrapping_sub(start_unix_ns).cast_unsigned() < tick_ns && !self.is_past_bound(tick)
+    }
+
+    #[inline]
+    fn is_past_bound(&self, tick: u64) -> bool {
+        self.bound_unix_ms.as_ref().is_some_and(|bound| self.start_unix_ms(tick) > bound.load(Ordering::Relaxed))
+    }
+
+    /// Whether `slot` may ever be issued.
+    pub(super) fn holds(&self, slot: u64) -> bool {
+        slot >> self.sequence_bits <= self.last_tick && slot < u64::MAX
+    }
+
+    /// How many slots its tick has from `slot` on. The state cannot pass `u64::MAX`, so that one is left out.
+    #[inline]
+    pub(super) fn left_in_tick(&self, slot: u64) -> u64 {
+        (slot | ((1 << self.sequence_bits) - 1)).saturating_add(1) - slot
+    }
+
     /// The slot to issue at the reading `now`, if the state allows one. One more than it still fits the state.
     #[inline]
     pub(super) fn slot(&self, free: u64, now: i64) -> Result<Option<u64>, GenerateError> {
         let tick = self.tick_at(now)?;
-        if self.bound_unix_ms.as_ref().is_some_and(|bound| self.start_unix_ms(tick) > bound.load(Ordering::Relaxed)) {
+        if self.is_past_bound(tick) {
             return Err(GenerateError::NotRenewed);
         }
         let slot = free.max(tick << self.sequence_bits);
@@ -92,9 +137,22 @@ impl<C: Clock> Rules<C> {
         self.layout.place_time(slot >> self.sequence_bits) | self.placed_machine | self.layout.place_sequence(sequence)
     }
 
+    /// The IDs of slots in a row, all of one tick.
+    #[inline]
+    pub(super) fn ids_from(&self, slot: u64, ids: &mut [u64]) {
+        let (mut next, step) = (self.id(slot), self.layout.place_sequence(1));
+        for id in ids {
+            *id = next;
+            next = next.wrapping_add(step);
+        }
+    }
+
+    pub(super) fn first_slot_at(&self, now: i64) -> Result<u64, GenerateError> {
+        Ok(self.tick_at(now)? << self.sequence_bits)
+    }
+
     pub(super) fn first_slot_of_next_tick(&self) -> Result<u64, GenerateError> {
-        let tick = self.tick_at(self.read_clock())?;
-        Ok((tick << self.sequence_bits).saturating_add(1 << self.sequence_bits))
+        Ok(self.first_slot_at(self.read_clock())?.saturating_add(1 << self.sequence_bits))
     }
 
     /// The first slot of the first tick that begins after `unix_ms`.
