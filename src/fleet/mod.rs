@@ -1,5 +1,6 @@
 //! Many writers on a virtual clock, each running the real generator.
 
+pub(crate) mod drill;
 mod plan;
 mod random;
 #[cfg(test)]
