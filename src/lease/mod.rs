@@ -1,1 +1,19 @@
-//! Machine numbers that are safe to reuse.
+//! Machine numbers that are safe to reuse: leased from etcd or ZooKeeper, or guarded by a state file.
+//!
+//! A holder stores a time bound before it stamps up to it, and the next holder of that number starts after the bound.
+//! So no two holders issue the same ID, whatever is paused and whichever clock is wrong. Start with [`Lease`].
+
+mod builder;
+mod error;
+mod holding;
+mod keeper;
+mod leased;
+#[cfg(feature = "lease")]
+mod pool;
+mod record;
+#[cfg(feature = "state-file")]
+mod state_file;
+
+pub use builder::Lease;
+pub use error::{LeaseError, LeaseErrorKind};
+pub use leased::LeasedSnowflake;

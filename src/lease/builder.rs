@@ -1,0 +1,120 @@
+//! A lease's settings.
+
+#[cfg(feature = "state-file")]
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::error::{LeaseError, LeaseErrorKind, Result};
+use super::holding::Request;
+use super::leased::LeasedSnowflake;
+use crate::clock::{Clock, SystemClock};
+use crate::generator::{OnRollback, Snowflake};
+use crate::id::Layout;
+
+const SHORTEST: Duration = Duration::from_millis(100);
+const LONGEST: Duration = Duration::from_secs(86_400);
+
+/// Where a machine number comes from, and how long to wait for it. [`acquire`](Self::acquire) gives the generator.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Lease<C = SystemClock> {
+    source: Source,
+    clock: C,
+    on_rollback: OnRollback,
+    ttl: Duration,
+    timeout: Duration,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    #[cfg(feature = "lease")]
+    Pool(Box<super::pool::Address>),
+    #[cfg(feature = "state-file")]
+    StateFile { path: PathBuf, machine: u64 },
+}
+
+impl Lease {
+    /// Any free number of the pool at `url`, such as `etcd://a:2379,b:2379/orders` or `zk://a:2181/orders`.
+    ///
+    /// The URL may have `USER:PASSWORD@` before the hosts, and the parameters `machines`, `ttl`, `timeout`, `tls`,
+    /// `cacert`, `cert`, `key` and `password_file`. Each service needs its Cargo feature, `etcd` or `zookeeper`.
+    ///
+    /// # Errors
+    /// The URL is malformed. Nothing is contacted yet.
+    #[cfg(feature = "lease")]
+    pub fn pool(url: &str) -> Result<Self, LeaseError> {
+        let address = super::pool::Address::parse(url)?;
+        let ttl = address.ttl.unwrap_or(Duration::from_secs(10));
+        let timeout = address.timeout.unwrap_or(Duration::from_secs(15));
+        Ok(Self::new(Source::Pool(Box::new(address)), ttl, timeout))
+    }
+
+    /// A number of your choosing, with its bound in the file at `path`, which is made if it does not exist.
+    #[cfg(feature = "state-file")]
+    pub fn state_file(path: impl Into<PathBuf>, machine: u64) -> Self {
+        Self::new(Source::StateFile { path: path.into(), machine }, Duration::from_secs(3), Duration::from_secs(5))
+    }
+
+    fn new(source: Source, ttl: Duration, timeout: Duration) -> Self {
+        Self { source, clock: SystemClock, on_rollback: OnRollback::default(), ttl, timeout }
+    }
+}
+
+impl<C: Clock + Send + Sync + 'static> Lease<C> {
+    /// Reads and waits on `clock`, in place of the system's.
+    pub fn clock<D: Clock + Send + Sync + 'static>(self, clock: D) -> Lease<D> {
+        let Self { source, on_rollback, ttl, timeout, .. } = self;
+        Lease { source, clock, on_rollback, ttl, timeout }
+    }
+
+    /// Sets what happens when the clock steps back while the number is held.
+    pub fn on_rollback(self, on_rollback: OnRollback) -> Self {
+        Self { on_rollback, ..self }
+    }
+
+    /// How far ahead time is reserved: the longest outage that goes unnoticed, and the longest that a crash keeps the
+    /// number from use. A service may grant another length, which then applies.
+    ///
+    /// The default is 10 s for a pool and 3 s for a state file.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        Self { ttl, ..self }
+    }
+
+    /// How long to wait for a number, for the clock to pass its bound, or for an overdue renewal.
+    ///
+    /// The default is 15 s for a pool and 5 s for a state file.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Takes a number, and starts a thread that renews it until the generator is dropped. This blocks.
+    ///
+    /// # Errors
+    /// No number could be had within the timeout, or a stored record is unreadable or for another layout.
+    pub fn acquire(self, layout: &Layout) -> Result<LeasedSnowflake<C>, LeaseError> {
+        let Self { source, clock, on_rollback, ttl, timeout } = self;
+        if !(SHORTEST..=LONGEST).contains(&ttl) || !(SHORTEST..=LONGEST).contains(&timeout) {
+            return Err(LeaseError::new(LeaseErrorKind::Settings, "ttl and timeout must be from 100ms to 24h"));
+        }
+        let clock = Arc::new(clock);
+        // Settings that can give no ID must fail before they are pinned. This ID is thrown away.
+        let rehearse = |machine| -> Result<u64> {
+            Ok(Snowflake::builder(layout, machine).clock(Arc::clone(&clock)).build()?.generate()?)
+        };
+        let request = Request { layout, clock: &*clock, ttl, timeout, started: Instant::now() };
+        let claim = match source {
+            #[cfg(feature = "lease")]
+            Source::Pool(address) => rehearse(0).and_then(|_| super::pool::claim(&address, &request))?,
+            #[cfg(feature = "state-file")]
+            Source::StateFile { path, machine } => {
+                rehearse(machine).and_then(|_| super::state_file::claim(&path, machine, &request))?
+            }
+        };
+        let floor_unix_ms = claim.floor_unix_ms;
+        let ids = LeasedSnowflake::start(claim, layout, Arc::clone(&clock), on_rollback, timeout)?;
+        // With the number held, or faster clocks would take it first every time.
+        request.await_clock(floor_unix_ms)?;
+        Ok(ids)
+    }
+}

@@ -1,0 +1,76 @@
+//! Why a machine number could not be had or kept.
+
+use std::fmt::Display;
+
+use crate::generator::{BuildError, GenerateError};
+
+/// Why a lease gave no machine number or no ID. The message names the cause and a remedy, and never a password.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct LeaseError {
+    kind: LeaseErrorKind,
+    message: Box<str>,
+}
+
+/// What a [`LeaseError`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LeaseErrorKind {
+    /// The URL, a file that it names, or another setting cannot be used.
+    Settings,
+    /// The service did not answer, or the state file could not be read or written. A later call may succeed.
+    Unavailable,
+    /// The service refused the credentials, or a certificate was not trusted.
+    Denied,
+    /// Every number of the pool is held, or another generator has the state file.
+    InUse,
+    /// The clock is further behind an earlier holder's bound than the timeout allows.
+    ClockBehind,
+    /// The pool or the state file was made for another layout, epoch, tick or machine number.
+    Mismatch,
+    /// A stored record is damaged, or from a newer version. It is left as it is.
+    Unreadable,
+    /// The number was released, or has passed to another holder. Acquire a new lease.
+    Lost,
+    /// The generator failed for a reason of its own.
+    Generate(GenerateError),
+}
+
+impl LeaseError {
+    pub(super) fn new(kind: LeaseErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string().into() }
+    }
+
+    /// Says where it happened.
+    pub(super) fn within(self, place: impl Display) -> Self {
+        Self::new(self.kind, format_args!("{place}: {self}"))
+    }
+
+    /// Whether another endpoint, or a later try, could do better.
+    pub(super) fn may_pass(&self) -> bool {
+        matches!(self.kind, LeaseErrorKind::Unavailable | LeaseErrorKind::Denied)
+    }
+
+    /// What the error is about.
+    #[must_use]
+    pub fn kind(&self) -> LeaseErrorKind {
+        self.kind
+    }
+}
+
+impl From<GenerateError> for LeaseError {
+    fn from(error: GenerateError) -> Self {
+        Self::new(LeaseErrorKind::Generate(error), error)
+    }
+}
+
+impl From<BuildError> for LeaseError {
+    fn from(error: BuildError) -> Self {
+        match error {
+            BuildError::Start(error) => error.into(),
+            other => Self::new(LeaseErrorKind::Settings, other),
+        }
+    }
+}
+
+pub(super) type Result<T, E = LeaseError> = std::result::Result<T, E>;

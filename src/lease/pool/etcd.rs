@@ -1,0 +1,219 @@
+//! etcd 3.4 and later, through its JSON gateway. There, bytes are base64, 64-bit integers are strings, and fields that
+//! are zero, false or empty are left out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use rustls::pki_types::CertificateDer;
+use serde_json::{Value, json};
+use ureq::Agent;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
+
+use super::address::{Address, Endpoint, Login};
+use super::service::{MARKER_PREFIX, Mark, Service, Stored, Write, silent, unavailable};
+use super::tls::{self, Tls};
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
+
+// gRPC's status codes.
+const INVALID_ARGUMENT: i64 = 3;
+const PERMISSION_DENIED: i64 = 7;
+const UNAUTHENTICATED: i64 = 16;
+
+pub(super) struct Etcd {
+    agent: Agent,
+    scheme: &'static str,
+    /// The present endpoint's URL.
+    base: String,
+    pool: String,
+    login: Option<Login>,
+    token: Option<String>,
+    asked_ttl: Duration,
+    patience: Duration,
+    lease: Option<i64>,
+}
+
+/// An error that etcd itself gave.
+struct Refusal {
+    code: i64,
+    message: String,
+}
+
+impl Etcd {
+    pub(super) fn new(address: &Address, tls: Option<Tls>, asked_ttl: Duration, patience: Duration) -> Result<Self> {
+        // Credentials go to the URL's hosts and to no other.
+        let config = Agent::config_builder().proxy(None).max_redirects(0);
+        let config = config.http_status_as_error(false).timeout_global(Some(patience));
+        let (scheme, config) = match tls {
+            Some(tls) => ("https", config.tls_config(tls_config(&tls)?)),
+            None => ("http", config),
+        };
+        Ok(Self {
+            agent: config.build().new_agent(),
+            scheme,
+            base: String::new(),
+            pool: address.pool.clone(),
+            login: address.login.clone(),
+            token: None,
+            asked_ttl,
+            patience,
+            lease: None,
+        })
+    }
+
+    fn key(&self, name: &str) -> String {
+        BASE64_STANDARD.encode(format!("{}/{name}", self.pool))
+    }
+
+    fn call(&mut self, method: &str, request: &Value) -> Result<Value> {
+        let mut answer = self.post(method, request)?;
+        if answer.as_ref().is_err_and(Refusal::wants_login)
+            && let Some(Login { user, password }) = self.login.clone()
+        {
+            self.token = None;
+            let session = self.post("auth/authenticate", &json!({ "name": user, "password": password }))?;
+            let hide = |refusal: Refusal| Refusal { message: refusal.message.replace(&password, "…"), ..refusal };
+            self.token = session.map_err(hide)?["token"].as_str().map(str::to_owned);
+            answer = self.post(method, request)?;
+        }
+        Ok(answer?)
+    }
+
+    fn post(&self, method: &str, request: &Value) -> Result<Result<Value, Refusal>> {
+        let mut post = self.agent.post(format!("{}/v3/{method}", self.base)).content_type("application/json");
+        if let Some(token) = &self.token {
+            post = post.header("Authorization", token);
+        }
+        let mut response = post.send(request.to_string()).map_err(|error| self.transport_error(error))?;
+        let body = response.body_mut().read_to_vec().map_err(|error| self.transport_error(error))?;
+        let mut answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+        // A streaming method wraps each answer, and each error.
+        for wrapper in ["result", "error"] {
+            if answer[wrapper].is_object() {
+                answer = answer[wrapper].take();
+            }
+        }
+        if let Some(message) = answer["message"].as_str() {
+            let code = integer(&answer["code"]).max(integer(&answer["grpc_code"]));
+            return Ok(Err(Refusal { code, message: message.escape_debug().to_string() }));
+        }
+        if response.status().is_success() && answer["header"].is_object() {
+            return Ok(Ok(answer));
+        }
+        if body.starts_with(b"CommonName") {
+            let message = "with authentication on, etcd's gateway takes only client certificates with no common name";
+            return Err(LeaseError::new(LeaseErrorKind::Denied, message));
+        }
+        Err(unavailable(format_args!("HTTP {}, and not from etcd's JSON gateway", response.status().as_u16())))
+    }
+
+    fn transport_error(&self, error: ureq::Error) -> LeaseError {
+        match error {
+            ureq::Error::Timeout(_) => silent(self.patience),
+            ureq::Error::Io(error) => tls::connection_error(&error),
+            ureq::Error::Rustls(error) => tls::refused(&error),
+            other => unavailable(other),
+        }
+    }
+}
+
+impl Service for Etcd {
+    fn attend(&mut self, endpoint: &Endpoint) -> Result<Duration> {
+        self.base = format!("{}://{endpoint}", self.scheme);
+        let mut seconds = 0;
+        if let Some(lease) = self.lease {
+            seconds = integer(&self.call("lease/keepalive", &json!({ "ID": lease.to_string() }))?["TTL"]);
+        }
+        if seconds <= 0 {
+            let asked = self.asked_ttl.as_millis().div_ceil(1000).to_string();
+            let granted = self.call("lease/grant", &json!({ "TTL": asked }))?;
+            (self.lease, seconds) = (Some(integer(&granted["ID"])), integer(&granted["TTL"]));
+        }
+        if seconds > 0 { Ok(Duration::from_secs(seconds as u64)) } else { Err(unavailable("no lease was granted")) }
+    }
+
+    fn read(&mut self, name: &str) -> Result<Option<Stored>> {
+        let answer = self.call("kv/range", &json!({ "key": self.key(name) }))?;
+        let stored = |pair: &Value| Stored { bytes: bytes(&pair["value"]), version: integer(&pair["mod_revision"]) };
+        Ok(answer["kvs"].get(0).map(stored))
+    }
+
+    fn markers(&mut self) -> Result<Vec<String>> {
+        // `:` follows the digits.
+        let (first, end) = (self.key(MARKER_PREFIX), self.key(&format!("{MARKER_PREFIX}:")));
+        let answer = self.call("kv/range", &json!({ "key": first, "range_end": end, "keys_only": true }))?;
+        let name = |pair: &Value| String::from_utf8(bytes(&pair["key"]).get(self.pool.len() + 1..)?.to_vec()).ok();
+        Ok(answer["kvs"].as_array().into_iter().flatten().filter_map(name).collect())
+    }
+
+    fn write(&mut self, write: &Write) -> Result<bool> {
+        // A key that does not exist has revision 0.
+        let is_at = |key: &str, revision: i64| json!({ "key": key, "target": "MOD", "result": "EQUAL", "mod_revision": revision.to_string() });
+        let key = self.key(write.name);
+        let mut compare = vec![is_at(&key, write.version.unwrap_or(0))];
+        let mut success = vec![json!({ "request_put": { "key": key, "value": BASE64_STANDARD.encode(write.bytes) } })];
+        if let Some((machine, mark)) = write.marker {
+            let key = self.key(&format!("{MARKER_PREFIX}{machine}"));
+            let lease = self.lease.ok_or_else(|| unavailable("there is no session"))?;
+            if mark == Mark::Create {
+                compare.push(is_at(&key, 0));
+            }
+            success.push(match mark {
+                Mark::Create | Mark::Keep => json!({ "request_put": { "key": key, "lease": lease.to_string() } }),
+                Mark::Remove => json!({ "request_delete_range": { "key": key } }),
+            });
+        }
+        Ok(self.call("kv/txn", &json!({ "compare": compare, "success": success }))?["succeeded"] == true)
+    }
+
+    fn abandon(&mut self) {
+        self.lease = None;
+    }
+}
+
+impl Refusal {
+    /// There is no token yet, or it has run out, or users or roles have changed since it was given.
+    fn wants_login(&self) -> bool {
+        self.code == UNAUTHENTICATED
+            || ["user name is empty", "revision of auth store is old"].iter().any(|text| self.message.contains(text))
+    }
+}
+
+impl From<Refusal> for LeaseError {
+    fn from(refusal: Refusal) -> Self {
+        let Refusal { code, message } = &refusal;
+        let wrong_password = *code == INVALID_ARGUMENT && message.contains("authentication failed");
+        if *code == PERMISSION_DENIED || wrong_password || message.contains("user name is empty") {
+            let remedy = "check the user and password, and that the user may read and write the pool's keys";
+            return Self::new(LeaseErrorKind::Denied, format_args!("{message}; {remedy}"));
+        }
+        unavailable(message)
+    }
+}
+
+fn integer(value: &Value) -> i64 {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok()).unwrap_or(0)
+}
+
+fn bytes(value: &Value) -> Vec<u8> {
+    value.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok()).unwrap_or_default()
+}
+
+fn tls_config(tls: &Tls) -> Result<TlsConfig> {
+    let owned = |chain: &[CertificateDer]| -> Vec<_> {
+        chain.iter().map(|certificate| Certificate::from_der(certificate).to_owned()).collect()
+    };
+    let identity = match &tls.identity {
+        Some((chain, key)) => {
+            let key = PrivateKey::from_pem(tls::key_pem(key).as_bytes()).map_err(|error| tls::bad("key", error))?;
+            Some(ClientCert::new_with_certs(&owned(chain), key))
+        }
+        None => None,
+    };
+    Ok(TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(crate::tls::provider()))
+        .root_certs(RootCerts::new_with_certs(&owned(&tls.roots)))
+        .client_cert(identity)
+        .build())
+}

@@ -1,0 +1,138 @@
+//! The little that a pool needs of a service, and failover between its endpoints.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::time::Duration;
+
+use super::address::{Address, Endpoint, Kind};
+use super::tls::TlsFiles;
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
+use crate::lease::holding::Request;
+
+pub(super) const MARKER_PREFIX: &str = "holder-";
+
+/// Names are relative to the pool. After an error, a write may or may not have happened, and may yet.
+pub(super) trait Service: Send {
+    /// Keeps the session alive or starts another, and gives the TTL that was granted. Later calls use this endpoint.
+    fn attend(&mut self, endpoint: &Endpoint) -> Result<Duration>;
+
+    /// The latest value, never a stale replica's.
+    fn read(&mut self, name: &str) -> Result<Option<Stored>>;
+
+    /// The names of all markers. Others may be among them.
+    fn markers(&mut self) -> Result<Vec<String>>;
+
+    /// Does all of `write` or none, and tells which.
+    fn write(&mut self, write: &Write) -> Result<bool>;
+
+    /// Gives up the session. Its markers go within a TTL.
+    fn abandon(&mut self);
+}
+
+pub(super) struct Stored {
+    pub bytes: Vec<u8>,
+    pub version: i64,
+}
+
+/// A compare-and-set.
+pub(super) struct Write<'a> {
+    pub name: &'a str,
+    /// The version that the record must have, or none if it must not exist.
+    pub version: Option<i64>,
+    pub bytes: &'a [u8],
+    pub marker: Option<(u64, Mark)>,
+}
+
+/// What a write does to a number's marker.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mark {
+    /// Fails the write if there is one.
+    Create,
+    /// Ties it to the present session, whether or not an earlier session's is left.
+    Keep,
+    Remove,
+}
+
+pub(super) fn record_name(machine: u64) -> String {
+    format!("bound-{machine}")
+}
+
+pub(super) fn held(service: &mut dyn Service) -> Result<BTreeSet<u64>> {
+    Ok(service.markers()?.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse().ok()).collect())
+}
+
+pub(super) fn unavailable(cause: impl Display) -> LeaseError {
+    LeaseError::new(LeaseErrorKind::Unavailable, cause)
+}
+
+pub(super) fn silent(waited: Duration) -> LeaseError {
+    unavailable(format_args!("timed out after {waited:?}"))
+}
+
+/// A service, reached through whichever endpoint last worked.
+pub(super) struct Link {
+    service: Box<dyn Service>,
+    /// Each with its last failure, if none has worked since.
+    endpoints: Vec<(Endpoint, Option<LeaseError>)>,
+    current: usize,
+    /// As last granted.
+    pub ttl: Duration,
+}
+
+impl Link {
+    pub(super) fn new(address: &Address, request: &Request) -> Result<Self> {
+        // Short enough to try another endpoint before the lease or the timeout runs out.
+        let share = request.timeout / address.endpoints.len() as u32;
+        let patience = (request.ttl / 4).clamp(Duration::from_secs(1), Duration::from_secs(5)).min(share);
+        let tls = address.tls.as_ref().map(TlsFiles::load).transpose()?;
+        let service: Result<Box<dyn Service>> = match address.kind {
+            #[cfg(feature = "etcd")]
+            Kind::Etcd => Ok(Box::new(super::etcd::Etcd::new(address, tls, request.ttl, patience)?)),
+            #[cfg(not(feature = "etcd"))]
+            Kind::Etcd => Err(LeaseError::new(LeaseErrorKind::Settings, "it needs idbench's `etcd` feature")),
+            #[cfg(feature = "zookeeper")]
+            Kind::ZooKeeper => Ok(Box::new(super::zookeeper::ZooKeeper::new(address, tls, request.ttl, patience)?)),
+            #[cfg(not(feature = "zookeeper"))]
+            Kind::ZooKeeper => Err(LeaseError::new(LeaseErrorKind::Settings, "it needs idbench's `zookeeper` feature")),
+        };
+        let endpoints = address.endpoints.iter().map(|endpoint| (endpoint.clone(), None)).collect();
+        Ok(Self { service: service?, endpoints, current: 0, ttl: request.ttl })
+    }
+
+    /// Runs `work`, which is given the granted TTL, in a live session. After a failure the next call tries the next
+    /// endpoint.
+    pub(super) fn attempt<T>(&mut self, work: impl FnOnce(&mut dyn Service, Duration) -> Result<T>) -> Result<T> {
+        let outcome = self.service.attend(&self.endpoints[self.current].0).and_then(|ttl| {
+            self.ttl = ttl;
+            work(&mut *self.service, ttl)
+        });
+        match outcome {
+            Err(error) if error.may_pass() => {
+                self.endpoints[self.current].1 = Some(error);
+                self.current = (self.current + 1) % self.endpoints.len();
+                Err(self.summary())
+            }
+            answered => {
+                self.endpoints.iter_mut().for_each(|(_, failure)| *failure = None);
+                answered
+            }
+        }
+    }
+
+    /// Whether every endpoint has failed since one last worked.
+    pub(super) fn all_failed(&self) -> bool {
+        self.endpoints.iter().all(|(_, failure)| failure.is_some())
+    }
+
+    fn summary(&self) -> LeaseError {
+        let failures = || self.endpoints.iter().filter_map(|(endpoint, failure)| Some((endpoint, failure.as_ref()?)));
+        let causes: Vec<_> = failures().map(|(endpoint, failure)| format!("{endpoint}: {failure}")).collect();
+        let causes = causes.join("; ");
+        if failures().any(|(_, failure)| failure.kind() == LeaseErrorKind::Denied) {
+            return LeaseError::new(LeaseErrorKind::Denied, causes);
+        }
+        unavailable(format_args!(
+            "cannot reach the service ({causes}); check that it is running, and the URL's hosts, ports and TLS settings"
+        ))
+    }
+}

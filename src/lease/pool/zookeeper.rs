@@ -1,0 +1,209 @@
+//! ZooKeeper 3.5 and later. A marker is an ephemeral node, and the TTL is the session's timeout.
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use async_io::Timer;
+use futures_lite::future;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::{ClientConfig, ClientConnection};
+use zookeeper_client::{Acl, Acls, Client, CreateMode, Error, SessionState, TlsOptions};
+
+use super::address::{Address, Endpoint, Login};
+use super::service::{MARKER_PREFIX, Mark, Service, Stored, Write, silent, unavailable};
+use super::tls::{self, Tls};
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
+
+pub(super) struct ZooKeeper {
+    pool: String,
+    login: Option<Login>,
+    /// For the client, and the same for finding out why it could not connect.
+    tls: Option<(TlsOptions, Arc<ClientConfig>)>,
+    asked_ttl: Duration,
+    patience: Duration,
+    session: Option<Session>,
+}
+
+#[derive(Clone)]
+struct Session {
+    client: Client,
+    /// The pool's own, which new nodes inherit.
+    acl: Vec<Acl>,
+}
+
+impl ZooKeeper {
+    pub(super) fn new(address: &Address, tls: Option<Tls>, asked_ttl: Duration, patience: Duration) -> Result<Self> {
+        let tls = match tls {
+            Some(tls) => Some((tls_options(&tls)?, Arc::new(tls.client_config()?))),
+            None => None,
+        };
+        // The client allows itself two fifths of this to connect.
+        let asked_ttl = asked_ttl.max(Duration::from_secs(1));
+        Ok(Self { pool: address.pool.clone(), login: address.login.clone(), tls, asked_ttl, patience, session: None })
+    }
+
+    fn connect(&self, endpoint: &Endpoint) -> Result<Session> {
+        // Detached, so that a marker outlasts a connection that is given up, until the next session takes it over.
+        let mut connector =
+            Client::connector().with_session_timeout(self.asked_ttl).with_fail_eagerly().with_detached();
+        if let Some(Login { user, password }) = &self.login {
+            connector = connector.with_auth("digest", format!("{user}:{password}").as_bytes());
+        }
+        let mut protocol = "tcp";
+        if let Some((options, _)) = &self.tls {
+            (protocol, connector) = ("tcp+tls", connector.with_tls(options.clone()));
+        }
+        let client = match self.block_on(connector.connect(&format!("{protocol}://{endpoint}"))) {
+            Err(Error::NoHosts) => return Err(self.diagnose(endpoint)),
+            other => other.map_err(|error| self.explain(error))?,
+        };
+        let acl = self.block_on(self.pool_acl(&client)).map_err(|error| self.explain(error))?;
+        Ok(Session { client, acl })
+    }
+
+    /// Makes the pool's node if there is none. With a login, that user alone may use it.
+    async fn pool_acl(&self, client: &Client) -> Result<Vec<Acl>, Error> {
+        let own = if self.login.is_some() { Acls::creator_all() } else { Acls::anyone_all() };
+        if client.check_stat(&self.pool).await?.is_none() {
+            if let Some((parent, _)) = self.pool.rsplit_once('/').filter(|(parent, _)| !parent.is_empty())
+                && client.check_stat(parent).await?.is_none()
+            {
+                client.mkdir(parent, &CreateMode::Persistent.with_acls(Acls::anyone_all())).await?;
+            }
+            client.mkdir(&self.pool, &CreateMode::Persistent.with_acls(own)).await?;
+        }
+        let (acl, _) = client.get_acl(&self.pool).await?;
+        // Digests are masked for a user who may not administer the node, and then cannot be copied.
+        let masked = acl.iter().any(|entry| entry.scheme() == "digest" && entry.id().ends_with(":x"));
+        Ok(if masked { own.to_vec() } else { acl })
+    }
+
+    /// The client says only that it found no host, so connect once more to learn why.
+    fn diagnose(&self, endpoint: &Endpoint) -> LeaseError {
+        let probe = || -> io::Result<()> {
+            let Some(address) = (&*endpoint.host, endpoint.port).to_socket_addrs()?.next() else { return Ok(()) };
+            let mut socket = TcpStream::connect_timeout(&address, self.patience)?;
+            socket.set_read_timeout(Some(self.patience))?;
+            if let Some((_, config)) = &self.tls {
+                let name = ServerName::try_from(endpoint.host.clone()).map_err(io::Error::other)?;
+                ClientConnection::new(Arc::clone(config), name).map_err(io::Error::other)?.complete_io(&mut socket)?;
+            }
+            Ok(())
+        };
+        match probe() {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => silent(self.patience),
+            Err(error) => tls::connection_error(&error),
+            Ok(()) if self.tls.is_some() => unavailable("it gave no session, and may want a client certificate"),
+            Ok(()) => unavailable("it gave no session"),
+        }
+    }
+
+    /// A failure ends the session, so that the next call can move to another endpoint.
+    fn call<T>(&mut self, work: impl AsyncFnOnce(&Session) -> Result<T, Error>) -> Result<T> {
+        let session = self.session.take().ok_or_else(|| unavailable("there is no session"))?;
+        let answer = self.block_on(work(&session)).map_err(|error| self.explain(error))?;
+        self.session = Some(session);
+        Ok(answer)
+    }
+
+    fn block_on<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let _spawner = spawns_core::enter(&OwnThread);
+        async_io::block_on(future::or(work, async {
+            Timer::after(self.patience).await;
+            Err(Error::Timeout)
+        }))
+    }
+
+    fn explain(&self, error: Error) -> LeaseError {
+        match error {
+            Error::Timeout => silent(self.patience),
+            Error::NoAuth | Error::AuthFailed | Error::InvalidAcl => {
+                let message = format!("{error}; check the user and password, and the ACL of the pool's node");
+                LeaseError::new(LeaseErrorKind::Denied, message)
+            }
+            other => unavailable(other),
+        }
+    }
+}
+
+impl Service for ZooKeeper {
+    fn attend(&mut self, endpoint: &Endpoint) -> Result<Duration> {
+        // The client keeps a session alive by itself.
+        let live = self.session.take().filter(|session| session.client.state() == SessionState::SyncConnected);
+        let session = live.map_or_else(|| self.connect(endpoint), Ok)?;
+        Ok(self.session.insert(session).client.session_timeout())
+    }
+
+    fn read(&mut self, name: &str) -> Result<Option<Stored>> {
+        let path = format!("{}/{name}", self.pool);
+        self.call(async |Session { client, .. }| {
+            client.sync(&path).await?;
+            match client.get_data(&path).await {
+                Ok((bytes, stat)) => Ok(Some(Stored { bytes, version: stat.version.into() })),
+                Err(Error::NoNode) => Ok(None),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    fn markers(&mut self) -> Result<Vec<String>> {
+        let pool = self.pool.clone();
+        self.call(async |session| session.client.list_children(&pool).await)
+    }
+
+    fn write(&mut self, write: &Write) -> Result<bool> {
+        let pool = self.pool.clone();
+        self.call(async |Session { client, acl }| {
+            let (path, acl) = (format!("{pool}/{}", write.name), Acls::new(acl));
+            let mut all = client.new_multi_writer();
+            match write.version {
+                Some(version) => all.add_set_data(&path, write.bytes, Some(version as i32))?,
+                None => all.add_create(&path, write.bytes, &CreateMode::Persistent.with_acls(acl))?,
+            }
+            if let Some((machine, mark)) = write.marker {
+                let path = format!("{pool}/{MARKER_PREFIX}{machine}");
+                let found = if mark == Mark::Create { None } else { client.check_stat(&path).await? };
+                let kept =
+                    mark == Mark::Keep && found.is_some_and(|stat| stat.ephemeral_owner == client.session_id().0);
+                if found.is_some() && !kept {
+                    all.add_delete(&path, None)?;
+                }
+                if mark != Mark::Remove && !kept {
+                    all.add_create(&path, &[], &CreateMode::Ephemeral.with_acls(acl))?;
+                }
+            }
+            match all.commit().await.map_err(Error::from) {
+                Ok(_) => Ok(true),
+                Err(Error::BadVersion | Error::NodeExists | Error::NoNode) => Ok(false),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    fn abandon(&mut self) {
+        self.session = None;
+    }
+}
+
+/// Runs the client's one task, which ends with its session, so that no async runtime is needed.
+struct OwnThread;
+
+impl spawns_core::Spawn for OwnThread {
+    fn spawn(&self, task: spawns_core::Task) {
+        let run = move || async_io::block_on(Box::into_pin(task.future));
+        // Without the thread, requests fail and are reported.
+        let _ = thread::Builder::new().name("idbench-zookeeper".to_owned()).spawn(run);
+    }
+}
+
+fn tls_options(tls: &Tls) -> Result<TlsOptions> {
+    // The client uses the process's default provider, and cannot choose between the two that are built in.
+    // This fails only if there is a default already.
+    let _ = crate::tls::provider().install_default();
+    let pem = |chain: &[CertificateDer]| chain.iter().map(|der| tls::pem("CERTIFICATE", der)).collect::<String>();
+    let options = TlsOptions::new().with_pem_ca(&pem(&tls.roots)).map_err(|error| tls::bad("cacert", error))?;
+    let Some((chain, key)) = &tls.identity else { return Ok(options) };
+    options.with_pem_identity(&pem(chain), &tls::key_pem(key)).map_err(|error| tls::bad("cert or key", error))
+}
