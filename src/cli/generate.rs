@@ -1,5 +1,6 @@
 //! `idbench generate`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,9 @@ use super::layout_args::LayoutArgs;
 use crate::clock::SystemClock;
 use crate::generator::{OnRollback, Scheme, Setup, SystemEntropy};
 use crate::id::Layout;
+use crate::lease::Lease;
 use crate::limits::STREAMED_IDS;
+use crate::system::interrupt::{self, CleanUp};
 use crate::system::progress;
 use crate::units::{format_duration, parse_count};
 
@@ -24,6 +27,9 @@ Examples:
   idbench generate uuid-v7
   idbench generate snowflake --machine 7 -n 5
   idbench generate snowflake --machine 7 --layout sonyflake-v2 --on-rollback refuse
+  idbench generate snowflake --machine 7 --state machine-7.json
+  idbench generate snowflake --lease etcd://etcd1:2379,etcd2:2379/orders
+  idbench generate snowflake --lease 'zk://app@zk1:2281/orders?password_file=zk.pass&cacert=ca.pem'
 
 auto-increment and sequential-128 keep no record between runs: each run counts from 1."
 )]
@@ -38,6 +44,17 @@ pub(super) struct Args {
     /// Snowflake's machine number, which no other running generator may have
     #[arg(long, value_name = "N", value_parser = parse_count)]
     machine: Option<u64>,
+    /// Take a free machine number from a pool in etcd or ZooKeeper
+    ///
+    /// etcd://[USER:PASSWORD@]HOST[:PORT][,HOST...][/POOL][?PARAMETERS], or the same with zk://. The parameters, with &
+    /// between them, are machines=8 or machines=512-1023, ttl=10s, timeout=15s, tls=true, cacert=FILE, cert=FILE,
+    /// key=FILE and password_file=FILE.
+    #[arg(long, value_name = "URL", conflicts_with = "machine")]
+    #[allow(clippy::doc_markdown, rustdoc::broken_intra_doc_links)]
+    lease: Option<String>,
+    /// Record in this file the time that --machine has used, so that no restart repeats an ID
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
     /// What Snowflake does when the clock steps back [default: wait]
     #[arg(long, value_name = "POLICY")]
     on_rollback: Option<Policy>,
@@ -56,37 +73,80 @@ enum Policy {
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let scheme = args.scheme;
     let layout = layout_for(scheme, &args.layout)?;
-    if scheme.uses_layout() {
-        ensure!(
-            args.machine.is_some(),
-            "{scheme} needs --machine N, since two generators with one number repeat each other's IDs; \
-             give each its own, from 0 to {}",
-            layout.machines() - 1
-        );
+    check_flags(args, &layout)?;
+    let on_rollback = match args.on_rollback {
+        None | Some(Policy::Wait) => OnRollback::default(),
+        Some(Policy::Refuse) => OnRollback::Refuse,
+    };
+    let machine = args.machine.unwrap_or_default();
+    let lease = match (&args.lease, &args.state) {
+        (Some(url), _) => Some(Lease::pool(url)?),
+        (None, file) => file.as_ref().map(|file| Lease::state_file(file, machine)),
+    };
+    if let Some(lease) = lease {
+        print_leased(lease.on_rollback(on_rollback), &layout, args)?;
     } else {
-        ensure!(args.machine.is_none(), "--machine applies only to snowflake; leave it out for {scheme}");
-        ensure!(args.on_rollback.is_none(), "--on-rollback applies only to snowflake; leave it out for {scheme}");
+        let generate = scheme.build(Setup {
+            clock: Arc::new(SystemClock),
+            entropy: Arc::new(SystemEntropy),
+            layout: &layout,
+            machine,
+            on_rollback,
+            // A script may run this command twice within one tick.
+            start_on_next_tick: true,
+        })?;
+        warn_of_long_tick(&layout, args.count);
+        print_keys(scheme, (0..args.count).map(|_| generate()))?;
     }
-    let generate = scheme.build(Setup {
-        clock: Arc::new(SystemClock),
-        entropy: Arc::new(SystemEntropy),
-        layout: &layout,
-        machine: args.machine.unwrap_or_default(),
-        on_rollback: match args.on_rollback {
-            None | Some(Policy::Wait) => OnRollback::default(),
-            Some(Policy::Refuse) => OnRollback::Refuse,
-        },
-        // A script may run this command twice within one tick.
-        start_on_next_tick: true,
-    })?;
-    if layout.tick() > Duration::from_secs(1) && args.count > 0 {
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check_flags(args: &Args, layout: &Layout) -> anyhow::Result<()> {
+    let scheme = args.scheme;
+    for (flag, given) in [
+        ("--machine", args.machine.is_some()),
+        ("--lease", args.lease.is_some()),
+        ("--state", args.state.is_some()),
+        ("--on-rollback", args.on_rollback.is_some()),
+    ] {
+        ensure!(scheme.uses_layout() || !given, "{flag} applies only to snowflake; leave it out for {scheme}");
+    }
+    ensure!(
+        !scheme.uses_layout() || args.machine.is_some() || args.lease.is_some(),
+        "{scheme} needs --machine N or --lease URL, since two generators with one number repeat each other's IDs; \
+         give each its own, from 0 to {}",
+        layout.machines() - 1
+    );
+    ensure!(
+        args.lease.is_none() || args.state.is_none(),
+        "--state goes with --machine; leave it out with --lease, which keeps the same record in the service"
+    );
+    Ok(())
+}
+
+fn print_leased(lease: Lease, layout: &Layout, args: &Args) -> anyhow::Result<()> {
+    let ids = Arc::new(lease.acquire(layout)?);
+    let held = Arc::clone(&ids);
+    let _release = CleanUp::new(move || {
+        if let Err(error) = held.release() {
+            progress::warn(format_args!("machine {} stays reserved until its time runs out: {error}", held.machine()));
+        }
+    });
+    warn_of_long_tick(layout, args.count);
+    let generate = |_| -> anyhow::Result<u128> {
+        interrupt::check()?;
+        Ok(ids.generate()?.into())
+    };
+    print_keys(args.scheme, (0..args.count).map(generate))
+}
+
+fn warn_of_long_tick(layout: &Layout, count: u64) {
+    if layout.tick() > Duration::from_secs(1) && count > 0 {
         let tick = format_duration(layout.tick());
         progress::warn(format_args!(
             "waiting up to {tick} for a new tick, since an earlier run may have used this one"
         ));
     }
-    print_keys(scheme, (0..args.count).map(|_| generate()))?;
-    Ok(ExitCode::SUCCESS)
 }
 
 /// Parses a scheme's name, and lists the names in help, errors and completions.
