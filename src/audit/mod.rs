@@ -1,1 +1,41 @@
-//! The `audit` module.
+//! Says what a file's IDs are, and what is wrong with them.
+//!
+//! The file is read once into [`Ids`], at 16 bytes an ID. A [`Subject`] settles how those are to be decoded, and each
+//! [`check`] then adds its figures and findings to the [`Audit`].
+
+mod chance;
+mod check;
+mod epoch;
+mod ids;
+mod lines;
+mod repeats;
+mod subject;
+mod timestamp;
+mod versions;
+mod words;
+
+pub(crate) use ids::Ids;
+pub(crate) use subject::{Options, Subject};
+
+use crate::results::audit::Audit;
+
+const FORMAT_VERSION: u32 = 1;
+
+pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
+    let ids = subject.ids;
+    let mut audit = Audit {
+        format_version: FORMAT_VERSION,
+        file: ids.name.clone(),
+        ids: ids.count(),
+        notes: ids.notes.clone(),
+        ..Audit::default()
+    };
+    let bar = crate::system::progress::bar("checking", Some(check::ALL.len() as u64));
+    for check in check::ALL {
+        crate::system::interrupt::check()?;
+        check(subject, &mut audit);
+        bar.inc(1);
+    }
+    audit.findings.sort_by_key(|finding| finding.severity);
+    Ok(audit)
+}

@@ -1,8 +1,133 @@
 //! `idbench audit`.
 
-#[derive(clap::Args)]
-pub(super) struct Args {}
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`audit` is not built yet")
+use anyhow::{Context, ensure};
+
+use super::layout_args::LayoutArgs;
+use crate::audit::{self, Ids, Options, Subject};
+use crate::input::{Columns, RowReader};
+use crate::model::{Engine, Prediction, Quantity, Table, simulate};
+use crate::results::audit::{Audit, Cost, Pages};
+use crate::system::{files, progress};
+use crate::units::{format_count, parse_size};
+use crate::{limits, report};
+
+/// Say what a file's IDs are, and what is wrong with them
+///
+/// Exit status 1 means duplicates, rounding or unreadable rows. Every other finding is advice.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  idbench audit ids.txt
+  idbench audit tweets.csv --column id --layout twitter --html audit.html
+  idbench audit orders.csv.gz --time-column created_at --engine postgres --json
+  psql -c 'SELECT id FROM orders' | idbench audit -")]
+pub(super) struct Args {
+    /// IDs as a list, CSV, JSON or database client output; - is standard input
+    file: PathBuf,
+    /// The column that holds the IDs: its name, or its number from 1
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
+    /// A column of creation times, to infer a Snowflake's epoch or a counter's rate
+    #[arg(long, value_name = "NAME", alias = "timestamp-column")]
+    time_column: Option<String>,
+    /// Test the spread over this many shards [default: 4, 8, 16 and 64]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = clap::value_parser!(u64).range(2..=65_536))]
+    shards: Option<u64>,
+    /// Model what this key order costs in postgres, mysql, sqlite, sqlite-rowid, redb or sled
+    #[arg(long, value_name = "ENGINE")]
+    engine: Option<Engine>,
+    /// With --engine, bytes in each row beside the key [default: 0]
+    #[arg(long, value_name = "BYTES", requires = "engine", allow_negative_numbers = true, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
+    payload: Option<u64>,
+    /// With --engine, its cache [default: the engine's own]
+    #[arg(long, value_name = "SIZE", requires = "engine", value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
+    cache: Option<u64>,
+    /// Also write a page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    layout: LayoutArgs,
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let layout = args.layout.given().then(|| args.layout.layout()).transpose()?;
+    if let Some(page) = &args.html {
+        ensure!(page.as_os_str() != "-" && !page.is_dir(), "--html takes the name of a file, such as audit.html");
+        let is_input = page.canonicalize().is_ok_and(|page| args.file.canonicalize().is_ok_and(|file| file == page));
+        ensure!(!is_input, "--html would replace the file of IDs; give the page another name");
+    }
+    let rows = RowReader::open(&args.file, Columns { id: args.column.as_deref(), extra: args.time_column.as_deref() })?;
+    let ids = Ids::read(rows, args.time_column.is_some())?;
+    let now_unix_ms = jiff::Timestamp::now().as_millisecond();
+    let subject = Subject::new(&ids, Options { layout, shards: args.shards, now_unix_ms });
+    let mut audit = audit::examine(&subject)?;
+    if let Some(engine) = args.engine {
+        audit.cost = Some(cost(args, engine, &subject, &audit)?);
+    }
+    for note in &audit.notes {
+        progress::warn(format_args!("{}: {note}", audit.file));
+    }
+    if let Some(page) = &args.html {
+        files::replace(page, report::audit::html(&audit))?;
+        progress::say(format_args!("Wrote {}", page.display()));
+    }
+    let text = if args.json { serde_json::to_string(&audit)? + "\n" } else { report::audit::terminal(&audit) };
+    super::print_verdict(&text, !audit.is_damaged())
+}
+
+fn cost(args: &Args, engine: Engine, subject: &Subject, audit: &Audit) -> anyhow::Result<Cost> {
+    let (width, keys) =
+        subject.distinct_keys().context("--engine needs keys of 64 or 128 bits: integers, TSIDs, UUIDs or ULIDs")?;
+    let table = Table {
+        payload_bytes: args.payload.unwrap_or(0),
+        cache_bytes: args.cache.unwrap_or(engine.default_cache_bytes()),
+        ..Table::new(engine, width)
+    };
+    let mut keys: Vec<_> = keys.collect();
+    let bar = progress::bar("modelling", Some(2 * keys.len() as u64));
+    let model = |keys: &[u128]| {
+        let chunks = keys.chunks(1 << 16).inspect(|chunk| bar.inc(chunk.len() as u64));
+        simulate(&table, chunks.flatten().copied().map(anyhow::Ok))
+    };
+    let in_file_order = model(&keys)?;
+    keys.sort_unstable();
+    let sorted = model(&keys)?;
+
+    let mut notes = in_file_order.notes.clone();
+    if audit.finding("sorted").is_some() {
+        notes.push("The file is sorted, so this may not be the cost of the order of arrival.".to_owned());
+    }
+    if let left_out @ 1.. = audit.ids - in_file_order.rows {
+        notes.push(format!("Copies and IDs of another form are left out: {}.", format_count(left_out)));
+    }
+    let written = in_file_order.figure(Quantity::BytesWritten);
+    if written.estimate.is_ok() && !written.validated {
+        notes.push("Bytes written are not validated against the real engine.".to_owned());
+    }
+    Ok(Cost {
+        engine: engine.name(),
+        source: "modelled",
+        rows: in_file_order.rows,
+        payload_bytes: table.payload_bytes,
+        cache_bytes: table.cache_bytes,
+        in_file_order: pages(&in_file_order),
+        sorted: pages(&sorted),
+        notes,
+    })
+}
+
+fn pages(prediction: &Prediction) -> Pages {
+    let count = |quantity| prediction.value(quantity).map(|value| value as u64);
+    Pages {
+        leaf_pages: count(Quantity::LeafPages),
+        leaf_splits: count(Quantity::LeafSplits),
+        leaf_fill: prediction.value(Quantity::LeafFill),
+        bytes_written: count(Quantity::BytesWritten),
+    }
 }

@@ -17,7 +17,7 @@ mod tests;
 mod window;
 
 pub(crate) use keys::KeyReader;
-pub(crate) use rows::{Columns, RowReader};
+pub(crate) use rows::{Columns, RowReader, Unreadable};
 
 /// How many rows the shape of a file is worked out from.
 const SAMPLE_ROWS: usize = 200;

@@ -59,7 +59,6 @@ impl Row<'_> {
     }
 
     /// The second column, without padding or quotes, if one was asked for and the row has it.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no verb reads a second column"))]
     pub(crate) fn extra(&self) -> Option<&[u8]> {
         self.extra.map(undress)
     }

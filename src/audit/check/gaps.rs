@@ -1,0 +1,52 @@
+//! The numbers that an auto-increment skipped.
+
+use crate::audit::Subject;
+use crate::audit::chance::{quantile, sample};
+use crate::audit::ids::Form;
+use crate::audit::words::{counted, percent};
+use crate::results::audit::{Audit, Finding, Gaps};
+use crate::units::format_count;
+
+/// Numbers that are usually further apart than this are not a counter's, or are a thin sample of one.
+const WIDEST_STEP: u64 = 1000;
+
+pub(super) fn check(subject: &Subject, audit: &mut Audit) {
+    let Some((group, _)) = subject.group(Form::Integer) else { return };
+    let mut ids: Vec<_> = group.keys.iter().map(|&key| key as u64).filter(|&id| id < subject.counters_end).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let mut steps: Vec<_> = sample(ids.len().saturating_sub(1), 100_000).map(|at| ids[at + 1] - ids[at]).collect();
+    steps.sort_unstable();
+    if steps.is_empty() || quantile(&steps, 0.5) > WIDEST_STEP {
+        return;
+    }
+    let all_steps = || ids.windows(2).map(|pair| (pair[1] - pair[0], pair[0]));
+    // A sequence may count in twos or tens, as it does where several servers share one.
+    let step = Some(steps[0]).filter(|&step| all_steps().all(|(size, _)| size.is_multiple_of(step))).unwrap_or(1);
+    let skips = || all_steps().filter(|&(size, _)| size > step).map(|(size, after)| (size / step - 1, after));
+    let text = |id: u64| if group.signed { id.cast_signed().to_string() } else { id.to_string() };
+    let largest = skips().min_by_key(|&(missing, _)| std::cmp::Reverse(missing));
+    let gaps = Gaps {
+        lowest: text(ids[0]),
+        highest: text(ids[ids.len() - 1]),
+        step,
+        count: skips().count() as u64,
+        missing: skips().map(|(missing, _)| missing).sum(),
+        largest: largest.map_or(0, |(missing, _)| missing),
+        largest_after: largest.map(|(_, after)| text(after)),
+    };
+    if let Some(after) = &gaps.largest_after {
+        let share = gaps.missing as f64 / (gaps.missing as f64 + ids.len() as f64);
+        let message = format!(
+            "The counter skips {} in {}, {} of its range.",
+            counted(gaps.missing, "value"),
+            counted(gaps.count, "gap"),
+            percent(share)
+        );
+        let remedy = "Rollbacks, upserts, deletes and restarts all leave gaps, which only use up the range sooner. \
+                      Never take an ID for a row count, and check a large gap against the export.";
+        let evidence = format!("The largest misses {} after {after}.", format_count(gaps.largest));
+        audit.findings.push(Finding::advice("gaps", gaps.missing, message, remedy).because(evidence));
+    }
+    audit.gaps = Some(gaps);
+}

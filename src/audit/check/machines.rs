@@ -1,0 +1,37 @@
+//! The machines that made the IDs, and their shares.
+
+use std::collections::BTreeMap;
+
+use crate::audit::Subject;
+use crate::results::audit::{Audit, MachineShare};
+
+/// Beyond this, the field is random and names no machine.
+const MOST_MACHINES: usize = 1 << 18;
+const MOST_LISTED: usize = 1024;
+
+pub(super) fn check(subject: &Subject, audit: &mut Audit) {
+    let names_machines = |name| ["snowflake", "tsid", "uuid-v1", "uuid-v6", "objectid"].contains(&name);
+    if !audit.schemes.iter().any(|scheme| names_machines(scheme.name)) {
+        return;
+    }
+    let mut counts = BTreeMap::new();
+    for group in &subject.ids.groups {
+        for machine in group.keys.iter().filter_map(|&key| subject.machine(group.form, key)) {
+            *counts.entry((group.is_64_bit(), machine)).or_insert(0u64) += 1;
+            if counts.len() > MOST_MACHINES {
+                audit.notes.push("the machine field has too many values to name machines".to_owned());
+                return;
+            }
+        }
+    }
+    let total: u64 = counts.values().sum();
+    audit.machines = (total > 0).then_some(counts.len() as u64);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|&(_, ids)| std::cmp::Reverse(ids));
+    let shares = counts.into_iter().take(MOST_LISTED).map(|((is_number, machine), ids)| MachineShare {
+        machine: if is_number { machine.to_string() } else { format!("{machine:012x}") },
+        ids,
+        share: ids as f64 / total as f64,
+    });
+    audit.machine_shares = shares.collect();
+}

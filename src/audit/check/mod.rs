@@ -1,0 +1,39 @@
+//! One file for each check.
+
+mod duplicates;
+mod fleet;
+mod gaps;
+mod js_unsafe;
+mod layout;
+mod machines;
+mod order;
+mod rounding;
+mod schemes;
+mod sequence;
+mod shards;
+mod space;
+mod swapped;
+mod time;
+mod unreadable;
+
+use super::Subject;
+use crate::results::audit::Audit;
+
+/// A check may use what those above it found.
+pub(super) const ALL: &[fn(&Subject, &mut Audit)] = &[
+    layout::check,
+    gaps::check,
+    schemes::check,
+    time::check,
+    order::check,
+    rounding::check,
+    duplicates::check,
+    unreadable::check,
+    machines::check,
+    sequence::check,
+    space::check,
+    swapped::check,
+    shards::check,
+    js_unsafe::check,
+    fleet::check,
+];

@@ -1,0 +1,211 @@
+//! IDs that were passed through a 64-bit float and printed in full.
+//!
+//! That sets a small sequence to 0, which is just what a quiet generator gives. What tells them apart is the IDs of
+//! one tick falling together, or low bits that are in use and yet always end in zeros.
+
+use std::ops::Range;
+
+use super::{EXACT, Sign, is_exact_float, lost_bits};
+use crate::audit::Subject;
+use crate::audit::chance::{CERTAIN, Tally, surprise};
+use crate::audit::ids::Group;
+use crate::audit::repeats::{Repeat, mirrored};
+use crate::audit::words::{counted, percent};
+use crate::results::audit::Audit;
+
+const HARM: &str = "passed through a 64-bit float";
+/// How often IDs share a tick is judged from how often they fall within this many.
+const NEAR_TICKS: u64 = 8;
+
+struct File<'a> {
+    subject: &'a Subject<'a>,
+    group: &'a Group,
+    /// Copies that rounding could have made: near their first, and not in a repeated run of rows.
+    twins: Vec<Repeat>,
+    has_trend: bool,
+}
+
+pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat], audit: &Audit) -> Option<Sign> {
+    let length = group.keys.len();
+    let has_trend = audit.order.as_ref().is_some_and(|order| order.trend != "none");
+    let is_near = |repeat: &&Repeat| !has_trend || (repeat.copy - repeat.first) as usize <= (length / 10).max(100);
+    let is_replay = mirrored(repeats) * 2 > repeats.len();
+    let twins = repeats.iter().filter(|_| !is_replay).filter(is_near).copied().collect();
+    let file = File { subject, group, twins, has_trend };
+    let large = || (0..length).map(|index| file.id(index)).filter(|&id| id > EXACT);
+    let (count, exact) = (large().count(), large().filter(|&id| is_exact_float(id)).count());
+    if exact < 3 {
+        return None;
+    }
+    let sign = |is_certain, evidence, rows: Range<usize>| {
+        let marks = Box::new(move |index, id| rows.contains(&index) && id > EXACT && is_exact_float(id));
+        Some(Sign { is_certain, harm: HARM, evidence, marks })
+    };
+    if exact == count {
+        let all = "Every ID above 2^53 is exact as a float";
+        return match file.collapse(0..length).or_else(|| file.coarse_low_bits()) {
+            Some(proof) => sign(true, format!("{all}, and {proof}."), 0..length),
+            None => {
+                sign(false, format!("{all}, as it also is when a quiet generator's sequence stays at 0."), 0..length)
+            }
+        };
+    }
+    let run = file.longest_exact_run();
+    let elsewhere = (exact - run.len()) as f64 / (count - run.len()) as f64;
+    let is_odd = surprise(run.len() as u64, run.len() as u64, elsewhere.max(0.1)) > CERTAIN + (count as f64).ln();
+    let stretch = format!(
+        "From line {} to {} every ID is exact as a float, against {} elsewhere",
+        group.lines.of(run.start),
+        group.lines.of(run.end - 1),
+        percent(elsewhere)
+    );
+    let rows = if is_odd && file.is_as_busy(&run) { Some(run.clone()) } else { None };
+    if is_odd && let Some(proof) = file.collapse(run.clone()) {
+        sign(true, format!("{stretch}, and {proof}."), run)
+    } else if let Some(proof) = file.coarse_low_bits().or_else(|| file.only_exact_ids_repeat()) {
+        sign(true, format!("In part of the file, {proof}."), rows.unwrap_or(0..length))
+    } else if rows.is_some() && file.is_thin_sample() {
+        sign(true, format!("{stretch}, though the rate is much the same and the IDs do not come in bursts."), run)
+    } else {
+        sign(false, format!("{stretch}. A spell without bursts would look the same."), rows?)
+    }
+}
+
+impl File<'_> {
+    fn id(&self, index: usize) -> u64 {
+        self.group.magnitude(self.group.keys[index])
+    }
+
+    fn distinct(&self, rows: Range<usize>) -> Vec<u64> {
+        let mut ids: Vec<_> = rows.map(|index| self.id(index)).filter(|&id| id > EXACT).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// The positions of the IDs that have twins among these rows.
+    fn repeated(&self, rows: &Range<usize>) -> Vec<u32> {
+        let inside = |repeat: &&Repeat| [repeat.first, repeat.copy].iter().all(|&at| rows.contains(&(at as usize)));
+        let mut firsts: Vec<_> = self.twins.iter().filter(inside).map(|repeat| repeat.first).collect();
+        firsts.retain(|&first| self.id(first as usize) > EXACT);
+        firsts.sort_unstable();
+        firsts.dedup();
+        firsts
+    }
+
+    /// Among rows that are all exact: IDs repeat where a healthy generator would have counted up.
+    fn collapse(&self, rows: Range<usize>) -> Option<String> {
+        let repeated = self.repeated(&rows).len();
+        if repeated == 0 {
+            return None;
+        }
+        let layout = self.subject.layout.clone().unwrap_or_default();
+        let mut ids = self.distinct(rows);
+        let time = layout.place_time((1 << layout.time_bits()) - 1);
+        ids.sort_unstable_by_key(|id| (id & !time, *id));
+        let reach = NEAR_TICKS * layout.tick().as_millis() as u64;
+        let is_near = |a: u64, b: u64| {
+            a & !time == b & !time && layout.decode(a).unix_ms.abs_diff(layout.decode(b).unix_ms) <= reach
+        };
+        let near: usize =
+            (0..ids.len()).map(|at| ids[at + 1..].iter().take_while(|&&next| is_near(ids[at], next)).count()).sum();
+        // Two IDs are half as likely to share a tick as to be any given number of ticks apart.
+        let expected = near as f64 / NEAR_TICKS as f64 / 2.0;
+        let fits_the_rate = expected >= 0.5 && (expected / 4.0..=expected * 4.0 + 3.0).contains(&(repeated as f64));
+        // Bursts collapse at any rate. A join that doubles every row does not leave uneven numbers of copies.
+        let is_doubled = repeated == ids.len() && self.twins.len().is_multiple_of(repeated) && self.is_even();
+        let is_common = repeated >= 10 && repeated * 20 >= ids.len();
+        ((fits_the_rate || is_common) && !is_doubled).then(|| {
+            format!("{} repeated where a sequence should have counted up within a tick", counted(repeated as u64, "ID"))
+        })
+    }
+
+    /// Whether every repeated ID has the same few copies.
+    fn is_even(&self) -> bool {
+        let mut firsts: Vec<_> = self.twins.iter().map(|repeat| repeat.first).collect();
+        firsts.sort_unstable();
+        let mut copies = firsts.chunk_by(u32::eq).map(<[_]>::len);
+        copies.next().is_some_and(|first| first <= 2 && copies.all(|count| count == first))
+    }
+
+    /// Low bits that are in use, as a large or random sequence uses them, and yet land on floats too often.
+    fn coarse_low_bits(&self) -> Option<String> {
+        let width = match &self.subject.layout {
+            Some(layout) if layout.place_sequence(1) == 1 => layout.sequence_bits(),
+            Some(_) => return None,
+            None => 10,
+        };
+        let (mut tally, mut odd, mut endings) = (Tally::default(), 0, Vec::new());
+        for id in self.distinct(0..self.group.keys.len()) {
+            if lost_bits(id) < width && id.trailing_zeros() < width {
+                let hit = is_exact_float(id);
+                tally.add(hit, (1.0 / f64::from(1 << lost_bits(id))).min(0.33));
+                odd += u64::from(id.trailing_zeros() == lost_bits(id));
+                if hit && endings.len() < 4 && !endings.contains(&(id as u16)) {
+                    endings.push(id as u16);
+                }
+            }
+        }
+        // Without a layout, those bits may be a machine number, or lie above a narrower sequence.
+        let is_sequence = self.subject.layout.is_some() || (endings.len() == 4 && odd * 4 >= tally.hits);
+        (tally.surprise() > CERTAIN && is_sequence && self.could_be_rounded(&tally)).then(|| {
+            format!(
+                "{} use their low bits in a float's steps, where chance would give about {:.0}",
+                counted(tally.hits, "ID"),
+                tally.expected
+            )
+        })
+    }
+
+    /// A float that drops one bit makes every ID even, as does a counter that goes up in twos.
+    fn could_be_rounded(&self, tally: &Tally) -> bool {
+        tally.expected * 4.0 < tally.trials as f64 || !self.twins.is_empty()
+    }
+
+    /// Generators that share a machine number repeat other sequences than 0 as well.
+    fn only_exact_ids_repeat(&self) -> Option<String> {
+        let all = 0..self.group.keys.len();
+        let repeated = self.repeated(&all);
+        let exact = repeated.iter().filter(|&&first| is_exact_float(self.id(first as usize))).count() as u64;
+        let ids = if exact > 0 { self.distinct(all) } else { return None };
+        let inexact = ids.iter().filter(|&&id| !is_exact_float(id)).count() as f64 / ids.len() as f64;
+        let is_odd = surprise(exact, repeated.len() as u64, 1.0 - inexact * inexact) > CERTAIN;
+        (is_odd && exact * 10 >= repeated.len() as u64 * 9).then(|| {
+            format!(
+                "{} that are exact as floats repeat, while the other {} hardly do",
+                counted(exact, "ID"),
+                percent(inexact)
+            )
+        })
+    }
+
+    fn longest_exact_run(&self) -> Range<usize> {
+        let (mut longest, mut start) = (0..0, 0);
+        for index in 0..self.group.keys.len() {
+            let id = self.id(index);
+            if id <= EXACT || !is_exact_float(id) {
+                start = index + 1;
+            } else if index + 1 - start > longest.len() {
+                longest = start..index + 1;
+            }
+        }
+        longest
+    }
+
+    /// Whether IDs come about as fast in the run as outside it, so that it is not just the quiet of the night.
+    fn is_as_busy(&self, run: &Range<usize>) -> bool {
+        let width =
+            |rows: Range<usize>| if rows.is_empty() { 0 } else { self.id(rows.start).abs_diff(self.id(rows.end - 1)) };
+        let length = self.group.keys.len();
+        let outside = (width(0..run.start) as f64 + width(run.end..length) as f64) / (length - run.len()) as f64;
+        !self.has_trend || width(run.clone()) as f64 / run.len() as f64 <= 3.0 * outside
+    }
+
+    /// Whether IDs with a sequence above 0 mostly lack the one before. Then the rest of the generator's load sets the
+    /// sequence, and bursts among these rows do not.
+    fn is_thin_sample(&self) -> bool {
+        let ids = self.distinct(0..self.group.keys.len());
+        let inexact = || ids.windows(2).filter(|pair| !is_exact_float(pair[1]));
+        inexact().filter(|pair| pair[0] + 1 == pair[1]).count() * 10 < inexact().count()
+    }
+}

@@ -1,0 +1,106 @@
+//! IDs that end in too many zeros: a float printed in its shortest form, or a number cut to 15 digits or fewer.
+//!
+//! A binary layout decides whether an ID is divisible by a power of two, but leaves powers of five to chance. So among
+//! IDs divisible by 2^z, one in 5^z should end in z zeros, however quiet or busy the generator.
+
+use super::{EXACT, Sign, is_exact_float, lost_bits};
+use crate::audit::Subject;
+use crate::audit::chance::{CERTAIN, SUSPECT, Tally};
+use crate::audit::ids::Group;
+use crate::audit::repeats::Repeat;
+use crate::audit::words::counted;
+
+/// The first number with 16 digits.
+pub(super) const LEAST: u64 = 1_000_000_000_000_000;
+const LOW_BITS: u64 = 1023;
+
+/// How many zeros a kind of rounding leaves at the end of an ID, if it touches that ID.
+type Zeros = fn(u64) -> Option<u32>;
+
+/// What `1.22065E+18` becomes when it is formatted as a whole number again. A lone digit is likelier to be chosen.
+fn few_digits(id: u64) -> Option<u32> {
+    (id >= LEAST && !id.is_multiple_of(10u64.pow(id.ilog10()))).then(|| id.ilog10() - 6)
+}
+
+fn fifteen_digits(id: u64) -> Option<u32> {
+    (id >= LEAST).then(|| id.ilog10() - 14)
+}
+
+/// The shortest form ends in at least as many zeros as fit between one float and the next.
+fn shortest_float(id: u64) -> Option<u32> {
+    (id > EXACT && !is_exact_float(id)).then(|| (1u64 << lost_bits(id)).ilog10().max(1))
+}
+
+fn ends_in(id: u64, zeros: u32) -> bool {
+    id.is_multiple_of(10u64.pow(zeros))
+}
+
+struct Trial {
+    tally: Tally,
+    /// Hits with one zero more than rounding needs.
+    rounder: u64,
+    /// Whether the hits differ in their low bits.
+    is_varied: bool,
+}
+
+fn weigh(ids: impl Iterator<Item = u64>, zeros: Zeros) -> Trial {
+    let (mut tally, mut rounder, mut endings) = (Tally::default(), 0, Vec::new());
+    for (id, zeros) in ids.filter_map(|id| Some((id, zeros(id).filter(|&zeros| id.trailing_zeros() >= zeros)?))) {
+        let hit = ends_in(id, zeros);
+        tally.add(hit, 1.0 / 5u64.pow(zeros) as f64);
+        rounder += u64::from(hit && ends_in(id, zeros + 1));
+        if hit && endings.len() < 3 && !endings.contains(&(id & LOW_BITS)) {
+            endings.push(id & LOW_BITS);
+        }
+    }
+    Trial { tally, rounder, is_varied: endings.len() == 3 }
+}
+
+pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Option<Sign> {
+    // Copies are not fresh evidence.
+    let distinct = || {
+        let mut copies = repeats.iter().map(|repeat| repeat.copy).peekable();
+        let firsts = (0..).zip(&group.keys).filter(move |(index, _)| copies.next_if_eq(index).is_none());
+        firsts.map(|(_, &key)| group.magnitude(key)).filter(|&id| id >= LEAST)
+    };
+    // A quiet generator on a timer keeps one remainder for ever, so a sequence of 0 is no trial.
+    let with_low_bits = || distinct().filter(|id| id & LOW_BITS != 0);
+    let few = weigh(distinct(), few_digits);
+    let fifteen = weigh(with_low_bits(), fifteen_digits);
+    let shortest = weigh(with_low_bits(), shortest_float);
+    let strength = |trial: &Trial| if trial.is_varied { trial.tally.surprise() } else { 0.0 };
+
+    // Each coarser rounding passes the finer tests too.
+    let (trial, zeros, harm): (_, Zeros, _) = if few.tally.surprise() > SUSPECT
+        && (few.tally.hits * 2 > fifteen.tally.hits || strength(&fifteen) <= SUSPECT)
+        && strength(&shortest) <= few.tally.surprise().max(SUSPECT)
+    {
+        (few, few_digits, "cut to a few digits, as scientific notation does")
+    } else if strength(&fifteen) > SUSPECT
+        && (fifteen.tally.hits * 10 > shortest.tally.hits * 8 || strength(&shortest) <= SUSPECT)
+    {
+        (fifteen, fifteen_digits, "cut or rounded to 15 digits, as a spreadsheet does")
+    } else if strength(&shortest) > SUSPECT {
+        (shortest, shortest_float, "passed through a 64-bit float and printed in short, as JavaScript does")
+    } else {
+        return None;
+    };
+    let is_marked = move |id| zeros(id).is_some_and(|zeros| ends_in(id, zeros));
+    let has_collapsed = repeats.iter().any(|repeat| is_marked(group.magnitude(group.keys[repeat.copy as usize])));
+    // Rounding leaves its last digit to chance. IDs built in decimal, such as nanosecond times, do not.
+    let is_drastic = trial.tally.expected < trial.tally.trials as f64 * 1e-6;
+    let may_be_decimal = subject.layout.is_none()
+        && !is_drastic
+        && (trial.rounder * 10 > trial.tally.hits * 8 || (subject.counters_end == u64::MAX && !has_collapsed));
+    let doubt = if may_be_decimal { " IDs built in decimal, or a counter with a step, can look the same." } else { "" };
+    Some(Sign {
+        is_certain: trial.tally.surprise() > CERTAIN && !may_be_decimal,
+        harm,
+        evidence: format!(
+            "{} end in the zeros that this leaves, where chance would give about {:.0}.{doubt}",
+            counted(trial.tally.hits, "distinct ID"),
+            trial.tally.expected
+        ),
+        marks: Box::new(move |_, id| is_marked(id)),
+    })
+}

@@ -1,0 +1,147 @@
+//! When the IDs were made, how fast, and whether any claim to be from the future.
+
+use crate::audit::Subject;
+use crate::audit::ids::NO_TIME;
+use crate::audit::words::{counted, date, lines};
+use crate::results::audit::{Audit, Finding, Time};
+
+const PERIODS: u64 = 100;
+
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    subject: &'a Subject<'a>,
+    column: bool,
+}
+
+impl Source<'_> {
+    #[inline]
+    fn each(self, mut visit: impl FnMut(i64)) {
+        for group in &self.subject.ids.groups {
+            if self.column {
+                group.stamps.iter().copied().filter(|&stamp| stamp != NO_TIME).for_each(&mut visit);
+            } else {
+                group.keys.iter().filter_map(|&key| self.subject.unix_ms(group.form, key)).for_each(&mut visit);
+            }
+        }
+    }
+
+    /// Of the times that are in the future, and of the rest.
+    fn ranges(self) -> [Range; 2] {
+        let [mut future, mut past] = [Range { count: 0, first: i64::MAX, last: i64::MIN }; 2];
+        self.each(|unix_ms| if self.subject.is_future(unix_ms) { future.add(unix_ms) } else { past.add(unix_ms) });
+        [future, past]
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Range {
+    count: u64,
+    first: i64,
+    last: i64,
+}
+
+impl Range {
+    #[inline]
+    fn add(&mut self, unix_ms: i64) {
+        *self = Self { count: self.count + 1, first: self.first.min(unix_ms), last: self.last.max(unix_ms) };
+    }
+}
+
+pub(super) fn check(subject: &Subject, audit: &mut Audit) {
+    let mut source = Source { subject, column: false };
+    let [future, mut past] = source.ranges();
+    if future.count > 0 {
+        audit.findings.push(from_the_future(subject, future, past.count));
+    } else if past.count == 0 {
+        source.column = true;
+        past = source.ranges()[1];
+    }
+    // A few IDs from a wrong clock would stretch the range and thin the rate, so they are left out of both.
+    let range = if past.count >= future.count { past } else { future };
+    if range.count == 0 || crate::id::date::rfc3339(range.last).is_none() {
+        return;
+    }
+    let span_ms = range.last.abs_diff(range.first);
+    let period_ms = (span_ms + 1).div_ceil(PERIODS);
+    let mut counts = vec![0; (span_ms / period_ms + 1) as usize];
+    let mut seconds = Seconds::new(range);
+    // Neighbours mostly share a period, which saves dividing.
+    let (mut period, mut bounds) = (0, 0..0);
+    source.each(|unix_ms| {
+        if (range.first..=range.last).contains(&unix_ms) {
+            let elapsed = unix_ms.abs_diff(range.first);
+            if !bounds.contains(&elapsed) {
+                period = elapsed / period_ms;
+                bounds = period * period_ms..(period + 1) * period_ms;
+            }
+            counts[period as usize] += 1;
+            seconds.add(unix_ms);
+        }
+    });
+    let (peak_second, peak_per_second) = seconds.peak();
+    audit.time = Some(Time {
+        source: if source.column { "column" } else { "ids" },
+        first: date(range.first),
+        last: date(range.last),
+        first_unix_ms: range.first,
+        last_unix_ms: range.last,
+        mean_per_second: (span_ms > 0).then(|| (range.count - 1) as f64 * 1000.0 / span_ms as f64),
+        peak_per_second,
+        peak_at: date(peak_second * 1000),
+        future: future.count,
+        counts,
+        period_ms,
+    });
+}
+
+/// IDs in each second of the clock, in at most 4 bytes an ID: a count for each second, or a second for each ID.
+struct Seconds {
+    first: i64,
+    is_counts: bool,
+    values: Vec<u32>,
+}
+
+impl Seconds {
+    fn new(range: Range) -> Self {
+        // 32 bits hold 136 years, and anything older than that is no real time.
+        let last = range.last.div_euclid(1000);
+        let first = range.first.div_euclid(1000).max(last - i64::from(u32::MAX));
+        let is_counts = last.abs_diff(first) < range.count;
+        Self { first, is_counts, values: if is_counts { vec![0; (last - first) as usize + 1] } else { Vec::new() } }
+    }
+
+    #[inline]
+    fn add(&mut self, unix_ms: i64) {
+        match u32::try_from(unix_ms.div_euclid(1000) - self.first) {
+            Ok(second) if self.is_counts => self.values[second as usize] += 1,
+            Ok(second) => self.values.push(second),
+            Err(_) => {}
+        }
+    }
+
+    fn peak(mut self) -> (i64, u64) {
+        let peak = if self.is_counts {
+            self.values.iter().zip(0..).map(|(&count, second)| (u64::from(count), second)).max()
+        } else {
+            self.values.sort_unstable();
+            self.values.chunk_by(u32::eq).map(|run| (run.len() as u64, i64::from(run[0]))).max()
+        };
+        peak.map_or((self.first, 0), |(count, second)| (self.first + second, count))
+    }
+}
+
+fn from_the_future(subject: &Subject, future: Range, others: u64) -> Finding {
+    let places = subject.ids.groups.iter().flat_map(|group| {
+        let is_future = |key| subject.unix_ms(group.form, key).is_some_and(|unix_ms| subject.is_future(unix_ms));
+        group.keys.iter().enumerate().filter(move |(_, key)| is_future(**key)).map(|(index, _)| group.lines.of(index))
+    });
+    let remedy = if others < future.count {
+        "Check this machine's clock and, for 64-bit IDs, the layout, the epoch and the tick."
+    } else {
+        "Find the writer whose clock was ahead. When real time catches up, it may make the same IDs again."
+    };
+    let message = format!("{} dated in the future, up to {}.", counted(future.count, "ID"), date(future.last));
+    let finding = Finding::advice("future-ids", future.count, message, remedy).at(places);
+    let evidence = format!("See {}.", lines(finding.lines.iter().copied(), future.count));
+    finding.because(evidence)
+}

@@ -1,0 +1,30 @@
+//! Rows that hold no ID.
+
+use crate::audit::Subject;
+use crate::audit::words::{counted, lines};
+use crate::results::audit::{Audit, Finding};
+
+pub(super) fn check(subject: &Subject, audit: &mut Audit) {
+    let bad = &subject.ids.bad_rows;
+    let Some((commonest, _)) = bad.reasons.iter().max_by_key(|(_, count)| count) else { return };
+    audit.unreadable = bad.reasons.iter().map(|(_, count)| count).sum();
+    audit.unreadable_rows.clone_from(&bad.listed);
+
+    let places = || bad.listed.iter().map(|row| row.line);
+    let message =
+        format!("{} cannot be read: {}.", counted(audit.unreadable, "row"), lines(places(), audit.unreadable));
+    let reason = commonest.to_string();
+    let example = bad.listed.iter().find(|row| row.reason == reason).unwrap_or(&bad.listed[0]);
+    // Each reason ends with its remedy.
+    let (problem, remedy) = example.reason.split_once("; ").unwrap_or((&example.reason, "correct the rows"));
+    let value = if example.text.is_empty() { "an empty value".to_owned() } else { format!("`{}`", example.text) };
+    let others = if bad.reasons.len() > 1 { " Other rows have other faults, which --json lists." } else { "" };
+    let evidence = format!("On line {}, {value} {problem}.{others}", example.line);
+    let remedy = match remedy.strip_prefix("expected ") {
+        Some(forms) => format!("Correct or remove these rows. An ID is {forms}."),
+        None => format!("{}{}.", remedy[..1].to_uppercase(), &remedy[1..]),
+    };
+    audit
+        .findings
+        .push(Finding::damage("unreadable-rows", audit.unreadable, message, remedy).because(evidence).at(places()));
+}

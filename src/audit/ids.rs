@@ -1,0 +1,204 @@
+//! A file's IDs in memory, in file order.
+
+use anyhow::{bail, ensure};
+use uuid::Uuid;
+
+use super::lines::Lines;
+use super::timestamp;
+use crate::id::{AnyId, NotAnId, Ulid, excerpt};
+use crate::input::{RowReader, Unreadable};
+use crate::results::audit::UnreadableRow;
+use crate::system::progress;
+use crate::units::format_count;
+
+/// Positions are kept in 32 bits.
+const MOST_IDS: u64 = 4_000_000_000;
+const MOST_LISTED_ROWS: usize = 1000;
+/// In place of a timestamp that could not be read.
+pub(super) const NO_TIME: i64 = i64::MIN;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    Integer,
+    Tsid,
+    Uuid,
+    Ulid,
+    ObjectId,
+    Ksuid,
+}
+
+/// The IDs that were written in one form.
+pub(super) struct Group {
+    pub(super) form: Form,
+    /// A negative integer is its two's complement. A KSUID has its first 128 bits here.
+    pub(super) keys: Vec<u128>,
+    /// The last 32 bits of each KSUID.
+    pub(super) tails: Vec<u32>,
+    /// From the timestamp column, in Unix milliseconds. Empty without one.
+    pub(super) stamps: Vec<i64>,
+    /// Whether any was written with a minus sign.
+    pub(super) signed: bool,
+    pub(super) lines: Lines,
+}
+
+#[derive(Default)]
+pub(super) struct BadRows {
+    pub(super) listed: Vec<UnreadableRow>,
+    pub(super) reasons: Vec<(Unreadable, u64)>,
+}
+
+pub(crate) struct Ids {
+    pub(super) name: String,
+    pub(super) notes: Vec<String>,
+    /// None is empty, and the largest is first.
+    pub(super) groups: Vec<Group>,
+    pub(super) bad_rows: BadRows,
+}
+
+impl Ids {
+    /// `timed` says that the reader's second column holds timestamps.
+    pub(crate) fn read(mut rows: RowReader, timed: bool) -> anyhow::Result<Self> {
+        let name = rows.name().to_owned();
+        let mut groups = [Form::Integer, Form::Tsid, Form::Uuid, Form::Ulid, Form::ObjectId, Form::Ksuid].map(|form| {
+            Group { form, keys: vec![], tails: vec![], stamps: vec![], signed: false, lines: Lines::default() }
+        });
+        let mut bad_rows = BadRows::default();
+        let (mut untimed, mut first_untimed) = (0, None);
+        let size = rows.progress().1;
+        let bar = progress::bar(if size.is_some() { "reading" } else { "rows" }, size);
+        let mut seen = 0u64;
+        while let Some(row) = rows.next_row()? {
+            match row.id {
+                Ok(id) => {
+                    let group = push(&mut groups, id, row.line);
+                    if timed {
+                        let text = row.extra().unwrap_or_default();
+                        let stamp = timestamp::parse(text);
+                        if stamp.is_none() {
+                            untimed += 1;
+                            first_untimed.get_or_insert_with(|| format!("line {}: `{}`", row.line, shown(text)));
+                        }
+                        group.stamps.push(stamp.unwrap_or(NO_TIME));
+                    }
+                }
+                Err(reason) => bad_rows.push(row.line, row.text(), reason),
+            }
+            seen += 1;
+            if seen.is_multiple_of(1 << 16) {
+                bar.set_position(if size.is_some() { rows.progress().0 } else { seen });
+                ensure!(seen < MOST_IDS, "{name}: it has over {} rows; audit it in parts", format_count(MOST_IDS));
+            }
+        }
+        let mut groups: Vec<_> = groups.into_iter().filter(|group| !group.keys.is_empty()).collect();
+        groups.sort_by_key(|group| std::cmp::Reverse(group.keys.len()));
+        let mut ids = Self { name, notes: rows.notes().to_vec(), groups, bad_rows };
+        ids.refuse_if_no_ids()?;
+        if let Some(first) = first_untimed {
+            ensure!(
+                untimed < ids.count(),
+                "{}: {first} is not a time; --time-column takes dates such as 2024-05-17 09:30:00, or Unix time",
+                ids.name
+            );
+            ids.notes.push(format!("timestamps that could not be read: {}, from {first}", format_count(untimed)));
+        }
+        Ok(ids)
+    }
+
+    /// A file of nothing but ruined IDs is damage to report. Anything else with no ID is the wrong file.
+    fn refuse_if_no_ids(&self) -> anyhow::Result<()> {
+        if self.groups.is_empty() && self.bad_rows.through_a_float() == 0 {
+            match self.bad_rows.listed.first() {
+                Some(row) => bail!("{}: it has no IDs. Line {}: `{}` {}", self.name, row.line, row.text, row.reason),
+                None => bail!("{}: it has no IDs; check the export", self.name),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn count(&self) -> u64 {
+        self.groups.iter().map(|group| group.keys.len() as u64).sum()
+    }
+}
+
+fn shown(text: &[u8]) -> String {
+    excerpt(&String::from_utf8_lossy(&text[..text.len().min(256)]))
+}
+
+#[inline]
+fn push(groups: &mut [Group; 6], id: AnyId, line: u64) -> &mut Group {
+    let big_endian = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte));
+    let (form, key) = match id {
+        AnyId::Unsigned(number) => (Form::Integer, number.into()),
+        AnyId::Negative(number) => {
+            groups[Form::Integer as usize].signed = true;
+            (Form::Integer, number.cast_unsigned().into())
+        }
+        AnyId::Tsid(bits) => (Form::Tsid, bits.into()),
+        AnyId::Uuid(bits) => (Form::Uuid, bits),
+        AnyId::Ulid(ulid) => (Form::Ulid, ulid.into()),
+        AnyId::ObjectId(bytes) => (Form::ObjectId, big_endian(&bytes)),
+        AnyId::Ksuid(bytes) => {
+            groups[Form::Ksuid as usize].tails.push(big_endian(&bytes[16..]) as u32);
+            (Form::Ksuid, big_endian(&bytes[..16]))
+        }
+    };
+    let group = &mut groups[form as usize];
+    group.lines.push(group.keys.len(), line);
+    group.keys.push(key);
+    group
+}
+
+impl BadRows {
+    fn push(&mut self, line: u64, text: &[u8], reason: Unreadable) {
+        match self.reasons.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, count)) => *count += 1,
+            None => self.reasons.push((reason, 1)),
+        }
+        if self.listed.len() < MOST_LISTED_ROWS {
+            self.listed.push(UnreadableRow { line, text: shown(text), reason: reason.to_string() });
+        }
+    }
+
+    /// How many are written as floats.
+    pub(super) fn through_a_float(&self) -> u64 {
+        let is_float = |reason| matches!(reason, Unreadable::Value(NotAnId::Scientific | NotAnId::Float));
+        self.reasons.iter().filter(|(reason, _)| is_float(*reason)).map(|(_, count)| count).sum()
+    }
+}
+
+impl Group {
+    pub(super) fn is_64_bit(&self) -> bool {
+        matches!(self.form, Form::Integer | Form::Tsid)
+    }
+
+    /// An integer's distance from zero, as it was written.
+    #[inline]
+    pub(super) fn magnitude(&self, key: u128) -> u64 {
+        if self.signed { (key as i64).unsigned_abs() } else { key as u64 }
+    }
+
+    /// The ID at `index`, in the usual spelling of its form.
+    pub(super) fn text(&self, index: usize) -> String {
+        let key = self.keys[index];
+        match self.form {
+            Form::Integer if self.signed => (key as i64).to_string(),
+            Form::Integer => key.to_string(),
+            Form::Tsid => Ulid::from(key).to_string().split_off(13),
+            Form::Uuid => Uuid::from_u128(key).to_string(),
+            Form::Ulid => Ulid::from(key).to_string(),
+            Form::ObjectId => format!("{key:024x}"),
+            Form::Ksuid => base62(key, self.tails[index]),
+        }
+    }
+}
+
+fn base62(mut high: u128, tail: u32) -> String {
+    const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    let (mut text, mut low) = ([0; 27], u64::from(tail));
+    for digit in text.iter_mut().rev() {
+        low |= ((high % 62) as u64) << 32;
+        *digit = DIGITS[(low % 62) as usize];
+        (high, low) = (high / 62, low / 62);
+    }
+    text.map(char::from).iter().collect()
+}

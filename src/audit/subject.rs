@@ -1,0 +1,152 @@
+//! The IDs, with how they are to be decoded.
+
+use super::chance::{quantile, sample};
+use super::epoch;
+use super::ids::{Form, Group, Ids};
+use super::repeats::{self, Repeat};
+use super::versions::Versions;
+use crate::id::{KeyWidth, Layout};
+use crate::results::audit::Epoch;
+
+/// A millisecond Snowflake passes this in its first five minutes, and few counters ever do.
+const COUNTERS_END: u64 = 1 << 40;
+/// Clocks may be this far ahead before their IDs count as from the future.
+pub(super) const CLOCK_SLACK_MS: i64 = 300_000;
+const GREGORIAN_EPOCH_MS: i64 = -12_219_292_800_000;
+const KSUID_EPOCH_S: i64 = 1_400_000_000;
+
+pub(crate) struct Options {
+    pub(crate) layout: Option<Layout>,
+    pub(crate) shards: Option<u64>,
+    pub(crate) now_unix_ms: i64,
+}
+
+pub(crate) struct Subject<'a> {
+    pub(super) ids: &'a Ids,
+    pub(super) options: Options,
+    /// Given, or borne out by timestamps. Never a guess.
+    pub(super) layout: Option<Layout>,
+    pub(super) epoch: Option<Epoch>,
+    /// Integers below this are not read as Snowflakes.
+    pub(super) counters_end: u64,
+    pub(super) versions: Versions,
+    /// For each group.
+    pub(super) repeats: Vec<Vec<Repeat>>,
+    tsid: Layout,
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn new(ids: &'a Ids, options: Options) -> Self {
+        let find = |form| ids.groups.iter().find(|group| group.form == form);
+        let integers = find(Form::Integer);
+        let counters_end = integers.map_or(0, |group| counters_end(group, options.layout.is_some()));
+        let epoch = integers.and_then(|group| epoch::infer(group, counters_end, options.layout.as_ref()));
+        let layout = match (options.layout.clone(), &epoch) {
+            // A list of fields comes with the default epoch, which its user need not have meant.
+            (Some(layout), Some(epoch))
+                if layout.epoch_unix_ms() == Layout::default().epoch_unix_ms()
+                    && !epoch::agrees(epoch, layout.epoch_unix_ms()) =>
+            {
+                layout.with_epoch_unix_ms(epoch.unix_ms).ok()
+            }
+            (None, Some(Epoch { preset: Some(name), .. })) => name.parse().ok(),
+            (layout, _) => layout,
+        };
+        let bar = crate::system::progress::bar("comparing", None);
+        bar.set_position(ids.count());
+        Self {
+            ids,
+            tsid: options.layout.clone().unwrap_or_else(Layout::tsid),
+            options,
+            layout: layout.filter(|_| ids.groups.iter().any(Group::is_64_bit)),
+            epoch,
+            counters_end,
+            versions: find(Form::Uuid).map(|group| Versions::in_use(&group.keys)).unwrap_or_default(),
+            repeats: ids.groups.iter().map(repeats::find).collect(),
+        }
+    }
+
+    /// The keys of the commonest form, in file order and without their copies. `None` if no store takes that form.
+    pub(crate) fn distinct_keys(&self) -> Option<(KeyWidth, impl Iterator<Item = u128>)> {
+        let group = self.main().filter(|group| !matches!(group.form, Form::ObjectId | Form::Ksuid))?;
+        let mut copies = self.repeats[0].iter().map(|repeat| repeat.copy).peekable();
+        let keys = (0..).zip(&group.keys).filter(move |(index, _)| copies.next_if_eq(index).is_none());
+        Some((if group.is_64_bit() { KeyWidth::Bits64 } else { KeyWidth::Bits128 }, keys.map(|(_, &key)| key)))
+    }
+
+    /// The commonest form. Order means nothing from one form to another.
+    pub(super) fn main(&self) -> Option<&'a Group> {
+        self.ids.groups.first()
+    }
+
+    pub(super) fn group(&self, form: Form) -> Option<(&'a Group, &[Repeat])> {
+        self.ids.groups.iter().zip(&self.repeats).find(|(group, _)| group.form == form).map(|(a, b)| (a, &b[..]))
+    }
+
+    /// The known layout, if this ID is one of its.
+    #[inline]
+    pub(super) fn layout_of(&self, form: Form, key: u128) -> Option<&Layout> {
+        let is_snowflake = form == Form::Tsid || (form == Form::Integer && key as u64 >= self.counters_end);
+        self.layout.as_ref().filter(|layout| is_snowflake && layout.holds(key as u64))
+    }
+
+    /// Every ID of the known layout.
+    pub(super) fn snowflakes(&self) -> impl Iterator<Item = u64> {
+        let groups = self.ids.groups.iter().filter(|group| group.is_64_bit());
+        groups.flat_map(move |group| {
+            group.keys.iter().filter(move |&&key| self.layout_of(group.form, key).is_some()).map(|&key| key as u64)
+        })
+    }
+
+    #[inline]
+    pub(super) fn unix_ms(&self, form: Form, key: u128) -> Option<i64> {
+        let field = |shift: u32, width: u32| (key >> shift) as i64 & ((1 << width) - 1);
+        let gregorian = |steps: i64| GREGORIAN_EPOCH_MS + steps / 10_000;
+        match form {
+            Form::Integer => self.layout_of(form, key).map(|layout| layout.decode(key as u64).unix_ms),
+            Form::Tsid => Some(self.tsid.decode(key as u64).unix_ms),
+            Form::Uuid => match self.versions.of(key)? {
+                7 => Some(field(80, 48)),
+                1 => Some(gregorian(field(64, 12) << 48 | field(80, 16) << 32 | field(96, 32))),
+                6 => Some(gregorian(field(80, 48) << 12 | field(64, 12))),
+                _ => None,
+            },
+            Form::Ulid => Some(field(80, 48)),
+            Form::ObjectId => Some(field(64, 32) * 1000),
+            Form::Ksuid => Some((field(96, 32) + KSUID_EPOCH_S) * 1000),
+        }
+    }
+
+    /// A Snowflake's machine number, a UUID's node, or an `ObjectId`'s process.
+    #[inline]
+    pub(super) fn machine(&self, form: Form, key: u128) -> Option<u64> {
+        match form {
+            Form::Uuid => matches!(self.versions.of(key), Some(1 | 6)).then_some(key as u64 & ((1 << 48) - 1)),
+            Form::ObjectId => Some((key >> 24) as u64 & ((1 << 40) - 1)),
+            _ => {
+                let layout = self.layout_of(form, key).filter(|layout| layout.machine_bits() > 0)?;
+                Some(layout.decode(key as u64).machine)
+            }
+        }
+    }
+
+    pub(super) fn is_future(&self, unix_ms: i64) -> bool {
+        unix_ms > self.options.now_unix_ms + CLOCK_SLACK_MS
+    }
+}
+
+/// A table may have moved from a counter to Snowflakes, and a counter may start high.
+fn counters_end(group: &Group, layout_given: bool) -> u64 {
+    let ids = || group.keys.iter().map(|&key| key as u64);
+    if layout_given {
+        // Unless a gulf parts them from the rest, small IDs are from the layout's first minutes.
+        let has_any = |from: u64, to: u64| ids().any(|id| (from..to).contains(&id));
+        let is_parted = !has_any(COUNTERS_END >> 4, COUNTERS_END << 4) && has_any(COUNTERS_END << 4, u64::MAX);
+        return if is_parted { COUNTERS_END } else { 0 };
+    }
+    let mut some: Vec<_> = sample(group.keys.len(), 10_000).map(|index| group.keys[index] as u64).collect();
+    some.sort_unstable();
+    let width = quantile(&some, 0.95) - quantile(&some, 0.05);
+    let is_dense = width > 0 && width / 100 < group.keys.len() as u64;
+    if is_dense && quantile(&some, 0.5) >= COUNTERS_END { u64::MAX } else { COUNTERS_END }
+}

@@ -1,0 +1,195 @@
+//! An audit's figures, as tables.
+
+use crate::id::date::rfc3339;
+use crate::report::document::{Block, Tone};
+use crate::report::table::Table;
+use crate::report::wording::{Unit, counted, list};
+use crate::results::audit::{Audit, Order, Pages, Scheme, Space};
+use crate::units::{format_count, format_size};
+
+fn share(share: f64) -> String {
+    Unit::Share.short(share)
+}
+
+/// `2024-05-17 09:30:00`, from RFC 3339.
+fn moment(date: &str) -> String {
+    date.split_once('.').map_or(date, |(whole, _)| whole).replace('T', " ")
+}
+
+/// The unit that suits a length of time, in milliseconds and by name.
+pub(super) fn time_unit(ms: f64) -> (f64, &'static str) {
+    let units = [(31_557_600e3, "years"), (86_400e3, "days"), (3_600e3, "hours"), (60e3, "minutes"), (1e3, "s")];
+    units.into_iter().find(|(unit, _)| ms >= 2.0 * unit).unwrap_or((1.0, "ms"))
+}
+
+fn length(ms: u64) -> String {
+    let (unit, name) = time_unit(ms as f64);
+    format!("{} {name}", if unit > 1.0 { Unit::Number.short(ms as f64 / unit) } else { format_count(ms) })
+}
+
+pub(super) fn summary(audit: &Audit) -> Table {
+    let time = audit.time.as_ref();
+    let rows = [
+        ("Scheme", (!audit.schemes.is_empty()).then(|| list(audit.schemes.iter().map(scheme)))),
+        ("Layout", layout(audit)),
+        (
+            "Inferred epoch",
+            audit.inferred_epoch.as_ref().map(|it| format!("{}, give or take {}", it.date, length(it.spread_ms / 2))),
+        ),
+        (
+            "Time",
+            time.map(|time| {
+                let span = length(time.last_unix_ms.abs_diff(time.first_unix_ms));
+                let source = if time.source == "column" { ", by the timestamp column" } else { "" };
+                format!("{} to {} UTC ({span}){source}", moment(&time.first), moment(&time.last))
+            }),
+        ),
+        (
+            "Rate",
+            time.and_then(|time| {
+                let (mean, peak) = (Unit::Number.short(time.mean_per_second?), format_count(time.peak_per_second));
+                Some(format!("{mean} a second; {peak} in the busiest second, {}", moment(&time.peak_at)))
+            }),
+        ),
+        ("Machines", machines(audit)),
+        (
+            "Sequence",
+            audit.sequence.as_ref().map(|it| {
+                let [highest, busiest, ceiling] = [it.highest, it.busiest_tick, it.ceiling].map(format_count);
+                let zero = share(it.zero_share);
+                format!("0 in {zero} of IDs, at most {highest}; the busiest tick used {busiest} of {ceiling}")
+            }),
+        ),
+        ("Order", audit.order.as_ref().map(order)),
+        (
+            "Lateness",
+            audit.order.as_ref().and_then(|order| order.lateness_ms.as_ref()).filter(|it| it.max > 0).map(|it| {
+                let [median, p99, max] = [it.median, it.p99, it.max].map(length);
+                format!("behind the newest ID so far by {median} (median), {p99} (99%), {max} (most)")
+            }),
+        ),
+        (
+            "Counter",
+            audit.count.as_ref().map(|it| {
+                let (gaps, missing) = (counted(it.count as usize, "gap"), format_count(it.missing));
+                format!("{} to {} in steps of {}; {gaps}, {missing} missing", it.lowest, it.highest, it.step)
+            }),
+        ),
+        ("Space", audit.space.as_ref().map(|it| space(it, time.is_some()))),
+        (
+            "Shards",
+            audit.count.first().map(|it| {
+                let [modulo, hash] = [it.modulo_largest_share, it.hash_largest_share].map(share);
+                format!("the fullest of {} has {modulo} by modulo, {hash} by hash", format_count(it.count))
+            }),
+        ),
+        ("To imitate", audit.fleet.as_ref().map(|fleet| format!("idbench advise {}", fleet.flags))),
+    ];
+    let rows = rows.into_iter().filter_map(|(name, text)| Some([name.to_owned(), text?]));
+    Table::of_text(["IDs", &format_count(audit.ids)], rows)
+}
+
+fn scheme(scheme: &Scheme) -> String {
+    let name = match scheme.name {
+        "128-bit" => "128 bits with no UUID version",
+        "integer" => "integers of no known scheme",
+        name => name,
+    };
+    let part = if scheme.share < 1.0 { format!(" ({})", share(scheme.share)) } else { String::new() };
+    format!("{}{name}{part}", if scheme.certain { "" } else { "probably " })
+}
+
+fn layout(audit: &Audit) -> Option<String> {
+    let Some(layout) = &audit.layout else {
+        let is_tsid = audit.schemes.iter().any(|scheme| scheme.name == "tsid");
+        return is_tsid.then(|| "not given; times assume the default TSID epoch, 2020-01-01".to_owned());
+    };
+    let epoch = rfc3339(layout.epoch_unix_ms).unwrap_or_default();
+    let name = layout.name.map_or_else(|| format!("{} from {epoch}", layout.fields), str::to_owned);
+    Some(format!(
+        "{name}, {}",
+        if layout.source == "given" { "as given" } else { "with the epoch that the timestamps show" }
+    ))
+}
+
+fn machines(audit: &Audit) -> Option<String> {
+    let busiest = audit.machine_shares.iter().take(3).map(|it| format!("{} ({})", it.machine, share(it.share)));
+    Some(format!("{}, led by {}", format_count(audit.machines?), list(busiest)))
+}
+
+fn order(order: &Order) -> String {
+    let (rising, late) = (share(order.rising_share), share(order.late_share));
+    match order.trend {
+        "falling" if order.sorted => "sorted, largest first".to_owned(),
+        _ if order.sorted => "sorted".to_owned(),
+        "rising" => format!("rising, but {late} of IDs come after a larger one"),
+        "falling" => format!("falling; read backwards, {late} of IDs come after a larger one"),
+        _ => format!("no trend; {rising} of rows rise from the last"),
+    }
+}
+
+fn space(space: &Space, is_dated: bool) -> String {
+    let end = match &space.runs_out {
+        Some(date) => format!("runs out on {}", &date[..10]),
+        None if is_dated => "no end in sight".to_owned(),
+        None => "--time-column gives the date when it runs out".to_owned(),
+    };
+    let used = if space.used_share < 1e-4 { "under 0.01%".to_owned() } else { share(space.used_share) };
+    format!("{used} of {} is used; {end}", space.limit)
+}
+
+pub(super) fn plausible_layouts(audit: &Audit) -> Option<Block> {
+    let rows = audit.plausible_layouts.iter().map(|it| {
+        [
+            it.name.to_owned(),
+            it.first.chars().take(10).collect(),
+            it.last.chars().take(10).collect(),
+            it.machines.map_or("–".to_owned(), format_count),
+            format_count(it.highest_sequence),
+            share(it.sequence_zero_share),
+        ]
+    });
+    let table = Table::of_text(["If it were", "First ID", "Last ID", "Machines", "Top sequence", "Sequence 0"], rows);
+    let caption =
+        "Plausible layouts. The right one has dates that you know, few machines and low sequences.".to_owned();
+    (!table.rows.is_empty()).then_some(Block::Table(Table { caption, text_columns: 3, ..table }))
+}
+
+pub(super) fn cost(audit: &Audit) -> Vec<Block> {
+    let Some(cost) = &audit.cost else { return Vec::new() };
+    let row = |name: &str, pages: &Pages| {
+        let or_none = |text: Option<String>| text.unwrap_or_else(|| "not available".to_owned());
+        [
+            name.to_owned(),
+            or_none(pages.leaf_pages.map(format_count)),
+            or_none(pages.leaf_splits.map(format_count)),
+            or_none(pages.leaf_fill.map(share)),
+            or_none(pages.bytes_written.map(format_size)),
+        ]
+    };
+    let rows = [row("In file order", &cost.in_file_order), row("Sorted", &cost.sorted)];
+    let table = Table::of_text(["Keys", "Leaf pages", "Leaf splits", "Leaf fill", "Written"], rows);
+    let caption = format!(
+        "Modelled for {}: {} rows, {} of payload, {} of cache.",
+        cost.engine,
+        format_count(cost.rows),
+        format_size(cost.payload_bytes),
+        format_size(cost.cache_bytes)
+    );
+    let notes = cost.notes.iter().map(|note| Block::Note(Tone::Remark, note.clone()));
+    std::iter::once(Block::Table(Table { caption, text_columns: 1, ..table })).chain(notes).collect()
+}
+
+/// The first repeated IDs and unreadable rows.
+pub(super) fn rows(audit: &Audit) -> Vec<Block> {
+    let repeated = audit.repeated_ids.iter().map(|it| {
+        [it.id.clone(), format_count(it.copies), it.lines.iter().map(u64::to_string).collect::<Vec<_>>().join(", ")]
+    });
+    let unreadable = audit.unreadable_rows.iter().map(|it| [it.line.to_string(), it.text.clone(), it.reason.clone()]);
+    let tables = [
+        ("The first IDs to repeat", Table::of_text(["ID", "Copies", "Lines"], repeated)),
+        ("The first unreadable rows", Table::of_text(["Line", "Value", "Problem"], unreadable)),
+    ];
+    let tables = tables.into_iter().filter(|(_, table)| !table.rows.is_empty());
+    tables.map(|(title, table)| Block::Details(title.to_owned(), vec![Block::Table(table)])).collect()
+}
