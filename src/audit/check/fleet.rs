@@ -57,5 +57,8 @@ fn by_machine(subject: &Subject, backwards: bool) -> Option<(f64, f64)> {
     let (least, most) = bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
     let skew = (most - least).max(0.0);
     let [count, sum] = [0, 1].map(|at| sums.values().map(|all| all[at]).sum::<f64>());
-    Some((skew, (sum / count - skew / 2.0).max(0.0)))
+    // The newest ID is itself delayed, so the mean falls short. An exponential delay's deviation equals its mean,
+    // but includes the wait for the fastest machine's next ID, so the mean still bounds it.
+    let variance = sums.values().map(|[count, sum, squares]| squares - sum * sum / count).sum::<f64>() / count;
+    Some((skew, variance.max(0.0).sqrt().min(2.0 * (sum / count - skew / 2.0).max(0.0))))
 }

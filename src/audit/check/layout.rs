@@ -22,7 +22,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         tick_ms: layout.tick().as_millis() as u64,
         source: if subject.options.layout.as_ref() == Some(layout) { "given" } else { "inferred" },
     });
-    if subject.options.layout.is_some() && subject.layout.is_none() {
+    if subject.options.layout.is_some() && subject.layout.is_none() && audit.ids > 0 {
         audit.notes.push("the layout was not used, since the file has no 64-bit IDs".to_owned());
     }
     let Some((group, _)) = subject.group(Form::Integer) else { return };

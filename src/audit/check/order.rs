@@ -33,7 +33,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         sorted,
         rising_share: rises as f64 / (keys.len() - 1) as f64,
         late_share: late as f64 / keys.len() as f64,
-        lateness_ms: audit.time.as_ref().and_then(|_| lateness(subject, group, is_falling)),
+        lateness_ms: audit.time.as_ref().filter(|_| trend != "none").and_then(|_| lateness(subject, group, is_falling)),
         ranks: ranks(keys),
     });
 }

@@ -23,7 +23,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let ticks = || ids.chunk_by(|a, b| a >> bits == b >> bits).map(|tick| tick.len() as u64);
     let Some(busiest_tick) = ticks().max() else { return };
     let full_ticks = ticks().filter(|&count| count == ceiling).count() as u64;
-    if busiest_tick * 5 >= ceiling * 4 {
+    if busiest_tick >= ceiling - ceiling / 5 {
         let message = format!(
             "One machine made {} in one tick, {} of the {} that its sequence allows.",
             counted(busiest_tick, "ID"),

@@ -140,7 +140,7 @@ fn from_the_future(subject: &Subject, future: Range, others: u64) -> Finding {
     } else {
         "Find the writer whose clock was ahead. When real time catches up, it may make the same IDs again."
     };
-    let message = format!("{} dated in the future, up to {}.", counted(future.count, "ID"), date(future.last));
+    let message = format!("The file has {} from the future, up to {}.", counted(future.count, "ID"), date(future.last));
     let finding = Finding::advice("future-ids", future.count, message, remedy).at(places);
     let evidence = format!("See {}.", lines(finding.lines.iter().copied(), future.count));
     finding.because(evidence)

@@ -70,7 +70,7 @@ pub(super) fn summary(audit: &Audit) -> Table {
         ),
         (
             "Counter",
-            audit.count.as_ref().map(|it| {
+            audit.gaps.as_ref().map(|it| {
                 let (gaps, missing) = (counted(it.count as usize, "gap"), format_count(it.missing));
                 format!("{} to {} in steps of {}; {gaps}, {missing} missing", it.lowest, it.highest, it.step)
             }),
@@ -78,7 +78,7 @@ pub(super) fn summary(audit: &Audit) -> Table {
         ("Space", audit.space.as_ref().map(|it| space(it, time.is_some()))),
         (
             "Shards",
-            audit.count.first().map(|it| {
+            audit.shards.first().map(|it| {
                 let [modulo, hash] = [it.modulo_largest_share, it.hash_largest_share].map(share);
                 format!("the fullest of {} has {modulo} by modulo, {hash} by hash", format_count(it.count))
             }),

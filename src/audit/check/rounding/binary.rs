@@ -16,6 +16,8 @@ use crate::results::audit::Audit;
 const HARM: &str = "passed through a 64-bit float";
 /// How often IDs share a tick is judged from how often they fall within this many.
 const NEAR_TICKS: u64 = 8;
+/// Fewer rows than this outside a stretch may be one burst.
+const ENOUGH_TO_COMPARE: usize = 50;
 
 struct File<'a> {
     subject: &'a Subject<'a>,
@@ -59,7 +61,7 @@ pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat], audit: 
         group.lines.of(run.end - 1),
         percent(elsewhere)
     );
-    let rows = if is_odd && file.is_as_busy(&run) { Some(run.clone()) } else { None };
+    let rows = (is_odd && count - run.len() >= ENOUGH_TO_COMPARE && file.is_as_busy(&run)).then(|| run.clone());
     if is_odd && let Some(proof) = file.collapse(run.clone()) {
         sign(true, format!("{stretch}, and {proof}."), run)
     } else if let Some(proof) = file.coarse_low_bits().or_else(|| file.only_exact_ids_repeat()) {

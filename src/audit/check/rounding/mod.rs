@@ -51,7 +51,8 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let written_as_floats = subject.ids.bad_rows.through_a_float();
     // A few such rows are the business of `unreadable-rows` alone.
     if written_as_floats > audit.ids {
-        let message = format!("{} written as floats, and have lost digits.", counted(written_as_floats, "ID"));
+        let message =
+            format!("IDs were written as floats, and have lost digits: {}.", counted(written_as_floats, "row"));
         audit.findings.push(Finding::damage(DAMAGE, written_as_floats, message, EXPORT_AGAIN));
     } else if let Some((group, sign)) = sign {
         audit.findings.push(describe(group, &sign));
@@ -63,7 +64,7 @@ fn describe(group: &Group, sign: &Sign) -> Finding {
     let count = marked().count() as u64;
     let share = percent(count as f64 / group.keys.len() as f64);
     let finding = if sign.is_certain {
-        let message = format!("IDs were {}: up to {}, {share} of the file.", sign.harm, counted(count, "row"));
+        let message = format!("IDs were {}. It shows in {}, {share} of the file.", sign.harm, counted(count, "row"));
         Finding::damage(DAMAGE, count, message, EXPORT_AGAIN)
     } else {
         let message = format!("The data cannot tell whether {} ({share}) were {}.", counted(count, "ID"), sign.harm);
