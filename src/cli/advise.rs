@@ -1,8 +1,181 @@
 //! `idbench advise`.
 
-#[derive(clap::Args)]
-pub(super) struct Args {}
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
 
-pub(super) fn run(_args: &Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`advise` is not built yet")
+use anyhow::ensure;
+
+use super::fleet_args::FleetArgs;
+use super::layout_args::LayoutArgs;
+use crate::advice::{self, Brief};
+use crate::fleet::FleetSpec;
+use crate::generator::Scheme;
+use crate::model::Engine;
+use crate::report::section::advice as record;
+use crate::results::Results;
+use crate::scenario::decision::Need;
+use crate::scenario::{Experiment, Scenario, Workload};
+use crate::system::{files, progress};
+use crate::units::{parse_count, parse_size};
+use crate::{experiment, limits};
+
+/// Not `results.json`, which in the same folder may hold measurements.
+const RESULTS_FILE: &str = "decision.json";
+const TABLE: &str = "The table";
+const RULE: &str = "The ranking";
+
+/// Recommend a key for your table at its full size, and write the decision record
+#[derive(clap::Args)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "\
+Examples:
+  idbench advise --engine postgres --rows 2G --writers 40 --skew 2ms --cache 16GiB --require no-round-trip
+  idbench advise orders.toml --results reports/latest --out docs/decisions/orders
+
+Flags replace the scenario's values, and the defaults shown are for when there is no scenario.
+Exit status 1: no scheme meets the requirements."
+)]
+pub(super) struct Args {
+    /// A scenario file, or a built-in scenario's name
+    scenario: Option<PathBuf>,
+    /// Saved results from your own engine, which take precedence over the model where their conditions match
+    #[arg(long, value_name = "RESULTS")]
+    results: Option<PathBuf>,
+    /// Where to write decision.md, decision.html, decision.json and the charts
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// The store: postgres, mysql, sqlite (clustered), sqlite-rowid, redb or sled [default: postgres]
+    #[arg(long, value_name = "ENGINE", help_heading = TABLE)]
+    engine: Option<Engine>,
+    /// Rows at its full size [default: 100M]
+    #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
+    rows: Option<u64>,
+    /// Bytes in each row beside the key [default: 0]
+    #[arg(long, visible_alias = "row-width", value_name = "BYTES", help_heading = TABLE, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
+    payload: Option<u64>,
+    /// Secondary indexes, each on an 8-byte column with random values [default: 0]
+    #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_INDEXES.parse(text, parse_count))]
+    indexes: Option<u64>,
+    /// Memory for the engine's pages [default: the engine's own]
+    #[arg(long, visible_alias = "memory", value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
+    cache: Option<u64>,
+    /// Rows in each commit [default: 1000]
+    #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
+    batch: Option<u64>,
+    /// Rows between checkpoints, in postgres and mysql [default: five minutes' worth]
+    #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
+    checkpoint: Option<u64>,
+    /// The most rows a second that the keys must keep up with [default: the rate]
+    #[arg(long, value_name = "ROWS_PER_SECOND", help_heading = TABLE, value_parser = |text: &str| limits::RATE.parse(text, parse_count))]
+    peak_rate: Option<u64>,
+    /// For how long, from today, it takes new rows [default: 20]
+    #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::YEARS.parse(text, parse_count))]
+    years: Option<u64>,
+
+    /// A hard requirement, added to the scenario's: 64-bit, no-round-trip, no-coordination, time-ordered, hide-time,
+    /// unguessable or js-safe
+    #[arg(long, value_name = "NEED", value_delimiter = ',', help_heading = RULE)]
+    require: Vec<Need>,
+    /// A scheme to consider [default: auto-increment, snowflake, uuid-v7, uuid-v4]
+    #[arg(long, value_name = "SCHEME", value_delimiter = ',', help_heading = RULE)]
+    scheme: Vec<Scheme>,
+    /// A saving of this many percent, or less, is a tie [default: 5]
+    #[arg(long, value_name = "PERCENT", help_heading = RULE, value_parser = |text: &str| limits::MARGIN.parse(text.trim_end_matches('%'), parse_count))]
+    margin: Option<u64>,
+    /// Model this many rows one by one and project the rest; more gives narrower bounds [default: 500k]
+    #[arg(long, value_name = "ROWS", help_heading = RULE, value_parser = |text: &str| limits::SAMPLE.parse(text, parse_count))]
+    sample: Option<u64>,
+    #[command(flatten)]
+    layout: LayoutArgs,
+    #[command(flatten)]
+    fleet: FleetArgs,
+}
+
+impl Args {
+    fn scenario(&self) -> anyhow::Result<Scenario> {
+        let opened = self.scenario.as_deref().map(Scenario::open).transpose()?;
+        let fleet =
+            self.fleet.over(opened.as_ref().map_or_else(FleetSpec::default, |it| it.fleet_spec(Workload::Fleet)));
+        let mut scenario = opened.unwrap_or_default();
+        (scenario.fleet.writers, scenario.fleet.rate) = (fleet.writers, fleet.rate);
+        (scenario.fleet.skew, scenario.fleet.delay, scenario.seed) = (fleet.skew, fleet.delay, fleet.seed);
+        scenario.experiments = vec![Experiment::Advice];
+        scenario.snowflake.0 = self.layout.over(scenario.layout())?;
+        if !self.scheme.is_empty() {
+            scenario.schemes = Scheme::ALL.iter().copied().filter(|scheme| self.scheme.contains(scheme)).collect();
+        }
+        let decision = &mut scenario.decision;
+        decision.engine = self.engine.unwrap_or(decision.engine);
+        decision.payload = self.payload.or(decision.payload);
+        decision.require.extend(&self.require);
+        for (setting, flag) in [
+            (&mut decision.rows, self.rows),
+            (&mut decision.indexes, self.indexes),
+            (&mut decision.cache, self.cache),
+            (&mut decision.checkpoint, self.checkpoint),
+            (&mut decision.peak_rate, self.peak_rate),
+            (&mut decision.years, self.years),
+            (&mut decision.margin, self.margin),
+            (&mut decision.sample, self.sample),
+            (&mut scenario.table.batch, self.batch),
+        ] {
+            *setting = flag.unwrap_or(*setting);
+        }
+        Ok(scenario)
+    }
+
+    /// Records get passed around, so the command has the results file's name and not the folders above it.
+    fn repeat_command(&self, brief: &Brief) -> String {
+        let results = self.results.as_deref().map(|path| {
+            let path = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
+            format!(" --results {}", super::shell_word(&path.to_string_lossy()))
+        });
+        format!("idbench advise {}{}", brief.flags(), results.unwrap_or_default())
+    }
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let started = Instant::now();
+    let scenario = args.scenario()?;
+    let brief = Brief::new(&scenario)?;
+    let measured = args.results.as_deref().map(Results::open).transpose()?;
+    let page = args.out.join(record::FILES.markdown);
+    refuse_another_record(&page)?;
+    files::check_writable(&args.out)?;
+
+    let (advice, measurements) = advice::advise(&brief, measured.as_ref())?;
+    let mut results = experiment::begin(&scenario, args.repeat_command(&brief))?;
+    // Those warnings are about timings and stores, and here there are none.
+    (results.warnings, results.unfinished, results.measurements) = (Vec::new(), Vec::new(), measurements);
+    results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+    results.advice = Some(advice.clone());
+    results.save(&args.out.join(RESULTS_FILE))?;
+    record::write_record(&results, &args.out)?;
+
+    let text = if args.json {
+        progress::say(format_args!("Decision record: {}", page.display()));
+        format!("{}\n", serde_json::to_string(&advice)?)
+    } else {
+        format!("{}\nDecision record: {}\n", record::summary(&advice, measured.is_some()), page.display())
+    };
+    super::print_verdict(&text, advice.recommended.is_some())
+}
+
+/// The name is a common one, and the default folder is the current one.
+fn refuse_another_record(page: &Path) -> anyhow::Result<()> {
+    let foreign = page.is_file()
+        && fs::read(page).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(record::SIGNATURE));
+    ensure!(
+        !foreign,
+        "{} exists and idbench did not write it; move it, or give another folder with --out",
+        page.display()
+    );
+    Ok(())
 }

@@ -1,5 +1,23 @@
-//! The advice experiment.
+//! Which scheme the scenario's `[decision]` should use. The run's own loads count as evidence.
 
-pub(super) fn run(_context: &mut super::Context) -> anyhow::Result<()> {
-    Ok(crate::system::interrupt::check()?)
+use super::Context;
+use crate::advice::{self, Brief};
+use crate::results::{Better, Metric, Place, Source};
+use crate::system::interrupt;
+
+const RANKING: Metric = Metric::exact("ranking", "schemes", Better::Neither).with_source(Source::Calculated);
+
+pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
+    let advised = Brief::new(context.scenario).and_then(|brief| advice::advise(&brief, Some(context.results())));
+    interrupt::check()?;
+    match advised {
+        Ok((advice, measurements)) => {
+            context.advise(advice);
+            for measurement in measurements {
+                context.record(measurement);
+            }
+        }
+        Err(error) => context.record(Place::new("advice").failed(RANKING, error)),
+    }
+    Ok(())
 }

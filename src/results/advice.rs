@@ -84,7 +84,8 @@ pub(crate) struct Cost {
 /// The answer with one input changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
-    pub change: String,
+    /// The new input, in words.
+    pub input: String,
     /// The flags of `advise` that make the change, where flags can.
     pub flags: Option<String>,
     pub recommended: Option<String>,

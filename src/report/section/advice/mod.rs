@@ -1,14 +1,107 @@
 //! The recommendation, and its decision record.
 
+mod costs;
+mod record;
+
 use std::path::Path;
 
 use super::Topic;
-use crate::results::Results;
+use crate::report::document::{Block, Finding};
+use crate::report::folder::{self, FileNames};
+use crate::report::render;
+use crate::report::wording::Unit;
+use crate::results::advice::{Advice, Change};
+use crate::results::{Results, Source};
 
-pub(super) const TOPIC: Topic = Topic { title: "Advice", findings: |_| Vec::new(), blocks: |_| Vec::new() };
+pub(super) const TOPIC: Topic = Topic { title: "Advice", findings, blocks };
+pub(crate) const FILES: FileNames =
+    FileNames { html: "decision.html", markdown: "decision.md", chart_prefix: "decision" };
+/// Every record has these words.
+pub(crate) const SIGNATURE: &str = "Written by idbench";
 
 /// Writes `decision.md`, `decision.html` and their charts into `dir`, if the results hold advice.
-#[allow(clippy::unnecessary_wraps)]
-pub(crate) fn write_record(_results: &Results, _dir: &Path) -> anyhow::Result<()> {
-    Ok(())
+pub(crate) fn write_record(results: &Results, dir: &Path) -> anyhow::Result<()> {
+    results.advice.as_ref().map_or(Ok(()), |advice| folder::write(&record::document(results, advice), dir, &FILES))
+}
+
+/// The answer and the ranked table, for a terminal.
+pub(crate) fn summary(advice: &Advice, with_notes: bool) -> String {
+    let mut blocks = vec![
+        Block::Paragraph(format!("{} {}", advice.headline, advice.because)),
+        Block::Table(costs::ranking(advice, true)),
+    ];
+    let mut shown = advice.options.iter().flat_map(|option| &option.costs).filter(|it| it.ranked && it.value.is_some());
+    blocks.extend(
+        shown.any(|cost| !cost.validated).then(|| Block::paragraph("* Not validated against the real engine.")),
+    );
+    blocks.push(Block::List(losers(advice)));
+    let flips: Vec<String> = flips(advice)
+        .map(|(change, answer)| {
+            let layout = change.flags.as_ref().filter(|flags| flags.starts_with("--layout"));
+            format!("{answer}, if {}{}", change.input, layout.map(|flags| format!(" ({flags})")).unwrap_or_default())
+        })
+        .collect();
+    if !flips.is_empty() {
+        blocks.extend([Block::paragraph("The answer would be:"), Block::List(flips)]);
+    }
+    blocks.extend(with_notes.then(|| Block::Paragraph(advice.notes.join(" "))));
+    render::terminal(&blocks)
+}
+
+pub(crate) fn source_name(source: Source) -> &'static str {
+    match source {
+        Source::Measured => "measured",
+        Source::Modelled => "modelled",
+        Source::Projected => "projected",
+        Source::Calculated => "calculated",
+    }
+}
+
+pub(crate) fn unit(name: &str) -> Unit {
+    match name {
+        "bytes" => Unit::Bytes,
+        "share" => Unit::Share,
+        _ => Unit::Number,
+    }
+}
+
+/// The changes that flip the answer, each with the new answer's title.
+fn flips(advice: &Advice) -> impl Iterator<Item = (&Change, &str)> {
+    advice.changes.iter().filter(|change| change.flips).map(|change| {
+        let option = advice.options.iter().find(|option| Some(&option.scheme) == change.recommended.as_ref());
+        (change, option.map_or("No scheme", |option| option.title.as_str()))
+    })
+}
+
+fn losers(advice: &Advice) -> Vec<String> {
+    let losers = advice.options.iter().filter(|option| option.rank != Some(1));
+    losers.map(|option| format!("{}. {}", option.title, option.reason)).collect()
+}
+
+fn findings(results: &Results) -> Vec<Finding> {
+    let finding = |advice: &Advice| {
+        let needs = flips(advice).filter(|(change, _)| change.recommended.is_some()).take(2);
+        let needs = needs.map(|(change, answer)| format!(" If {}, the answer is {answer}.", change.input));
+        Finding {
+            claim: advice.headline.clone(),
+            evidence: [advice.because.clone()].into_iter().chain(needs).collect(),
+            conditions: advice.conditions.clone(),
+        }
+    };
+    results.advice.iter().map(finding).collect()
+}
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let Some(advice) = &results.advice else { return Vec::new() };
+    let mut blocks = vec![
+        Block::paragraph(&advice.headline),
+        Block::Table(costs::ranking(advice, false)),
+        Block::List(losers(advice)),
+        Block::Link(
+            "The decision record has the drivers, the rule and what would flip the answer.".to_owned(),
+            "decision",
+        ),
+    ];
+    blocks.extend(Block::details("Every cost", vec![Block::Table(costs::all(advice))]));
+    blocks
 }

@@ -1,0 +1,109 @@
+//! The outcome in sentences.
+
+use super::brief::Brief;
+use super::costs;
+use super::nature::Nature;
+use super::rank::{Entrant, Loss};
+use super::screen::{self, Unmet};
+use crate::generator::Scheme;
+use crate::model::Quantity;
+use crate::report::section::advice::{source_name, unit};
+use crate::report::wording::list;
+
+/// A contest that somebody won.
+pub(super) struct Outcome<'a> {
+    pub entrants: &'a [&'a Entrant],
+    pub winner: Scheme,
+    pub losses: Vec<(Scheme, Loss)>,
+}
+
+pub(super) fn ruled_out(unmet: &[Unmet]) -> String {
+    let parts: Vec<String> = unmet.iter().map(|Unmet { name, why }| format!("{name} (it {why})")).collect();
+    format!("Fails {}.", list(parts))
+}
+
+/// The headline and its grounds, where every scheme is ruled out.
+pub(super) fn no_scheme(conflict: &[&str], brief: &Brief) -> (String, String) {
+    let headline = format!("No scheme meets {}{}.", list(conflict), if conflict.len() > 1 { " together" } else { "" });
+    let grounds = brief.schemes.iter().filter_map(|&scheme| {
+        let unmet = screen::unmet(scheme, brief).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
+        Some(format!("{} {} ({}).", scheme.title(), unmet.why, unmet.name))
+    });
+    (headline, grounds.collect::<Vec<_>>().join(" "))
+}
+
+impl Outcome<'_> {
+    pub(super) fn tied(&self) -> Vec<Scheme> {
+        self.losses.iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..))).map(|&(scheme, _)| scheme).collect()
+    }
+
+    pub(super) fn headline(&self) -> String {
+        let answer = match self.winner.name() {
+            "auto-increment" => "Use a plain bigint (auto-increment)".to_owned(),
+            _ => format!("Use {}", self.winner.title()),
+        };
+        match self.tied().as_slice() {
+            [] => format!("{answer}."),
+            tied => format!("{answer}; on cost it is too close to call against {}.", titles(tied)),
+        }
+    }
+
+    pub(super) fn because(&self) -> String {
+        if self.losses.is_empty() {
+            return "It is the only scheme that meets the requirements and limits.".to_owned();
+        }
+        let mut sentences = vec!["It meets every requirement.".to_owned()];
+        for (quantity, title) in costs::SHOWN {
+            let dearer = self.losses.iter().filter(|(_, loss)| matches!(loss, Loss::Dearer(on, _) if *on == quantity));
+            let dearer: Vec<Scheme> = dearer.map(|&(scheme, _)| scheme).collect();
+            if !dearer.is_empty() {
+                let verb = if dearer.len() == 1 { "loses" } else { "lose" };
+                sentences.push(format!("{} {verb} on {}.", titles(&dearer), title.to_lowercase()));
+            }
+        }
+        for (loss, grounds) in [
+            (Loss::MoreToOperate, "it has less to operate"),
+            (Loss::Unordered, "an ordered key stays cheap if the table outgrows the cache"),
+            (Loss::Larger, "its estimated size is no larger"),
+        ] {
+            let tied: Vec<Scheme> = self.losses.iter().filter(|lost| lost.1 == loss).map(|lost| lost.0).collect();
+            sentences.extend(
+                (!tied.is_empty()).then(|| format!("It takes the tie with {} because {grounds}.", titles(&tied))),
+            );
+        }
+        sentences.join(" ")
+    }
+
+    pub(super) fn reason(&self, scheme: Scheme) -> String {
+        let tie = format!("Too close to call against {} on cost", self.winner.title());
+        match self.losses.iter().find(|(loser, _)| *loser == scheme).map(|&(_, loss)| loss) {
+            None => self.because(),
+            Some(Loss::Dearer(quantity, other)) => format!(
+                "{}: {}, against {} for {}.",
+                costs::title(quantity),
+                self.figure(scheme, quantity),
+                self.figure(other, quantity),
+                other.title()
+            ),
+            Some(Loss::MoreToOperate) => format!("{tie}, and more to operate: {}.", Nature::of(scheme).to_operate().1),
+            Some(Loss::Unordered) => format!("{tie}, but random keys turn dear if the table outgrows the cache."),
+            Some(Loss::Larger) => format!("{tie}, with as much to operate, and its estimated size is no smaller."),
+        }
+    }
+
+    fn figure(&self, scheme: Scheme, quantity: Quantity) -> String {
+        let figure = self.entrants.iter().find(|entrant| entrant.scheme == scheme).map(|it| it.costs.get(quantity));
+        let text = figure.and_then(|figure| {
+            Some(format!(
+                "{} ({})",
+                unit(quantity.unit()).short(figure.estimate.ok()?.value),
+                source_name(figure.source)
+            ))
+        });
+        text.unwrap_or_default()
+    }
+}
+
+fn titles(schemes: &[Scheme]) -> String {
+    list(schemes.iter().map(|scheme| scheme.title()))
+}

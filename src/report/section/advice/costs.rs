@@ -1,0 +1,114 @@
+//! Each option's costs, as tables and charts.
+
+use super::{source_name, unit};
+use crate::report::chart::{Axis, Bar, Bars, Frame};
+use crate::report::document::{Block, Figure, Panel};
+use crate::report::palette;
+use crate::report::table::{Cell, Table};
+use crate::report::wording::list;
+use crate::results::Results;
+use crate::results::advice::{Advice, Choice, Cost};
+
+const UNVALIDATED: &str = "The model has not been validated against the real engine for this figure.";
+
+fn cost<'a>(option: &'a Choice, metric: &str) -> Option<&'a Cost> {
+    option.costs.iter().find(|cost| cost.metric == metric)
+}
+
+/// One cost of each kind, to name the rows or columns by.
+fn kinds(advice: &Advice) -> &[Cost] {
+    advice.options.iter().map(|option| option.costs.as_slice()).max_by_key(|costs| costs.len()).unwrap_or_default()
+}
+
+fn cell(option: &Choice, metric: &str) -> Cell {
+    let Some(cost) = cost(option, metric) else {
+        return Cell { notes: vec!["This fleet cannot run the scheme.".to_owned()], ..Cell::text("not available") };
+    };
+    let (unit, measurement_id) = (unit(&cost.unit), Some(cost.id.clone()));
+    let Some(value) = cost.value else {
+        return Cell { notes: cost.reason.iter().cloned().collect(), measurement_id, ..Cell::text("none") };
+    };
+    let bounds = cost.bounds.map(|ends| ends.map(|end| unit.short(end))).filter(|[low, high]| low != high);
+    let bounds = bounds.map(|[low, high]| format!(", {low} to {high}")).unwrap_or_default();
+    Cell {
+        detail: format!("({}{bounds})", source_name(cost.source)),
+        notes: (!cost.validated).then(|| UNVALIDATED.to_owned()).into_iter().collect(),
+        measurement_id,
+        ..Cell::text(unit.short(value))
+    }
+}
+
+/// A row for each option, with the costs that the rule compares. A terminal shows no details or notes, so with
+/// `inline` the text of a cell has them.
+pub(super) fn ranking(advice: &Advice, inline: bool) -> Table {
+    let ranked: Vec<&Cost> = kinds(advice).iter().filter(|cost| cost.ranked).collect();
+    let rows = advice.options.iter().map(|option| {
+        let rank = option.rank.map_or_else(|| "out".to_owned(), |rank| rank.to_string());
+        let cells = ranked.iter().map(|kind| {
+            let mut cell = cell(option, &kind.metric);
+            if let Some(cost) = cost(option, &kind.metric).filter(|cost| inline && cost.value.is_some()) {
+                cell.text =
+                    format!("{} {}{}", cell.text, source_name(cost.source), if cost.validated { "" } else { "*" });
+            }
+            cell
+        });
+        [Cell::text(rank), Cell::text(&option.title)].into_iter().chain(cells).collect()
+    });
+    let header = ["Rank", "Scheme"].into_iter().chain(ranked.iter().map(|cost| cost.title.as_str()));
+    Table {
+        caption: advice.conditions.clone(),
+        header: header.map(str::to_owned).collect(),
+        text_columns: 2,
+        rows: rows.collect(),
+    }
+}
+
+/// A row for each cost, and a column for each option.
+pub(super) fn all(advice: &Advice) -> Table {
+    let rows = kinds(advice).iter().map(|kind| {
+        [Cell::text(&kind.title)]
+            .into_iter()
+            .chain(advice.options.iter().map(|option| cell(option, &kind.metric)))
+            .collect()
+    });
+    let header = ["Cost"].into_iter().chain(advice.options.iter().map(|option| option.title.as_str()));
+    let caption = "Rates are those of the last inserts, at the full size.".to_owned();
+    Table { caption, header: header.map(str::to_owned).collect(), text_columns: 1, rows: rows.collect() }
+}
+
+pub(super) fn figure(results: &Results, advice: &Advice) -> Option<Block> {
+    let drawn = kinds(advice).iter().filter(|cost| cost.ranked || cost.metric == "leaf_fill");
+    let figure = Figure {
+        name: "costs",
+        title: "Costs at the full size".to_owned(),
+        caption: "Shorter is better, except for fill. Whiskers are the projection's bounds; the model's own error \
+                  comes on top. A pale bar is a scheme that is ruled out."
+            .to_owned(),
+        conditions: advice.conditions.clone(),
+        panels: drawn.map(|kind| panel(results, advice, kind)).collect(),
+        table: Table::default(),
+    };
+    figure.into_block()
+}
+
+fn panel(results: &Results, advice: &Advice, kind: &Cost) -> Panel {
+    let bars = advice.options.iter().map(|option| {
+        let (cost, out) = (cost(option, &kind.metric), option.rank.is_none());
+        let label = if out { format!("{} (ruled out)", option.title) } else { option.title.clone() };
+        Bar {
+            value: cost.and_then(|cost| cost.value).ok_or("not available"),
+            interval: cost.and_then(|cost| cost.bounds),
+            pale: out,
+            ..Bar::new(&label, palette::scheme(results, &option.scheme))
+        }
+    });
+    let costs = advice.options.iter().filter_map(|option| cost(option, &kind.metric));
+    let mut sources: Vec<&str> = costs.clone().map(|cost| source_name(cost.source)).collect();
+    sources.sort_unstable();
+    sources.dedup();
+    let unvalidated =
+        costs.clone().any(|cost| !cost.validated).then(|| "Not validated against the real engine.".to_owned());
+    let frame = Frame { title: kind.title.clone(), footnotes: unvalidated.into_iter().collect() };
+    let axis = Axis::linear(&format!("Figures are {}", list(sources)), unit(&kind.unit));
+    Bars { frame, axis: axis.including((kind.unit == "share").then_some(1.0)), bars: bars.collect() }.draw()
+}

@@ -1,0 +1,109 @@
+//! The decision record, under MADR's headings.
+
+use super::{SIGNATURE, costs, flips};
+use crate::report::document::{Block, Document, Section};
+use crate::report::table::Table;
+use crate::results::Results;
+use crate::results::advice::{Advice, Choice};
+
+pub(super) fn document(results: &Results, advice: &Advice) -> Document {
+    let words = |key: &str| results.scenario[key].as_str().filter(|text| !text.is_empty());
+    let question = format!("Which primary key should this table have? {}", advice.conditions);
+    let sections = [
+        (
+            "Context and Problem Statement",
+            words("description").into_iter().chain([&*question]).map(Block::paragraph).collect(),
+        ),
+        ("Decision Drivers", vec![Block::List(advice.drivers.clone())]),
+        ("Considered Options", vec![Block::List(advice.options.iter().map(|option| option.title.clone()).collect())]),
+        ("Decision Outcome", outcome(advice)),
+        ("Pros and Cons of the Options", options(results, advice)),
+        ("More Information", method(results, advice)),
+    ];
+    Document {
+        title: words("name")
+            .map_or_else(|| "Choice of primary key".to_owned(), |name| format!("Choice of primary key: {name}")),
+        subtitle: format!("Status: proposed. Date: {}. {SIGNATURE} {}.", advice.date, results.tool.version),
+        alerts: vec![Block::Note(crate::report::document::Tone::Remark, advice.headline.clone())],
+        sections: sections.into_iter().map(|(title, blocks)| Section { title: title.to_owned(), blocks }).collect(),
+    }
+}
+
+fn outcome(advice: &Advice) -> Vec<Block> {
+    let winner = advice.winner();
+    let chosen = winner.map_or_else(|| format!("none. {}", advice.headline), |winner| format!("\"{}\".", winner.title));
+    let mut blocks = vec![
+        Block::Paragraph(format!("Chosen option: {chosen} {}", advice.because)),
+        Block::Table(costs::ranking(advice, false)),
+    ];
+    if let Some(winner) = winner {
+        blocks.extend([Block::Heading("Consequences".to_owned()), Block::List(consequences(winner))]);
+    }
+    blocks.push(Block::Heading("What would flip the answer".to_owned()));
+    blocks.push(Block::paragraph(
+        "One input at a time was changed, and the schemes were ranked again by the same rule. The answer turns \
+         somewhere between the present value and the one shown.",
+    ));
+    let rows = flips(advice).map(|(change, answer)| {
+        [change.input.clone(), answer.to_owned(), change.flags.clone().unwrap_or_else(|| "–".to_owned())]
+    });
+    let table = Table::of_text(["If", "The answer is", "Flags"], rows);
+    blocks.push(if table.rows.is_empty() {
+        Block::paragraph("No change that was tried flips it.")
+    } else {
+        Block::Table(table)
+    });
+    let steady: Vec<&str> = advice.changes.iter().filter(|change| !change.flips).map(|it| it.input.as_str()).collect();
+    blocks
+        .extend((!steady.is_empty()).then(|| Block::Paragraph(format!("It stays the same if {}.", steady.join("; ")))));
+    blocks
+}
+
+fn consequences(option: &Choice) -> Vec<String> {
+    [format!("To operate: {}.", option.to_operate)].into_iter().chain(option.cautions.iter().cloned()).collect()
+}
+
+fn options(results: &Results, advice: &Advice) -> Vec<Block> {
+    let mut blocks: Vec<Block> = costs::figure(results, advice).into_iter().collect();
+    blocks.push(Block::Table(costs::all(advice)));
+    let each = || advice.options.iter();
+    let limits = each().map(|it| [&it.title, &it.lifetime, &it.collisions].map(String::clone));
+    let reveals = each().map(|Choice { title, reveals, .. }| {
+        [title, &reveals.creation_time, &reveals.machine, &reveals.business_volume].map(String::clone)
+    });
+    blocks.extend([
+        Block::Heading("Lifetime and collisions".to_owned()),
+        Block::Table(Table::of_text(
+            ["Scheme", "Lifetime (calculated)", "Collision odds in the whole table (calculated)"],
+            limits,
+        )),
+        Block::Heading("What an ID reveals".to_owned()),
+        Block::Table(Table::of_text(["Scheme", "Creation time", "Machine", "Business volume"], reveals)),
+    ]);
+    for option in each().filter(|option| option.rank != Some(1)) {
+        blocks.extend([
+            Block::Heading(option.title.clone()),
+            Block::Paragraph(format!("Why it lost. {}", option.reason)),
+            Block::List(consequences(option)),
+        ]);
+    }
+    blocks
+}
+
+fn method(results: &Results, advice: &Advice) -> Vec<Block> {
+    let labels = "Measured figures come from a real engine. Modelled ones come from a model of its B+trees, key by key. \
+                  Projected ones carry a modelled or measured start on to the full size. Calculated ones are arithmetic \
+                  on the inputs.";
+    let scope = "The costs are those of inserts. Reads, updates, deletes, foreign keys in other tables and the time of a \
+                 round trip are not counted, and nothing here says that the engine itself can take the rate.";
+    let notes = [labels, scope].map(str::to_owned).into_iter().chain(advice.notes.iter().cloned());
+    vec![
+        Block::Heading("The ranking rule".to_owned()),
+        Block::List(advice.rule.clone()),
+        Block::Heading("Where the numbers come from".to_owned()),
+        Block::List(notes.collect()),
+        Block::Heading("To repeat it".to_owned()),
+        Block::Paragraph(format!("The seed is {}. Lifetimes count from the day of the run.", results.seed)),
+        Block::Code(results.command.clone()),
+    ]
+}

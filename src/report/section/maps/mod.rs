@@ -1,0 +1,154 @@
+//! Fill over rate and skew, and the busiest shard.
+
+mod heat;
+
+use heat::Heat;
+
+use super::Topic;
+use crate::report::chart::{Axis, Bars, Frame};
+use crate::report::document::{Block, Figure, Panel};
+use crate::report::figures;
+use crate::report::query::Query;
+use crate::report::table::{Cell, Column, Table};
+use crate::report::wording::Unit;
+use crate::results::{Measurement, Results};
+use crate::units::parse_duration;
+
+pub(super) const TOPIC: Topic = Topic { title: "Maps", findings: |_| Vec::new(), blocks };
+
+const SHARDINGS: [Column; 3] = [
+    Column::new("busiest_range_shard", "By range", Unit::Share),
+    Column::new("busiest_modulo_shard", "By modulo", Unit::Share),
+    Column::new("busiest_hash_shard", "By hash", Unit::Share),
+];
+/// A drop in fill from one cell to the next that is worth a sentence.
+const CLIFF: f64 = 0.1;
+
+fn blocks(results: &Results) -> Vec<Block> {
+    let maps = Query::experiment(results, "maps");
+    let mut blocks = Vec::new();
+    for (index, (scheme, query)) in maps.with("map", "fill").by("scheme").into_iter().enumerate() {
+        let title = query.title("scheme", scheme);
+        let figure = fill(&query, title);
+        blocks.extend(if index == 0 {
+            figure
+        } else {
+            Block::details(format!("More maps: {title}"), figure.into_iter().collect())
+        });
+    }
+    blocks.extend(shards(&maps.with("map", "shards")));
+    blocks
+}
+
+fn setting(query: &Query, case: &str, name: &str) -> Option<f64> {
+    query.results.cases.iter().find(|it| it.id == case)?.settings.get(name).copied()
+}
+
+/// The maps cover every engine, and the results declare only those that were loaded.
+fn engine_title<'a>(query: &Query<'a>, engine: &'a str) -> &'a str {
+    match query.title("engine", engine) {
+        "postgres" => "PostgreSQL",
+        "mysql" => "InnoDB",
+        "sqlite" => "SQLite (clustered)",
+        "sqlite-rowid" => "SQLite (rowid)",
+        title => title,
+    }
+}
+
+fn at_rate(row: &Measurement, rate: f64) -> Option<f64> {
+    row.curve.iter().find(|point| point[0].total_cmp(&rate).is_eq()).map(|point| point[1])
+}
+
+fn fill(query: &Query, scheme: &str) -> Option<Block> {
+    let mut rates: Vec<f64> = query.measurements.iter().flat_map(|row| &row.curve).map(|point| point[0]).collect();
+    rates.sort_by(f64::total_cmp);
+    rates.dedup();
+    let rows = query.measurements.iter().map(|&row| {
+        let labels =
+            [engine_title(query, row.label("engine").unwrap_or_default()), row.label("skew").unwrap_or_default()];
+        let cells = rates.iter().map(|&rate| Cell {
+            measurement_id: Some(row.id.clone()),
+            notes: row.reason.iter().cloned().collect(),
+            ..Cell::text(at_rate(row, rate).map_or("–".to_owned(), |fill| Unit::Share.short(fill)))
+        });
+        labels.map(Cell::text).into_iter().chain(cells).collect()
+    });
+    let header = ["Engine", "Skew"].map(str::to_owned).into_iter();
+    let header = header.chain(rates.iter().map(|&rate| format!("{}/s", Unit::Number.short(rate)))).collect();
+    let figure = Figure {
+        name: "map",
+        title: format!("How near the cliff: leaf fill of {scheme}"),
+        caption:
+            "The outlined cell is this workload. Darker is emptier, and half the fill means twice the pages. A dash \
+                  is a rate that the fleet cannot run at. The figures come from the model, and are not measured."
+                .to_owned(),
+        conditions: query.conditions(),
+        panels: query
+            .by("engine")
+            .iter()
+            .map(|(engine, rows)| map(engine_title(query, engine), rows, &rates))
+            .collect(),
+        table: Table { caption: "Leaf fill, projected.".to_owned(), header, text_columns: 2, rows: rows.collect() },
+    };
+    figure.into_block()
+}
+
+fn map(title: &str, query: &Query, rates: &[f64]) -> Panel {
+    let skew_ms = |row: &Measurement| Some(parse_duration(row.label("skew")?).ok()?.as_secs_f64() * 1e3);
+    let mut rows = query.measurements.clone();
+    rows.sort_by(|a, b| skew_ms(b).unwrap_or(0.0).total_cmp(&skew_ms(a).unwrap_or(0.0)));
+    let own = |name| setting(query, "maps/fill", name);
+    let row = rows.iter().position(|row| skew_ms(row) == own("skew_ms"));
+    let marked = row.zip(rates.iter().position(|&rate| Some(rate) == own("rate_per_second")));
+    let rows = rows.iter().map(|row| {
+        (row.label("skew").unwrap_or_default().to_owned(), rates.iter().map(|&rate| at_rate(row, rate)).collect())
+    });
+    let columns = rates.iter().map(|&rate| Unit::Number.short(rate)).collect();
+    let mut heat =
+        Heat { frame: Frame { title: title.to_owned(), footnotes: Vec::new() }, columns, rows: rows.collect(), marked };
+    heat.frame.footnotes.extend(standing(&heat));
+    heat.draw()
+}
+
+/// The marked cell's fill, and the worst of the cells around it if that is a cliff.
+fn standing(heat: &Heat) -> Option<String> {
+    let (row, column) = heat.marked?;
+    let fill = |row: usize, column: usize| *heat.rows.get(row)?.1.get(column)?;
+    let here = fill(row, column)?;
+    let around = (row.saturating_sub(1)..=row + 1)
+        .flat_map(|row| (column.saturating_sub(1)..=column + 1).map(move |it| (row, it)));
+    let worst =
+        around.filter_map(|(row, column)| Some((fill(row, column)?, row, column))).min_by(|a, b| a.0.total_cmp(&b.0));
+    let cliff = worst.filter(|worst| here - worst.0 >= CLIFF).map(|(fill, row, column)| {
+        format!(
+            " It falls to {:.0}% at {} rows/s and {} of skew.",
+            fill * 100.0,
+            heat.columns[column],
+            heat.rows[row].0
+        )
+    });
+    Some(format!("This workload: {:.0}%.{}", here * 100.0, cliff.unwrap_or_default()))
+}
+
+fn shards(query: &Query) -> Option<Block> {
+    let even = 1.0 / setting(query, "maps/shards", "shards")?;
+    let panels = SHARDINGS.iter().map(|column| {
+        let frame = figures::frame(column.title, &query.metric(column.metric), "scheme");
+        let axis = Axis::linear("The busiest shard's share of inserts", Unit::Share).including([1.0]);
+        Bars { frame, axis, bars: figures::bars(query, "scheme", column.metric) }.draw()
+    });
+    let figure = Figure {
+        name: "shards",
+        title: "The other side of order: the busiest shard".to_owned(),
+        caption: format!(
+            "Keys that keep one index's writes together also send them to one shard. An even spread is {}. Ranges are \
+             cut to share the first half of the keys equally, and the second half is counted. Modulo takes the key's \
+             low bits, which in a Snowflake ID are usually a sequence that seldom leaves zero.",
+            Unit::Share.short(even)
+        ),
+        conditions: query.conditions(),
+        panels: panels.collect(),
+        table: Table::pivot(query, &["scheme"], &SHARDINGS),
+    };
+    figure.into_block()
+}
