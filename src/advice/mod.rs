@@ -66,7 +66,9 @@ pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Resul
 
     let conflict = screen::conflict(brief);
     let (headline, because) = match &outcome {
-        Some(outcome) => (outcome.headline(), outcome.because()),
+        Some(outcome) => {
+            (outcome.headline(), [vec![outcome.because()], outcome.doubts(&ranked, brief)].concat().join(" "))
+        }
         None => reasons::no_scheme(&conflict, brief),
     };
     let winner = outcome.as_ref().map(|outcome| outcome.winner);

@@ -41,7 +41,7 @@ impl Nature {
     /// A rank, from the least, and the same in words.
     pub(super) fn to_operate(self) -> (u8, &'static str) {
         match self {
-            Self::Counter => (0, "nothing: the database assigns it"),
+            Self::Counter => (0, "nothing, as the database assigns it"),
             Self::Random | Self::Timed(_) => (1, "a library in each writer"),
             Self::Snowflake => (2, "machine numbers, clocks and a rollback policy"),
             Self::Unknown => (3, "not known"),

@@ -52,7 +52,7 @@ impl Outcome<'_> {
         if self.losses.is_empty() {
             return "It is the only scheme that meets the requirements and limits.".to_owned();
         }
-        let mut sentences = vec!["It meets every requirement.".to_owned()];
+        let (winner, mut sentences) = (self.winner.title(), Vec::new());
         for (quantity, title) in costs::SHOWN {
             let dearer = self.losses.iter().filter(|(_, loss)| matches!(loss, Loss::Dearer(on, _) if *on == quantity));
             let dearer: Vec<Scheme> = dearer.map(|&(scheme, _)| scheme).collect();
@@ -68,10 +68,31 @@ impl Outcome<'_> {
         ] {
             let tied: Vec<Scheme> = self.losses.iter().filter(|lost| lost.1 == loss).map(|lost| lost.0).collect();
             sentences.extend(
-                (!tied.is_empty()).then(|| format!("It takes the tie with {} because {grounds}.", titles(&tied))),
+                (!tied.is_empty()).then(|| format!("{winner} takes the tie with {} because {grounds}.", titles(&tied))),
             );
         }
         sentences.join(" ")
+    }
+
+    /// A tie can hide a real saving where the bounds are wide, so the record says when the estimates show one.
+    pub(super) fn doubts(&self, ranked: &[Quantity], brief: &Brief) -> Vec<String> {
+        let value = |scheme, quantity| {
+            let entrant = self.entrants.iter().find(|entrant| entrant.scheme == scheme)?;
+            Some(entrant.costs.get(quantity).estimate.ok()?.value)
+        };
+        let doubt = |scheme: Scheme| {
+            let size = *ranked.last()?;
+            let excess = value(self.winner, size)? / value(scheme, size)? - 1.0;
+            (excess * 100.0 > (brief.decision.margin as f64).max(1.0)).then(|| {
+                format!(
+                    "By the estimates alone the table is {:.0}% larger than with {}, which the bounds and the model's error \
+                     leave unproven; a larger --sample, or --results, may settle it.",
+                    excess * 100.0,
+                    scheme.title()
+                )
+            })
+        };
+        self.tied().into_iter().filter_map(doubt).collect()
     }
 
     pub(super) fn reason(&self, scheme: Scheme) -> String {

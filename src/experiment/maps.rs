@@ -11,7 +11,7 @@ use crate::model::{Engine, Quantity, Table};
 use crate::report::wording::counted;
 use crate::results::{Better, Case, Measurement, Metric, Place, Source};
 use crate::scenario::{self, Scenario};
-use crate::stats::shards;
+use crate::stats::{self, shards};
 use crate::system::{interrupt, progress};
 use crate::units::{format_count, format_duration, format_size};
 
@@ -61,7 +61,10 @@ fn fill(context: &mut Context) -> anyhow::Result<()> {
         interrupt::check()?;
         Ok(row)
     })?;
-    for measurement in found {
+    let spreads: Vec<f64> = found.iter().flat_map(|(_, spreads)| spreads).copied().collect();
+    let [usual, widest] = [stats::median(&spreads), spreads.iter().copied().reduce(f64::max)]
+        .map(|spread| (spread.unwrap_or_default() * 100.0).ceil());
+    for (measurement, _) in found {
         context.record(measurement);
     }
 
@@ -69,7 +72,8 @@ fn fill(context: &mut Context) -> anyhow::Result<()> {
         conditions::traffic(&Place::new("maps").at("map", "fill"), scenario, scenario::Workload::Fleet);
     case.settings.extend([("rows".to_owned(), ROWS as f64), ("payload_bytes".to_owned(), payload as f64)]);
     case.description = format!(
-        "Projected to {} rows from {}, with a mean delay of {} and {} of payload",
+        "Projected to {} rows from {}, with a mean delay of {} and {} of payload. A cell's bounds are typically \
+         ±{usual} points, and at most ±{widest}",
         format_count(ROWS),
         counted(fleet.writers as usize, "writer"),
         format_duration(fleet.delay),
@@ -79,27 +83,33 @@ fn fill(context: &mut Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A rate at which the fleet cannot run, or falls behind, has no point on the curve.
-fn map_row(scenario: &Scenario, scheme: Scheme, table: &Table, fleet: &FleetSpec) -> Measurement {
+/// The row, and how far each cell's bounds are from it. A rate that the fleet cannot keep up has no cell.
+fn map_row(scenario: &Scenario, scheme: Scheme, table: &Table, fleet: &FleetSpec) -> (Measurement, Vec<f64>) {
     let place = Place::new("maps").at("map", "fill").at("engine", table.engine).at("scheme", scheme);
     let place = place.at("skew", format_duration(fleet.skew));
     let (layout, sample) = (scenario.layout(), scenario.decision.sample);
     let effort = Effort { rows: sample / 5, most_rows: sample };
     let (mut curve, mut own) = (Vec::new(), Err("the fleet cannot keep up this rate for that many rows"));
+    let mut spreads = Vec::new();
     for rate in axis(RATES, fleet.rate) {
         if scheme.uses_layout() && fleet.ceiling(layout) < rate as f64 {
             continue;
         }
         let workload = Workload { scheme, layout, fleet: FleetSpec { rate, ..*fleet }, rows: ROWS };
-        let fill = match projection::predict(&workload, table, effort) {
-            Ok(prediction) => prediction.value(Quantity::LeafFill).map(|fill| (fill * 1e3).round() / 1e3),
+        let estimate = match projection::predict(&workload, table, effort) {
+            Ok(prediction) => prediction.figure(Quantity::LeafFill).estimate.ok(),
             Err(error) if error.is::<FleetError>() => None,
-            Err(error) => return place.failed(FILL, error),
+            Err(error) => return (place.failed(FILL, error), Vec::new()),
         };
-        curve.extend(fill.map(|fill| [rate as f64, fill]));
-        own = fill.filter(|_| rate == fleet.rate).map_or(own, Ok);
+        let Some(estimate) = estimate else { continue };
+        let fill = (estimate.value * 1e3).round() / 1e3;
+        curve.push([rate as f64, fill]);
+        spreads.push((estimate.high - estimate.value).max(estimate.value - estimate.low));
+        if rate == fleet.rate {
+            own = Ok(fill);
+        }
     }
-    place.figure(FILL, own).with_curve(curve)
+    (place.figure(FILL, own).with_curve(curve), spreads)
 }
 
 fn sharding(context: &mut Context) -> anyhow::Result<()> {

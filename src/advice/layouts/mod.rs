@@ -110,13 +110,15 @@ impl Search {
     }
 }
 
-/// The default unless another is clearly better; otherwise the least disorder among those level with the fewest leaves.
+/// The default unless another is clearly better. Of those level with the fewest leaves, it takes the finest tick, which
+/// keeps a generator's waits short, and then the least disorder.
 fn choose<'a>(by_disorder: &'a [Candidate], default: Option<&'a Candidate>) -> Option<&'a Candidate> {
-    let mut allowed = by_disorder.iter().filter(|candidate| candidate.broken.is_none());
+    let allowed = by_disorder.iter().filter(|candidate| candidate.broken.is_none());
     let default = default.filter(|default| default.broken.is_none());
     let beats_default = |candidate: &&Candidate| {
         default.is_none_or(|it| candidate.leaves.high * (1.0 + LEAF_ERROR) < it.leaves.low * (1.0 - LEAF_ERROR))
     };
     let fewest = allowed.clone().filter(beats_default).map(|it| it.leaves.value).fold(f64::INFINITY, f64::min);
-    allowed.find(|it| beats_default(it) && it.leaves.value <= fewest * (1.0 + LEAF_ERROR)).or(default)
+    let level = allowed.filter(|it| beats_default(it) && it.leaves.value <= fewest * (1.0 + 2.0 * LEAF_ERROR));
+    level.min_by_key(|it| it.layout.tick()).or(default)
 }

@@ -12,7 +12,8 @@ const ROW: i32 = 26;
 /// A full leaf is pale, and one that is this empty is darkest, so that trouble stands out. All maps share the scale.
 const DARKEST_AT: f64 = 0.4;
 const PALE: [f64; 3] = [247.0, 245.0, 238.0];
-const DARK: [f64; 3] = [140.0, 45.0, 4.0];
+/// Light enough that the numbers can be read on it.
+const DARK: [f64; 3] = [217.0, 106.0, 40.0];
 
 pub(super) struct Heat {
     pub frame: Frame,
@@ -23,11 +24,10 @@ pub(super) struct Heat {
     pub marked: Option<(usize, usize)>,
 }
 
-/// The background, and ink that can be read on it.
-fn shade(share: f64) -> (RGBColor, RGBColor) {
+fn shade(share: f64) -> RGBColor {
     let depth = ((1.0 - share) / (1.0 - DARKEST_AT)).clamp(0.0, 1.0);
     let [red, green, blue] = [0, 1, 2].map(|index| (PALE[index] + (DARK[index] - PALE[index]) * depth) as u8);
-    (RGBColor(red, green, blue), if depth > 0.7 { WHITE } else { INK })
+    RGBColor(red, green, blue)
 }
 
 impl Heat {
@@ -47,13 +47,14 @@ impl Heat {
             for (row, (label, cells)) in self.rows.iter().enumerate() {
                 canvas.text(label, (LEFT - 6, corner(row, 0).1 + ROW / 2), HPos::Right, MUTED);
                 for (column, cell) in cells.iter().enumerate() {
-                    let ((x, y), (fill, ink)) = (corner(row, column), cell.map_or((WHITE, MUTED), shade));
+                    let ((x, y), fill) = (corner(row, column), cell.map_or(WHITE, shade));
                     canvas.rectangle((x + 1, y + 1), (x + width - 1, y + ROW - 1), fill.filled());
-                    canvas.text(&cell.map_or("–".to_owned(), percent), (x + width / 2, y + ROW / 2), HPos::Center, ink);
+                    canvas.text(&cell.map_or("–".to_owned(), percent), (x + width / 2, y + ROW / 2), HPos::Center, INK);
                 }
             }
             if let Some((row, column)) = self.marked {
-                canvas.rectangle(corner(row, column), corner(row + 1, column + 1), INK.stroke_width(3));
+                let around = [(0, 0), (0, 1), (1, 1), (1, 0), (0, 0), (0, 1)];
+                canvas.line(&around.map(|(down, across)| corner(row + down, column + across)), INK, 3);
             }
             for (column, label) in self.columns.iter().enumerate() {
                 canvas.text(label, (corner(0, column).0 + width / 2, floor + 11), HPos::Center, MUTED);
