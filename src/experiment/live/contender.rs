@@ -1,6 +1,7 @@
 //! One way of getting a key, with the table that its writers fill.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::function;
 use crate::clock::SystemClock;
@@ -84,9 +85,9 @@ impl Contender {
         let count = self.specimen.keys.len() as u64;
         let rows = match self.source {
             Source::Scheme(scheme) => Row::from_fleet(scenario, (scheme, scenario.layout()), &fleet, count)?,
-            // All sessions share one function, so it is like a single Snowflake generator.
+            // All sessions share one function, so it is like a single Snowflake generator in the database.
             Source::Function => {
-                let single = FleetSpec { writers: 1, ..fleet };
+                let single = FleetSpec { writers: 1, delay: Duration::ZERO, ..fleet };
                 Row::from_fleet(scenario, ("snowflake".parse()?, &Layout::instagram()), &single, count)?
             }
         };

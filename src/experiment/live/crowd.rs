@@ -28,9 +28,20 @@ pub(super) struct Round {
     pub elapsed: Duration,
     /// Nanoseconds for each row: from when it was due, or flat out from when it was begun.
     pub latencies: Histogram<u64>,
+    /// From making each key to its commit, summed.
+    in_flight: Duration,
 }
 
 impl Round {
+    fn new() -> anyhow::Result<Self> {
+        Ok(Self { elapsed: Duration::ZERO, latencies: Histogram::new(3)?, in_flight: Duration::ZERO })
+    }
+
+    /// The mean time from making a key to its commit, in nanoseconds.
+    pub(super) fn delay_ns(&self) -> f64 {
+        self.in_flight.as_nanos() as f64 / self.latencies.len() as f64
+    }
+
     pub(super) fn rate(&self) -> f64 {
         self.latencies.len() as f64 / self.elapsed.as_secs_f64()
     }
@@ -96,7 +107,7 @@ impl Signals {
     fn work(&self, writer: &mut Writer, number: usize, pace: &Pace) -> anyhow::Result<Round> {
         let start = *self.start.read().unwrap_or_else(PoisonError::into_inner);
         let start = start.context("the round was called off")?;
-        let mut round = Round { elapsed: Duration::ZERO, latencies: Histogram::new(3)? };
+        let mut round = Round::new()?;
         for row in 0.. {
             let due = match pace {
                 Pace::Schedule(times) => times[number].get(row).map(|&offset| start + offset),
@@ -108,10 +119,12 @@ impl Signals {
             if !self.wait_until(due)? {
                 break;
             }
-            let begun = if matches!(pace, Pace::Schedule(_)) { due } else { Instant::now() };
+            let begun = Instant::now();
             writer.write()?;
             let done = Instant::now();
-            round.latencies.record((done - begun).as_nanos() as u64)?;
+            let since = if matches!(pace, Pace::Schedule(_)) { due } else { begun };
+            round.latencies.record((done - since).as_nanos() as u64)?;
+            round.in_flight += done - begun;
             round.elapsed = done - start;
         }
         Ok(round)
@@ -157,9 +170,10 @@ pub(super) fn round(
         shares.collect::<anyhow::Result<_>>()
     })?;
     specimen.keys.extend(writers.into_iter().flat_map(|writer| writer.keys));
-    let mut all = Round { elapsed: Duration::ZERO, latencies: Histogram::new(3)? };
+    let mut all = Round::new()?;
     for share in shares {
         all.latencies.add(share.latencies)?;
+        all.in_flight += share.in_flight;
         all.elapsed = all.elapsed.max(share.elapsed);
     }
     Ok(all)

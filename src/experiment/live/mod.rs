@@ -26,12 +26,14 @@ const QUANTILES: [(Metric, f64); 2] = [
     (Metric::timed("latency_p50", "ns", Better::Lower), 0.5),
     (Metric::timed("latency_p99", "ns", Better::Lower), 0.99),
 ];
-/// The live table's shape and the replay's. Neither is exact: both follow from the rate that was achieved.
-const SHAPES: [Metric; 4] = [
+const DELAY: Metric = Metric::timed("key_to_commit", "ns", Better::Lower);
+/// The live table's shape and the replays'. None is exact: all follow from the rate that was achieved.
+const SHAPES: [Metric; 5] = [
     Metric { kind: Kind::Timed, ..LEAF_PAGES },
     Metric { kind: Kind::Timed, ..LEAF_FILL },
     Metric { name: "replay_leaf_pages", kind: Kind::Timed, ..LEAF_PAGES },
     Metric { name: "replay_leaf_fill", kind: Kind::Timed, ..LEAF_FILL },
+    Metric { name: "delayed_replay_leaf_pages", kind: Kind::Timed, ..LEAF_PAGES },
 ];
 /// A paced run that falls below this share of its rate was not paced.
 const KEPT_UP: f64 = 0.8;
@@ -155,12 +157,14 @@ fn race(
     let is_crowded = connections.len() > context.results().host.cores;
     for (source, (contender, mut rounds)) in sources.iter().zip(entries) {
         let place = place.at("scheme", source.name());
-        let rate = stats::median(&rounds.all().iter().map(Round::rate).collect::<Vec<_>>());
+        let median = |figure: fn(&Round) -> f64| stats::median(&rounds.all().iter().map(figure).collect::<Vec<_>>());
+        let (rate, delay) =
+            (median(Round::rate), Duration::from_nanos(median(Round::delay_ns).unwrap_or_default() as u64));
         let mut shapes = Vec::new();
         if let (Some(mut contender), Some(rate)) = (contender, rate) {
             match rig.check(&mut contender.specimen) {
                 Ok(()) => {
-                    let fleet = FleetSpec { rate: (rate.round() as u64).max(1), ..heat.fleet };
+                    let fleet = FleetSpec { rate: (rate.round() as u64).max(1), delay, ..heat.fleet };
                     let compared = compare(rig, scenario, &contender, fleet, &place);
                     shapes = compared.unwrap_or_else(|error| SHAPES.map(|it| place.failed(it, &error)).into());
                 }
@@ -179,7 +183,8 @@ fn race(
         let latencies = QUANTILES.map(|(metric, quantile)| {
             rounds.measurement(&place, metric, |round| round.latencies.value_at_quantile(quantile) as f64)
         });
-        for timing in [rounds.measurement(&place, rate, Round::rate)].into_iter().chain(latencies) {
+        let means = [rounds.measurement(&place, rate, Round::rate), rounds.measurement(&place, DELAY, Round::delay_ns)];
+        for timing in means.into_iter().chain(latencies) {
             let applies = is_crowded && timing.value.is_some();
             context.record(timing.flagged(OVERSUBSCRIBED, applies));
         }
@@ -190,7 +195,7 @@ fn race(
     Ok(())
 }
 
-/// The live table's leaves, and those of a replay of `fleet`.
+/// The live table's leaves, and those of a replay of `fleet` without its delay and with it.
 fn compare(
     rig: &mut Rig,
     scenario: &Scenario,
@@ -199,8 +204,10 @@ fn compare(
     place: &Place,
 ) -> anyhow::Result<Vec<Measurement>> {
     let (leaves, fill) = rig.leaves(&contender.specimen)?;
-    let replay = contender.replay(rig, scenario, fleet)?;
+    let replay = contender.replay(rig, scenario, FleetSpec { delay: Duration::ZERO, ..fleet })?;
     let (replay_leaves, replay_fill) = rig.leaves(&replay)?;
-    let figures = SHAPES.into_iter().zip([leaves, fill, replay_leaves, replay_fill]);
+    let delayed = contender.replay(rig, scenario, fleet)?;
+    let (delayed_leaves, _) = rig.leaves(&delayed)?;
+    let figures = SHAPES.into_iter().zip([leaves, fill, replay_leaves, replay_fill, delayed_leaves]);
     Ok(figures.map(|(metric, figure)| place.figure(metric, figure)).collect())
 }

@@ -2,15 +2,16 @@
 
 use super::Topic;
 use crate::report::chart::{Axis, Bar, Bars};
-use crate::report::document::{Block, Figure, Panel, Tone};
+use crate::report::document::{Block, Figure, Finding, Panel, Tone};
 use crate::report::figures::{self, engine_panels};
-use crate::report::query::{Query, absence};
+use crate::report::query::{Query, Reading, absence};
 use crate::report::table::{Column, Table};
-use crate::report::verdict::gap;
+use crate::report::verdict::{counts_differ, gap};
 use crate::report::wording::{Unit, relative};
 use crate::results::Results;
 
-pub(super) const TOPIC: Topic = Topic { title: "Live writers", findings: |_| Vec::new(), blocks };
+pub(super) const TOPIC: Topic =
+    Topic { title: "Live writers", findings: |results| Vec::from_iter(finding(results)), blocks };
 
 const RATE: Column = Column::new("insert_rate", "Rows per second", Unit::Number);
 const P50: Column = Column::new("latency_p50", "Median latency", Unit::Nanoseconds);
@@ -18,6 +19,8 @@ const P99: Column = Column::new("latency_p99", "99th percentile", Unit::Nanoseco
 const SERVICE_P50: Column = Column { title: "Median service time", ..P50 };
 const LEAVES: Column = Column::new("leaf_pages", "Leaves, live", Unit::Number);
 const REPLAY_LEAVES: Column = Column::new("replay_leaf_pages", "Leaves, replay", Unit::Number);
+const DELAYED_LEAVES: Column = Column::new("delayed_replay_leaf_pages", "Leaves, replay with delay", Unit::Number);
+const DELAY: Column = Column::new("key_to_commit", "Mean from key to commit", Unit::Nanoseconds);
 const FILL: Column = Column::new("leaf_fill", "Fill, live", Unit::Share);
 const REPLAY_FILL: Column = Column::new("replay_leaf_fill", "Fill, replay", Unit::Share);
 const BURST: [Column; 3] = [
@@ -98,30 +101,52 @@ fn leaves(pace: &str, case: &Query) -> Option<Block> {
         caption:
             "The pale bar is a replay of as many rows from the simulated fleet, at the rate that was achieved, with \
                   no skew or delay. Live rows also overtake each other between getting a key and reaching the page, and \
-                  random keys differ by chance."
+                  random keys differ by chance. The exact figures add a replay whose delay is the time from key to commit."
                 .to_owned(),
         conditions: case.conditions(),
         panels: measured.map(panel).collect(),
-        table: Table::pivot(case, &["engine", "scheme"], &[LEAVES, REPLAY_LEAVES, FILL, REPLAY_FILL]),
+        table: Table::pivot(case, &["engine", "scheme"], &[LEAVES, REPLAY_LEAVES, DELAYED_LEAVES, DELAY, FILL, REPLAY_FILL]),
     }
     .into_block()
 }
 
-/// The pair of live and replayed tables that agree least.
-fn agreement(all: &Query) -> Option<String> {
+/// The live and replayed leaves that agree least.
+fn widest_gap<'a>(all: &Query<'a>) -> Option<(Reading<'a>, Reading<'a>)> {
     let pairs = all.readings(LEAVES.metric).into_iter().filter_map(|live| {
-        let replay = all.filter(|other| other.labels == live.measurement.labels).reading(REPLAY_LEAVES.metric)?;
+        let replay = beside(all, live).reading(REPLAY_LEAVES.metric)?;
         (replay.value >= FEWEST_LEAVES).then_some((live, replay))
     });
-    let (live, replay) = pairs.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))?;
-    let opening = format!("Among tables of {FEWEST_LEAVES} leaves or more,");
-    if gap(live, replay) <= 1.0 {
-        return Some(format!("{opening} every replay had as many leaves as the live table."));
-    }
-    let [scheme, engine, pace] = ["scheme", "engine", "pace"].map(|label| all.title_of(label, live.measurement));
-    Some(format!(
-        "{opening} the replay was furthest off for {scheme} in {engine}, {}: the live table had {} leaves.",
-        pace.replace('-', " "),
-        relative(live.value, replay.value, ["more", "fewer", "as many"])
-    ))
+    pairs.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))
+}
+
+fn beside<'a>(all: &Query<'a>, reading: Reading) -> Query<'a> {
+    all.filter(|other| other.labels == reading.measurement.labels)
+}
+
+fn comparison(all: &Query, live: Reading, replay: Reading) -> String {
+    let [scheme, engine] = ["scheme", "engine"].map(|label| all.title_of(label, live.measurement));
+    let change = relative(live.value, replay.value, ["more", "fewer", "as many"]);
+    format!(
+        "{scheme} from live writers took {change} leaves in {engine}, compared with a replay without skew or delay."
+    )
+}
+
+fn agreement(all: &Query) -> Option<String> {
+    let (live, replay) = widest_gap(all)?;
+    let gap = if gap(live, replay) > 1.0 { comparison(all, live, replay) } else { "none.".to_owned() };
+    Some(format!("The widest gap among tables of {FEWEST_LEAVES} leaves or more: {gap}"))
+}
+
+/// Only where the replay would mislead. Two small tables of random keys differ by chance.
+fn finding(results: &Results) -> Option<Finding> {
+    let all = Query::experiment(results, "live").filter(|it| it.label("scheme") != Some("uuid-v4"));
+    let (live, replay) = widest_gap(&all).filter(|&(live, replay)| counts_differ(live, replay))?;
+    let case = beside(&all, live);
+    let (delay, delayed) = (case.reading(DELAY.metric)?, case.reading(DELAYED_LEAVES.metric)?);
+    let [live_leaves, plain, delayed] = [live, replay, delayed].map(|it| LEAVES.unit.full(it.value));
+    let evidence = format!(
+        "That is {live_leaves} against {plain}. A key took {} to reach its commit, and a replay with that delay gave {delayed}.",
+        DELAY.unit.short(delay.value)
+    );
+    Some(Finding { claim: comparison(&all, live, replay), evidence, conditions: case.conditions() })
 }
