@@ -50,7 +50,7 @@ fn the_library_decodes_its_ids_and_a_full_tick_repeats_one() {
     for (name, spec, machine) in [
         ("next_id", "instagram", 8191),
         ("select", "sonyflake-v2", 40_000),
-        ("split", "time:27,region:3,time:14,worker:7,sequence:12", 0b101_0110011),
+        ("split", "time:27,region:3,time:14,worker:7,sequence:12", 691),
         ("first", "machine:10,time:42,sequence:12", 511),
     ] {
         server.sql(&script(&format!("--layout {spec} --machine {machine} --function {name}")));
