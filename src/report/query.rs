@@ -2,7 +2,7 @@
 
 use crate::results::{Measurement, Results, Status};
 
-use super::wording::list;
+use super::wording::{capitalised, list};
 
 /// Some of a run's measurements.
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl<'a> Query<'a> {
         self.title(label, measurement.label(label).unwrap_or_default())
     }
 
-    /// The conditions that these measurements ran under. Engines are named where theirs differ.
+    /// The conditions that these measurements ran under. What they share is said once, and engines are named where theirs differ.
     pub(crate) fn conditions(&self) -> String {
         let mut cases: Vec<(&str, Vec<&str>)> = Vec::new();
         for &measurement in &self.measurements {
@@ -110,10 +110,15 @@ impl<'a> Query<'a> {
             }
         }
         let name_engines = cases.iter().any(|(_, engines)| *engines != cases[0].1);
-        let sentences = cases.iter().map(|(description, engines)| {
-            if name_engines { format!("{}: {description}.", list(engines)) } else { format!("{description}.") }
+        let clauses = |description: &'a str| description.split("; ");
+        let is_shared = |clause: &&str| cases.iter().all(|(other, _)| clauses(other).any(|it| it == *clause));
+        let shared: Vec<&str> = cases.iter().take(1).flat_map(|(first, _)| clauses(first)).filter(is_shared).collect();
+        let own = cases.iter().map(|(description, engines)| {
+            let own = clauses(description).filter(|clause| !is_shared(clause)).collect::<Vec<_>>().join("; ");
+            if name_engines && !own.is_empty() { format!("In {}: {own}", list(engines)) } else { capitalised(&own) }
         });
-        sentences.collect::<Vec<_>>().join(" ")
+        let sentences = [capitalised(&shared.join("; "))].into_iter().chain(own).filter(|sentence| !sentence.is_empty());
+        sentences.map(|sentence| sentence + ".").collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -21,8 +21,3 @@ impl Default for Faults {
         Self { step: Duration::from_millis(100) }
     }
 }
-
-impl Faults {
-    #[allow(clippy::unused_self)]
-    pub(super) fn shrink(&mut self) {}
-}

@@ -7,7 +7,6 @@ mod field;
 mod file;
 mod key_file;
 mod live;
-mod server;
 mod speed;
 mod storage;
 mod workload;
@@ -74,7 +73,6 @@ pub(crate) struct Scenario {
     pub decision: decision::Decision,
     pub faults: faults::Faults,
     pub calibration: calibration::Calibration,
-    pub server: server::Server,
 }
 
 impl Default for Scenario {
@@ -98,7 +96,6 @@ impl Default for Scenario {
             decision: decision::Decision::default(),
             faults: faults::Faults::default(),
             calibration: calibration::Calibration::default(),
-            server: server::Server::default(),
         }
     }
 }
@@ -129,9 +126,7 @@ impl Scenario {
         self.reads.shrink();
         self.live.shrink();
         self.decision.shrink();
-        self.faults.shrink();
         self.calibration.shrink();
-        self.server.shrink();
     }
 
     /// What no single value shows: whether this fleet can run these schemes.
