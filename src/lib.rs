@@ -64,3 +64,7 @@ pub use suite::Suite;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(all(doctest, feature = "etcd", feature = "state-file"))]
+#[doc = include_str!("../docs/leases.md")]
+struct LeasesManual;

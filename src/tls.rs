@@ -6,9 +6,9 @@ use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::{self, PemObject};
 
-/// Two providers are in the build, so rustls cannot choose one by itself.
+/// Named, because rustls cannot choose by itself once a user's other crates turn on a second provider.
 pub(crate) fn provider() -> CryptoProvider {
-    crypto::ring::default_provider()
+    crypto::aws_lc_rs::default_provider()
 }
 
 /// Every certificate in a PEM file, and at least one.

@@ -77,10 +77,32 @@ fn a_lost_exact_measurement_fails_the_gate() {
         without["measurements"].as_array_mut().unwrap().retain(|row| row["id"] != id);
         assert_verdict(&without, "", id, status, "missing");
         let failed = edit(id, |row| {
-            (row["value"], row["status"], row["reason"]) = (Value::Null, "failed".into(), "disk".into())
+            (row["value"], row["status"], row["reason"]) = (Value::Null, "failed".into(), "disk".into());
         });
         assert_verdict(&failed, "", id, status, "failed");
     }
+}
+
+#[test]
+fn a_gate_that_would_check_too_little_does_not_pass() {
+    let mut unfinished = fixture();
+    unfinished["unfinished"] = json!(["reads"]);
+    assert_refused(
+        idbench(&format!("compare - {FIXTURE}")).write_stdin(unfinished.to_string()),
+        &["stopped before reads"],
+    );
+    let mut other_units = fixture();
+    other_units["measurements"].as_array_mut().unwrap().iter_mut().for_each(|row| row["unit"] = "other".into());
+    assert_refused(&mut compare(&other_units, ""), &["nothing was checked"]);
+    assert_verdict(&edit(SPLITS, |row| row["kind"] = "timed".into()), "", SPLITS, 1, "missing");
+}
+
+#[test]
+fn one_sample_of_zero_does_not_hide_a_slowdown() {
+    let mut new = scaled(TIME, 20.0);
+    let row = new["measurements"].as_array_mut().unwrap().iter_mut().find(|row| row["id"] == TIME).unwrap();
+    row["samples"][0] = 0.into();
+    assert_verdict(&new, "", TIME, 0, "regressed");
 }
 
 #[test]

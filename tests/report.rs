@@ -67,7 +67,7 @@ fn findings_follow_the_figures() {
 fn users_text_stays_text() {
     let hostile = "<script>alert(1)</script>|[x](y)&\u{1b}[31m";
     let mut results = edit(SPLITS, |row| {
-        (row["value"], row["status"], row["reason"]) = (Value::Null, "failed".into(), hostile.into())
+        (row["value"], row["status"], row["reason"]) = (Value::Null, "failed".into(), hostile.into());
     });
     results["scenario"]["name"] = hostile.into();
     results["schemes"][0]["title"] = hostile.into();

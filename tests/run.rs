@@ -87,6 +87,7 @@ fn a_bad_scenario_is_refused_with_its_place_and_remedy() {
         ("[snowflake]\nlayout = 'time:50,machine:10,sequence:12'", &["line 1", "72", "64"]),
         ("format_version = 2\nnew_key = 1", &["format_version 2", "upgrade"]),
         ("", &["empty"]),
+        ("experiments = ['live']", &["measured nothing", "--start"]),
     ] {
         assert_refused(idbench("run - --out").arg(out.path()).write_stdin(scenario), words);
     }

@@ -127,7 +127,7 @@ fn figures(end: &Point) -> Vec<(&'static str, String, Figure<Amount>)> {
     let count = |of: fn(&Shape) -> u64| end.shape().map(of).map(Amount::Count);
     let mut figures = vec![
         ("leaf_pages", "Leaf pages", count(Shape::leaf_pages)),
-        ("leaf_splits", "Leaf splits (leaves - 1)", count(Shape::leaf_splits)),
+        ("leaf_splits", "Leaf splits (leaves - 1 a tree)", count(Shape::leaf_splits)),
         ("leaf_fill", "Leaf fill", end.shape().map(Shape::leaf_fill).map(Amount::Share)),
         ("index_bytes", "Bytes in the tree", end.index_bytes().map(Amount::Count)),
     ];

@@ -21,7 +21,7 @@ Examples:
   idbench run small-service --out reports/small
   idbench run orders.toml --seed 7")]
 pub(super) struct Args {
-    /// A scenario file, or a built-in scenario: default, full, small-service, machine-first
+    /// A scenario file, or a built-in scenario: default, full, small-service, machine-first, orders, ci, paired
     #[arg(default_value = "default")]
     scenario: PathBuf,
     /// Run every experiment with fewer rows and rounds, in seconds
@@ -56,7 +56,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let (results, outcome) = experiment::run(&scenario, &servers, repeat_command(args, scenario.seed), &file)?;
     if results.measurements.is_empty() {
         // An earlier run's files are worth more than an empty report.
-        return outcome.map(|()| ExitCode::SUCCESS).context("no experiment finished, so nothing was written");
+        outcome.context("no experiment finished, so nothing was written")?;
+        bail!("the scenario's experiments measured nothing. Those that need a server run with --start postgres,mysql");
     }
     let written = report::write(&results, &args.out);
     outcome.with_context(|| format!("the run stopped early (the finished experiments are in {})", file.display()))?;

@@ -50,7 +50,7 @@ pub(super) struct Differences {
     /// The default thread counts follow the cores.
     pub unlike_cores: bool,
     engine_changes: BTreeMap<String, String>,
-    unfinished: Vec<String>,
+    unfinished: Option<String>,
 }
 
 impl Differences {
@@ -64,16 +64,13 @@ impl Differences {
                 new.engines.iter().find(|after| after.name == before.name && after.version != before.version)?;
             Some((before.name.clone(), format!("{} went from {} to {}", before.name, before.version, after.version)))
         });
-        let unfinished =
-            [("base", base), ("new", new)].into_iter().filter(|(_, results)| !results.unfinished.is_empty());
         Self {
             unlike_machines: (machine(base) != machine(new))
                 .then(|| format!("{}, then {}", machine(base), machine(new))),
             unlike_cores: base.host.cores != new.host.cores,
             engine_changes: engine_changes.collect(),
-            unfinished: unfinished
-                .map(|(side, results)| format!("The {side} run did not finish: {}.", results.unfinished.join(", ")))
-                .collect(),
+            unfinished: (!new.unfinished.is_empty())
+                .then(|| format!("The new run did not finish: {}.", new.unfinished.join(", "))),
         }
     }
 

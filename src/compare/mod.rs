@@ -48,6 +48,11 @@ pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rul
     for (side, results) in [("base", base), ("new", new)] {
         ensure!(!results.measurements.is_empty(), "the {side} results have no measurements; run the scenario again");
     }
+    ensure!(
+        base.unfinished.is_empty(),
+        "the base is from a run that stopped before {}, so it would check only a part; make a new baseline",
+        base.unfinished.join(", ").escape_debug()
+    );
     check_same_scenario(base, new)?;
     let differences = likeness::Differences::between(base, new);
 
@@ -64,10 +69,17 @@ pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rul
                 Kind::Timed => timings.push((rows.len(), before.samples.as_slice(), after.samples.as_slice())),
             }
         }
+        // Where timings gate, so does a generator that fails its own check.
+        row.fails_gate |= design == Design::Paired && row.verdict == Verdict::Failed;
         row.notes.extend(differences.engine_change(measurement));
         rows.push(row);
     }
     ensure!(!rows.is_empty(), "--ignore leaves no measurement to compare; narrow the pattern");
+    let mut exact = rows.iter().filter(|row| row.kind == Kind::Exact).peekable();
+    ensure!(
+        exact.peek().is_none() || exact.any(|row| row.verdict != Verdict::NotComparable),
+        "no exact measurement could be compared, so nothing was checked; make a new baseline"
+    );
 
     let mut warnings = differences.warnings();
     warnings.extend(timed::judge(&mut rows, &timings, design));

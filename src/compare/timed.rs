@@ -72,13 +72,16 @@ fn inconclusive(row: &mut Row, why: &str) {
 
 /// Timing noise multiplies, so the shift is taken between logarithms and is a ratio.
 fn shift_of_logarithms(base: &[f64], new: &[f64], design: Design) -> Option<Shift> {
-    let logarithms = |samples: &[f64]| samples.iter().map(|&x| (x > 0.0).then(|| x.ln())).collect::<Option<Vec<f64>>>();
     if base.len().max(new.len()) > MOST_SAMPLES {
         return None;
     }
-    let (base, new) = (logarithms(base)?, logarithms(new)?);
+    // A sample of zero has no logarithm. It is dropped alone, so that it cannot switch the test off.
+    let usable = |logarithms: Vec<f64>| logarithms.into_iter().filter(|x| x.is_finite()).collect::<Vec<_>>();
+    let logarithms = |samples: &[f64]| usable(samples.iter().map(|x| x.ln()).collect());
     match design {
-        Design::Separate => stats::rank_sum(&base, &new),
-        Design::Paired => stats::signed_rank(&base.iter().zip(new).map(|(base, new)| new - base).collect::<Vec<_>>()),
+        Design::Separate => stats::rank_sum(&logarithms(base), &logarithms(new)),
+        Design::Paired => {
+            stats::signed_rank(&usable(base.iter().zip(new).map(|(base, new)| (new / base).ln()).collect()))
+        }
     }
 }

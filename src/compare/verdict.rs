@@ -34,6 +34,10 @@ impl Verdict {
         }
     }
 
+    pub(crate) fn is_bad(self) -> bool {
+        matches!(self, Self::Regressed | Self::Failed | Self::Missing)
+    }
+
     /// For a change that is real and beyond the tolerance.
     pub(super) fn of_move(better: Better, rose: bool) -> Self {
         match (better, rose) {
@@ -104,6 +108,10 @@ impl Row {
             }
             (Some(_), None) => (Verdict::Missing, "not in the new results".into()),
             (Some(_), Some(after)) if after.status == Status::NotAvailable => (Verdict::Missing, reason(after)),
+            (Some(before), Some(after)) if (before.kind, after.kind) == (Kind::Exact, Kind::Timed) => {
+                self.kind = Kind::Exact;
+                (Verdict::Missing, "it is no longer exact".into())
+            }
             (Some(before), Some(after)) if (&before.unit, before.better) != (&after.unit, after.better) => {
                 (Verdict::NotComparable, "its unit or direction changed".into())
             }

@@ -102,6 +102,9 @@ pub(super) fn traffic(place: &Place, scenario: &Scenario, workload: Workload) ->
     if !fleet.delay.is_zero() {
         parts.push(format!("mean delay {}", format_duration(fleet.delay)));
     }
+    if !scenario.key_files.is_empty() {
+        parts.push("key files as given".to_owned());
+    }
     let settings = [
         ("rows", rows as f64),
         ("writers", fleet.writers as f64),

@@ -92,11 +92,7 @@ fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> 
 fn counts(place: &Place, misses: Metric, reader: &anyhow::Result<Reader>) -> [Measurement; 2] {
     match reader {
         Ok(reader) => {
-            let correct = if reader.newest_rows < NEWEST {
-                place.not_available(NEWEST_CORRECT, "the table has fewer than 50 rows")
-            } else {
-                place.value(NEWEST_CORRECT, reader.newest_correct as f64)
-            };
+            let correct = place.figure(NEWEST_CORRECT, reader.newest_correct);
             let misses = place.figure(misses, reader.misses_per_lookup.clone());
             [correct, misses.flagged(reader.caveat.unwrap_or_default(), reader.caveat.is_some())]
         }
@@ -119,7 +115,7 @@ struct Reader {
     /// Every scheme looks up the same rows in the same order.
     choices: ChaCha8Rng,
     newest_rows: usize,
-    newest_correct: usize,
+    newest_correct: Result<f64, &'static str>,
     misses_per_lookup: Figure<f64>,
     /// Set where the misses could include other work.
     caveat: Option<&'static str>,
@@ -128,7 +124,7 @@ struct Reader {
 impl Reader {
     fn new(mut store: Loaded, stream: &Stream, seed: u64) -> anyhow::Result<Self> {
         let rows = stream.keys.len();
-        let mut by_age: Vec<usize> = (0..rows).collect();
+        let mut by_age: Vec<usize> = (0..stream.made_at_ns.len()).collect();
         by_age.sort_by_key(|&row| stream.made_at_ns[row]);
         let newest: Vec<u128> = by_age.iter().rev().take(NEWEST).map(|&row| stream.keys[row]).collect();
         let mut newest_correct = 0;
@@ -138,8 +134,12 @@ impl Reader {
             store,
             recent: stream.keys[rows - recent_rows(rows)..].to_vec(),
             choices: ChaCha8Rng::seed_from_u64(seed),
-            newest_rows: newest.len(),
-            newest_correct,
+            newest_rows: rows.min(NEWEST),
+            newest_correct: match newest.len() {
+                0 => Err("a file does not say when its keys were made"),
+                NEWEST => Ok(newest_correct as f64),
+                _ => Err("the table has fewer than 50 rows"),
+            },
             misses_per_lookup: Ok(0.0),
             caveat: None,
         };

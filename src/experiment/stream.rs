@@ -12,7 +12,7 @@ use crate::system::interrupt;
 pub(crate) struct Stream {
     pub width: KeyWidth,
     pub keys: Vec<u128>,
-    /// When each key was really made, whatever its writer's clock said.
+    /// When each key was really made, whatever its writer's clock said. Empty for a file, which does not say.
     pub made_at_ns: Vec<u64>,
 }
 
@@ -28,11 +28,10 @@ impl Context<'_> {
         let scenario = self.scenario;
         let rows = scenario.table.rows;
         let Some(&scheme) = scenario.schemes.get(scheme) else {
-            // A file has only its order to say when each key was made.
             let keys = scenario.key_files[scheme - scenario.schemes.len()].open()?;
             let (width, keys) = (keys.width(), keys.take(rows as usize).collect::<Result<Vec<_>, _>>()?);
             anyhow::ensure!(keys.len() as u64 == rows, "the key file became shorter during the run");
-            return Ok(Stream { width, keys, made_at_ns: (0..rows).collect() });
+            return Ok(Stream { width, keys, made_at_ns: Vec::new() });
         };
         let mut stream = Stream { width: scheme.width(), keys: Vec::new(), made_at_ns: Vec::new() };
         (stream.keys.try_reserve_exact(rows as usize))

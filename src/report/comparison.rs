@@ -43,11 +43,11 @@ pub(crate) fn markdown(comparison: &Comparison, all: bool) -> String {
 fn headline(comparison: &Comparison) -> String {
     let count = |test: fn(&Row) -> bool| comparison.measurements.iter().filter(|row| test(row)).count();
     let failing = count(|row| row.fails_gate);
-    let slower = count(|row| row.verdict == Verdict::Regressed);
+    let warned = count(|row| row.verdict.is_bad());
     let unsure = count(|row| row.verdict == Verdict::Inconclusive);
     match comparison.mode {
         _ if failing > 0 => format!("Failed: {} regressed, failed or went missing", counted(failing, "measurement")),
-        Design::Separate if slower > 0 => format!("Passed, with a warning on {}", counted(slower, "timing")),
+        _ if warned > 0 => format!("Passed, with a warning on {}", counted(warned, "timing")),
         Design::Paired if unsure > 0 => format!("Passed, but could not tell for {}", counted(unsure, "measurement")),
         _ => "Passed: no regression".to_owned(),
     }
@@ -105,7 +105,7 @@ fn rows(comparison: &Comparison, all: bool, most: usize) -> Vec<Block> {
 }
 
 fn cells(row: &Row) -> Vec<Cell> {
-    let bad = matches!(row.verdict, Verdict::Regressed | Verdict::Failed | Verdict::Missing);
+    let bad = row.verdict.is_bad();
     let verdict = match (row.fails_gate, bad) {
         (true, _) => row.verdict.words().to_uppercase(),
         (false, true) => format!("{} (warning)", row.verdict.words()),

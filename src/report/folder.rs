@@ -27,8 +27,7 @@ pub(crate) fn write(document: &Document, dir: &Path, names: &FileNames) -> anyho
     files::replace(&dir.join(names.html), render::html(document))?;
     for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))?.flatten() {
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        let stale = name.starts_with(names.chart_prefix)
-            && markdown.charts.iter().all(|(current, _)| *current != name)
+        let stale = markdown.charts.iter().all(|(current, _)| *current != name)
             && entry.file_type().is_ok_and(|kind| kind.is_file())
             && starts_with(&path, &signature(names, &name));
         if stale {

@@ -117,7 +117,8 @@ impl<'a> Query<'a> {
             let own = clauses(description).filter(|clause| !is_shared(clause)).collect::<Vec<_>>().join("; ");
             if name_engines && !own.is_empty() { format!("In {}: {own}", list(engines)) } else { capitalised(&own) }
         });
-        let sentences = [capitalised(&shared.join("; "))].into_iter().chain(own).filter(|sentence| !sentence.is_empty());
+        let sentences =
+            [capitalised(&shared.join("; "))].into_iter().chain(own).filter(|sentence| !sentence.is_empty());
         sentences.map(|sentence| sentence + ".").collect::<Vec<_>>().join(" ")
     }
 }

@@ -14,6 +14,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("default", include_str!("../../datasets/default.toml")),
     ("full", include_str!("../../datasets/full.toml")),
     ("small-service", include_str!("../../datasets/small-service.toml")),
+    ("orders", include_str!("../../datasets/orders.toml")),
     ("ci", include_str!("../../datasets/ci.toml")),
     ("paired", include_str!("../../datasets/paired.toml")),
     ("machine-first", include_str!("../../datasets/machine-first.toml")),

@@ -8,8 +8,19 @@ use super::threads::together;
 /// Batches grow until they last this long: far above the cost of reading the clock, and far below a sample.
 const SHORTEST_BATCH: Duration = Duration::from_micros(10);
 
-/// IDs per second over all threads: those in the batches that ended inside the window.
+/// IDs per second over all threads. Zero would mean only that no thread got to run, so then it tries a longer window.
 pub(crate) fn throughput(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
+    for doublings in 0..12 {
+        let rate = in_one_window(subject, threads, sample_time * (1 << doublings))?;
+        if rate > 0.0 {
+            return Ok(rate);
+        }
+    }
+    anyhow::bail!("no thread finished a call within the sample; raise sample_time, or use an idle machine")
+}
+
+/// Counts the batches that ended inside the window.
+fn in_one_window(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
     let outcomes = together(subject, threads, sample_time, |worker, watch| {
         let mut ids = Vec::with_capacity(watch.batch);
         ids.push(0);

@@ -76,7 +76,9 @@ impl<'a> Markdown<'a> {
                 Block::Finding(finding) => {
                     let [claim, evidence, conditions] =
                         [&finding.claim, &finding.evidence, &finding.conditions].map(|text| escape(text));
-                    self.push(&format!("- **{claim}** {evidence}<br><sub>{conditions}</sub>"));
+                    let conditions =
+                        if conditions.is_empty() { conditions } else { format!("<br><sub>{conditions}</sub>") };
+                    self.push(&format!("- **{claim}** {evidence}{conditions}"));
                 }
                 Block::Note(Tone::Remark, text) => self.prose("> ", text, ""),
                 Block::Note(Tone::Warning, text) => self.prose("> **Warning:** ", text, ""),

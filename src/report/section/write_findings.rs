@@ -38,6 +38,11 @@ impl Pair<'_> {
         format!("{} against {}", format(self.subject.value), format(self.base.value))
     }
 
+    /// The condition that most shapes write volume and speed, as the end of a claim.
+    fn cache(&self) -> &'static str {
+        if self.subject.measurement.label("cache") == Some("small") { ", with a small cache" } else { "" }
+    }
+
     fn rises(&self) -> bool {
         self.subject.value > self.base.value
     }
@@ -121,7 +126,12 @@ fn volume(writes: &Query) -> Option<Finding> {
     }
     let than = if lead.subject.value / lead.base.value >= 2.0 { "as" } else { "than" };
     Some(Finding {
-        claim: format!("{subject_title} wrote {} {than} {base_title} in {}.", lead.relative(MUCH), lead.engine),
+        claim: format!(
+            "{subject_title} wrote {} {than} {base_title} in {}{}.",
+            lead.relative(MUCH),
+            lead.engine,
+            lead.cache()
+        ),
         evidence: evidence.join(" "),
         conditions: case.metric(metric).conditions(),
     })
@@ -137,7 +147,7 @@ fn insert_rate(writes: &Query) -> Option<Finding> {
     let sentence = |pair: &Pair| {
         let [fast, slow] = [pair.subject, pair.base].map(|reading| case.title_of("scheme", reading.measurement));
         let than = if pair.subject.value / pair.base.value >= 2.0 { "as" } else { "than" };
-        format!("{fast} loaded {} {than} {slow} in {}.", pair.relative(["faster", "slower", "as fast"]), pair.engine)
+        format!("{fast} loaded {} {than} {slow} in {}", pair.relative(["faster", "slower", "as fast"]), pair.engine)
     };
     let engines = list(close.iter().map(|pair| pair.engine));
     let doubt = if close.iter().all(|pair| has_rounds(pair.subject) && has_rounds(pair.base)) {
@@ -150,11 +160,11 @@ fn insert_rate(writes: &Query) -> Option<Finding> {
         return Some(Finding { claim, evidence: format!("In each, {doubt}."), conditions });
     };
     let mut evidence = vec![format!("That is {} rows a second.", lead.figures(|value| Unit::Number.short(value)))];
-    evidence.extend(apart[1..].iter().take(2).map(sentence));
+    evidence.extend(apart[1..].iter().take(2).map(|pair| sentence(pair) + "."));
     if !close.is_empty() {
         evidence.push(format!("In {engines}, {doubt}."));
     }
-    Some(Finding { claim: sentence(lead), evidence: evidence.join(" "), conditions })
+    Some(Finding { claim: format!("{}{}.", sentence(lead), lead.cache()), evidence: evidence.join(" "), conditions })
 }
 
 /// An engine in which ascending keys split more than random ones.
