@@ -1,0 +1,94 @@
+// Holds the state, keeps the link and the controls in step with it, and has each section draw it.
+
+import { RANGES, initialState, readFragment, writeFragment } from "../logic/fragment.js";
+import { readPresets } from "../logic/layout.js";
+import { formatCount } from "../logic/text.js";
+import { decoder } from "./decoder.js";
+import { designer } from "./designer.js";
+import { find } from "./dom.js";
+import { timeline } from "./timeline.js";
+import { trees } from "./trees.js";
+
+/** @import { State } from "../logic/fragment.js" */
+
+/** Browsers limit how often a page may change its address. */
+const LINK_DELAY_MS = 120;
+const MOST_PROBLEMS = 4;
+
+const data = JSON.parse(find("data").textContent ?? "");
+const presets = readPresets(data.presets);
+const initial = initialState(presets[0]);
+/** An input with a name holds the setting of that name. */
+const controls = [...document.querySelectorAll("input")].filter(({ name }) => name);
+let state = initial;
+let linkTimer = 0;
+
+/** @param {Partial<State>} changes */
+function change(changes) {
+  state = { ...state, ...changes };
+  draw();
+  clearTimeout(linkTimer);
+  linkTimer = setTimeout(() => history.replaceState(null, "", `#${writeFragment(state, initial)}`), LINK_DELAY_MS);
+}
+
+const page = { presets, schemes: data.schemes, startMs: BigInt(data.startMs), state: () => state, change };
+const sections = [timeline, designer, decoder, trees].map((section) => section(page));
+
+function draw() {
+  for (const control of controls) {
+    const value = state[/** @type {keyof State} */ (control.name)];
+    if (control.type === "radio" || control.type === "checkbox") control.checked = control.value === String(value);
+    else if (control.value !== String(value)) control.value = String(value);
+    if (control.type === "range") find(`${control.name}-value`).textContent = formatCount(Number(value));
+  }
+  for (const section of sections) section();
+}
+
+function followLink() {
+  const read = readFragment(location.hash.slice(1), initial);
+  const { problems } = read;
+  clearTimeout(linkTimer);
+  state = read.state;
+  draw();
+  const more = problems.length > MOST_PROBLEMS ? [`And ${formatCount(problems.length - MOST_PROBLEMS)} more.`] : [];
+  find("link-problems").hidden = problems.length === 0;
+  find("link-problems").textContent = [
+    "Part of this link was ignored.",
+    ...problems.slice(0, MOST_PROBLEMS),
+    ...more,
+  ].join(" ");
+  if (problems.length > 0) scrollTo(0, 0);
+  else if (state.at !== initial.at) find(state.at).scrollIntoView();
+}
+
+for (const control of controls) {
+  const { name, type } = control;
+  if (type === "range") Object.assign(control, { min: RANGES[name][0], max: RANGES[name][1] });
+  // The chosen ID is a place in one scene, and means nothing in another.
+  const unpick = control.closest("#ids") ? { pick: 0 } : {};
+  control.addEventListener("input", () => {
+    const text = type === "checkbox" && !control.checked ? "0" : control.value;
+    const { top } = control.getBoundingClientRect();
+    change({ [name]: name in RANGES ? Number(text) : text, ...unpick });
+    // What is above may have changed height, and a slider must stay under the pointer.
+    scrollBy(0, control.getBoundingClientRect().top - top);
+  });
+}
+// A shared link opens at the section that was last used.
+for (const section of document.querySelectorAll("section")) {
+  const note = () => state.at !== section.id && change({ at: section.id });
+  section.addEventListener("input", note);
+  // A radio's click comes before its input, and drawing in between would undo it.
+  section.addEventListener("click", (event) => event.target instanceof HTMLInputElement || note());
+}
+for (const link of document.querySelectorAll("nav a")) {
+  const at = String(link.getAttribute("href")).slice(1);
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    change({ at });
+    find(at).focus({ preventScroll: true });
+    find(at).scrollIntoView();
+  });
+}
+addEventListener("hashchange", followLink);
+followLink();
