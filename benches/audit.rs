@@ -52,7 +52,10 @@ fn main() -> anyhow::Result<()> {
         report("audit FILE", audited, ids, ("sort", sorted, 0.5));
         report("audit - (pipe)", piped, ids, ("sort", sorted, 0.5));
         if version == 4 && setting("IDBENCH_AUDIT_SCALE")? == Some(1) {
-            let large = audit(&uuids(&folder, version, ids * 10)?, ids * 10, false)?;
+            let file = uuids(&folder, version, ids * 10)?;
+            // The smaller file was in the system's cache, since `sort` had just read it.
+            std::io::copy(&mut File::open(&file)?, &mut std::io::sink())?;
+            let large = audit(&file, ids * 10, false)?;
             report("10 times the IDs", large, ids * 10, ("audit FILE", audited, 12.0));
         }
     }

@@ -72,6 +72,8 @@ fn a_column_is_chosen_by_name_or_number() {
 fn stops_at_the_first_bad_row_and_names_its_line() {
     for (template, words) in [
         ("id\r\n<\r\n\r\n1.22065E+18\r\n", &["line 4", "1.22065E+18", "scientific"][..]),
+        ("id\nNULL\n<\n>\n", &["line 2", "NULL"]),
+        ("user_id\nnot-an-id\n<\n>\n", &["line 2", "not an ID"]),
         ("10501186x1198921729\n<\n>\n", &["line 1", "not an ID"]),
         ("id,note\n<,\"a\nb\"\n,c\n", &["line 4", "empty"]),
         ("note,id\na,<\nb,7,>\nc,>\n", &["line 3", "columns"]),

@@ -16,7 +16,6 @@ pub(crate) struct KeyReader {
     width: KeyWidth,
     /// The first key, which was read to learn the width.
     waiting: Option<u128>,
-    line: u64,
     failed: bool,
 }
 
@@ -41,27 +40,16 @@ impl KeyReader {
                 first.describe()
             );
         };
-        Ok(Self { line: row.line, rows, first, width, waiting: Some(key), failed: false })
+        Ok(Self { rows, first, width, waiting: Some(key), failed: false })
     }
 
     pub(crate) fn width(&self) -> KeyWidth {
         self.width
     }
 
-    /// The line of the last key.
-    pub(crate) fn line(&self) -> u64 {
-        self.line
-    }
-
-    /// Bytes read so far and, for a file, in all.
-    pub(crate) fn progress(&self) -> (u64, Option<u64>) {
-        self.rows.progress()
-    }
-
     #[inline]
     fn read(&mut self) -> anyhow::Result<Option<u128>> {
         let Some(row) = self.rows.next_row()? else { return Ok(None) };
-        self.line = row.line;
         // Among integers, 13 characters with a letter in them are a slip, not a TSID.
         let is_tsid = |id| matches!(id, AnyId::Tsid(_));
         let problem = match row.id.map(|id| (id, id.key())) {

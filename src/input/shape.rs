@@ -88,7 +88,7 @@ impl<'a> Sample<'a> {
     fn find_start(&self, wanted: Option<&str>) -> (Option<usize>, usize) {
         let fits = |row: &SampleRow| row.cells.len() == self.width;
         // Details above a table can hold numbers too, so a row that names an ID column outranks the first number.
-        let is_named_header = |&index: &usize| {
+        let is_named_header = |index: usize, strictly: bool| {
             let row = &self.rows[index];
             let leads_data = self.rows.get(index + 1).is_none_or(|next| next.has_id);
             let is_first = |cell: usize| {
@@ -100,12 +100,20 @@ impl<'a> Sample<'a> {
                 let name = name(text);
                 let named = match wanted {
                     Some(wanted) => column::same_name(&name, wanted),
+                    None if strictly => fits(row) && is_identifier(&name) && column::names_an_id(&name),
                     None => leads_data && column::names_an_id(&name),
                 };
                 named && !row.has_id && row.cells.len() + 1 >= self.width && is_first(cell)
             })
         };
-        if let Some(header) = (0..self.rows.len()).rev().find(is_named_header) {
+        let last_header = |strictly| (0..self.rows.len()).rev().find(|&index| is_named_header(index, strictly));
+        // Whatever follows a name such as `user_id` is data, even if it is `NULL` or `not-an-id`.
+        let is_wordy = |index: usize| self.rows[index].cells.iter().any(|cell| undress(cell).contains(&b' '));
+        let header = match (last_header(true), last_header(false)) {
+            (Some(strict), Some(loose)) if loose > strict && (self.width > 1 || is_wordy(loose)) => Some(loose),
+            (strict, loose) => strict.or(loose),
+        };
+        if let Some(header) = header {
             return (Some(header), header + 1);
         }
         match self.rows.iter().position(|row| row.has_id && (fits(row) || is_id_like(row.cells[0]))) {
@@ -141,6 +149,10 @@ impl<'a> Sample<'a> {
 
 fn name(cell: &[u8]) -> String {
     String::from_utf8_lossy(undress(cell)).into_owned()
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
 }
 
 /// Whether a cell above the first good ID is likelier to be a damaged ID than a title or a name.

@@ -51,7 +51,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     };
     let Some(skewed) = audit.shards.iter().find(|it| is_skewed(&it.modulo) || is_skewed(&it.hash)) else { return };
     let message = format!(
-        "`id % {}` puts {} of the IDs in one shard, whose fair share is {}.",
+        "Sharding by id % {} puts {} of the IDs in one shard, whose fair share is {}.",
         skewed.count,
         percent(skewed.modulo_largest_share),
         percent(1.0 / skewed.count as f64)

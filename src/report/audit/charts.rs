@@ -62,7 +62,12 @@ fn rate(time: &Time) -> Option<Panel> {
     // The last period is cut short, and would look like a fall.
     let whole = time.counts[..time.counts.len() - 1].iter().enumerate();
     let points = whole.map(|(at, &count)| [(at as f64 + 0.5) * period / unit, count as f64 * 1e3 / period]).collect();
-    let series = vec![Series { label: "Mean".to_owned(), style: BLUE, points, figure: Unit::Number.short(mean) }];
+    let series = vec![Series {
+        label: "Rate".to_owned(),
+        style: BLUE,
+        points,
+        figure: format!("mean {}", Unit::Number.short(mean)),
+    }];
     let x = Axis::linear(&format!("Time from the first ID ({name})"), Unit::Number);
     Some(Lines { frame: frame("Rate"), x, y: Axis::linear("IDs a second", Unit::Number), series, shade: None }.draw())
 }
