@@ -199,7 +199,7 @@ impl spawns_core::Spawn for OwnThread {
 }
 
 fn tls_options(tls: &Tls) -> Result<TlsOptions> {
-    // The client uses the process's default provider, and cannot choose between the two that are built in.
+    // The client uses the process's default provider, and cannot choose if two are built in.
     // This fails only if there is a default already.
     let _ = crate::tls::provider().install_default();
     let pem = |chain: &[CertificateDer]| chain.iter().map(|der| tls::pem("CERTIFICATE", der)).collect::<String>();
