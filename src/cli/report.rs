@@ -6,9 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 
 use crate::compare::check_same_scenario;
+use crate::playground;
 use crate::report::export::Format;
 use crate::report::{self, history};
 use crate::results::{Better, Results};
+use crate::system::files;
 
 /// Write the report again from saved results, draw the history of several, or export them
 #[derive(clap::Args)]
@@ -53,7 +55,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         format.export(&runs, if let Some(Direction::Higher) = args.better { Better::Higher } else { Better::Lower })?
     } else if let [results] = runs.as_slice() {
         let dir = args.out.as_deref().map_or_else(|| folder_of(&args.results[0]), Ok)?;
-        report::write(results, dir)?;
+        write_pages(results, dir)?;
         format!("{}\nReport: {}\n", report::summary(results), dir.join("index.html").display())
     } else {
         let mut dated: Vec<_> = args.results.iter().zip(runs).collect();
@@ -69,6 +71,12 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     };
     super::print(|out| Ok(out.write_all(text.as_bytes())?))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The report, and the playground that it links to.
+pub(super) fn write_pages(results: &Results, dir: &Path) -> anyhow::Result<()> {
+    report::write(results, dir)?;
+    files::replace(&dir.join(playground::FILE_NAME), playground::page())
 }
 
 fn folder_of(results: &Path) -> anyhow::Result<&Path> {

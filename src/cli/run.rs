@@ -59,7 +59,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         outcome.context("no experiment finished, so nothing was written")?;
         bail!("the scenario's experiments measured nothing. Those that need a server run with --start postgres,mysql");
     }
-    let written = report::write(&results, &args.out);
+    let written = super::report::write_pages(&results, &args.out);
     outcome.with_context(|| format!("the run stopped early (the finished experiments are in {})", file.display()))?;
     written.with_context(|| format!("the results are in {}, but the report is not", file.display()))?;
     let printed = print_summary(&results, &args.out);

@@ -3,7 +3,7 @@
 //! Every figure but the fill is of the new rows alone.
 
 use super::Context;
-use super::key_costs::rig::{self, Design, Form, LEAF_FILL, LOG_BYTES, NewestFirst, Order, Rig, Row};
+use super::rig::{self, Design, Form, LEAF_FILL, LOG_BYTES, NewestFirst, Order, Rig, Row};
 use crate::generator::Scheme;
 use crate::id::KeyWidth;
 use crate::results::{Better, Measurement, Metric, Place};

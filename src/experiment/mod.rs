@@ -15,6 +15,7 @@ mod migration;
 mod newest;
 pub(crate) mod paired;
 mod reads;
+mod rig;
 mod roster;
 mod runner;
 mod samples;

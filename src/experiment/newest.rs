@@ -1,7 +1,7 @@
 //! The newest rows through the key, against an index on `created_at`: the read, and what that index costs.
 
 use super::Context;
-use super::key_costs::rig::{self, ALLOCATED_BYTES, Design, Form, LOG_BYTES, NewestFirst, Order, Rig, Row};
+use super::rig::{self, ALLOCATED_BYTES, Design, Form, LOG_BYTES, NewestFirst, Order, Rig, Row};
 use crate::results::Place;
 use crate::scenario::{Cache, Workload};
 

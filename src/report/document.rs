@@ -23,6 +23,8 @@ pub(crate) enum Block {
     Code(String),
     /// Words, and the name of a page beside this one, without its extension.
     Link(String, &'static str),
+    /// Text, and a file beside the page that is the same for every format.
+    FileLink(String, &'static str),
     Finding(Finding),
     Note(Tone, String),
     Table(Table),

@@ -76,7 +76,10 @@ impl<'a> Query<'a> {
 
     fn declared(&self, label: &str) -> Vec<(&'a str, &'a str)> {
         match label {
-            "scheme" => self.results.schemes.iter().map(|it| (&*it.name, &*it.title)).collect(),
+            "scheme" => {
+                let schemes = self.results.schemes.iter().map(|it| (&*it.name, &*it.title));
+                schemes.chain([("instagram-function", "Instagram's function")]).collect()
+            }
             "generator" => self.results.generators.iter().map(|it| (&*it.name, &*it.title)).collect(),
             "engine" => self.results.engines.iter().map(|it| (&*it.name, &*it.title)).collect(),
             "workload" => vec![("single", "one writer"), ("fleet", "the fleet")],

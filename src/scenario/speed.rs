@@ -9,7 +9,7 @@ use crate::limits;
 use crate::units::parse_count;
 
 const QUICK_ROUNDS: u64 = 3;
-const QUICK_SAMPLE_TIME: Duration = Duration::from_millis(10);
+const QUICK_SAMPLE_TIME: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -7,7 +7,7 @@ use super::field::{self, bounded, choices};
 use crate::engine::Engine;
 use crate::limits;
 
-const QUICK_ROWS: u64 = 20_000;
+const QUICK_ROWS: u64 = 15_000;
 const QUICK_ROUNDS: u64 = 3;
 
 bounded!(size cache, crate::limits::CACHE_OR_ZERO);
@@ -95,7 +95,7 @@ pub(crate) struct Writes {
 
 impl Default for Writes {
     fn default() -> Self {
-        Self { engines: Engine::ALL.to_vec(), workloads: Workload::ALL.to_vec(), time_all: false, rounds: 5 }
+        Self { engines: Engine::ALL.to_vec(), workloads: Workload::ALL.to_vec(), time_all: false, rounds: 3 }
     }
 }
 

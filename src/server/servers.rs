@@ -29,10 +29,6 @@ impl Servers {
         Ok(())
     }
 
-    pub(crate) fn families(&self) -> impl Iterator<Item = Family> {
-        self.sources.keys().copied()
-    }
-
     /// The user's own server, whose cache is not ours to set.
     pub(crate) fn users(&self, family: Family) -> Option<&Server> {
         self.sources.get(&family)?.as_ref()

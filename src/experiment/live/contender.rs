@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::function;
 use crate::clock::SystemClock;
-use crate::experiment::key_costs::rig::{Design, Form, Rig, Row, Specimen};
+use crate::experiment::rig::{Design, Form, Rig, Row, Specimen};
 use crate::experiment::samples::not_available;
 use crate::fleet::FleetSpec;
 use crate::generator::{KeySource, OnRollback, Scheme, Setup, SystemEntropy};

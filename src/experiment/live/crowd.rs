@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow};
 use hdrhistogram::Histogram;
 
-use crate::experiment::key_costs::rig::{Form, Pool, Specimen};
+use crate::experiment::rig::{Form, Pool, Specimen};
 use crate::generator::KeySource;
 use crate::server::{Connection, Family, Statement, Value};
 use crate::system::interrupt;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::ensure;
 
 use crate::experiment::Context;
-use crate::experiment::key_costs::rig::{Form, Rig};
+use crate::experiment::rig::{Form, Rig};
 use crate::experiment::samples::{Samples, not_available};
 use crate::id::Layout;
 use crate::id::plpgsql::Function;

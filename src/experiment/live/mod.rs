@@ -11,7 +11,7 @@ use anyhow::Context as _;
 use self::contender::{Contender, Source};
 use self::crowd::{Pace, Round};
 use super::Context;
-use super::key_costs::rig::{self, Design, Form, LEAF_FILL, LEAF_PAGES, Rig};
+use super::rig::{self, Design, Form, LEAF_FILL, LEAF_PAGES, Rig};
 use super::samples::Samples;
 use crate::fleet::{Fleet, FleetSpec};
 use crate::results::{Better, Case, Kind, Measurement, Metric, OVERSUBSCRIBED, Place};

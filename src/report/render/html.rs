@@ -57,6 +57,7 @@ fn block(block: &Block) -> String {
         Block::List(items) => format!("<ul>\n{}</ul>\n", list_items(items)),
         Block::Code(text) => format!("<pre>{}</pre>\n", text.lines().map(escape).collect::<Vec<_>>().join("\n")),
         Block::Link(text, page) => format!("<p><a href=\"{page}.html\">{}</a></p>\n", escape(text)),
+        Block::FileLink(text, file) => format!("<p><a href=\"{file}\">{}</a></p>\n", escape(text)),
         Block::Finding(finding) => format!(
             "<div class=\"finding\">\n{}{}{}</div>\n",
             element("p", "claim", &finding.claim),

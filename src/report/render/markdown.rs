@@ -72,6 +72,7 @@ impl<'a> Markdown<'a> {
                     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
                     self.push(&format!("{fence}\n{}\n{fence}", text.lines().map(plain).collect::<Vec<_>>().join("\n")));
                 }
+                Block::FileLink(text, file) => self.prose("[", text, &format!("]({file})")),
                 Block::Link(text, page) => self.prose("[", text, &format!("]({page}.md)")),
                 Block::Finding(finding) => {
                     let [claim, evidence, conditions] =

@@ -20,7 +20,7 @@ pub(crate) fn terminal(blocks: &[Block]) -> String {
             hanging("* ", &finding.claim) + &hanging("  ", &finding.evidence) + &hanging("  ", &finding.conditions)
         }
         Block::Table(it) => hanging("", &it.caption) + &table(it),
-        Block::Link(..) | Block::Figure(_) | Block::Details(..) => String::new(),
+        Block::Link(..) | Block::FileLink(..) | Block::Figure(_) | Block::Details(..) => String::new(),
     });
     texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }

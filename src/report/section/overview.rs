@@ -79,5 +79,11 @@ fn properties(results: &Results) -> Vec<Block> {
         [&scheme.title, &scheme.bits.to_string(), fits, &scheme.order, &scheme.coordination, &scheme.reveals]
             .map(str::to_owned)
     });
-    vec![Block::Table(Table::of_text(["Scheme", "Bits", "Fits a BIGINT", "Order", "Coordination", "Reveals"], rows))]
+    vec![
+        Block::Table(Table::of_text(["Scheme", "Bits", "Fits a BIGINT", "Order", "Coordination", "Reveals"], rows)),
+        Block::FileLink(
+            "New to these? The playground shows how they are made, and how they fill a B-tree.".to_owned(),
+            "playground.html",
+        ),
+    ]
 }

@@ -26,11 +26,6 @@ pub(crate) struct IndexShape {
 }
 
 impl IndexShape {
-    /// Derived: with inserts alone, each split adds one leaf to the first.
-    pub(crate) fn leaf_splits(&self) -> u64 {
-        self.leaf_pages.saturating_sub(1)
-    }
-
     /// The measured fill, or else that of `rows` InnoDB records of `record_bytes`, each with its half byte of directory.
     ///
     /// A record is its columns and a 5-byte header, and in the clustered index 13 bytes of transaction fields.
