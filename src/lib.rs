@@ -1,7 +1,8 @@
 //! Primary-key generators, and the suite that measures them.
 //!
 //! With `default-features = false` the crate is [`id`], [`clock`] and [`generator`] alone, with no database,
-//! plotting or command-line dependencies.
+//! plotting or command-line dependencies. The features `state-file`, `etcd` and `zookeeper` add the `lease` module, which
+//! makes a Snowflake machine number safe to reuse.
 
 // Without the suite, the crate-private helpers that serve it have no caller.
 #![cfg_attr(not(feature = "suite"), allow(dead_code, unused_imports))]

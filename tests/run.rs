@@ -96,6 +96,15 @@ fn a_bad_scenario_is_refused_with_its_place_and_remedy() {
 }
 
 #[test]
+fn a_url_in_the_wrong_place_does_not_show_its_password() {
+    let url = "postgres://app:S3CRET@/a_database_with_a_name_that_is_long_enough_to_be_cut?host=/no/such/socket";
+    for verb in ["run", "report", "decode", "advise --engine", "load - --engine", "generate"] {
+        let output = idbench(verb).arg(url).assert().code(2).get_output().clone();
+        assert!(!String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).contains("S3C"), "{verb}");
+    }
+}
+
+#[test]
 fn an_unusable_output_folder_is_refused_before_any_work() {
     let file = tempfile::NamedTempFile::new().unwrap();
     assert_refused(idbench("run --out").arg(file.path()), &["cannot write", "writable"]);

@@ -64,7 +64,7 @@ impl Scratch {
         if is_schema {
             let remedy = server.family().pick("", "; name a database in the URL to work in that instead");
             let created = connection.execute(&format!("CREATE SCHEMA {name}"));
-            created.with_context(|| format!("cannot create a scratch schema{remedy}"))?;
+            created.with_context(|| format!("cannot create the scratch schema {name} (if the connection was lost, look for it and drop it){remedy}"))?;
         }
         let space = Arc::new(Space { name, is_schema, tables: Mutex::default() });
         let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());

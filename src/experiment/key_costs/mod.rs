@@ -1,7 +1,7 @@
 //! What a key costs beyond its own index: in wide rows, in other indexes, and in each form that it can be stored in.
 
 use super::Context;
-use super::rig::{ALLOCATED_BYTES, Design, Form, LOG_BYTES, NewestFirst, Order, Rig, Row};
+use super::rig::{self, ALLOCATED_BYTES, Design, Form, LOG_BYTES, NewestFirst, Order, Rig, Row};
 use crate::generator::Scheme;
 use crate::results::{Measurement, Place};
 use crate::scenario::{Cache, Workload};

@@ -116,7 +116,7 @@ fn table(table: &Table) -> String {
     });
     format!(
         "{}<div class=\"table{}\" tabindex=\"0\"><table>\n<thead><tr>{}</tr></thead>\n<tbody>\n{}</tbody></table></div>\n{}",
-        element("p", "small", &table.caption),
+        element("p", "caption", &table.caption),
         if words { " words" } else { "" },
         header.concat(),
         rows.collect::<Vec<_>>().concat(),

@@ -166,12 +166,21 @@ pub(crate) fn hide_secrets(message: &str) -> String {
 fn hide(message: &str, arguments: impl Iterator<Item = String>) -> String {
     arguments.fold(message.to_owned(), |message, argument| {
         let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(&*argument, |flag| flag.1);
-        let has_login = value.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'));
-        if !has_login && !value.to_ascii_lowercase().contains("password=") {
-            return message;
-        }
-        [value.to_owned(), value.escape_debug().to_string()]
-            .iter()
-            .fold(message, |text, form| text.replace(form, "<URL>"))
+        [value.to_owned(), value.escape_debug().to_string()].iter().fold(message, |text, form| {
+            let Some(start) = secret_start(form) else { return text };
+            // Messages quote only the beginning of a long argument, so every beginning that reaches the secret goes.
+            let ends = (start + 1..=form.len()).rev().filter(|&end| end == form.len() || end <= 256);
+            ends.filter_map(|end| form.get(..end)).fold(text, |text, beginning| text.replace(beginning, "<URL>"))
+        })
     })
+}
+
+/// Where a password may begin in an argument.
+fn secret_start(argument: &str) -> Option<usize> {
+    let in_login = argument.rsplit_once('@').and_then(|(login, _)| {
+        let user = login.find("://").map_or(0, |scheme| scheme + 3);
+        login[user..].find(':').map(|colon| user + colon + 1).or(login.contains(':').then_some(login.len()))
+    });
+    let as_setting = argument.to_ascii_lowercase().find("password=").map(|key| key + "password=".len());
+    in_login.into_iter().chain(as_setting).min()
 }

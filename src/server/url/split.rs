@@ -69,6 +69,10 @@ fn keywords(mut text: &str) -> Option<Settings> {
                 Some(other) => value.push(other),
             }
         }
+        // `user= password=...`, from an unset variable, would send the password as a name for the server to echo.
+        if !quoted && value.to_ascii_lowercase().starts_with("password=") {
+            return None;
+        }
         settings.push((key.trim().to_owned(), value));
         text = characters.as_str().trim_start();
     }
