@@ -105,7 +105,7 @@ fn pasted(random: &mut ChaCha8Rng) -> String {
     let (number, bits) = (random.random::<u64>() >> random.random_range(0..12), random.random::<u128>());
     let version = random.random_range(0..10);
     let uuid = Uuid::from_u128(bits & !(0xf << 76 | 1 << 62) | version << 76 | 1 << 63);
-    let ulid = Ulid::from(bits).to_string();
+    let crockford = Ulid::from(bits).to_string();
     match random.random_range(0..12) {
         0 => number.to_string(),
         1 => format!(" \"{}\" ", number.cast_signed()),
@@ -114,8 +114,8 @@ fn pasted(random: &mut ChaCha8Rng) -> String {
         4 => uuid.braced().to_string().to_uppercase(),
         5 => uuid.urn().to_string(),
         6 => format!("{bits:032x}"),
-        7 => ulid.to_lowercase(),
-        8 => ulid[13..].to_owned(),
+        7 => crockford.to_lowercase(),
+        8 => crockford[13..].to_owned(),
         9 => format!("{:024x}", bits >> 32),
         10 => (0..27).map(|_| char::from(random.sample(rand::distr::Alphanumeric))).collect(),
         _ => one_of(random, ODD).to_owned(),
