@@ -15,7 +15,7 @@ const REPEATS: f64 = 4.0;
 const ROWS_PER_RANGE: f64 = 6000.0;
 /// All but one in four hundred exponential delays are within this many means.
 const DELAY_TAIL: f64 = 6.0;
-const SCALE_MODEL_DOUBT: f64 = 0.2;
+const SCALE_MODEL_DOUBT: f64 = 0.15;
 /// Where the sample ends within one tick, and shows nothing of how ticks follow each other.
 const ONE_TICK_DOUBT: f64 = 0.4;
 

@@ -1,5 +1,7 @@
 //! The engine's cache of pages, and the counts that come from it.
 
+use std::collections::VecDeque;
+
 use super::traffic::Traffic;
 
 pub(super) type PageId = u32;
@@ -41,6 +43,9 @@ pub(super) struct Pool {
     /// The clock's face, and its hand.
     frames: Vec<PageId>,
     hand: usize,
+    last_frame: usize,
+    /// The frames that this statement has used for passing pages, in turn.
+    ring: VecDeque<usize>,
     cached: usize,
     listed_dirty: usize,
     row: u64,
@@ -61,6 +66,8 @@ impl Pool {
             pages: vec![head(MAIN), head(DIRTY)],
             frames: Vec::new(),
             hand: 0,
+            last_frame: 0,
+            ring: VecDeque::new(),
             cached: 0,
             listed_dirty: 0,
             row: 1,
@@ -108,9 +115,27 @@ impl Pool {
     }
 
     /// A new page that is filled once and never wanted again, such as a heap page. It only takes room.
-    pub(super) fn pass(&mut self) {
-        let id = self.allocate();
+    ///
+    /// Once a statement has taken `ring` frames for these, it uses them again unless another page is busy there.
+    pub(super) fn pass(&mut self, ring: usize) {
+        let id = self.pages.len() as PageId;
+        let is_idle = |&frame: &usize| self.pages[self.frames[frame] as usize].uses <= 1;
+        let reused = if self.ring.len() >= ring { self.ring.pop_front().filter(is_idle) } else { None };
+        if let Some(frame) = reused {
+            let old = &mut self.pages[std::mem::replace(&mut self.frames[frame], id) as usize];
+            (old.cached, old.kept_change) = (false, false);
+            self.pages.push(Page { uses: 1, cached: true, changed_at: self.row, ..Page::default() });
+        } else {
+            self.allocate();
+        }
         self.pages[id as usize].kept_change = true;
+        if self.eviction == Eviction::ClockSweep {
+            self.ring.push_back(reused.unwrap_or(self.last_frame));
+        }
+    }
+
+    pub(super) fn end_statement(&mut self) {
+        self.ring.clear();
     }
 
     fn allocate(&mut self) -> PageId {
@@ -194,6 +219,7 @@ impl Pool {
 
     fn take_frame(&mut self, id: PageId) {
         if self.frames.len() < self.capacity {
+            self.last_frame = self.frames.len();
             return self.frames.push(id);
         }
         loop {
@@ -202,7 +228,7 @@ impl Pool {
             let page = &mut self.pages[self.frames[frame] as usize];
             if page.uses == 0 {
                 (page.cached, page.kept_change) = (false, false);
-                self.frames[frame] = id;
+                (self.frames[frame], self.last_frame) = (id, frame);
                 return;
             }
             page.uses -= 1;

@@ -95,21 +95,19 @@ impl Quantity {
         )
     }
 
-    /// Whether the model has been held to the real engine for this figure, on tables like this one.
-    fn is_validated(self, table: &Table) -> bool {
-        let spec = table.engine.spec();
-        let as_loaded = table.indexes == 0;
-        let checked = match self {
+    /// Whether it depends on which pages the cache keeps.
+    pub(super) fn follows_cache(self) -> bool {
+        matches!(self, Self::PageReads | Self::ReadsPerRow | Self::BytesWritten | Self::BytesPerRow)
+    }
+
+    /// Whether `load` measures it, on tables like this one.
+    fn is_comparable(self, table: &Table) -> bool {
+        let measured = match self {
             Self::LeafPages | Self::LeafSplits | Self::LeafFill | Self::IndexBytes => true,
-            Self::SecondaryBytes | Self::TotalBytes | Self::LogBytes | Self::FullPageImages | Self::ImagesPerRow => {
-                as_loaded
-            }
-            Self::BytesWritten | Self::BytesPerRow => as_loaded && spec.validated_bytes,
-            Self::PageReads | Self::ReadsPerRow => as_loaded && spec.validated_reads,
-            // `load` has no such figures to compare.
             Self::Height | Self::PagesTouched | Self::OutgrowsCacheAt => false,
+            _ => table.indexes == 0,
         };
-        checked && table.payload_bytes <= VALIDATED_PAYLOAD_BYTES && table.page_capacity.is_none()
+        measured && table.payload_bytes <= VALIDATED_PAYLOAD_BYTES
     }
 }
 
@@ -143,6 +141,8 @@ pub(crate) struct Prediction {
 impl Prediction {
     /// The first outlook is the likeliest, and any others bound it.
     pub(super) fn new(table: &Table, simulated_rows: u64, outlooks: &[Outlook]) -> Self {
+        let spills = outlooks.iter().any(|outlook| outlook.outgrown_at.is_some());
+        let weakness = |quantity| (table.engine.spec().weakness)(table, quantity, spills);
         let figure = |quantity: Quantity| {
             let round = |value: f64| if quantity.is_count() { value.round() } else { value };
             let values = outlooks.iter().filter_map(|outlook| outlook.value(table, quantity).ok()).map(round);
@@ -151,10 +151,13 @@ impl Prediction {
                 low: values.clone().fold(value, f64::min),
                 high: values.fold(value, f64::max),
             });
-            Figure { estimate, validated: quantity.is_validated(table) }
+            Figure { estimate, validated: quantity.is_comparable(table) && weakness(quantity).is_none() }
         };
         let rows = outlooks[0].rows.round() as u64;
-        Self { table: *table, rows, simulated_rows, notes: notes(table), figures: Quantity::ALL.map(figure) }
+        let mut notes = notes(table);
+        notes.extend(Quantity::ALL.into_iter().filter_map(weakness).map(str::to_owned));
+        notes.dedup();
+        Self { table: *table, rows, simulated_rows, notes, figures: Quantity::ALL.map(figure) }
     }
 
     pub(crate) fn figure(&self, quantity: Quantity) -> &Figure {

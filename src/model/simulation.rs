@@ -16,6 +16,8 @@ const END_SHARE: f64 = 0.05;
 const KEPT_MOMENTS: usize = 256;
 /// Beyond this, wide rows' heap pages take no further room in the cache. It bounds the work for each row.
 const MAX_PASSING_PAGES: f64 = 1.0;
+/// The rows that `COPY` buffers.
+const BURST_ROWS: u64 = 1000;
 const ROWS_BETWEEN_CHECKS: u64 = 1 << 16;
 
 /// One of a table's trees.
@@ -33,6 +35,9 @@ pub(crate) struct Simulation {
     rows: u64,
     passing_pages: f64,
     passing_owed: f64,
+    ring_pages: usize,
+    next_burst: u64,
+    next_commit: u64,
     next_flush: u64,
     /// Copies of pages in all, at the last flush and at the one before.
     copies_at_flushes: [f64; 2],
@@ -67,6 +72,9 @@ impl Simulation {
             rows: 0,
             passing_pages: (spec.passing_pages)(table).min(MAX_PASSING_PAGES),
             passing_owed: 0.0,
+            ring_pages: (spec.ring_pages)(table) as usize,
+            next_burst: 0,
+            next_commit: table.batch_rows.max(1),
             next_flush: table.flush_rows(),
             copies_at_flushes: [0.0; 2],
             reads_at_stretch: 0.0,
@@ -96,6 +104,9 @@ impl Simulation {
 
     /// A key that is already there is taken as another row: see [`Self::repeated_key`].
     pub(crate) fn insert(&mut self, key: u128) {
+        if self.rows == self.next_burst {
+            self.pass_pages();
+        }
         self.rows += 1;
         let row = Row { key, number: self.rows };
         for member in &mut self.members {
@@ -108,12 +119,11 @@ impl Simulation {
             member.index.insert(position, row, &mut self.pool);
             member.traffic = self.pool.traffic;
         }
-        self.passing_owed += self.passing_pages;
-        if self.passing_owed >= 1.0 {
-            self.passing_owed -= 1.0;
-            self.pool.pass();
-        }
         self.pool.next_row();
+        if self.rows == self.next_commit {
+            self.next_commit += self.table.batch_rows.max(1);
+            self.pool.end_statement();
+        }
         if self.rows == self.next_flush {
             self.next_flush += self.table.flush_rows();
             self.pool.flush();
@@ -121,6 +131,17 @@ impl Simulation {
         }
         if self.rows.is_multiple_of(TOUCH_ROWS) {
             self.end_stretch();
+        }
+    }
+
+    /// Heap pages go ahead of their index entries, a buffer of rows at a time.
+    fn pass_pages(&mut self) {
+        let rows = BURST_ROWS.min(self.next_commit - self.rows);
+        self.next_burst += rows;
+        self.passing_owed += self.passing_pages * rows as f64;
+        while self.passing_owed >= 1.0 {
+            self.passing_owed -= 1.0;
+            self.pool.pass(self.ring_pages);
         }
     }
 

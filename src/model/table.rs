@@ -21,8 +21,6 @@ pub(crate) struct Table {
     pub batch_rows: u64,
     /// Rows between PostgreSQL's checkpoints. Zero for none.
     pub checkpoint_rows: u64,
-    /// Shrinks PostgreSQL's and InnoDB's pages to this many entries, at least four. Other engines ignore it.
-    pub page_capacity: Option<u32>,
 }
 
 impl Table {
@@ -39,7 +37,6 @@ impl Table {
             cache_bytes: engine.default_cache_bytes(),
             batch_rows: Self::DEFAULT_BATCH_ROWS,
             checkpoint_rows: Self::DEFAULT_CHECKPOINT_ROWS,
-            page_capacity: None,
         }
     }
 
@@ -49,7 +46,7 @@ impl Table {
 
     pub(super) fn cache_pages(&self) -> u64 {
         // An insert holds a path and some siblings at once, so no engine works with fewer.
-        (self.cache_bytes / self.engine.spec().page_bytes).max(16)
+        (self.engine.spec().cached_pages)(self.cache_bytes / self.engine.spec().page_bytes).max(16)
     }
 
     /// Rows between the moments at which every changed page is written out.

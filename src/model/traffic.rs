@@ -21,6 +21,8 @@ pub(super) struct Traffic {
     pub carried: f64,
     /// Leaves changed: one for each row, and neighbours.
     pub leaf_changes: f64,
+    /// Neighbours that are read and left as they are.
+    pub leaf_looks: f64,
     /// Changes to the level above the leaves.
     pub parent_changes: f64,
     /// Entries that splits moved to a new leaf, and the room that they take.
@@ -37,6 +39,7 @@ impl Traffic {
             copies: operation(self.copies, other.copies),
             carried: operation(self.carried, other.carried),
             leaf_changes: operation(self.leaf_changes, other.leaf_changes),
+            leaf_looks: operation(self.leaf_looks, other.leaf_looks),
             parent_changes: operation(self.parent_changes, other.parent_changes),
             moved: operation(self.moved, other.moved),
             moved_room: operation(self.moved_room, other.moved_room),

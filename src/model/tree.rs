@@ -178,6 +178,16 @@ impl<R: Rules> Tree<R> {
         Some((next, fork))
     }
 
+    pub(super) fn previous_leaf(&self) -> Option<NodeId> {
+        let children = |id: NodeId| &self.nodes[id as usize].children;
+        let fork = self.path.iter().rfind(|step| step.child > 0)?;
+        let mut previous = children(fork.branch)[fork.child - 1];
+        while let Some(&last) = children(previous).last() {
+            previous = last;
+        }
+        Some(previous)
+    }
+
     pub(super) fn add_node(&mut self, entries: Vec<R::Entry>, children: Vec<NodeId>, pool: &mut Pool) -> NodeId {
         if let Some(id) = self.spare.pop() {
             let page = self.node(id).page;

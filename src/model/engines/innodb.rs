@@ -1,12 +1,12 @@
 //! InnoDB: rows live in the key's tree. See `btr0cur.cc` and `btr0btr.cc` in MariaDB's or MySQL's source.
 
 use super::{Order, Spec};
-use crate::model::Table;
 use crate::model::index::index;
 use crate::model::outlook::Work;
 use crate::model::pool::{Eviction, Pool};
 use crate::model::table::COLUMN_BYTES;
 use crate::model::tree::{Cost, Node, Row, Rules, Tree};
+use crate::model::{Quantity, Table};
 
 const PAGE_BYTES: u64 = 16_384;
 const PAGE_ROOM: u64 = 16_252;
@@ -17,6 +17,11 @@ const CHILD_POINTER: u64 = 4;
 /// What stays in the record of a column that is stored in pages of its own, and the room in each of those.
 const OUTSIDE_REFERENCE: u64 = 20;
 const OUTSIDE_ROOM: u64 = 16_330;
+/// The page cleaner keeps `innodb_lru_scan_depth` buffers free. In small pools it was seen to manage a third.
+const FREE_BUFFERS: u64 = 1536;
+
+/// A page is not compacted to gain less than this.
+const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
 /// An insert's undo record, less the key.
 const UNDO_RECORD: u64 = 12;
 /// What the redo log takes beside the record itself: for an insert, with its undo record, and for one that a split moves.
@@ -30,6 +35,7 @@ pub(super) static INNODB: Spec = Spec {
     title: "InnoDB",
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 128 << 20,
+    cached_pages: |buffers| buffers.saturating_sub(FREE_BUFFERS).max(buffers * 2 / 3),
     eviction: Ok(Eviction::LeastRecent),
     flush_rows: |table| REDO_BETWEEN_FLUSHES / redo_per_row(table),
     copies_path: false,
@@ -38,14 +44,25 @@ pub(super) static INNODB: Spec = Spec {
     tree: |table, order, pool| index(Btr::new(table, order), pool),
     heap_pages: |_| 0.0,
     passing_pages: undo_pages,
+    ring_pages: |_| u64::MAX,
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| {
         let pages = work.traffic.writes + work.rows * undo_pages(table) - work.unwritten;
         Ok(log_bytes(table, work) + pages.max(0.0) * PAGE_BYTES as f64)
     },
-    validated_reads: false,
-    validated_bytes: false,
+    weakness,
 };
+
+fn weakness(_: &Table, quantity: Quantity, _: bool) -> Option<&'static str> {
+    match quantity {
+        Quantity::IndexBytes | Quantity::SecondaryBytes | Quantity::TotalBytes => {
+            Some("InnoDB's files also hold pages that it has reserved and not yet used.")
+        }
+        _ => quantity.follows_cache().then_some(
+            "InnoDB frees and flushes pages on a timer, so its misses and writes vary with the speed of the load.",
+        ),
+    }
+}
 
 fn undo_pages(table: &Table) -> f64 {
     (UNDO_RECORD + table.key_bytes()) as f64 / PAGE_ROOM as f64
@@ -67,14 +84,11 @@ fn directory_bytes(records: u64) -> u64 {
 
 #[derive(Clone)]
 struct Btr {
-    room: u64,
     record_bytes: u64,
     overflow_pages: u64,
     fanout: usize,
     /// What a run of adjacent inserts leaves free for updates: a sixteenth of a clustered leaf.
     reserve: u64,
-    /// A page is not compacted to gain less than this.
-    worth_compacting: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -102,32 +116,31 @@ impl Btr {
             (true, true) => (inline, 0),
             (true, false) => (bare + 2 + OUTSIDE_REFERENCE, table.payload_bytes.div_ceil(OUTSIDE_ROOM)),
         };
-        let (room, page_bytes, fanout) = match table.page_capacity.map(|records| u64::from(records.max(4))) {
-            Some(records) => {
-                let room = records * record_bytes + directory_bytes(records);
-                (room, room, records)
-            }
-            None => (PAGE_ROOM, PAGE_BYTES, 2 * PAGE_ROOM / (2 * (RECORD_HEADER + key_bytes + CHILD_POINTER) + 1)),
-        };
-        let reserve = if clustered { page_bytes / 16 } else { 0 };
-        Self { room, record_bytes, overflow_pages, fanout: fanout as usize, reserve, worth_compacting: page_bytes / 32 }
+        let fanout = 2 * PAGE_ROOM / (2 * (RECORD_HEADER + key_bytes + CHILD_POINTER) + 1);
+        let reserve = if clustered { PAGE_BYTES / 16 } else { 0 };
+        Self { record_bytes, overflow_pages, fanout: fanout as usize, reserve }
     }
 
     /// The largest record that fits beside so many.
     fn free(&self, records: u64) -> u64 {
-        self.room.saturating_sub(records * self.record_bytes + directory_bytes(records + 1))
+        PAGE_ROOM.saturating_sub(records * self.record_bytes + directory_bytes(records + 1))
     }
 
     fn is_full(&self, leaf: &Node<Self>) -> bool {
         let records = leaf.entries.len() as u64;
         let free = self.free(records);
         // A page that has split keeps its holes, and this test overlooks that the record could take one.
-        let cramped = free < self.worth_compacting && self.free(records + leaf.note.holes) < self.record_bytes;
+        let cramped = free < WORTH_COMPACTING && self.free(records + leaf.note.holes) < self.record_bytes;
         free < self.record_bytes || (cramped && records > 1)
     }
 
     fn split(&self, tree: &mut Tree<Self>, key: u128, mut run: Option<Run>, pool: &mut Pool) {
-        let (left, next) = (tree.leaf, tree.next_leaf());
+        let (left, previous, next) = (tree.leaf, tree.previous_leaf(), tree.next_leaf());
+        // A split latches both neighbours.
+        for neighbour in previous.into_iter().chain(next.map(|(next, _)| next)) {
+            pool.visit(tree.node(neighbour).page);
+            pool.traffic.leaf_looks += 1.0;
+        }
         if tree.path.is_empty() {
             // The root's records first move to a fresh page, so the first split is always in the middle.
             (tree.leaf().note, run) = (Note::default(), None);
@@ -169,9 +182,10 @@ impl Btr {
             tree.node(right).note = old.without(old_left);
         } else {
             tree.node(left).note = old.without(records - old_left);
-            if let Some((next, _)) = next {
-                tree.change_leaf(next, pool);
-            }
+        }
+        if let Some(relinked) = if run == Some(Run::Descending) { previous } else { next.map(|(next, _)| next) } {
+            tree.change_leaf(relinked, pool);
+            pool.traffic.leaf_looks -= 1.0;
         }
         tree.node(if goes_left { left } else { right }).note.record(key);
     }
@@ -242,11 +256,11 @@ impl Rules for Btr {
 
     fn cost(&self, _: Row) -> Cost {
         let room = self.record_bytes as f64 + 0.5;
-        Cost { room, per_leaf: self.room as f64 / room, overflow_pages: self.overflow_pages }
+        Cost { room, per_leaf: PAGE_ROOM as f64 / room, overflow_pages: self.overflow_pages }
     }
 
     fn leaf_room(&self) -> f64 {
-        self.room as f64
+        PAGE_ROOM as f64
     }
 
     fn room_used(&self, leaf: &Node<Self>) -> f64 {

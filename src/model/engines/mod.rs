@@ -10,10 +10,10 @@ mod sqlite_cells;
 use std::fmt;
 use std::str::FromStr;
 
-use super::Table;
 use super::index::Index;
 use super::outlook::Work;
 use super::pool::{Eviction, Pool};
+use super::{Quantity, Table};
 
 /// A value, or why the model has none.
 pub(super) type Known<T> = Result<T, &'static str>;
@@ -27,13 +27,14 @@ pub(super) enum Order {
     Column(u64),
 }
 
-#[allow(clippy::struct_excessive_bools)]
 pub(super) struct Spec {
     /// As `load` spells it.
     pub name: &'static str,
     pub title: &'static str,
     pub page_bytes: u64,
     pub default_cache_bytes: u64,
+    /// How many of so many buffers hold pages under load.
+    pub cached_pages: fn(u64) -> u64,
     /// Without one, the engine has no pages of a fixed size either.
     pub eviction: Known<Eviction>,
     /// Rows between the commits or checkpoints at which every changed page is written out.
@@ -49,12 +50,14 @@ pub(super) struct Spec {
     pub heap_pages: fn(&Table) -> f64,
     /// Pages for each row that pass through the cache and belong to no tree.
     pub passing_pages: fn(&Table) -> f64,
+    /// The most of the cache that those take in one commit.
+    pub ring_pages: fn(&Table) -> u64,
     pub log_bytes: fn(&Table, &Work) -> Known<f64>,
     /// The log, and pages.
     pub bytes_written: fn(&Table, &Work) -> Known<f64>,
-    /// Whether its cache misses and its bytes written have been held to the real engine's.
-    pub validated_reads: bool,
-    pub validated_bytes: bool,
+    /// Why a figure is known to be further from the real engine's than the others, if it is. `spills` is whether the
+    /// pages being written have outgrown the cache.
+    pub weakness: fn(&Table, Quantity, bool) -> Option<&'static str>,
 }
 
 /// One of [`Engine::ALL`].

@@ -26,6 +26,7 @@ pub(super) static POSTGRES: Spec = Spec {
     title: "PostgreSQL",
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 128 << 20,
+    cached_pages: |buffers| buffers,
     eviction: Ok(Eviction::ClockSweep),
     flush_rows: |table| if table.checkpoint_rows == 0 { u64::MAX } else { table.checkpoint_rows },
     copies_path: false,
@@ -33,11 +34,12 @@ pub(super) static POSTGRES: Spec = Spec {
     orders: |_| &[Order::Key],
     tree: |table, order, pool| index(Nbtree::new(table, order), pool),
     heap_pages,
-    passing_pages,
+    passing_pages: heap_pages,
+    // Each `COPY` has a ring of buffers for the heap.
+    ring_pages: |table| (table.cache_pages() / 8).min((16 << 20) / PAGE_BYTES),
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| Ok(log_bytes(table, work) + pages_written(table, work) * PAGE_BYTES as f64),
-    validated_reads: true,
-    validated_bytes: true,
+    weakness: |_, _, _| None,
 };
 
 fn heap_tuple_bytes(table: &Table) -> u64 {
@@ -53,12 +55,6 @@ fn heap_pages(table: &Table) -> f64 {
     let row = heap_tuple_bytes(table).next_multiple_of(8) + LINE_POINTER;
     // A row above a quarter of a page is cut into chunks that pack closely.
     if row * 4 > HEAP_ROOM { row as f64 / HEAP_ROOM as f64 } else { 1.0 / (HEAP_ROOM / row) as f64 }
-}
-
-/// Each `COPY` reuses a ring of buffers for the heap: 16 MiB, or an eighth of the cache.
-fn passing_pages(table: &Table) -> f64 {
-    let ring = (table.cache_pages() / 8).min((16 << 20) / PAGE_BYTES);
-    heap_pages(table).min(ring as f64 / table.batch_rows as f64)
 }
 
 /// A new page is written twice, since a file is extended with an empty one.
@@ -89,7 +85,6 @@ fn log_bytes(table: &Table, work: &Work) -> f64 {
 
 #[derive(Clone)]
 struct Nbtree {
-    room: u64,
     entry_bytes: u64,
     /// Entries in the last page of a level. Every other spends one on its high key.
     capacity: usize,
@@ -102,19 +97,18 @@ impl Nbtree {
     fn new(table: &Table, order: Order) -> Self {
         let key_bytes = if order == Order::Key { table.key_bytes() } else { COLUMN_BYTES };
         let entry_bytes = key_bytes + INDEX_TUPLE_HEADER + LINE_POINTER;
-        let room = table.page_capacity.map_or(INDEX_ROOM, |entries| u64::from(entries.max(4)) * entry_bytes);
-        let capacity = room / entry_bytes;
+        let capacity = INDEX_ROOM / entry_bytes;
         // Of the cuts where both halves fit, the one whose free space is nearest to the proportion wanted.
         let best_cut = |entries: u64, high_key: u64, left_share: f64| {
             let misses = (1..entries).filter_map(|keep| {
-                let left_free = room.checked_sub((keep + 1) * entry_bytes + TIE_BREAKER)? as f64;
-                let right_free = room.checked_sub((entries - keep + high_key) * entry_bytes)? as f64;
+                let left_free = INDEX_ROOM.checked_sub((keep + 1) * entry_bytes + TIE_BREAKER)? as f64;
+                let right_free = INDEX_ROOM.checked_sub((entries - keep + high_key) * entry_bytes)? as f64;
                 Some(((left_share * left_free - (1.0 - left_share) * right_free).abs() as u64, keep))
             });
             misses.min().map_or(1, |(_, keep)| keep as usize)
         };
         let (keep, keep_rightmost) = (best_cut(capacity, 1, 0.5), best_cut(capacity + 1, 0, LEAF_FILL_FACTOR));
-        Self { room, entry_bytes, capacity: capacity as usize, keep, keep_rightmost }
+        Self { entry_bytes, capacity: capacity as usize, keep, keep_rightmost }
     }
 }
 
@@ -158,11 +152,11 @@ impl Rules for Nbtree {
     }
 
     fn leaf_room(&self) -> f64 {
-        self.room as f64
+        INDEX_ROOM as f64
     }
 
     /// As `pgstatindex` has it: the high key counts, and so does the line pointer that one more entry would need.
     fn room_used(&self, leaf: &Node<Self>) -> f64 {
-        ((leaf.entries.len() as u64 + 1) * self.entry_bytes + LINE_POINTER).min(self.room) as f64
+        ((leaf.entries.len() as u64 + 1) * self.entry_bytes + LINE_POINTER).min(INDEX_ROOM) as f64
     }
 }

@@ -24,6 +24,7 @@ pub(super) static REDB: Spec = Spec {
     title: "redb",
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 1 << 30,
+    cached_pages: |buffers| buffers,
     eviction: Ok(Eviction::CleanFirst { dirty_share: 0.5 }),
     flush_rows: |table| table.batch_rows,
     copies_path: true,
@@ -32,14 +33,17 @@ pub(super) static REDB: Spec = Spec {
     tree: |table, order, pool| index(Redb::new(table, order), pool),
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
+    ring_pages: |_| u64::MAX,
     log_bytes: |_, _| Err("redb has no log"),
     bytes_written: |table, work| {
         let extra_pages = work.leaves * (Redb::new(table, Order::Key).pages_per_leaf() - 1) as f64;
         let pages = (work.traffic.writes + extra_pages) * PAGE_BYTES as f64;
         Ok(pages + work.traffic.copies * FREED_PAGE_BYTES + work.commits * COMMIT_BYTES)
     },
-    validated_reads: true,
-    validated_bytes: true,
+    weakness: |_, quantity, spills| {
+        (spills && quantity.follows_cache())
+            .then_some("Short of cache, redb has read and written up to 60% more than the model says.")
+    },
 };
 
 #[derive(Clone)]

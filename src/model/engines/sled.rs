@@ -15,6 +15,7 @@ pub(super) static SLED: Spec = Spec {
     // Nothing that depends on this is reported.
     page_bytes: 1,
     default_cache_bytes: 1 << 30,
+    cached_pages: |buffers| buffers,
     eviction: Err(NO_PAGES),
     flush_rows: |table| table.batch_rows,
     copies_path: false,
@@ -23,10 +24,10 @@ pub(super) static SLED: Spec = Spec {
     tree: |_, _, pool| index(Sled, pool),
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
+    ring_pages: |_| u64::MAX,
     log_bytes: |_, _| Err(NO_PAGES),
     bytes_written: |_, _| Err(NO_PAGES),
-    validated_reads: false,
-    validated_bytes: false,
+    weakness: |_, _, _| None,
 };
 
 #[derive(Clone)]

@@ -10,6 +10,7 @@ use crate::model::index::index;
 use crate::model::outlook::Work;
 use crate::model::pool::{Eviction, Pool};
 use crate::model::tree::{Cost, Entry, Node, NodeId, Row, Rules, Step, Tree};
+use crate::model::{Quantity, Table};
 
 const LEAF_HEADER: u64 = 8;
 const CELL_POINTER: u64 = 2;
@@ -22,6 +23,7 @@ pub(super) static CLUSTERED: Spec = Spec {
     title: "SQLite (clustered)",
     page_bytes: PAGE_BYTES,
     default_cache_bytes: 2000 << 10,
+    cached_pages: |buffers| buffers,
     eviction: Ok(Eviction::CleanFirst { dirty_share: 1.0 }),
     flush_rows: |table| table.batch_rows,
     copies_path: false,
@@ -30,10 +32,10 @@ pub(super) static CLUSTERED: Spec = Spec {
     tree: |table, order, pool| index(Btree(Cells::new(table, order, false)), pool),
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
+    ring_pages: |_| u64::MAX,
     log_bytes: |_, work| Ok(journal_bytes(work)),
     bytes_written: |_, work| Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work)),
-    validated_reads: true,
-    validated_bytes: true,
+    weakness,
 };
 
 pub(super) static ROWID: Spec = Spec {
@@ -46,6 +48,14 @@ pub(super) static ROWID: Spec = Spec {
     tree: |table, order, pool| index(Btree(Cells::new(table, order, true)), pool),
     ..CLUSTERED
 };
+
+fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<&'static str> {
+    let row = Row { key: u64::MAX.into(), number: 1 };
+    let compares_overflow =
+        table.engine.name() == CLUSTERED.name && Cells::new(table, Order::Key, false).size(row).1 > 0;
+    (compares_overflow && spills && quantity.follows_cache()).then_some(
+"SQLite reads a row's overflow page to compare its key, which the model leaves out: misses can be several times these.")
+}
 
 /// The rollback journal. Each commit also changes the file's first page.
 fn journal_bytes(work: &Work) -> f64 {

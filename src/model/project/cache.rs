@@ -54,7 +54,8 @@ impl Cache<'_> {
                 _ if self.table.engine.spec().copies_path => 1.0,
                 _ => growth.rate.parent_changes * count / pages[1],
             };
-            Level { pages: count, visits: changes.max(1.0), changes }
+            let looks = if height == 0 { growth.rate.leaf_looks } else { 0.0 };
+            Level { pages: count, visits: changes.max(1.0) + looks, changes }
         };
         pages.iter().enumerate().map(level).collect()
     }
@@ -89,7 +90,9 @@ impl Cache<'_> {
         let spec = self.table.engine.spec();
         let new_pages = |growth: &Growth| growth.leaves(rows, self.lean) / rows;
         let ordered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_some());
-        let streamed = (spec.passing_pages)(self.table) + overflow_pages + ordered.map(new_pages).sum::<f64>();
+        let passing =
+            (spec.passing_pages)(self.table).min((spec.ring_pages)(self.table) as f64 / self.table.batch_rows as f64);
+        let streamed = passing + overflow_pages + ordered.map(new_pages).sum::<f64>();
         let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = spec.eviction { dirty_share } else { 1.0 };
         let stays = [1.0, dirty_share].map(|share| self.stay(rows, share, streamed));
         let rate = |growth: &Growth| {
@@ -107,12 +110,30 @@ impl Cache<'_> {
         self.growths.iter().map(rate).collect()
     }
 
+    /// How many more branches an ordered tree uses in `span` rows than it did in the sample, and how many more change.
+    fn more_branches(&self, growth: &Growth, rows: f64, span: f64) -> (f64, f64) {
+        let count = |levels: &[f64]| {
+            levels.iter().skip(1).fold((0.0, 0.0), |(used, changed), &pages| {
+                let open = pages.min(growth.trend.ranges).min(span);
+                (used + open, changed + open.min(span * growth.rate.parent_changes * pages / levels[1]))
+            })
+        };
+        let (now, before) = (count(&growth.levels(rows, self.lean)), count(&growth.start.shape.levels));
+        // The sample may have been too short to show a branch at work.
+        ((now.0 - before.0).max(0.0), (now.1 - before.1).max(0.0) + self.lean.max(0.0))
+    }
+
     fn ordered(&self, growth: &Growth, rows: f64) -> Traffic {
-        // Every stretch touches a page on each new level, and a copy-on-write commit writes one.
-        let taller = growth.levels(rows, self.lean).len() as f64 - growth.start.shape.levels.len() as f64;
-        let rewritten = if self.table.engine.spec().copies_path { taller / self.table.batch_rows as f64 } else { 0.0 };
-        let rate = growth.rate;
-        Traffic { touched: rate.touched + taller / TOUCH_ROWS as f64, writes: rate.writes + rewritten, ..rate }
+        let (stretch, flush_rows) = (TOUCH_ROWS as f64, self.table.flush_rows() as f64);
+        let mut rate = growth.rate;
+        rate.touched += self.more_branches(growth, rows, stretch).0 / stretch;
+        let (used, changed) = self.more_branches(growth, rows, flush_rows);
+        rate.writes += if self.table.engine.spec().copies_path { used } else { changed } / flush_rows;
+        // Where there may be more leaves than the sample suggests, more splits have moved rows.
+        let moved = self.lean.max(0.0) * growth.trend.doubt;
+        rate.moved += moved;
+        rate.moved_room += moved * growth.start.shape.room_used / growth.trend.curve[0].0;
+        rate
     }
 
     fn scattered(&self, growth: &Growth, rows: f64, [stay, dirty_stay]: [f64; 2], new_pages: f64) -> Traffic {
@@ -130,10 +151,15 @@ impl Cache<'_> {
                 let hits = warmed * kept * changed / (1.0 - kept * (1.0 - changed));
                 misses += (1.0 - spill_rows / flush_rows) * (1.0 - hits - misses).max(0.0);
             }
-            rate.reads += level.visits * misses;
+
             rate.touched += level.distinct(level.visits * TOUCH_ROWS as f64) / TOUCH_ROWS as f64;
             let rewrites = level.changes * (flush_rows - spill_rows) * level.fresh(level.visits * spill_rows);
-            rate.writes += (level.distinct(level.changes * spill_rows) + rewrites) / flush_rows;
+            let writes = (level.distinct(level.changes * spill_rows) + rewrites) / flush_rows;
+            // A page that is written twice in a commit has been read back in between.
+            let first_writes = level.distinct(level.changes * flush_rows) / flush_rows;
+            let read_back = if clean_first { writes - first_writes * (1.0 - misses) } else { 0.0 };
+            rate.reads += read_back.max(level.visits * misses);
+            rate.writes += writes;
         }
         // The root.
         rate.touched += 1.0 / TOUCH_ROWS as f64;
@@ -144,7 +170,11 @@ impl Cache<'_> {
     /// Old pages that change in the `span` rows after a flush at `rows`.
     fn copied(&self, growth: &Growth, rows: f64, span: f64) -> f64 {
         let scattered = || self.levels(growth, rows).iter().map(|level| level.distinct(level.changes * span)).sum();
-        if span <= 0.0 { 0.0 } else { growth.trend.open_pages.unwrap_or_else(scattered) * self.slack(growth) }
+        let ordered = |open: f64| {
+            let (used, changed) = self.more_branches(growth, rows, span);
+            open + if self.table.engine.spec().copies_path { used } else { changed }
+        };
+        if span <= 0.0 { 0.0 } else { growth.trend.open_pages.map_or_else(scattered, ordered) * self.slack(growth) }
     }
 
     /// [`Traffic::copies`] between two sizes. It goes flush by flush, since one interval may be most of the run.

@@ -12,6 +12,8 @@ pub(super) struct Trend {
     pub doubt: f64,
     /// Old pages that change between one flush and the next. `None` where inserts are scattered over the whole tree.
     pub open_pages: Option<f64>,
+    /// Ranges of keys that are written at once, each of which comes to have its own branches.
+    pub ranges: f64,
 }
 
 /// One tree's future.

@@ -96,12 +96,32 @@ where
     }
     let outlooks = [0.0, -1.0, 1.0].map(|lean| {
         let mut outlook = extend(&model, &simulation, &window, &growths, rows, lean).magnified(run.scale);
+        if run.doubt > 0.0 {
+            blur(&mut outlook, run, lean);
+        }
         for (part, growth) in outlook.parts.iter_mut().zip(&growths) {
             part.shape.levels = growth.fanout.levels(part.shape.leaves(), lean);
         }
         outlook
     });
     Ok(Prediction::new(table, sample_rows, &outlooks))
+}
+
+/// Moves a bound out by the caller's doubt, which covers the sample too.
+fn blur(outlook: &mut Outlook, run: &Run, lean: f64) {
+    let factor = 1.0 + lean * run.doubt;
+    // Rates over a fixed number of rows, and moments, do not survive a change of scale well.
+    let wide = libm::pow(1.0 + 3.0 * run.doubt, lean);
+    for part in &mut outlook.parts {
+        part.shape.levels[0] *= factor;
+        part.traffic = part.traffic * wide;
+    }
+    let end = &mut outlook.end.traffic;
+    *end = *end * wide;
+    if lean > 0.0 {
+        end.touched = (end.touched * run.scale).min(end.touched + outlook.parts.len() as f64);
+    }
+    outlook.outgrown_at = outlook.outgrown_at.map(|rows| (rows / wide).min(outlook.rows));
 }
 
 /// The table at `rows`, adding up its traffic on the way there.

@@ -35,11 +35,12 @@ pub(super) fn grow(index: &dyn Index, tree: usize, window: &Window, run: &Run, f
 
     let batches: Vec<f64> = window.outlooks.windows(2).map(|pair| leaves(&pair[1]) - leaves(&pair[0])).collect();
     let mut doubt = LEAST_DOUBT + 1.0 / added + RESIZE_DOUBT * resized + spread(&batches) / added;
+    let mut ranges = 1.0;
     if last.parts[tree].order == Order::Key {
-        doubt += run.doubt;
         for cycle in run.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
             // The window catches each range at some point in filling a leaf, and a new cycle strands a leaf or two.
             let stranded = if cycle.rows < rows { 2.0 / (cycle.rows * slope) } else { 0.0 };
+            ranges *= cycle.ranges;
             doubt += cycle.ranges * (0.5 / added + stranded);
         }
     }
@@ -47,7 +48,7 @@ pub(super) fn grow(index: &dyn Index, tree: usize, window: &Window, run: &Run, f
     let traffic = last.parts[tree].traffic - first.parts[tree].traffic;
     let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
     let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.carried };
-    Trend { curve, doubt: doubt.min(1.0), open_pages: Some(open_pages) }
+    Trend { curve, doubt: doubt.min(1.0), open_pages: Some(open_pages), ranges }
 }
 
 /// How far the sum of `batches` may be from its expectation.

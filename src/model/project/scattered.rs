@@ -40,7 +40,7 @@ pub(super) fn grow(index: &dyn Index, window: &Window, rows: f64) -> anyhow::Res
         }
         curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
     }
-    Ok(Trend { curve, doubt: LEAST_DOUBT + SAMPLING_DOUBT / most_leaves.sqrt(), open_pages: None })
+    Ok(Trend { curve, doubt: LEAST_DOUBT + SAMPLING_DOUBT / most_leaves.sqrt(), open_pages: None, ranges: 1.0 })
 }
 
 /// `span` × `fraction` ÷ 2⁶⁴.
