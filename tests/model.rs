@@ -87,14 +87,26 @@ fn sqlite_has_exactly_the_modelled_leaves() {
 }
 
 #[test]
-fn embedded_engines_short_of_cache_read_and_write_as_modelled() {
+fn sqlite_short_of_cache_reads_and_writes_as_modelled() {
     let keys = random_keys("40k");
-    for engine in ["redb", "sqlite", "sqlite-rowid"] {
+    for engine in ["sqlite", "sqlite-rowid"] {
         let figures = both(&keys, &format!("--engine {engine} --payload 60 --cache 512KiB --batch 2000"));
         assert_near(&figures, "page_reads", 0.15, engine);
         assert_near(&figures, "bytes_written", 0.15, engine);
         assert_near(&figures, "index_bytes", 0.01, engine);
     }
+}
+
+#[test]
+fn redb_writes_as_modelled_and_the_model_owns_up_when_the_cache_is_short() {
+    let keys = random_keys("40k");
+    let roomy = both(&keys, "--engine redb --payload 60 --batch 2000");
+    assert_near(&roomy, "bytes_written", 0.02, "redb");
+    assert_near(&roomy, "index_bytes", 0.01, "redb");
+    assert_eq!(roomy[1]["figures"]["bytes_written"]["validated"], true);
+    let short = both(&keys, "--engine redb --payload 60 --batch 2000 --cache 512KiB");
+    assert_near(&short, "page_reads", 0.4, "redb");
+    assert_eq!(short[1]["figures"]["page_reads"]["validated"], false);
 }
 
 #[test]

@@ -73,12 +73,15 @@ fn bounds_hold_the_full_simulation() {
 #[test]
 fn a_secondary_index_carries_the_key_only_in_clustered_engines() {
     let growth = |engine| {
-        let bytes = |scheme| predict(&format!("--scheme {scheme} -n 60k --indexes 1 --engine {engine}"));
+        let bytes = |scheme| predict(&format!("--scheme {scheme} -n 400k --indexes 1 --engine {engine}"));
         let [narrow, wide] = ["snowflake", "uuid-v7"].map(|scheme| bytes(scheme)["secondary_index_bytes"].as_f64());
         wide.unwrap() / narrow.unwrap()
     };
     assert!((growth("postgres") - 1.0).abs() < 1e-9);
-    assert!(growth("mysql") > 1.15 && growth("sqlite") > 1.15);
+    for engine in ["mysql", "sqlite"] {
+        let growth = growth(engine);
+        assert!(growth > 1.15, "{engine}: {growth}");
+    }
 }
 
 #[test]
@@ -103,7 +106,7 @@ fn bad_requests_are_refused_with_the_cause() {
     ] {
         assert_refused(&mut idbench(&format!("predict {args}")), words);
     }
-    for (keys, words) in [("", "no IDs"), ("1\n2\n1\n", "key 1 is repeated"), ("1\nx\n", "line 2")] {
+    for (keys, words) in [("", "empty"), ("1\n2\n1\n", "key 1 is repeated"), ("1\nx\n", "line 2")] {
         assert_refused(idbench("predict - --engine postgres").write_stdin(keys), &[words]);
     }
 }

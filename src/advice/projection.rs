@@ -15,6 +15,7 @@ const REPEATS: f64 = 4.0;
 const ROWS_PER_RANGE: f64 = 6000.0;
 /// All but one in four hundred exponential delays are within this many means.
 const DELAY_TAIL: f64 = 6.0;
+const RANDOM_SAMPLE_ROWS: f64 = 1e6;
 const SCALE_MODEL_DOUBT: f64 = 0.15;
 /// Where the sample ends within one tick, and shows nothing of how ticks follow each other.
 const ONE_TICK_DOUBT: f64 = 0.4;
@@ -72,6 +73,10 @@ pub(crate) fn predict_with_progress(
     let settling = |cycle: &Cycle| Some(cycle.rows * REPEATS).filter(|&rows| rows <= 2.0 * most);
     let needs = cycles.iter().map(|cycle| settling(cycle).unwrap_or(cycle.ranges * ROWS_PER_RANGE));
     let sample = needs.fold(late_rows * REPEATS, f64::max).min(most).max(share(effort.rows) as f64);
+
+    // Random keys cost the most to simulate, and their projection goes on simulating. So they start it sooner.
+    let is_cut_short = random && effort.rows < effort.most_rows && workload.rows as f64 > sample;
+    let sample = if is_cut_short { sample.min(RANDOM_SAMPLE_ROWS) } else { sample };
 
     // Keys that are later than the sample is long are studied in a scale model, with all their times shortened.
     let rows = workload.rows as f64;

@@ -64,7 +64,7 @@ pub(super) struct Args {
     /// Rows between PostgreSQL checkpoints; 0 is none
     #[arg(long, value_name = "ROWS", default_value = "100k", allow_negative_numbers = true, value_parser = |text: &str| limits::STREAMED_IDS.parse(text, parse_count))]
     checkpoint: u64,
-    /// Simulate this many rows one by one, and project the rest [default: 3M, or up to 6M for a stream that needs it]
+    /// Simulate this many rows one by one, and project the rest [default: 1M to 6M, as the keys need]
     #[arg(long, value_name = "ROWS", allow_negative_numbers = true, value_parser = parse_rows)]
     sample: Option<u64>,
     /// Simulate every row and project nothing; 100M rows take about 3 GB

@@ -32,6 +32,8 @@ impl Shape {
 pub(super) trait Index {
     /// `position` is the row's place in this tree's order.
     fn insert(&mut self, position: u128, row: Row, pool: &mut Pool);
+    /// Makes the inserts at these positions, which come next, quicker.
+    fn expect(&mut self, positions: &[u128], pool: &Pool);
     fn rows(&self) -> u64;
     fn shape(&self) -> Shape;
     fn cost(&self, row: Row) -> Cost;
@@ -73,6 +75,10 @@ impl<R: Rules> Index for Ruled<R> {
             pool.traffic.touched += (overflow_pages - cached) as f64;
             pool.traffic.writes += (overflow_pages - cached) as f64;
         }
+    }
+
+    fn expect(&mut self, positions: &[u128], pool: &Pool) {
+        self.tree.expect(positions, pool);
     }
 
     fn rows(&self) -> u64 {

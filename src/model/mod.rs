@@ -9,6 +9,7 @@ mod outlook;
 mod pool;
 mod prediction;
 mod project;
+mod scout;
 mod simulation;
 mod table;
 #[cfg(test)]

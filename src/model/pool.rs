@@ -53,8 +53,8 @@ pub(super) struct Pool {
     stretch_from: u64,
     flushed_before: u64,
     marked_before: u64,
-    /// Counts for the tree that is being changed.
-    pub traffic: Traffic,
+    /// Counts for the tree that is being changed. Boxed, since trees swap theirs in for each row.
+    pub traffic: Box<Traffic>,
 }
 
 impl Pool {
@@ -74,7 +74,7 @@ impl Pool {
             stretch_from: 1,
             flushed_before: 1,
             marked_before: 0,
-            traffic: Traffic::default(),
+            traffic: Box::default(),
         }
     }
 
@@ -190,6 +190,10 @@ impl Pool {
                 self.evict_from(DIRTY);
             }
         }
+    }
+
+    pub(super) fn holds(&self, id: PageId) -> bool {
+        self.pages[id as usize].cached
     }
 
     fn is_dirty(&self, id: PageId) -> bool {

@@ -1,9 +1,12 @@
 //! Inserts keys one by one.
 
+use std::{array, mem};
+
 use super::engines::Order;
 use super::index::{Index, scatter};
 use super::outlook::{Outlook, Part, Work};
 use super::pool::Pool;
+use super::scout::LANES;
 use super::traffic::{TOUCH_ROWS, Traffic};
 use super::tree::Row;
 use super::{Prediction, Table};
@@ -18,13 +21,22 @@ const KEPT_MOMENTS: usize = 256;
 const MAX_PASSING_PAGES: f64 = 1.0;
 /// The rows that `COPY` buffers.
 const BURST_ROWS: u64 = 1000;
-const ROWS_BETWEEN_CHECKS: u64 = 1 << 16;
 
 /// One of a table's trees.
 pub(super) struct Member {
     pub order: Order,
     pub index: Box<dyn Index>,
-    pub traffic: Traffic,
+    pub traffic: Box<Traffic>,
+}
+
+impl Member {
+    fn position(&self, row: Row) -> u128 {
+        match self.order {
+            Order::Key => row.key,
+            Order::Arrival => u128::from(row.number),
+            Order::Column(column) => u128::from(scatter(column << 48 | row.number)) << 64,
+        }
+    }
 }
 
 /// A table that is being filled.
@@ -64,7 +76,7 @@ impl Simulation {
         let spec = table.engine.spec();
         let mut pool = spec.eviction.map_or(Pool::boundless(), |eviction| Pool::new(eviction, table.cache_pages()));
         let orders = (spec.orders)(table).iter().copied().chain((0..table.indexes).map(Order::Column));
-        let member = |order| Member { order, index: (spec.tree)(table, order, &mut pool), traffic: Traffic::default() };
+        let member = |order| Member { order, index: (spec.tree)(table, order, &mut pool), traffic: Box::default() };
         Self {
             table: *table,
             members: orders.map(member).collect(),
@@ -93,13 +105,30 @@ impl Simulation {
     where
         anyhow::Error: From<E>,
     {
+        let mut waiting = Vec::with_capacity(LANES);
         for key in keys {
-            self.insert(key?);
-            if self.rows.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+            waiting.push(key?);
+            if let Ok(keys) = <[u128; LANES]>::try_from(&waiting[..]) {
                 interrupt::check()?;
+                self.insert_together(&keys);
+                waiting.clear();
             }
         }
+        for key in waiting {
+            self.insert(key);
+        }
         Ok(())
+    }
+
+    fn insert_together(&mut self, keys: &[u128; LANES]) {
+        for member in &mut self.members {
+            let row = |lane: usize| Row { key: keys[lane], number: self.rows + 1 + lane as u64 };
+            let positions: [u128; LANES] = array::from_fn(|lane| member.position(row(lane)));
+            member.index.expect(&positions, &self.pool);
+        }
+        for &key in keys {
+            self.insert(key);
+        }
     }
 
     /// A key that is already there is taken as another row: see [`Self::repeated_key`].
@@ -110,14 +139,10 @@ impl Simulation {
         self.rows += 1;
         let row = Row { key, number: self.rows };
         for member in &mut self.members {
-            let position = match member.order {
-                Order::Key => key,
-                Order::Arrival => u128::from(row.number),
-                Order::Column(column) => u128::from(scatter(column << 48 | row.number)) << 64,
-            };
-            self.pool.traffic = member.traffic;
+            let position = member.position(row);
+            mem::swap(&mut self.pool.traffic, &mut member.traffic);
             member.index.insert(position, row, &mut self.pool);
-            member.traffic = self.pool.traffic;
+            mem::swap(&mut self.pool.traffic, &mut member.traffic);
         }
         self.pool.next_row();
         if self.rows == self.next_commit {
@@ -162,7 +187,7 @@ impl Simulation {
     }
 
     fn traffic(&self) -> Traffic {
-        self.members.iter().map(|member| member.traffic).sum()
+        self.members.iter().map(|member| *member.traffic).sum()
     }
 
     /// A key that came twice, which a real engine would have refused.
@@ -176,7 +201,8 @@ impl Simulation {
     }
 
     pub(super) fn outlook(&self) -> Outlook {
-        let part = |member: &Member| Part { order: member.order, shape: member.index.shape(), traffic: member.traffic };
+        let part =
+            |member: &Member| Part { order: member.order, shape: member.index.shape(), traffic: *member.traffic };
         let parts: Vec<_> = self.members.iter().map(part).collect();
         let rows = self.rows as f64;
 

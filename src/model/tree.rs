@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::pool::{PageId, Pool};
+use super::scout::{Route, Scout};
 
 pub(super) type NodeId = u32;
 
@@ -105,11 +106,20 @@ pub(super) struct Tree<R: Rules> {
     pub spare: Vec<NodeId>,
     /// Keys for which `path` still holds.
     reach: Range<u128>,
+    scout: Scout,
 }
 
 impl<R: Rules> Tree<R> {
     pub(super) fn new(pool: &mut Pool) -> Self {
-        let mut tree = Self { nodes: Vec::new(), root: 0, path: Vec::new(), leaf: 0, spare: Vec::new(), reach: 0..0 };
+        let mut tree = Self {
+            nodes: Vec::new(),
+            root: 0,
+            path: Vec::new(),
+            leaf: 0,
+            spare: Vec::new(),
+            reach: 0..0,
+            scout: Scout::default(),
+        };
         tree.add_node(Vec::new(), Vec::new(), pool);
         tree
     }
@@ -126,7 +136,8 @@ impl<R: Rules> Tree<R> {
     #[inline]
     pub(super) fn seek(&mut self, key: u128, pool: &mut Pool) {
         if !self.reach.contains(&key) {
-            self.descend(key);
+            let route = self.scout.route(key);
+            self.descend(key, route);
         }
         for step in &self.path {
             pool.visit(self.nodes[step.branch as usize].page);
@@ -134,14 +145,26 @@ impl<R: Rules> Tree<R> {
         self.change_leaf(self.leaf, pool);
     }
 
-    fn descend(&mut self, key: u128) {
+    /// Makes the seeks of `keys`, which come next and in this order, quicker.
+    pub(super) fn expect(&mut self, keys: &[u128], pool: &Pool) {
+        self.scout.explore(&self.nodes, self.root, keys, pool);
+    }
+
+    fn descend(&mut self, key: u128, route: Route) {
         self.path.clear();
         self.reach = 0..u128::MAX;
         self.leaf = self.root;
         while let Node { entries, children, .. } = &self.nodes[self.leaf as usize]
             && !children.is_empty()
         {
-            let child = entries.partition_point(|separator| separator.key() <= key);
+            let is_left = |separator: &R::Entry| separator.key() <= key;
+            // A split may have come since the route was found.
+            let still_holds = |&child: &usize| {
+                child.checked_sub(1).is_none_or(|left| entries.get(left).is_some_and(is_left))
+                    && !entries.get(child).is_some_and(is_left)
+            };
+            let expected = route.get(self.path.len()).map(|&child| usize::from(child)).filter(still_holds);
+            let child = expected.unwrap_or_else(|| entries.partition_point(is_left));
             self.reach.start = child.checked_sub(1).map_or(self.reach.start, |left| entries[left].key());
             self.reach.end = entries.get(child).map_or(self.reach.end, |right| right.key());
             self.path.push(Step { branch: self.leaf, child });

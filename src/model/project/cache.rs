@@ -129,6 +129,10 @@ impl Cache<'_> {
         rate.touched += self.more_branches(growth, rows, stretch).0 / stretch;
         let (used, changed) = self.more_branches(growth, rows, flush_rows);
         rate.writes += if self.table.engine.spec().copies_path { used } else { changed } / flush_rows;
+        if growth.leaves(rows, self.lean) > self.table.cache_pages() as f64 {
+            // A branch that fills may need a sibling that has long left the cache.
+            rate.reads += self.lean.max(0.0) * 2.0 * rate.parent_changes / growth.fanout.usual;
+        }
         // Where there may be more leaves than the sample suggests, more splits have moved rows.
         let moved = self.lean.max(0.0) * growth.trend.doubt;
         rate.moved += moved;

@@ -50,7 +50,7 @@ impl Growth {
 /// Children for each branch.
 #[derive(Clone, Copy)]
 pub(super) struct Fanout {
-    usual: f64,
+    pub usual: f64,
     most: f64,
 }
 

@@ -8,13 +8,14 @@ use super::growth::Trend;
 use super::{Window, steps};
 use crate::model::index::{Index, scatter};
 use crate::model::pool::Pool;
+use crate::model::scout::LANES;
 use crate::system::interrupt;
 
 const LEAST_DOUBT: f64 = 0.005;
 /// Divided by the root of the number of leaves sampled.
 const SAMPLING_DOUBT: f64 = 1.0;
-/// More leaves than this would sharpen the estimate by less than the model's own error.
-const ENOUGH_LEAVES: f64 = 12_000.0;
+/// Bounds the work for each doubling.
+const ENOUGH_LEAVES: f64 = 5000.0;
 
 pub(super) fn grow(index: &dyn Index, window: &Window, rows: f64) -> anyhow::Result<Trend> {
     let (sample_rows, sample_leaves) = (window.last().rows, index.shape().leaves());
@@ -34,9 +35,14 @@ pub(super) fn grow(index: &dyn Index, window: &Window, rows: f64) -> anyhow::Res
             weight *= rows_before as f64 / sample.rows() as f64;
         }
         let row = window.row(step[0].midpoint(step[1]));
-        for _ in sample.rows()..(step[1] / weight).round() as u64 {
-            draws += 1;
-            sample.insert(part_of(span, scatter(draws)), row, &mut pool);
+        let more = ((step[1] / weight).round() as u64).saturating_sub(sample.rows());
+        let positions: Vec<u128> = (draws..draws + more).map(|draw| part_of(span, scatter(draw))).collect();
+        draws += more;
+        for positions in positions.chunks(LANES) {
+            sample.expect(positions, &pool);
+            for &position in positions {
+                sample.insert(position, row, &mut pool);
+            }
         }
         curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
     }
