@@ -85,6 +85,15 @@ fn a_secondary_index_carries_the_key_only_in_clustered_engines() {
 }
 
 #[test]
+fn a_scale_model_with_secondary_indexes_gives_no_traffic() {
+    let figures = predict("--scheme uuid-v7 -n 1G --delay 60s --indexes 1 --sample 20k --engine postgres");
+    assert!(figures["leaf_pages"].is_u64() && figures["secondary_index_bytes"].is_u64());
+    for field in ["bytes_written", "page_reads", "final_page_reads_per_row", "outgrows_cache_at_rows"] {
+        assert!(figures["not_available"][field].as_str().unwrap().contains("larger sample"), "{field}");
+    }
+}
+
+#[test]
 fn one_row_takes_one_leaf() {
     for engine in ENGINES {
         let figures = json(idbench(&format!("predict - --json --engine {engine}")).write_stdin("7\n"));

@@ -160,6 +160,14 @@ impl Prediction {
         Self { table: *table, rows, simulated_rows, notes, figures: Quantity::ALL.map(figure) }
     }
 
+    /// Takes away every figure that depends on the cache or on checkpoints.
+    pub(super) fn withhold_traffic(&mut self, reason: &'static str) {
+        for figure in &mut self.figures[Quantity::BytesWritten as usize..] {
+            figure.estimate = figure.estimate.and(Err(reason));
+        }
+        self.figures[Quantity::OutgrowsCacheAt as usize].estimate = Err(reason);
+    }
+
     pub(crate) fn figure(&self, quantity: Quantity) -> &Figure {
         &self.figures[quantity as usize]
     }

@@ -39,6 +39,10 @@ impl Scout {
         if mem::take(&mut self.asked) < LANES * 3 / 4 {
             return;
         }
+        // Half of a key is enough for a guess, and takes one instruction to compare.
+        let is_wide = keys[0] >> 64 != 0;
+        let half = |key: u128| if is_wide { (key >> 64) as u64 } else { key as u64 };
+        let halves = keys.map(half);
         let mut reached = [&nodes[root as usize]; LANES];
         let mut routes = [Route::default(); LANES];
         for depth in 0..Route::default().len() {
@@ -51,7 +55,7 @@ impl Scout {
             for bit in (0..=longest.ilog2()).rev() {
                 for lane in 0..LANES {
                     let further = (children[lane] + (1 << bit)).min(separators[lane].len());
-                    let is_left = separators[lane][further - 1].key() <= keys[lane];
+                    let is_left = half(separators[lane][further - 1].key()) <= halves[lane];
                     children[lane] = select_unpredictable(is_left, further, children[lane]);
                 }
             }

@@ -104,7 +104,12 @@ where
         }
         outlook
     });
-    Ok(Prediction::new(table, sample_rows, &outlooks))
+    let mut prediction = Prediction::new(table, sample_rows, &outlooks);
+    if run.scale > 1.0 && table.indexes > 0 {
+        // Their branches and their share of a shrunken cache are out of proportion.
+        prediction.withhold_traffic("secondary indexes do not scale down with keys this late; use a larger sample");
+    }
+    Ok(prediction)
 }
 
 /// Moves a bound out by the caller's doubt, which covers the sample too.
