@@ -137,8 +137,13 @@ impl File<'_> {
             Some(_) => return None,
             None => 10,
         };
+        let ids = self.distinct(0..self.group.keys.len());
+        // In IDs built in decimal, the factors of 2 in a power of ten would pass for a float's steps.
+        if self.subject.layout.is_none() && ids.iter().filter(|id| id.is_multiple_of(100)).count() * 2 > ids.len() {
+            return None;
+        }
         let (mut tally, mut odd, mut endings) = (Tally::default(), 0, Vec::new());
-        for id in self.distinct(0..self.group.keys.len()) {
+        for id in ids {
             if lost_bits(id) < width && id.trailing_zeros() < width {
                 let hit = is_exact_float(id);
                 tally.add(hit, (1.0 / f64::from(1 << lost_bits(id))).min(0.33));

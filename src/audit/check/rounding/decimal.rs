@@ -43,10 +43,13 @@ struct Trial {
     is_varied: bool,
 }
 
-fn weigh(ids: impl Iterator<Item = u64>, zeros: Zeros) -> Trial {
+fn weigh(ids: impl Iterator<Item = u64>, zeros: Zeros, counted_from: &[u64]) -> Trial {
     let (mut tally, mut rounder, mut endings) = (Tally::default(), 0, Vec::new());
     for (id, zeros) in ids.filter_map(|id| Some((id, zeros(id).filter(|&zeros| id.trailing_zeros() >= zeros)?))) {
         let hit = ends_in(id, zeros);
+        if hit && counted_from.binary_search(&id).is_ok() {
+            continue;
+        }
         tally.add(hit, 1.0 / 5u64.pow(zeros) as f64);
         rounder += u64::from(hit && ends_in(id, zeros + 1));
         if hit && endings.len() < 3 && !endings.contains(&(id & LOW_BITS)) {
@@ -65,9 +68,12 @@ pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Opti
     };
     // A quiet generator on a timer keeps one remainder for ever, so a sequence of 0 is no trial.
     let with_low_bits = || distinct().filter(|id| id & LOW_BITS != 0);
-    let few = weigh(distinct(), few_digits);
-    let fifteen = weigh(with_low_bits(), fifteen_digits);
-    let shortest = weigh(with_low_bits(), shortest_float);
+    // A round ID whose successor is there too is one that a counter started at or passed through.
+    let mut counted_from: Vec<_> = distinct().filter(|id| id % 10 == 1).map(|id| id - 1).collect();
+    counted_from.sort_unstable();
+    let few = weigh(distinct(), few_digits, &counted_from);
+    let fifteen = weigh(with_low_bits(), fifteen_digits, &counted_from);
+    let shortest = weigh(with_low_bits(), shortest_float, &counted_from);
     let strength = |trial: &Trial| if trial.is_varied { trial.tally.surprise() } else { 0.0 };
 
     // Each coarser rounding passes the finer tests too.
@@ -85,7 +91,8 @@ pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Opti
     } else {
         return None;
     };
-    let is_marked = move |id| zeros(id).is_some_and(|zeros| ends_in(id, zeros));
+    let is_marked =
+        move |id| zeros(id).is_some_and(|zeros| ends_in(id, zeros)) && counted_from.binary_search(&id).is_err();
     let has_collapsed = repeats.iter().any(|repeat| is_marked(group.magnitude(group.keys[repeat.copy as usize])));
     // Rounding leaves its last digit to chance. IDs built in decimal, such as nanosecond times, do not.
     let is_drastic = trial.tally.expected < trial.tally.trials as f64 * 1e-6;
