@@ -229,3 +229,35 @@ fn extreme_ids_never_panic() {
     }
     assert_refused(idbench("audit -").write_stdin("a\nb\n"), &["no IDs"]);
 }
+
+#[test]
+fn ids_built_in_decimal_are_not_called_damaged() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let mut below = |end: u64| random.random_range(0..end);
+    let nanos = list((0..2000).map(|_| 1_700_000_000_000_000_000 + below(1_000_000_000_000) * 1000));
+    let dated = list((0..2000).map(|at| (20_240_101_000_000 + at * 500 + below(500)) * 10_000 + below(10) / 9));
+    let flakes = list((0..3000).map(|at| (1_700_000_000_000 + at * 9000 + below(9000)) * 1_000_000 + below(4) * 1000));
+    let sharded = list((11..31).flat_map(|shard| (0..20).map(move |count| shard * 10u64.pow(16) + count)));
+    for file in [nanos, dated, flakes, sharded] {
+        let found = audit("", file);
+        assert!(!has(&found, "float-rounding"), "{}", found["findings"]);
+    }
+}
+
+#[test]
+fn bad_rows_are_not_taken_for_headings_or_frames() {
+    for (file, lines) in [
+        ("NULL\n7\n8\n", &[1][..]),
+        ("\\N\nNaN\n7\n8\n", &[1, 2]),
+        ("#VALUE!\n#N/A\n7\n8\n", &[1, 2]),
+        ("order_id,note\n,a\n,missing key\n7,x\n8,x\n", &[2, 3]),
+        ("Order ID,note\n,a\n,missing key\n7,x\n8,x\n", &[2, 3]),
+        ("id,note\npending-1,a\nno id,b\n7,x\n8,x\n", &[2, 3]),
+        (" id | lang \n----+------\n  7 | C++\n    | Go\n  8 | x\n(3 rows)\n", &[4]),
+        (" lang | id \n------+----\n C++  |  7\n Go   |   \n      |   \n x    |  8\n(4 rows)\n", &[4, 5]),
+        (" id \n----\n   \n  7\n   \n  8\n   \n(5 rows)\n\n", &[3, 5, 7]),
+    ] {
+        let found = audit("", file);
+        assert_eq!(json!([found["ids"], finding(&found, "unreadable-rows")["lines"]]), json!([2, lines]), "{file:?}");
+    }
+}

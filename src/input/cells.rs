@@ -83,7 +83,7 @@ pub(super) fn is_rule(line: &[u8]) -> bool {
 }
 
 /// `(3 rows)` and `Time: 0.4 ms` from `psql`; `3 rows in set (0.00 sec)` from `mysql`.
-fn is_footer(line: &[u8]) -> bool {
+pub(super) fn is_footer(line: &[u8]) -> bool {
     let after_count = |text: &[u8], words: &[&str]| {
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
         digits > 0 && words.iter().any(|word| text[digits..].starts_with(word.as_bytes()))

@@ -22,6 +22,8 @@ pub(super) struct Shape {
     pub(super) id: usize,
     pub(super) extra: Option<usize>,
     pub(super) tsids: bool,
+    /// In a `psql` table, the width of the last column with its margins.
+    pub(super) psql_last_width: Option<usize>,
 }
 
 struct SampleRow<'a> {
@@ -29,6 +31,7 @@ struct SampleRow<'a> {
     text: &'a [u8],
     cells: Vec<&'a [u8]>,
     has_id: bool,
+    follows_empty_row: bool,
 }
 
 /// The first rows that are not filler, as one dialect reads them.
@@ -42,16 +45,20 @@ struct Sample<'a> {
 impl<'a> Sample<'a> {
     fn take(text: &'a [u8], ended: bool, dialect: Dialect) -> Self {
         let (mut rows, mut ranges, mut offset) = (Vec::new(), Vec::new(), 0);
+        let mut follows_empty_row = false;
         while rows.len() < SAMPLE_ROWS
             && let Some(length) = dialect.split(&text[offset..], ended, &mut ranges)
         {
             let text = &text[offset..offset + length];
-            if !dialect.is_filler(text) {
+            if dialect.is_filler(text) {
+                follows_empty_row |= !is_rule(text);
+            } else {
                 let cells: Vec<_> = ranges.iter().map(|range| &text[range.clone()]).collect();
                 // Unquoted, `1,234` may as well be two cells.
                 let unsure = dialect.is_list() && text.contains(&b',') && !text.contains(&b'"');
                 let has_id = !unsure && cells.iter().any(|cell| is_id_like(cell));
-                rows.push(SampleRow { offset, text: text.trim_ascii(), cells, has_id });
+                rows.push(SampleRow { offset, text: text.trim_ascii(), cells, has_id, follows_empty_row });
+                follows_empty_row = false;
             }
             offset += length;
         }
@@ -84,6 +91,24 @@ impl<'a> Sample<'a> {
             })
     }
 
+    /// The first full row with a name that stands over a column of IDs. Rows in between are bad data, whatever their
+    /// words, unless an empty row parts them from it, as it does a title.
+    fn header_over_ids(&self, is_name: impl Fn(&str) -> bool) -> Option<usize> {
+        self.rows.iter().enumerate().position(|(index, row)| {
+            let filled = row.cells.iter().filter(|cell| !undress(cell).is_empty()).count();
+            let heads_ids = |cell: usize| {
+                let has_id = |row: &SampleRow| row.cells.get(cell).is_some_and(|text| is_id_like(text));
+                self.rows.iter().position(has_id).is_some_and(|first| {
+                    first > index && !self.rows[index + 1..first].iter().any(|row| row.follows_empty_row)
+                })
+            };
+            !row.has_id
+                && row.cells.len() == self.width
+                && filled >= self.width.min(2)
+                && row.cells.iter().enumerate().any(|(cell, text)| is_name(&name(text)) && heads_ids(cell))
+        })
+    }
+
     /// The header's index, if there is one, and that of the first row of data.
     fn find_start(&self, wanted: Option<&str>) -> (Option<usize>, usize) {
         let fits = |row: &SampleRow| row.cells.len() == self.width;
@@ -113,7 +138,13 @@ impl<'a> Sample<'a> {
             (Some(strict), Some(loose)) if loose > strict && (self.width > 1 || is_wordy(loose)) => Some(loose),
             (strict, loose) => strict.or(loose),
         };
-        if let Some(header) = header {
+        let over_ids = if wanted.is_some_and(|wanted| wanted.parse::<usize>().is_err()) {
+            None
+        } else {
+            let may_be_wordy = self.width > 1 && last_header(true).is_none();
+            self.header_over_ids(|name| column::names_an_id(name) && (may_be_wordy || is_identifier(name)))
+        };
+        if let Some(header) = over_ids.or(header) {
             return (Some(header), header + 1);
         }
         match self.rows.iter().position(|row| row.has_id && (fits(row) || is_id_like(row.cells[0]))) {
@@ -160,7 +191,24 @@ fn is_damaged_id(cell: &[u8]) -> bool {
     let cell = undress(cell);
     let digits = cell.iter().filter(|byte| byte.is_ascii_digit()).count();
     let is_date = matches!(cell, [_, _, _, _, b'-', _, _, b'-', ..]);
-    !is_date && !cell.iter().any(|byte| b" _".contains(byte)) && digits >= 2 && digits * 4 >= cell.len()
+    is_missing_value(cell)
+        || (!is_date && !cell.iter().any(|byte| b" _".contains(byte)) && digits >= 2 && digits * 4 >= cell.len())
+}
+
+/// What databases, languages and spreadsheets write in place of a value.
+fn is_missing_value(cell: &[u8]) -> bool {
+    const WORDS: [&str; 11] = ["null", "(null)", "\\N", "nan", "none", "nil", "na", "<na>", "n/a", "#n/a", "undefined"];
+    WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+        || matches!(cell, [b'#', b'A'..=b'Z', .., b'!' | b'?'] | [b'#', b'#', .., b'#'])
+}
+
+/// If `psql` drew a rule under the header that starts `text`: where the rule ends, and its last column's width.
+fn psql_rule(text: &[u8]) -> Option<(usize, usize)> {
+    let start = Dialect::LIST.split(text, true, &mut Vec::new())?;
+    let end = start + Dialect::LIST.split(&text[start..], true, &mut Vec::new())?;
+    let rule = text[start..end].trim_ascii_end();
+    (rule.starts_with(b"--") && rule.iter().all(|byte| b"-+".contains(byte)))
+        .then(|| (end, rule.iter().rev().take_while(|&&byte| byte == b'-').count()))
 }
 
 impl Shape {
@@ -223,9 +271,14 @@ impl Shape {
                 excerpt(row.text)
             )),
         }
+        // The rows of a `psql` table start at its rule, even if the first are blank.
+        let psql = header.map(|header| rows[header].offset).and_then(|offset| {
+            psql_rule(&text[offset..rows[first].offset]).map(|(end, last_width)| (offset + end, last_width))
+        });
         Ok(Some(Self {
             dialect: sample.dialect,
-            preamble: rows[first].offset,
+            preamble: psql.map_or(rows[first].offset, |(end, _)| end),
+            psql_last_width: psql.map(|(_, last_width)| last_width),
             header: header.map(|header| undress(rows[header].text).to_vec()),
             width,
             id,

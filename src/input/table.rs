@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::bail;
 
+use super::cells::{is_footer, is_rule};
 use super::rows::{Found, Unreadable, parse};
 use super::shape::Shape;
 use super::window::Window;
@@ -17,6 +18,8 @@ pub(super) struct Table {
     stride: Option<usize>,
     /// `psql` marks a cell that goes on in the next line with a `+`.
     continued: bool,
+    /// Whether a row count has closed the table, and no rule has opened another.
+    closed: bool,
 }
 
 impl Table {
@@ -26,7 +29,7 @@ impl Table {
             match Shape::detect(window.unread(), window.ended, columns, notes)? {
                 Some(shape) => {
                     window.skip(shape.preamble);
-                    return Ok(Self { shape, cells: Vec::new(), stride: None, continued: false });
+                    return Ok(Self { shape, cells: Vec::new(), stride: None, continued: false, closed: false });
                 }
                 None if window.ended => bail!("it is empty; check the command or export that made it"),
                 None => window.extend()?,
@@ -74,7 +77,7 @@ impl Table {
         let Shape { dialect, id, width, tsids, .. } = self.shape;
         let text = |cell: &Range<usize>| &row[cell.clone()];
         let framed = dialect.separator == b'|' && !dialect.quoting;
-        let marked = framed && self.cells.iter().any(|cell| text(cell).trim_ascii_end().ends_with(b"+"));
+        let marked = framed && self.goes_on(row);
         let continued = std::mem::replace(&mut self.continued, marked);
         // A stray separator shifts the cells after it, so only a first column is safe from one.
         let is_first = id == 0 || (id == 1 && framed && undress(text(&self.cells[0])).is_empty());
@@ -84,9 +87,30 @@ impl Table {
             _ => Err(Unreadable::Ragged),
         };
         let is_data = read.is_ok()
-            || !(dialect.is_filler(row)
+            || !(self.is_filler(row)
                 || self.shape.header.as_deref() == Some(undress(row))
                 || (continued && read == Err(NotAnId::Missing.into())));
         is_data.then_some(read)
+    }
+
+    /// Whether a cell has a `+` in its right margin, which a value such as `C++` does not reach.
+    fn goes_on(&self, row: &[u8]) -> bool {
+        let Some((last, others)) = self.cells.split_last() else { return false };
+        let last = row[last.clone()].trim_ascii_end();
+        // Wide characters start at U+1100. Counting all from there as wide errs towards a mark.
+        let width = || String::from_utf8_lossy(last).chars().map(|it| 1 + usize::from(it >= '\u{1100}')).sum::<usize>();
+        others.iter().any(|cell| row[cell.clone()].ends_with(b"+"))
+            || (last.ends_with(b"+") && self.shape.psql_last_width.is_none_or(|full| width() >= full))
+    }
+
+    /// In a `psql` table, a row of nothing but padding is a row of NULLs, and so is data.
+    fn is_filler(&mut self, row: &[u8]) -> bool {
+        if self.shape.psql_last_width.is_some() {
+            self.closed = is_footer(row.trim_ascii()) || (self.closed && !is_rule(row));
+            if !self.closed && row.starts_with(b" ") && row.iter().all(|byte| b" |\r\n".contains(byte)) {
+                return false;
+            }
+        }
+        self.shape.dialect.is_filler(row)
     }
 }
