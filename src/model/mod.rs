@@ -18,7 +18,7 @@ mod traffic;
 mod tree;
 
 pub(crate) use engines::Engine;
-pub(crate) use prediction::{Estimate, Figure, Prediction, Quantity};
+pub(crate) use prediction::{Estimate, Prediction, Quantity};
 pub(crate) use project::{Cycle, Run, project};
 pub(crate) use simulation::{Simulation, simulate};
 pub(crate) use table::Table;

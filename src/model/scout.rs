@@ -59,9 +59,9 @@ impl Scout {
                     children[lane] = select_unpredictable(is_left, further, children[lane]);
                 }
             }
-            for lane in 0..LANES {
-                routes[lane][depth] = children[lane] as u16;
-                reached[lane] = &nodes[reached[lane].children[children[lane]] as usize];
+            for ((route, node), child) in routes.iter_mut().zip(&mut reached).zip(children) {
+                route[depth] = child as u16;
+                *node = &nodes[node.children[child] as usize];
             }
         }
         // Reading what the inserts will change brings it into the processor's cache.

@@ -1,11 +1,11 @@
 //! redb: a copy-on-write tree. See `btree_mutator.rs` and `cached_file.rs` in its source.
 
 use super::{Order, Spec};
-use crate::model::Table;
 use crate::model::index::index;
 use crate::model::pool::{Eviction, Pool};
 use crate::model::table::COLUMN_BYTES;
 use crate::model::tree::{Cost, Node, Row, Rules, Tree};
+use crate::model::{Quantity, Table};
 
 const PAGE_BYTES: u64 = 4096;
 const LEAF_HEADER: u64 = 4;
@@ -40,11 +40,15 @@ pub(super) static REDB: Spec = Spec {
         let pages = (work.traffic.writes + extra_pages) * PAGE_BYTES as f64;
         Ok(pages + work.traffic.copies * FREED_PAGE_BYTES + work.commits * COMMIT_BYTES)
     },
-    weakness: |_, quantity, spills| {
-        (spills && quantity.follows_cache())
-            .then_some("Short of cache, redb has read and written up to 60% more than the model says.")
-    },
+    weakness,
 };
+
+fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<&'static str> {
+    /// redb divides its cache into 131 parts, and with only a few pages in each it evicts busy ones.
+    const SMALL_CACHE_PAGES: u64 = 1024;
+    ((spills || table.cache_pages() <= SMALL_CACHE_PAGES) && quantity.follows_cache())
+        .then_some("Short of cache, redb reads and writes more than the model says: often half as much again.")
+}
 
 #[derive(Clone)]
 struct Redb {

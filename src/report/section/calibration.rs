@@ -65,6 +65,7 @@ fn largest_error(loads: &Query) -> Cell {
         return loads.get("error").map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
     };
     let text = if largest == 0.0 { "exact".to_owned() } else { format!("{:+.2}%", largest * 100.0) };
-    let notes = loads.get("modelled").map(|modelled| modelled.flags.clone()).unwrap_or_default();
+    let flags = loads.readings("modelled").into_iter().flat_map(|modelled| &modelled.measurement.flags);
+    let notes = flags.take(1).map(|_| "Includes loads for which the model is not validated.".to_owned()).collect();
     Cell { detail: format!("({})", counted(errors.len(), "load")), notes, ..Cell::text(text) }
 }
