@@ -13,6 +13,7 @@ use crate::units::{format_count, format_duration, format_size};
 
 /// PostgreSQL's default `checkpoint_timeout`.
 const CHECKPOINT_SECONDS: u64 = 300;
+const MOST_CLOSER_ROWS: u64 = 10_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Brief {
@@ -74,6 +75,12 @@ impl Brief {
 
     pub(super) fn effort(&self) -> Effort {
         Effort { rows: self.decision.sample, most_rows: 4 * self.decision.sample }
+    }
+
+    /// For a second look at schemes that the first bounds could not separate.
+    pub(super) fn closer_effort(&self) -> Effort {
+        let rows = (8 * self.decision.sample).min(MOST_CLOSER_ROWS);
+        Effort { rows, most_rows: rows.max(self.effort().most_rows) }
     }
 
     pub(super) fn conditions(&self) -> String {

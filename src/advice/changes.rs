@@ -7,7 +7,7 @@ use super::costs::Assessor;
 use super::layouts::{self, Constraints, Search};
 use super::projection::Effort;
 use super::rank::{self, Entrant};
-use super::{parallel, screen};
+use super::{is_server, parallel, screen};
 use crate::fleet::FleetError;
 use crate::generator::Scheme;
 use crate::id::Layout;
@@ -83,7 +83,7 @@ impl Variants<'_> {
             let words = format!("the peak rate is {} rows/s", format_count(peak));
             self.add(words, Some(format!("--peak-rate {peak}")), |it| it.decision.peak_rate = peak);
         }
-        for &engine in Engine::ALL.iter().filter(|engine| engine.has_checkpoints()) {
+        for &engine in Engine::ALL.iter().filter(|&&engine| is_server(engine)) {
             self.add(format!("the engine is {}", engine.title()), Some(format!("--engine {engine}")), |it| {
                 it.decision.engine = engine;
             });
@@ -117,7 +117,7 @@ impl Variants<'_> {
         let table = Table { indexes: 0, ..base.table() };
         let found = Search { table, fleet: base.fleet, rows: base.decision.rows, constraints, effort }.run()?;
         if let Ok(best) = found.best {
-            let strays = format_duration(best.disorder.unwrap_or_default());
+            let strays = layouts::span(best.disorder);
             let words = format!(
                 "Snowflake has a {}-bit layout from tune, with key order up to {strays} from time order",
                 best.layout.bits()
@@ -148,8 +148,11 @@ fn winner(brief: &Brief, assessor: &Assessor) -> anyhow::Result<Option<Scheme>> 
     if eligible.len() < 2 {
         return Ok(eligible.first().copied());
     }
-    let entrants = eligible.into_iter().map(|scheme| Ok(Entrant { scheme, costs: assessor.costs(scheme, brief)? }));
-    let entrants: Vec<Entrant> = entrants.collect::<anyhow::Result<_>>()?;
+    let entrants = eligible
+        .into_iter()
+        .map(|scheme| Ok(Entrant { scheme, costs: assessor.costs(scheme, brief, brief.effort())? }));
+    let mut entrants: Vec<Entrant> = entrants.collect::<anyhow::Result<_>>()?;
+    rank::look_closer(&mut entrants, brief, assessor, false)?;
     Ok(rank::contest(&entrants.iter().collect::<Vec<_>>(), brief).map(|(winner, _)| winner))
 }
 

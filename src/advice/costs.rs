@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::brief::Brief;
 use super::evidence::Evidence;
-use super::projection;
+use super::projection::{self, Effort};
 use crate::fleet::FleetSpec;
 use crate::generator::Scheme;
 use crate::id::Layout;
@@ -14,12 +14,12 @@ use crate::results::{Kind, Source};
 /// What is shown, with its title.
 pub(super) const SHOWN: [(Quantity, &str); 8] = [
     (Quantity::ReadsPerRow, "Cache misses per insert"),
+    (Quantity::PagesTouched, "Pages touched per 1,000 inserts"),
     (Quantity::BytesPerRow, "Bytes written per insert"),
     (Quantity::TotalBytes, "Size of table and indexes"),
     (Quantity::IndexBytes, "Size of the primary index"),
     (Quantity::LeafPages, "Leaf pages"),
     (Quantity::LeafFill, "Leaf fill"),
-    (Quantity::PagesTouched, "Pages touched per 1,000 inserts"),
     (Quantity::OutgrowsCacheAt, "Rows at which inserts start to miss the cache"),
 ];
 
@@ -55,6 +55,13 @@ impl Costs {
         &mut self.figures[position(quantity)]
     }
 
+    /// As if every estimate were certain.
+    pub(super) fn without_bounds(&self) -> Self {
+        let certain = |Estimate { value, .. }| Estimate { value, low: value, high: value };
+        let figures = self.figures.map(|figure| Figure { estimate: figure.estimate.map(certain), ..figure });
+        Self { figures, notes: Vec::new() }
+    }
+
     fn of(prediction: &Prediction) -> Self {
         let source = if prediction.is_projected() { Source::Projected } else { Source::Modelled };
         let figures = SHOWN.map(|(quantity, _)| {
@@ -65,7 +72,7 @@ impl Costs {
     }
 }
 
-type Question = (Scheme, Option<Layout>, FleetSpec, u64, Table);
+type Question = (Scheme, Option<Layout>, FleetSpec, u64, Table, Effort);
 
 /// Works out costs, and remembers them, since most changes of input leave some as they were.
 pub(super) struct Assessor<'a> {
@@ -78,14 +85,14 @@ impl<'a> Assessor<'a> {
         Self { evidence, known: Mutex::default() }
     }
 
-    pub(super) fn costs(&self, scheme: Scheme, brief: &Brief) -> anyhow::Result<Costs> {
+    pub(super) fn costs(&self, scheme: Scheme, brief: &Brief, effort: Effort) -> anyhow::Result<Costs> {
         let layout = scheme.uses_layout().then(|| brief.layout.clone());
-        let question = (scheme, layout, brief.fleet, brief.decision.rows, brief.table());
+        let question = (scheme, layout, brief.fleet, brief.decision.rows, brief.table(), effort);
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, costs)) = known().iter().find(|(asked, _)| *asked == question) {
             return Ok(costs.clone());
         }
-        let mut costs = Costs::of(&projection::predict(&brief.workload(scheme), &brief.table(), brief.effort())?);
+        let mut costs = Costs::of(&projection::predict(&brief.workload(scheme), &brief.table(), effort)?);
         self.evidence.correct(scheme, brief, &mut costs);
         known().push((question, costs.clone()));
         Ok(costs)

@@ -25,7 +25,7 @@ use reasons::Outcome;
 
 use crate::fleet::FleetError;
 use crate::generator::Scheme;
-use crate::model::Quantity;
+use crate::model::{Engine, Quantity};
 use crate::results::advice::{Advice, Choice, Cost};
 use crate::results::{Better, Measurement, Metric, Place, Results};
 
@@ -33,18 +33,20 @@ use crate::results::{Better, Measurement, Metric, Place, Results};
 pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
     let evidence = Evidence::new(brief, measured)?;
     let assessor = Assessor::new(&evidence);
-    let costed = parallel::map(&brief.schemes, |&scheme| match assessor.costs(scheme, brief) {
+    let costed = parallel::map(&brief.schemes, |&scheme| match assessor.costs(scheme, brief, brief.effort()) {
         Ok(costs) => Ok(Some(Entrant { scheme, costs })),
         // The screen has the reason in its own words.
         Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, brief) => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
     })?;
-    let costed: Vec<Entrant> = costed.into_iter().flatten().collect();
-    let eligible: Vec<&Entrant> = costed.iter().filter(|it| screen::unmet(it.scheme, brief).is_empty()).collect();
-    let outcome =
-        rank::contest(&eligible, brief).map(|(winner, losses)| Outcome { entrants: &eligible, winner, losses });
-    let order = rank::order(&eligible, brief);
-    let ranked = rank::criteria(&if eligible.is_empty() { costed.iter().collect() } else { eligible.clone() }, brief);
+    let (mut eligible, out): (Vec<Entrant>, Vec<Entrant>) =
+        costed.into_iter().flatten().partition(|it| screen::unmet(it.scheme, brief).is_empty());
+    rank::look_closer(&mut eligible, brief, &assessor, true)?;
+    let costed: Vec<&Entrant> = eligible.iter().chain(&out).collect();
+    let eligible = &costed[..eligible.len()];
+    let outcome = rank::contest(eligible, brief).map(|(winner, losses)| Outcome { entrants: eligible, winner, losses });
+    let order = rank::order(eligible, brief);
+    let ranked = rank::criteria(if eligible.is_empty() { &costed } else { eligible }, brief);
 
     let (mut options, mut measurements, mut notes) = (Vec::new(), Vec::new(), evidence.notes.clone());
     for &scheme in order.iter().chain(brief.schemes.iter().filter(|scheme| !order.contains(scheme))) {
@@ -82,12 +84,16 @@ pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Resul
         engine: brief.decision.engine.name().to_owned(),
         conditions: brief.conditions(),
         drivers: brief.drivers(),
-        rule: rank::rule(&eligible, brief),
+        rule: rank::rule(eligible, brief),
         options,
         changes: changes::try_all(brief, winner, &assessor)?,
         notes,
     };
     Ok((advice, measurements))
+}
+
+pub(crate) fn is_server(engine: Engine) -> bool {
+    matches!(engine.name(), "postgres" | "mysql")
 }
 
 /// All but its costs.

@@ -162,7 +162,9 @@ fn snowflake_cautions(brief: &Brief) -> Vec<String> {
     let layout = &brief.layout;
     let order = match layouts::disorder(layout, &brief.fleet) {
         _ if brief.fleet.writers == 1 => "that starts to matter with a second writer".to_owned(),
-        Some(span) => format!("an ID can sort before one made up to {} earlier (calculated)", format_duration(span)),
+        Some(span) => {
+            format!("an ID can sort before one made up to {} earlier (calculated)", layouts::span(Some(span)))
+        }
         None => "this layout does not sort by time at all".to_owned(),
     };
     let mut cautions = vec![

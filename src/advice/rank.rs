@@ -1,7 +1,7 @@
 //! The ranking rule. [`rule`] is the same in words, and goes into every record.
 
 use super::brief::Brief;
-use super::costs::{self, Costs, Figure};
+use super::costs::{self, Assessor, Costs, Figure};
 use super::nature::Nature;
 use crate::generator::Scheme;
 use crate::model::Quantity;
@@ -61,7 +61,7 @@ fn beaten(entrants: &[&Entrant], quantity: Quantity, brief: &Brief) -> Vec<Optio
     let figures = entrants.iter().map(|entrant| entrant.costs.get(quantity));
     let least =
         figures.clone().filter_map(|figure| figure.estimate.ok()).map(|it| it.value).fold(f64::INFINITY, f64::min);
-    // The misses that even the best key has come from secondary indexes, so an error in them is common to all.
+    // The misses that even the best key has come from secondary indexes, so any doubt about them is common to all.
     let (common, negligible) = match quantity {
         Quantity::ReadsPerRow => (least, NEGLIGIBLE_PAGES_PER_ROW),
         Quantity::PagesTouched => (least, NEGLIGIBLE_PAGES_PER_ROW * 1000.0),
@@ -69,8 +69,9 @@ fn beaten(entrants: &[&Entrant], quantity: Quantity, brief: &Brief) -> Vec<Optio
     };
     let ranges = figures.map(|figure| {
         figure.estimate.map_or([0.0, f64::INFINITY], |estimate| {
-            let doubt = error(quantity, figure, brief) * (estimate.value - common);
-            [estimate.low - doubt, estimate.high + doubt]
+            let own = if estimate.value > 0.0 { 1.0 - common / estimate.value } else { 1.0 };
+            let doubt = error(quantity, figure, brief) * estimate.value;
+            [estimate.low - doubt, estimate.high + doubt].map(|end| estimate.value + (end - estimate.value) * own)
         })
     });
     let ranges: Vec<[f64; 2]> = ranges.collect();
@@ -110,6 +111,31 @@ pub(super) fn contest(entrants: &[&Entrant], brief: &Brief) -> Option<(Scheme, V
     Some((winner.scheme, losses))
 }
 
+/// Where only the projection's bounds keep the leaders tied, costs them again from a larger sample.
+///
+/// With `every_tie`, that is also done for a tie which would not change the winner.
+pub(super) fn look_closer(
+    entrants: &mut [Entrant],
+    brief: &Brief,
+    assessor: &Assessor,
+    every_tie: bool,
+) -> anyhow::Result<()> {
+    let leaders = |entrants: &[Entrant]| -> Vec<Scheme> {
+        let Some((winner, losses)) = contest(&entrants.iter().collect::<Vec<_>>(), brief) else { return Vec::new() };
+        let tied = losses.into_iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..)));
+        [winner].into_iter().chain(tied.map(|(scheme, _)| scheme)).collect()
+    };
+    let certain = entrants.iter().map(|it| Entrant { scheme: it.scheme, costs: it.costs.without_bounds() });
+    let (bounded, certain) = (leaders(entrants), leaders(&certain.collect::<Vec<_>>()));
+    if bounded == certain || (!every_tie && bounded.first() == certain.first()) {
+        return Ok(());
+    }
+    for entrant in entrants.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme)) {
+        entrant.costs = assessor.costs(entrant.scheme, brief, brief.closer_effort())?;
+    }
+    Ok(())
+}
+
 /// Each place goes to the winner among those that have none yet.
 pub(super) fn order(entrants: &[&Entrant], brief: &Brief) -> Vec<Scheme> {
     let mut left = entrants.to_vec();
@@ -142,8 +168,8 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
         ),
         format!(
             "Clearly dearer means that its lower bound is more than {}% above the other's upper bound, once both are \
-             widened by the model's error. For misses and pages touched, the error applies to the excess over the \
-             best scheme's, and under one page in a hundred inserts is no difference.",
+             widened by the model's error. For misses and pages touched, bounds and error apply to the excess over \
+             the best scheme's, and under one page in a hundred inserts is no difference.",
             brief.decision.margin
         ),
         "Those left are too close to call. The tie goes to the one with less to operate (the database's counter, \
@@ -184,6 +210,17 @@ mod tests {
         assert_eq!(outcome(&snowflake, &entrant("uuid-v7", 0.0, 108.0, 0.0)), ("snowflake", dearer));
         assert_eq!(outcome(&snowflake, &entrant("uuid-v7", 0.0, 106.0, 0.0)), ("uuid-v7", Loss::MoreToOperate));
         assert_eq!(outcome(&snowflake, &entrant("uuid-v7", 0.0, 120.0, 15.0)), ("uuid-v7", Loss::MoreToOperate));
+    }
+
+    #[test]
+    fn misses_that_every_scheme_has_do_not_hide_a_difference() {
+        let [ordered, random] = [("uuid-v7", 6.0, 130.0), ("uuid-v4", 7.0, 100.0)].map(|(name, value, size)| {
+            let mut entrant = entrant(name, value, size, 0.0);
+            let misses = entrant.costs.get_mut(Quantity::ReadsPerRow);
+            (misses.estimate, misses.validated) = (Ok(Estimate { value, low: value * 0.9, high: value * 1.1 }), false);
+            entrant
+        });
+        assert_eq!(outcome(&ordered, &random), ("uuid-v7", Loss::Dearer(Quantity::ReadsPerRow, ordered.scheme)));
     }
 
     #[test]

@@ -69,7 +69,7 @@ pub(super) struct Args {
     /// Rows in each commit [default: 1000]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
     batch: Option<u64>,
-    /// Rows between checkpoints, in postgres and mysql [default: five minutes' worth]
+    /// Rows between checkpoints, in postgres [default: five minutes' worth]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
     checkpoint: Option<u64>,
     /// The most rows a second that the keys must keep up with [default: the rate]

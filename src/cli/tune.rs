@@ -7,7 +7,7 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use super::fleet_args::FleetArgs;
-use crate::advice::layouts::{self, Candidate, Constraints, Found, Search, YEAR_MS, day};
+use crate::advice::layouts::{self, Candidate, Constraints, Found, Search, YEAR_MS, day, span};
 use crate::advice::projection::Effort;
 use crate::id::{KeyWidth, Layout};
 use crate::limits;
@@ -137,14 +137,6 @@ fn as_json(search: &Search, found: &Found) -> Value {
     json["default"] = found.default.as_ref().map(describe).into();
     json["front"] = found.front.iter().map(describe).collect();
     json
-}
-
-fn span(disorder: Option<Duration>) -> String {
-    match disorder {
-        None => "no limit".to_owned(),
-        Some(span) if span >= Duration::from_secs(1) => format!("{}s", span.as_nanos() as f64 / 1e9),
-        Some(span) => format_duration(span),
-    }
 }
 
 fn verdict(best: &Candidate, default: Option<&Candidate>) -> String {

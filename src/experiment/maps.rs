@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Context, conditions};
-use crate::advice::parallel;
 use crate::advice::projection::{self, Effort, Workload};
+use crate::advice::{is_server, parallel};
 use crate::fleet::{FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::model::{Engine, Quantity, Table};
@@ -21,6 +21,8 @@ const RATES: [u64; 5] = [100, 1000, 10_000, 100_000, 1_000_000];
 const SKEWS_MS: [u64; 4] = [0, 1, 10, 100];
 /// Far enough that fill has settled, and near enough for any layout at the lowest rate.
 const ROWS: u64 = 10_000_000;
+/// The servers' pages are large, and fewer rows than this fill too few of them.
+const LEAST_SERVER_SAMPLE: u64 = 60_000;
 const SHARDS: usize = 16;
 const BUSIEST: [Metric; 3] = [
     Metric::exact("busiest_range_shard", "share", Better::Lower),
@@ -88,7 +90,8 @@ fn map_row(scenario: &Scenario, scheme: Scheme, table: &Table, fleet: &FleetSpec
     let place = Place::new("maps").at("map", "fill").at("engine", table.engine).at("scheme", scheme);
     let place = place.at("skew", format_duration(fleet.skew));
     let (layout, sample) = (scenario.layout(), scenario.decision.sample);
-    let effort = Effort { rows: sample / 5, most_rows: sample };
+    let least = if is_server(table.engine) { LEAST_SERVER_SAMPLE } else { 0 };
+    let effort = Effort { rows: least.max(sample / 5), most_rows: sample };
     let (mut curve, mut own) = (Vec::new(), Err("the fleet cannot keep up this rate for that many rows"));
     let mut spreads = Vec::new();
     for rate in axis(RATES, fleet.rate) {

@@ -61,6 +61,15 @@ pub(crate) fn flags(layout: &Layout) -> String {
     format!("--layout {layout} --tick {} --epoch {}", format_duration(layout.tick()), epoch_text(layout))
 }
 
+/// A disorder, in words.
+pub(crate) fn span(disorder: Option<Duration>) -> String {
+    match disorder {
+        None => "no limit".to_owned(),
+        Some(span) if span >= Duration::from_secs(1) => format!("{}s", span.as_nanos() as f64 / 1e9),
+        Some(span) => format_duration(span),
+    }
+}
+
 impl Search {
     pub(crate) fn run(&self) -> anyhow::Result<Found> {
         let default = Layout::default().with_epoch_unix_ms(self.constraints.epoch_unix_ms)?;
