@@ -127,9 +127,12 @@ fn bad_input_is_refused_and_another_record_is_kept() {
     refused("--rate 30k --peak-rate 1k", &["peak rate"]);
     refused("--rows 0", &["out of range"]);
     refused("--results missing.json", &["missing.json"]);
-    fs::write(folder.path().join("decision.md"), "Ours.").unwrap();
-    refused("", &["decision.md", "--out"]);
-    assert_eq!(read(folder.path(), "decision.md"), "Ours.");
+    for name in ["decision.md", "decision.html", "decision.json"] {
+        fs::write(folder.path().join(name), "Ours.").unwrap();
+        refused("", &[name, "--out"]);
+        assert_eq!(read(folder.path(), name), "Ours.");
+        fs::remove_file(folder.path().join(name)).unwrap();
+    }
 }
 
 #[test]

@@ -61,6 +61,7 @@ fn constraints_that_cannot_be_met_are_named() {
         assert!(tuned["layout"].is_null() && tuned["conflict"].as_str().unwrap().contains(remedy), "{tuned}");
     }
     assert_refused(&mut idbench("tune --engine mysql --writers 40 --machines 8"), &["--machines"]);
+    assert_refused(&mut idbench("tune --engine postgres --bits 64"), &["unsigned"]);
     assert_refused(&mut idbench("tune --engine mysql --epoch 2999-01-01"), &["future"]);
 }
 

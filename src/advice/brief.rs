@@ -123,6 +123,13 @@ impl Brief {
             format_duration(fleet.skew),
             format_duration(fleet.delay)
         ));
+        if decision.engine.name() == "mysql" && fleet.delay.is_zero() {
+            drivers.push(
+                "The delay is zero, which flatters ordered keys in InnoDB: a few milliseconds from making a key to \
+                 committing it costs them leaves. Give yours with --delay."
+                    .to_owned(),
+            );
+        }
         let own = if decision.cache == 0 { " (its default, since none was given)" } else { "" };
         let checkpoints = format!(", and a checkpoint every {} rows", format_count(table.checkpoint_rows));
         drivers.push(format!(

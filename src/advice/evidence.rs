@@ -1,6 +1,6 @@
 //! Measurements from the user's own engine, which take precedence over the model where their conditions match.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::brief::Brief;
 use super::costs::{Costs, Figure};
@@ -13,6 +13,10 @@ use crate::model::{Estimate, Quantity, Table};
 use crate::report::wording::{Unit, list};
 use crate::results::{Case, Measurement, Results, Source};
 use crate::units::{format_count, parse_duration};
+
+/// Each with the metric of the writes experiment that measures it.
+const TRAFFIC: [(Quantity, &str); 2] =
+    [(Quantity::ReadsPerRow, "page_reads_per_row"), (Quantity::BytesPerRow, "bytes_per_row")];
 
 /// One scheme's load into the real engine, with the keys and rows that the brief describes.
 struct Load {
@@ -109,7 +113,14 @@ impl Evidence {
         } else {
             "but the cache, commit size, checkpoints or indexes differ, so cache misses and bytes written are the model's"
         };
-        format!("{title} was loaded with all {rows} rows. Its leaves are measured, {traffic}.")
+        let used = load
+            .measurements
+            .iter()
+            .filter(|it| load.has_same_traffic(brief) && TRAFFIC.iter().any(|(_, metric)| it.metric == *metric));
+        let flags: BTreeSet<&String> = used.flat_map(|measurement| &measurement.flags).collect();
+        let flags =
+            if flags.is_empty() { String::new() } else { format!(" Those counts are flagged {}.", list(flags)) };
+        format!("{title} was loaded with all {rows} rows. Its leaves are measured, {traffic}.{flags}")
     }
 
     fn load(&self, scheme: Scheme, brief: &Brief) -> Option<&Load> {
@@ -147,8 +158,9 @@ impl Evidence {
         if load.is_whole(brief) && load.has_same_traffic(brief) {
             let at_end =
                 |measurement: &Measurement| measurement.value.and(measurement.curve.last().map(|point| point[1]));
-            load.replace(costs.get_mut(Quantity::ReadsPerRow), "page_reads_per_row", at_end);
-            load.replace(costs.get_mut(Quantity::BytesPerRow), "bytes_per_row", at_end);
+            for (quantity, metric) in TRAFFIC {
+                load.replace(costs.get_mut(quantity), metric, at_end);
+            }
         }
     }
 }
@@ -193,9 +205,8 @@ impl Load {
 
     fn has_same_traffic(&self, brief: &Brief) -> bool {
         let (table, same) = (brief.table(), |name, wanted: u64| equal(&self.settings, name, wanted as f64));
-        // A server that was left to its own checkpoints has none recorded.
-        let checkpoints =
-            !self.settings.contains_key("checkpoint_rows") || same("checkpoint_rows", table.checkpoint_rows);
+        // A server that was left to its own checkpoints has none recorded, and so matches no interval.
+        let checkpoints = !table.engine.has_checkpoints() || same("checkpoint_rows", table.checkpoint_rows);
         table.indexes == 0
             && same("cache_bytes", table.cache_bytes)
             && same("batch_rows", table.batch_rows)

@@ -36,9 +36,24 @@ pub(super) fn criteria(entrants: &[&Entrant], brief: &Brief) -> Vec<Quantity> {
     let known = |quantity: &Quantity| entrants.iter().all(|entrant| entrant.costs.get(*quantity).estimate.is_ok());
     // Without a model of the cache, pages touched stand in for misses once the bare rows cannot fit in it.
     let spills = brief.decision.rows as f64 * (8 + brief.payload) as f64 > brief.table().cache_bytes as f64;
-    let misses = [Quantity::ReadsPerRow].into_iter().chain(spills.then_some(Quantity::PagesTouched)).find(known);
+    // The same holds where the model disowns its misses.
+    let disowned =
+        entrants.iter().flat_map(|it| &it.costs.notes).any(|note| note.contains("misses can be several times"));
+    let misses = (!disowned)
+        .then_some(Quantity::ReadsPerRow)
+        .into_iter()
+        .chain(spills.then_some(Quantity::PagesTouched))
+        .find(known);
     let size = [Quantity::TotalBytes, Quantity::LeafPages].into_iter().find(known);
     [misses, Some(Quantity::BytesPerRow).filter(known), size].into_iter().flatten().collect()
+}
+
+pub(super) fn negligible(quantity: Quantity) -> f64 {
+    match quantity {
+        Quantity::ReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
+        Quantity::PagesTouched => NEGLIGIBLE_PAGES_PER_ROW * 1000.0,
+        _ => 0.0,
+    }
 }
 
 fn is_size(quantity: Quantity) -> bool {
@@ -61,12 +76,9 @@ fn beaten(entrants: &[&Entrant], quantity: Quantity, brief: &Brief) -> Vec<Optio
     let figures = entrants.iter().map(|entrant| entrant.costs.get(quantity));
     let least =
         figures.clone().filter_map(|figure| figure.estimate.ok()).map(|it| it.value).fold(f64::INFINITY, f64::min);
-    // The misses that even the best key has come from secondary indexes, so any doubt about them is common to all.
-    let (common, negligible) = match quantity {
-        Quantity::ReadsPerRow => (least, NEGLIGIBLE_PAGES_PER_ROW),
-        Quantity::PagesTouched => (least, NEGLIGIBLE_PAGES_PER_ROW * 1000.0),
-        _ => (0.0, 0.0),
-    };
+    // The traffic that even the best key has comes from secondary indexes, so any doubt about it is common to all.
+    let shared = !is_size(quantity) && (quantity != Quantity::BytesPerRow || brief.decision.indexes > 0);
+    let common = if shared { least } else { 0.0 };
     let ranges = figures.map(|figure| {
         figure.estimate.map_or([0.0, f64::INFINITY], |estimate| {
             let own = if estimate.value > 0.0 { 1.0 - common / estimate.value } else { 1.0 };
@@ -78,7 +90,7 @@ fn beaten(entrants: &[&Entrant], quantity: Quantity, brief: &Brief) -> Vec<Optio
     let Some((best, [_, high])) = entrants.iter().zip(&ranges).min_by(|a, b| a.1[1].total_cmp(&b.1[1])) else {
         return Vec::new();
     };
-    let line = high * (1.0 + brief.decision.margin as f64 / 100.0) + negligible;
+    let line = high * (1.0 + brief.decision.margin as f64 / 100.0) + negligible(quantity);
     ranges.iter().map(|[low, _]| (*low > line).then_some(best.scheme)).collect()
 }
 
@@ -168,7 +180,8 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
         ),
         format!(
             "Clearly dearer means that its lower bound is more than {}% above the other's upper bound, once both are \
-             widened by the model's error. For misses and pages touched, bounds and error apply to the excess over \
+             widened by the model's error. For misses and pages touched, and for bytes written with \
+             secondary indexes, bounds and error apply to the excess over \
              the best scheme's, and under one page in a hundred inserts is no difference.",
             brief.decision.margin
         ),

@@ -3,7 +3,7 @@
 use super::brief::Brief;
 use super::costs;
 use super::nature::Nature;
-use super::rank::{Entrant, Loss};
+use super::rank::{self, Entrant, Loss};
 use super::screen::{self, Unmet};
 use crate::generator::Scheme;
 use crate::model::Quantity;
@@ -24,7 +24,11 @@ pub(super) fn ruled_out(unmet: &[Unmet]) -> String {
 
 /// The headline and its grounds, where every scheme is ruled out.
 pub(super) fn no_scheme(conflict: &[&str], brief: &Brief) -> (String, String) {
-    let headline = format!("No scheme meets {}{}.", list(conflict), if conflict.len() > 1 { " together" } else { "" });
+    let headline = format!(
+        "No scheme of those considered meets {}{}.",
+        list(conflict),
+        if conflict.len() > 1 { " together" } else { "" }
+    );
     let grounds = brief.schemes.iter().filter_map(|&scheme| {
         let unmet = screen::unmet(scheme, brief).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
         Some(format!("{} {} ({}).", scheme.title(), unmet.why, unmet.name))
@@ -50,7 +54,7 @@ impl Outcome<'_> {
 
     pub(super) fn because(&self) -> String {
         if self.losses.is_empty() {
-            return "It is the only scheme that meets the requirements and limits.".to_owned();
+            return "Of the schemes considered, only it meets the requirements and limits.".to_owned();
         }
         let (winner, mut sentences) = (self.winner.title(), Vec::new());
         for (quantity, title) in costs::SHOWN {
@@ -80,19 +84,28 @@ impl Outcome<'_> {
             let entrant = self.entrants.iter().find(|entrant| entrant.scheme == scheme)?;
             Some(entrant.costs.get(quantity).estimate.ok()?.value)
         };
-        let doubt = |scheme: Scheme| {
-            let size = *ranked.last()?;
-            let excess = value(self.winner, size)? / value(scheme, size)? - 1.0;
-            (excess * 100.0 > (brief.decision.margin as f64).max(1.0)).then(|| {
+        let doubt = |(scheme, quantity): (Scheme, Quantity)| {
+            let (own, other) = (value(self.winner, quantity)?, value(scheme, quantity)?);
+            let margin = brief.decision.margin.max(1) as f64 / 100.0;
+            (own > other * (1.0 + margin) + rank::negligible(quantity)).then(|| {
                 format!(
-                    "By the estimates alone the table is {:.0}% larger than with {}, which the bounds and the model's error \
-                     leave unproven; a larger --sample, or --results, may settle it.",
-                    excess * 100.0,
-                    scheme.title()
+                    "By the estimates alone, {} does better on {}: {} against {}.",
+                    scheme.title(),
+                    costs::title(quantity).to_lowercase(),
+                    self.figure(scheme, quantity),
+                    self.figure(self.winner, quantity)
                 )
             })
         };
-        self.tied().into_iter().filter_map(doubt).collect()
+        let pairs = self.tied().into_iter().flat_map(|scheme| ranked.iter().map(move |&quantity| (scheme, quantity)));
+        let mut doubts: Vec<String> = pairs.filter_map(doubt).collect();
+        if !doubts.is_empty() {
+            doubts.push(
+                "The bounds and the model's error leave that unproven; --results or a larger --sample may settle it."
+                    .to_owned(),
+            );
+        }
+        doubts
     }
 
     pub(super) fn reason(&self, scheme: Scheme) -> String {

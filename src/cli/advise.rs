@@ -147,7 +147,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let brief = Brief::new(&scenario)?;
     let measured = args.results.as_deref().map(Results::open).transpose()?;
     let page = args.out.join(record::FILES.markdown);
-    refuse_another_record(&page)?;
+    refuse_another_file(&page, record::SIGNATURE)?;
+    refuse_another_file(&args.out.join(record::FILES.html), record::SIGNATURE)?;
+    refuse_another_file(&args.out.join(RESULTS_FILE), concat!("\"name\":\"", env!("CARGO_PKG_NAME"), "\""))?;
     files::check_writable(&args.out)?;
 
     let (advice, measurements) = advice::advise(&brief, measured.as_ref())?;
@@ -169,9 +171,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 /// The name is a common one, and the default folder is the current one.
-fn refuse_another_record(page: &Path) -> anyhow::Result<()> {
-    let foreign = page.is_file()
-        && fs::read(page).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(record::SIGNATURE));
+fn refuse_another_file(page: &Path, signature: &str) -> anyhow::Result<()> {
+    let foreign =
+        page.is_file() && fs::read(page).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(signature));
     ensure!(
         !foreign,
         "{} exists and idbench did not write it; move it, or give another folder with --out",

@@ -73,6 +73,11 @@ impl Args {
             epoch_unix_ms <= now,
             "the epoch is in the future, so no ID could be made today; choose an earlier one"
         );
+        ensure!(
+            self.bits < 64 || !matches!(self.engine.name(), "postgres" | "sqlite" | "sqlite-rowid"),
+            "{} has no unsigned 64-bit column; use --bits 63 or fewer",
+            self.engine.title()
+        );
         let machines = self.machines.unwrap_or(layouts::usual_machines(fleet.writers));
         ensure!(machines >= fleet.writers, "each writer needs a machine number; raise --machines to {}", fleet.writers);
         // The layout must also last until the rows are written.
@@ -122,6 +127,8 @@ fn describe(candidate: &Candidate) -> Value {
         "leaf_pages_bounds": [leaves.low as u64, leaves.high as u64],
         "leaf_fill": candidate.fill,
         "source": source(candidate),
+        "validated": candidate.validated,
+        "notes": candidate.notes,
         "breaks": candidate.broken,
     })
 }
@@ -211,6 +218,10 @@ fn as_text(search: &Search, found: &Found) -> String {
         source(best)
     );
     blocks.push(Block::Table(table::Table { caption, ..front(found) }));
+    blocks.extend(
+        (!best.validated).then(|| Block::paragraph("These figures have not been validated against the real engine.")),
+    );
+    blocks.extend(best.notes.iter().map(Block::paragraph));
     let layout = &best.layout;
     blocks.push(Block::Paragraph(format!(
         "{} It has {} machine numbers, each good for {} IDs/s, and lasts until {}.",

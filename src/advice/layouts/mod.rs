@@ -33,6 +33,9 @@ pub(crate) struct Candidate {
     pub leaves: Estimate,
     pub fill: f64,
     pub projected: bool,
+    /// Whether the model's leaves have been held to the real engine, on tables like this one.
+    pub validated: bool,
+    pub notes: Vec<String>,
     /// The constraint that it breaks.
     pub broken: Option<&'static str>,
 }
@@ -114,6 +117,8 @@ impl Search {
             leaves: estimate(Quantity::LeafPages)?,
             fill: estimate(Quantity::LeafFill)?.value,
             projected: prediction.is_projected(),
+            validated: prediction.figure(Quantity::LeafPages).validated,
+            notes: prediction.notes.clone(),
             broken: self.constraints.broken_by(layout, &self.fleet),
         })
     }
