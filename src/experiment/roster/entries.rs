@@ -18,7 +18,7 @@ use crate::timing::{crew, worker};
 
 const BOTH: &[Sharing] = &Sharing::ALL;
 const NONE: &str = "none";
-const AES: &str = "AES-256-CTR per thread, keyed by the OS";
+const AES: &str = "AES-128-CTR per thread, keyed by the OS";
 const SYSTEM_CALL: &str = "the OS, on every call";
 const STATELESS: &str = "nothing to share";
 const BLOCK: NonZeroU64 = NonZeroU64::new(1000).unwrap();
