@@ -38,8 +38,6 @@ pub(crate) struct Effort {
 }
 
 impl Effort {
-    /// Tenths of a second.
-    pub(crate) const QUICK: Self = Self { rows: 300_000, most_rows: 2_000_000 };
     /// Seconds.
     pub(crate) const THOROUGH: Self = Self { rows: 3_000_000, most_rows: 6_000_000 };
     pub(crate) const EVERY_ROW: Self = Self::exactly(u64::MAX);
