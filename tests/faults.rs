@@ -148,7 +148,7 @@ fn order_strays_by_the_skew_and_up_to_a_tick() {
     for skew_ms in [0, 3, 100] {
         let id = |scheme| format!("skew/{scheme}/{}/ordering_error", skew_ms * 1000);
         EVERY_SCHEME.assert_near(&id("uuid-v7-subms"), f64::from(skew_ms), 0.01);
-        EVERY_SCHEME.assert_near(&id("snowflake"), f64::from(skew_ms) + 0.45, 0.55);
+        EVERY_SCHEME.assert_near(&id("snowflake"), f64::from(skew_ms) + 0.9, 0.1);
         EVERY_SCHEME.assert_near(&id("auto-increment"), 0.0, 0.0);
     }
 }

@@ -66,7 +66,11 @@ impl<'a> Run<'a> {
         };
         let (clock, fault_at_ns) = (Arc::new(ManualClock::at_unix_ms(0)), nanos(half) as u64);
         let mut run = Self { drill, subject, fault, fault_at_ns, clock, entropy, members: vec![], calls: vec![] };
-        for (machine, offset) in (0..).zip(random::clock_offsets(&spec)) {
+        // Higher numbers get the faster clocks. In a fleet this small, any other order would flatter Snowflake, whose
+        // IDs sort by machine within a tick.
+        let mut offsets = random::clock_offsets(&spec);
+        offsets.sort_unstable();
+        for (machine, offset) in (0..).zip(offsets) {
             let start_unix_ns = start_unix_ns + nanos(offset);
             run.clock.set_unix_ns(start_unix_ns);
             let keys = match run.members.first() {

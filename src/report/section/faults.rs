@@ -88,7 +88,8 @@ fn blocks(results: &Results) -> Vec<Block> {
     let mut blocks = Vec::new();
     if !query.is_empty() {
         blocks.push(Block::paragraph(format!(
-            "Counted from the real generators, on a virtual clock. {} Lower is better throughout.",
+            "Counted from the real generators, on a virtual clock. {} Lower is better, \
+             though a refusal or a stall is often the price of no duplicates.",
             conditions(results)
         )));
         if query.measurements.iter().any(|it| it.label("policy").is_some()) {
