@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use anyhow::{Context, ensure};
 use idbench::clock::{CachedClock, Clock, SystemClock};
+use idbench::generator::{Entropy, SystemEntropy};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -24,17 +25,19 @@ fn floors() -> Vec<Row> {
         ensure!(readings.is_sorted() && readings[0] > 0, "the clock stepped back; run again");
         Ok(())
     };
-    let cipher = aes::Aes256Enc::new(&[7; 32].into());
+    let cipher = aes::Aes128Enc::new(&[7; 16].into());
     let encrypt = move |(): &mut (), blocks: &mut [[u8; 16]]| {
         blocks.iter_mut().zip(0_u128..).for_each(|(block, number)| *block = number.to_le_bytes());
         cipher.encrypt_blocks(aes::Block::cast_slice_from_core_mut(blocks));
     };
+    let keystream = |(): &mut (), pairs: &mut [[u64; 2]]| SystemEntropy.fill(pairs.as_flattened_mut()).unwrap();
     let chacha = |random: &mut StdRng, blocks: &mut [[u8; 16]]| random.fill_bytes(blocks.as_flattened_mut());
     vec![
         calls("floor/clock read", || (), |()| SystemClock.unix_ns(), moves),
         calls("floor/cached clock read", || (), |()| CachedClock.unix_ns(), moves),
         calls("floor/atomic add", AtomicU64::default, |word| black_box(&*word).fetch_add(1, Ordering::Relaxed), rising),
-        bursts("floor/AES-256, 16 bytes", || (), encrypt, distinct),
+        bursts("floor/AES-128 encrypt_blocks, 16 bytes", || (), encrypt, distinct),
+        bursts("floor/our keystream, 16 bytes", || (), keystream, distinct),
         bursts("floor/ChaCha12, 16 bytes", || StdRng::seed_from_u64(1), chacha, distinct),
     ]
 }

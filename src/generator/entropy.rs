@@ -51,7 +51,7 @@ impl<E: Entropy + ?Sized> Entropy for Arc<E> {
     }
 }
 
-/// Cryptographically strong bits: AES-256 in counter mode, buffered for each thread.
+/// Cryptographically strong bits: AES-128 in counter mode, buffered for each thread.
 ///
 /// The key comes from the operating system, and is replaced after every 64 KiB of output and after a `fork`.
 #[derive(Clone, Copy, Debug, Default)]

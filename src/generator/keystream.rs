@@ -1,9 +1,14 @@
-//! Each thread's buffer of AES-256 output in counter mode.
+//! Each thread's buffer of AES-128 output in counter mode.
+//!
+//! The counter is masked by a random block that comes with each key, so that one guess cannot be tried against many
+//! keys at once.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 
-use aes::cipher::{BlockCipherEncrypt, KeyInit};
-use aes::{Aes256Enc, Block};
+use aes::cipher::consts::U16;
+use aes::cipher::{BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit};
+use aes::{Aes128Enc, Block};
 
 use super::{GenerateError, fork};
 
@@ -33,13 +38,14 @@ pub(super) fn fill(words: &mut [u64]) -> Result<(), GenerateError> {
     KEYSTREAM.with(|stream| stream.fill(words))
 }
 
-/// Holds the key rather than the cipher: with nothing to drop, it still works while a thread's other locals are dropped.
+/// With nothing to drop, it still works while a thread's other locals are dropped.
 struct Keystream {
     buffer: [Cell<u64>; BUFFER_WORDS],
     used: Cell<usize>,
     fork_generation: Cell<u64>,
     next_block: Cell<u64>,
-    key: Cell<[u8; 32]>,
+    mask: Cell<u128>,
+    cipher: RefCell<Option<ManuallyDrop<Aes128Enc>>>,
 }
 
 impl Keystream {
@@ -48,8 +54,9 @@ impl Keystream {
             buffer: [const { Cell::new(0) }; BUFFER_WORDS],
             used: Cell::new(BUFFER_WORDS),
             fork_generation: Cell::new(0),
-            next_block: Cell::new(BLOCKS_PER_KEY),
-            key: Cell::new([0; 32]),
+            next_block: Cell::new(0),
+            mask: Cell::new(0),
+            cipher: RefCell::new(None),
         }
     }
 
@@ -79,22 +86,53 @@ impl Keystream {
 
     fn refill(&self) -> Result<(), GenerateError> {
         let generation = fork::watch()?;
-        if self.next_block.get() >= BLOCKS_PER_KEY || self.fork_generation.get() != generation {
-            let mut key = [0; 32];
-            getrandom::fill(&mut key).map_err(|_| GenerateError::NoEntropy)?;
-            self.key.set(key);
-            self.next_block.set(0);
-            self.fork_generation.set(generation);
-        }
+        let fresh = self.next_block.get() < BLOCKS_PER_KEY && self.fork_generation.get() == generation;
+        let cipher = &mut *self.cipher.borrow_mut();
+        let cipher = match cipher {
+            Some(cipher) if fresh => cipher,
+            _ => {
+                let mut seed = [[0; 16]; 2];
+                getrandom::fill(seed.as_flattened_mut()).map_err(|_| GenerateError::NoEntropy)?;
+                let [key, mask] = seed;
+                self.mask.set(u128::from_le_bytes(mask));
+                self.next_block.set(0);
+                self.fork_generation.set(generation);
+                cipher.insert(ManuallyDrop::new(Aes128Enc::new(&key.into())))
+            }
+        };
         let first = self.next_block.replace(self.next_block.get() + BUFFER_BLOCKS as u64);
-        let mut blocks: [Block; BUFFER_BLOCKS] =
-            std::array::from_fn(|index| u128::from(first + index as u64).to_le_bytes().into());
-        Aes256Enc::new(&self.key.get().into()).encrypt_blocks(&mut blocks);
-        for (word, bytes) in self.buffer.iter().zip(Block::slice_as_flattened(&blocks).as_chunks().0) {
-            word.set(u64::from_le_bytes(*bytes));
-        }
+        cipher.encrypt_with_backend(Counting { first, mask: self.mask.get(), output: &self.buffer });
         self.used.set(0);
         Ok(())
+    }
+}
+
+/// Encrypts a run of block numbers, one at a time, and leaves the processor to overlap them.
+///
+/// That is faster than `encrypt_blocks`. With VAES, its loads are not inlined across codegen units, and cost more than
+/// its wider instructions save.
+struct Counting<'a> {
+    first: u64,
+    mask: u128,
+    output: &'a [Cell<u64>; BUFFER_WORDS],
+}
+
+impl BlockSizeUser for Counting<'_> {
+    type BlockSize = U16;
+}
+
+impl BlockCipherEncClosure for Counting<'_> {
+    // Only once inlined into the backend is this compiled with the processor's AES instructions.
+    #[allow(clippy::inline_always)]
+    #[inline(always)]
+    fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, backend: &B) {
+        for ([low, high], number) in self.output.as_chunks().0.iter().zip(self.first..) {
+            let mut block = Block::from((self.mask ^ u128::from(number)).to_le_bytes());
+            backend.encrypt_block_inplace(&mut block);
+            let bits = u128::from_le_bytes(block.0);
+            low.set(bits as u64);
+            high.set((bits >> 64) as u64);
+        }
     }
 }
 
@@ -108,30 +146,29 @@ mod tests {
         words.map(u64::to_le_bytes).as_flattened().try_into().unwrap()
     }
 
-    #[test]
-    fn output_is_aes_256_of_a_counter() {
-        let stream = Keystream::spent();
-        stream.next_block.set(0);
+    fn with_a_zero_key() -> (Keystream, Aes128Enc) {
+        let (stream, cipher) = (Keystream::spent(), Aes128Enc::new(&[0; 16].into()));
+        stream.cipher.replace(Some(ManuallyDrop::new(cipher.clone())));
         stream.fork_generation.set(fork::generation());
-        // AES-256 of a zero block under a zero key.
-        assert_eq!(u128::from_be_bytes(next_block(&stream)), 0xdc95_c078_a240_8989_ad48_a214_9284_2087);
-        let cipher = Aes256Enc::new(&[0; 32].into());
-        for number in 1..1000_u128 {
-            let mut block = number.to_le_bytes().into();
-            cipher.encrypt_block(&mut block);
-            assert_eq!(next_block(&stream), block.0);
-        }
+        (stream, cipher)
     }
 
     #[test]
-    fn the_key_is_replaced_after_64_kib() {
-        let stream = Keystream::spent();
-        let mut keys = Vec::new();
-        for _ in 0..=BLOCKS_PER_KEY {
-            next_block(&stream);
-            keys.push(stream.key.get());
-        }
-        let (last, first) = keys.split_last().unwrap();
-        assert!(first.iter().all(|key| *key == first[0] && *key != [0; 32] && key != last));
+    fn output_is_aes_128_of_a_counter_until_the_key_is_replaced_after_64_kib() {
+        let (stream, cipher) = with_a_zero_key();
+        // AES-128 of a zero block under a zero key.
+        assert_eq!(u128::from_be_bytes(next_block(&stream)), 0x66e9_4bd4_ef8a_2c3b_884c_fa59_ca34_2b2e);
+        let encrypt = |number: u64| {
+            let mut block = u128::from(number).to_le_bytes().into();
+            cipher.encrypt_block(&mut block);
+            block.0
+        };
+        assert!((1..BLOCKS_PER_KEY).all(|number| next_block(&stream) == encrypt(number)));
+        assert!(![encrypt(0), encrypt(BLOCKS_PER_KEY)].contains(&next_block(&stream)));
+    }
+
+    #[test]
+    fn a_thread_needs_no_destructor_for_it() {
+        assert!(!std::mem::needs_drop::<Keystream>());
     }
 }

@@ -66,9 +66,10 @@ impl<C: Clock, E: Entropy> UuidV7<C, E> {
             let tails = &mut tails[..ids.len()];
             self.entropy.fill(tails)?;
             let first = self.state.take(ids.len() as u64, read(&self.clock)?.0, &self.entropy)?;
-            for ((id, &tail), word) in ids.iter_mut().zip(&*tails).zip(first..) {
-                *id = assemble(word, tail);
-            }
+            // The high half changes at most once in 256 words.
+            let (before, after) = ids.split_at_mut(ids.len().min(256 - (first & 0xff) as usize));
+            assemble_run(first, tails, before);
+            assemble_run(first + before.len() as u64, &tails[before.len()..], after);
         }
         Ok(())
     }
@@ -89,6 +90,21 @@ pub(super) fn assemble(word: u64, random: u64) -> Uuid {
     Uuid::from_u64_pair(high, low)
 }
 
+/// As [`assemble`], for words in a row that differ only in their low byte. Random bits need no reordering, so it
+/// works on the low half as that lies in memory.
+#[inline]
+fn assemble_run(first: u64, random: &[u64], ids: &mut [Uuid]) {
+    const TAIL: u64 = (u64::MAX >> (64 - TAIL_BITS)).to_be();
+    let (high, mut low) = assemble(first, 0).as_u64_pair();
+    for (id, random) in ids.iter_mut().zip(random) {
+        let mut bytes = [0; 16];
+        bytes[..8].copy_from_slice(&high.to_be_bytes());
+        bytes[8..].copy_from_slice(&(low.to_be() | random & TAIL).to_ne_bytes());
+        *id = Uuid::from_bytes(bytes);
+        low += 1 << TAIL_BITS;
+    }
+}
+
 pub(super) const ENTRY: Entry = Entry {
     name: "uuid-v7",
     title: "UUIDv7",
@@ -106,6 +122,14 @@ mod tests {
     use super::*;
     use crate::clock::ManualClock;
 
+    struct Ones;
+
+    impl Entropy for Ones {
+        fn next_u64(&self) -> Result<u64, GenerateError> {
+            Ok(u64::MAX)
+        }
+    }
+
     #[test]
     fn assembles_the_example_of_rfc_9562() {
         // Appendix A.6: rand_a is 0xCC3, and rand_b is 0x18C4DC0C0C07398F.
@@ -115,13 +139,15 @@ mod tests {
     }
 
     #[test]
+    fn a_batch_is_laid_out_as_single_calls_are() {
+        let [single, batched] = [(); 2].map(|()| UuidV7::with(ManualClock::at_unix_ms(100), Ones));
+        let mut batch = vec![Uuid::nil(); 600_000];
+        batched.fill(&mut batch).unwrap();
+        assert!(batch.into_iter().all(|id| single.generate() == Ok(id)));
+    }
+
+    #[test]
     fn a_full_counter_carries_into_the_millisecond() {
-        struct Ones;
-        impl Entropy for Ones {
-            fn next_u64(&self) -> Result<u64, GenerateError> {
-                Ok(u64::MAX)
-            }
-        }
         let ids = UuidV7::with(ManualClock::at_unix_ms(100), Ones);
         let in_first_ms =
             std::iter::repeat_with(|| ids.generate().unwrap().as_u128() >> 80).take_while(|&ms| ms == 100);
