@@ -68,9 +68,19 @@ pub(crate) fn findings(results: &Results) -> Vec<Block> {
     findings.into_iter().map(Block::Finding).chain(note).collect()
 }
 
+/// Folds away the later findings, so that the table of schemes stays in sight.
+fn first_screen(blocks: Vec<Block>) -> Vec<Block> {
+    const SHOWN: usize = 6;
+    let (mut shown, notes): (Vec<Block>, Vec<Block>) =
+        blocks.into_iter().partition(|block| matches!(block, Block::Finding(_)));
+    let rest = shown.split_off(SHOWN.min(shown.len()));
+    let more = Block::details(format!("More findings ({})", rest.len()), rest);
+    shown.into_iter().chain(notes).chain(more).collect()
+}
+
 pub(crate) fn document(results: &Results) -> Document {
     let section = |title: &str, blocks| Section { title: title.to_owned(), blocks };
-    let mut sections = vec![section("Findings", findings(results))];
+    let mut sections = vec![section("Findings", first_screen(findings(results)))];
     sections.extend(SECTIONS.iter().map(|topic| section(topic.title, (topic.blocks)(results))));
     sections.push(section("Other measurements", remainder::blocks(results, &sections)));
     sections.push(section("This run", run::blocks(results)));
