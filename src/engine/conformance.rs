@@ -111,7 +111,8 @@ fn the_cache_changes_the_counts_but_not_the_tree() {
         assert_eq!(roomy.shape, tight.shape, "{engine}");
         if let (Ok(few), Ok(many)) = (Counter::PAGE_READS.find(&roomy.counts), Counter::PAGE_READS.find(&tight.counts))
         {
-            assert!(many > 1000 && few < many / 4, "{engine}: {few} and {many}");
+            // The fewest are in `sqlite-rowid`, where only the key's index is scattered and it nearly fits.
+            assert!(many > 300 && few < many / 4, "{engine}: {few} and {many}");
         }
         if engine.is_repeatable() {
             let again = end(small);

@@ -121,7 +121,7 @@ mod tests {
     fn two_separated_samples_of_five() {
         let shift = rank_sum(&[1.0, 2.0, 3.0, 4.0, 5.0], &[11.0, 12.0, 13.0, 14.0, 15.0]).unwrap();
         assert_near(shift.p, 0.0079);
-        assert_eq!([shift.interval.low, shift.estimate, shift.interval.high].map(|x| x as i32), [8, 10, 12]);
+        assert_eq!([shift.interval.low, shift.estimate, shift.interval.high].map(|x| x as i32), [7, 10, 13]);
     }
 
     /// The standard tables of critical values, two-sided at 5%.

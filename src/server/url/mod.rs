@@ -166,12 +166,17 @@ pub(crate) fn hide_secrets(message: &str) -> String {
 fn hide(message: &str, arguments: impl Iterator<Item = String>) -> String {
     arguments.fold(message.to_owned(), |message, argument| {
         let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(&*argument, |flag| flag.1);
-        [value.to_owned(), value.escape_debug().to_string()].iter().fold(message, |text, form| {
-            let Some(start) = secret_start(form) else { return text };
-            // Messages quote only the beginning of a long argument, so every beginning that reaches the secret goes.
-            let ends = (start + 1..=form.len()).rev().filter(|&end| end == form.len() || end <= 256);
-            ends.filter_map(|end| form.get(..end)).fold(text, |text, beginning| text.replace(beginning, "<URL>"))
-        })
+        let forms = [value.to_owned(), value.escape_debug().to_string()];
+        // Messages quote only the beginning of a long argument, so every beginning that reaches the secret goes.
+        let mut beginnings = Vec::new();
+        for form in &forms {
+            let Some(start) = secret_start(form) else { continue };
+            let ends = (start + 1..=form.len()).filter(|&end| end == form.len() || end <= 256);
+            beginnings.extend(ends.filter_map(|end| form.get(..end)));
+        }
+        // Longest first, or a short one would leave the rest of the password behind.
+        beginnings.sort_by_key(|beginning| std::cmp::Reverse(beginning.len()));
+        beginnings.into_iter().fold(message, |text, beginning| text.replace(beginning, "<URL>"))
     })
 }
 
