@@ -159,3 +159,11 @@ fn the_json_exports_follow_their_tools() {
     }
     assert_refused(&mut idbench(&format!("report {FIXTURE} {FIXTURE} --format bencher")), &["one run"]);
 }
+
+#[test]
+fn version_1_advice_gives_its_decision_record() {
+    let out = tempfile::tempdir().unwrap();
+    stdout(idbench("report tests/fixtures/results-v1-advice.json --out").arg(out.path()));
+    let record = read(out.path(), "decision.md");
+    assert!(record.contains("Use UUIDv7") && record.contains("What would flip the answer"), "{record}");
+}
