@@ -14,7 +14,7 @@ async function agreeWithBinary(page) {
   assert.ok(Math.abs((await figure(page, "#figure-rate")) - layout.ids_per_second) < 0.001);
   assert.equal(
     await text(page, "#figure-ends dd"),
-    layout.ends.startsWith("9999-12-31") ? "after 9999" : layout.ends.slice(0, 10),
+    layout.ends.startsWith("9999-12-31") ? "after the year 9999" : layout.ends.slice(0, 10),
   );
   return layout;
 }
@@ -45,6 +45,7 @@ test("widths, order, epoch and tick can be changed, and the flags copied", () =>
     const flags = "--layout sequence:12,time:41,machine:11 --epoch 2020-02-29T09:00:00Z --tick 7ms";
     assert.equal(await text(page, "#flags"), flags);
     assert.match(await text(page, "#cautions"), /some IDs are negative, as sequence has the top bit/);
+    assert.match(await text(page, "#cautions"), /sort by sequence first/);
     await agreeWithBinary(page);
 
     await press(page, "Copy flags");
@@ -62,6 +63,7 @@ test("a mistake gets a message at its field, and no figures", () =>
     const mistakes = [
       ["layout", "time:45,machine:10,sequence:12", /67 bits\. Take away 3/],
       ["layout", "time:41,machine:10", /no sequence bits/],
+      ["layout", "time:,sequence:12", /Give “time” a width/],
       ["layout", "tiem:41", /No field is called “tiem”/],
       ["epoch", "2023-02-29", /not a date/],
       ["epoch", "1700000000", /too small for Unix milliseconds/],
@@ -93,6 +95,18 @@ test("a pasted ID is decoded", () =>
     await press(page, "Twitter");
     await page.fill("#id", "-1");
     assert.match(await text(page, "#decoded"), /more bits than the Twitter layout/);
+    assert.equal(await page.locator("#decoded .bits").count(), 0);
     await press(page, "Try one from Discord");
     assert.deepEqual(await page.locator("#decoded .group b").allTextContents(), discord);
+  }));
+
+test("a date in the future is not given as the answer, and another reading keeps the design", () =>
+  visit("epoch=2025-01-01&id=9000000000000000000&as=twitter", async (page) => {
+    assert.match(await text(page, "#decoded"), /^With the Twitter layout, this ID is from the future/);
+    assert.equal(await page.isVisible("#decoded .bits"), false);
+    await press(page, "Try one from Discord");
+    assert.match(await text(page, "#decoded"), /^Read with the Discord layout/);
+    assert.equal(await page.inputValue("#epoch"), "2025-01-01");
+    await press(page, "Use the layout above");
+    assert.match(await text(page, "#decoded"), /^Read with your layout/);
   }));

@@ -33,6 +33,18 @@ test("a link brings back the whole page, at the section last used", () =>
     await page.waitForURL(/jump=3.*at=decode/);
   }));
 
+test("Back undoes a case, and a link may name a preset", () =>
+  visit("layout=twitter", async (page) => {
+    assert.equal(await text(page, "#flags"), "--layout twitter");
+    await press(page, "Clock jumps back");
+    await press(page, "A burst");
+    await page.goBack();
+    await page.getByRole("button", { name: "Clock jumps back", pressed: true }).waitFor();
+    await follow(page, "trees");
+    await follow(page, "burst=5000");
+    assert.equal(await page.evaluate(() => scrollY), 0);
+  }));
+
 test("nonsense in a link is named, and the rest is used", () =>
   visit("jump=3&machines=1e9&policy=pray&__proto__=1&%zz&rate=-1&epoch=soon&pick=20000", async (page) => {
     assert.match(
@@ -132,6 +144,17 @@ test("on a phone, a tapped ID's bits are in sight", () =>
       assert.match(await text(page, "#chosen"), /Made by A at 0 ms/);
     },
     { viewport: { width: 375, height: 700 }, hasTouch: true },
+  ));
+
+test("on a phone, the tally stays in sight of the sliders", () =>
+  visit(
+    "jump=3",
+    async (page) => {
+      await page.locator("[name=twins]").evaluate((box) => box.scrollIntoView({ block: "end" }));
+      assert.ok((await page.evaluate(() => scrollY)) > 400);
+      assert.equal((await page.locator("#tally").boundingBox()).y, 0);
+    },
+    { viewport: { width: 375, height: 667 } },
   ));
 
 test("each state of an ID differs in more than colour", () =>

@@ -98,6 +98,7 @@ test("a fast clock sorts late, and a shared number repeats", () =>
     assert.equal(await text(page, "#order-true"), "ABC".repeat(10));
     assert.equal(await text(page, "#order-sorted"), `ACAC${"ABC".repeat(8)}BB`);
     assert.equal(await figure(page, "#tally-misplaced"), 18);
+    assert.match(await text(page, "#chosen"), /at 4 ms, when its clock read 6 ms/);
     await press(page, "Same number twice");
     assert.deepEqual(await tally(page), [90, 30, 0, 0]);
     await page.getByRole("checkbox").uncheck();
@@ -112,7 +113,10 @@ test("a burst spills over, and each of 10,000 IDs can be reached without being d
 
     await page.fill("[name=burst]", "10000");
     assert.equal(await figure(page, "#tally-made"), 10_090);
-    assert.deepEqual(await page.locator(".chip.block").allTextContents(), ["4,096 IDs", "4,096 IDs", "1,817 IDs"]);
+    const blocks = ["4,096 IDs", "4,096 IDs", "1,817 IDs1,814 waited"];
+    assert.deepEqual(await page.locator(".chip.block").allTextContents(), blocks);
+    assert.match(await text(page, "#story"), /5,907 must wait.* 3 later requests/);
+    assert.equal(await figure(page, "#tally-waited"), 5907 + 3);
     assert.ok((await page.locator("#ids *").count()) < 500);
     await page.locator(".chip.block").first().click();
     const [ms, , sequence] = await chosen(page);

@@ -55,7 +55,7 @@ test("steps light the pages that they touch and split", () =>
     assert.equal(await figure(page, "#tree-snowflake .splits"), 1);
     assert.equal(await page.locator("#tree-snowflake .split.touched circle").count(), 2);
 
-    await page.fill("#rows", "9000");
+    await page.fill("#rows", "7500");
     const [ordered, , , random] = await counters(page, "touches");
     assert.ok(ordered === 1 && random > 10, `${ordered} and ${random}`);
     assert.equal(await page.locator("#tree-uuid-v4 .touched").count(), random);
@@ -79,13 +79,14 @@ test("play starts from empty, pauses, and stops at the end", () =>
     await stopTime(page);
     await press(page, "Play");
     await page.clock.runFor(500);
+    assert.match(await page.evaluate(() => location.hash), /rows=\d+&/, "the link keeps up during play");
     await press(page, "Pause");
     await page.clock.runFor(500);
     assert.equal(await rows(page), 300);
-    await page.fill("#rows", "8900");
+    await page.fill("#rows", "7400");
     await press(page, "Play");
     await page.clock.runFor(500);
-    assert.deepEqual([await rows(page), await text(page, "#play")], [9000, "Play"]);
+    assert.deepEqual([await rows(page), await text(page, "#play")], [7500, "Play"]);
   }));
 
 test("with reduced motion, nothing is animated and play changes the picture once a second", () =>

@@ -6,7 +6,8 @@ import { NS_PER_MS, autoIncrement, snowflake, uuidV4, uuidV7 } from "./generator
 /** @import { Layout } from "./layout.js" */
 /** @typedef {{ writer: number, unixNs: bigint }} Request A row, with what its writer's clock reads. */
 
-export const ROWS = 9000;
+/** UUIDv4's fill swings as a tree grows. At this size it is near its long-run level in both engines. */
+export const ROWS = 7500;
 export const ROWS_PER_MS = 30;
 export const SKEW_MS = 2;
 

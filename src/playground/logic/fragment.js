@@ -5,15 +5,16 @@ import { spell } from "./layout.js";
 import { CASES } from "./scene.js";
 import { formatCount, quote } from "./text.js";
 
-/** @import { Layout } from "./layout.js" */
+/** @import { Preset } from "./layout.js" */
 /** @import { Settings } from "./scene.js" */
 /** @import { Engine } from "./splits.js" */
 
 /**
  * @typedef {Settings & {
- *   pick: number, layout: string, epoch: string, tick: string, id: string,
+ *   pick: number, layout: string, epoch: string, tick: string, id: string, as: string,
  *   engine: Engine, writers: number, rows: number, at: string,
- * }} State `pick` is the chosen call, from 1, or 0 for the page's choice. `at` is the section to open at.
+ * }} State `pick` is the chosen call, from 1, or 0 for the page's choice. `as` is the preset that reads `id`, or empty
+ * for the designer's layout. `at` is the section to open at.
  */
 
 /** @type {Record<string, [number, number]>} */
@@ -36,10 +37,11 @@ const CHOICES = {
 };
 const LONGEST_TEXT = 1000;
 
-/** @param {Layout} layout The default one. @returns {State} */
+/** @param {Preset} layout The default one. @returns {State} */
 export function initialState(layout) {
   const timeline = { ...CASES[0].settings, pick: 0 };
-  return { ...timeline, policy: "trust", ...spell(layout), id: "", engine: "mysql", writers: 1, rows: ROWS, at: "ids" };
+  const design = { ...spell(layout), id: "", as: "" };
+  return { ...timeline, policy: "trust", ...design, engine: "mysql", writers: 1, rows: ROWS, at: "ids" };
 }
 
 /** Only what differs from the initial state. @param {State} state @param {State} initial */
@@ -49,24 +51,34 @@ export function writeFragment(state, initial) {
   return String(query).replaceAll("%3A", ":").replaceAll("%2C", ",");
 }
 
-/** What a setting must be, if `text` is not that. @param {string} key @param {string} text */
-function unmet(key, text) {
+/**
+ * What a setting must be, if `text` is not that.
+ * @param {string} key @param {string} text @param {Record<string, string[]>} choices
+ */
+function unmet(key, text, choices) {
   if (key in RANGES) {
     const [least, most] = RANGES[key];
     const fits = /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most;
     return fits ? null : `a whole number from ${least} to ${formatCount(most)}`;
   }
-  if (key in CHOICES) return CHOICES[key].includes(text) ? null : `one of ${CHOICES[key].join(", ")}`;
+  if (key in choices) return choices[key].includes(text) ? null : `one of ${choices[key].join(", ")}`;
   return text.length <= LONGEST_TEXT ? null : `at most ${formatCount(LONGEST_TEXT)} characters`;
 }
 
-/** Takes what makes sense, and names the rest. @param {string} fragment Without its `#`. @param {State} initial */
-export function readFragment(fragment, initial) {
-  const state = { ...initial };
+/**
+ * Takes what makes sense, and names the rest.
+ * @param {string} fragment Without its `#`. @param {State} initial @param {Preset[]} presets
+ */
+export function readFragment(fragment, initial, presets) {
+  const settings = new URLSearchParams(CHOICES.at.includes(fragment) ? `at=${fragment}` : fragment);
+  const named = presets.find(({ name }) => name === settings.get("layout"));
+  if (named) settings.delete("layout");
+  const state = { ...initial, ...(named && spell(named)) };
   const problems = [];
-  for (const [key, text] of new URLSearchParams(CHOICES.at.includes(fragment) ? `at=${fragment}` : fragment)) {
+  for (const [key, text] of settings) {
+    const need = Object.hasOwn(initial, key) && unmet(key, text, { ...CHOICES, as: presets.map(({ name }) => name) });
     if (!Object.hasOwn(initial, key)) problems.push(`There is no setting called ${quote(key)}.`);
-    else if (unmet(key, text)) problems.push(`${quote(key)} must be ${unmet(key, text)}, not ${quote(text)}.`);
+    else if (need) problems.push(`${quote(key)} must be ${need}, not ${quote(text)}.`);
     else Object.assign(state, { [key]: key in RANGES ? Number(text) : text });
   }
   return { state, problems };

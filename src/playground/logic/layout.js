@@ -31,6 +31,8 @@ export function readPresets(data) {
 export function parseItems(spec) {
   return spec.split(",").map((entry) => {
     const [, written, bits] = /^([^:]*):\s*\+?(\d+)\s*$/.exec(entry) ?? [];
+    const [, unsized] = /^\s*([a-z]+):\s*$/i.exec(entry) ?? [];
+    if (unsized) throw new Mistake(`Give ${quote(unsized)} a width, from 0 to 64 bits.`);
     if (bits === undefined || Number(bits) > 64) {
       throw new Mistake(`${quote(entry.trim())} is not NAME:BITS with 0 to 64 bits. List fields as in ${EXAMPLE}.`);
     }

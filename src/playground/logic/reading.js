@@ -64,7 +64,8 @@ export function readId(pasted) {
     .trim();
   const uuid = /^(?:urn:uuid:|0x|\\x|\{)?([\da-f]{32}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\}?$/i.exec(text);
   if (uuid) return readUuid(BigInt(`0x${uuid[1].replaceAll("-", "")}`));
-  if (/^[\da-f]{24}$/i.test(text)) return { kind: "ObjectId", unixMs: BigInt(`0x${text.slice(0, 8)}`) * 1000n };
+  const objectId = text.replace(/^ObjectId\((["']?)(.*)\1\)$/i, "$2");
+  if (/^[\da-f]{24}$/i.test(objectId)) return { kind: "ObjectId", unixMs: BigInt(`0x${objectId.slice(0, 8)}`) * 1000n };
   const ulid = text.length === 26 ? base32(text, 128n) : null;
   if (ulid !== null) return { kind: "ULID", unixMs: ulid >> 80n };
   const ksuid = text.length === 27 && /\d/.test(text) ? number(text, BASE62, 160n) : null;

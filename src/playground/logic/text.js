@@ -23,6 +23,7 @@ export function quote(text) {
   return `“${text.length > 40 ? `${text.slice(0, 40)}…` : text}”`;
 }
 
+const BEYOND_DATES = "after the year 9999";
 const NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 
 /** @param {number | bigint} number */
@@ -42,12 +43,12 @@ export function rfc3339(unixMs) {
 
 /** @param {bigint} unixMs */
 export function formatInstant(unixMs) {
-  return rfc3339(unixMs)?.replace("T", " ").replace("Z", " UTC") ?? "after 9999";
+  return rfc3339(unixMs)?.replace("T", " ").replace("Z", " UTC") ?? BEYOND_DATES;
 }
 
 /** @param {bigint} unixMs */
 export function formatDay(unixMs) {
-  return rfc3339(unixMs)?.slice(0, 10) ?? "after 9999";
+  return rfc3339(unixMs)?.slice(0, 10) ?? BEYOND_DATES;
 }
 
 /** The shortest text that `--epoch` reads as this instant. @param {bigint} unixMs */

@@ -101,7 +101,8 @@ fn layouts_are_accepted_measured_and_decoded_alike() {
 
 fn pasted(random: &mut ChaCha8Rng) -> String {
     const ODD: &str = "hello|1.2e18|1234567890123456789.0|18446744073709551616|-9223372036854775809|1,234,567|12,34|+7\
-        |8ZZZZZZZZZZZZZZZZZZZZZZZZZ|017f22e2-79b0-7cc3-98c4-dc0c0c07398|0|-0|0x|<script>|abcdefghjkmnp";
+        |8ZZZZZZZZZZZZZZZZZZZZZZZZZ|017f22e2-79b0-7cc3-98c4-dc0c0c07398|0|-0|0x|<script>|abcdefghjkmnp\
+        |ObjectId(\"507f1f77bcf86cd799439011\")|ObjectId(7)";
     let (number, bits) = (random.random::<u64>() >> random.random_range(0..12), random.random::<u128>());
     let version = random.random_range(0..10);
     let uuid = Uuid::from_u128(bits & !(0xf << 76 | 1 << 62) | version << 76 | 1 << 63);

@@ -1,6 +1,6 @@
 // Decodes a pasted ID, under the designer's layout where it needs one.
 
-import { decode, presetOf, spell } from "../logic/layout.js";
+import { decode, presetOf } from "../logic/layout.js";
 import { holds, plausible, readId } from "../logic/reading.js";
 import { Mistake, attempt, formatDay, formatInstant } from "../logic/text.js";
 import { drawBits } from "./bits.js";
@@ -12,33 +12,50 @@ import { button, element, find, showMistake, whenChanged } from "./dom.js";
 /** @import { Page } from "./dom.js" */
 
 /** From Discord's documentation. */
-const EXAMPLE = { id: "175928847299117063", preset: "discord" };
+const EXAMPLE = { id: "175928847299117063", as: "discord" };
+const DAY_MS = 86_400_000;
 
-/** @param {bigint} id @param {Layout | null} layout @param {Page} page */
-function drawInteger(id, layout, page) {
+/** Why a layout is not the one, if that is plain. @param {Layout} layout @param {bigint} id @param {string} name */
+function objection(layout, id, name) {
+  if (!holds(layout, id)) return `This ID has more bits than ${name}, so it was made with another.`;
+  const { unixMs } = decode(layout, id);
+  const dated = `With ${name}, this ID is from the future (${formatDay(unixMs)}), so it was probably made with another.`;
+  return unixMs > Date.now() + DAY_MS ? dated : null;
+}
+
+/** @param {bigint} id @param {Layout | null} design @param {Page} page */
+function drawInteger(id, design, page) {
+  const chosen = page.presets.find(({ name }) => name === page.state().as);
+  const layout = chosen ?? design;
   const preset = layout && presetOf(layout, page.presets);
-  const others = plausible(id, page.presets, BigInt(Date.now())).filter((other) => other !== preset);
-  const offers = others.map((other) =>
-    button(`${presetTitle(other)}: ${formatDay(decode(other, id).unixMs)}`, () => {
-      page.change(spell(other));
+  /** @param {string} label @param {string} as */
+  const offer = (label, as) =>
+    button(label, () => {
+      page.change({ as });
       find("decoded").focus({ preventScroll: true });
-    }),
-  );
-  const hint = "A number does not say which layout made it. These also give a date in the past:";
-  const alternatives =
-    offers.length > 0 ? [element("p", { class: "small" }, hint), element("div", { class: "choices" }, ...offers)] : [];
+    });
+  const others = plausible(id, page.presets, BigInt(Date.now())).filter((other) => other !== preset);
+  const offers = others.map((it) => offer(`${presetTitle(it)}: ${formatDay(decode(it, id).unixMs)}`, it.name));
+  const hint = "A number does not say which layout made it. Others that give a date in the past:";
+  const back = chosen ? [offer("Use the layout above", "")] : [];
+  const alternatives = [
+    ...(offers.length > 0 ? [element("p", { class: "small" }, hint)] : []),
+    ...(offers.length + back.length > 0 ? [element("div", { class: "choices" }, ...offers, ...back)] : []),
+  ];
   if (!layout) return [element("p", {}, "Correct the layout above to read this ID."), ...alternatives];
   const name = preset ? `the ${presetTitle(preset)} layout` : "your layout";
-  const verdict = holds(layout, id)
-    ? `Read with ${name}:`
-    : `This ID has more bits than ${name}, so it was made with another.`;
-  return [element("p", {}, verdict), drawBits(layout, id), ...alternatives];
+  const doubt = objection(layout, id, name);
+  if (!doubt) return [element("p", {}, `Read with ${name}:`), drawBits(layout, id), ...alternatives];
+  const anyway = element("details", {}, element("summary", { class: "small" }, "Read it anyway"), drawBits(layout, id));
+  return [element("p", {}, doubt), ...alternatives, ...(holds(layout, id) ? [anyway] : [])];
 }
 
 /** @param {Reading} reading @param {Layout | null} layout @param {Page} page */
 function drawReading({ kind, bits, unixMs }, layout, page) {
   const tsid = page.presets.find(({ name }) => name === "tsid");
   if (bits !== undefined && kind === "TSID" && tsid) {
+    const doubt = objection(tsid, bits, "the usual TSID layout");
+    if (doubt) return [element("p", {}, doubt)];
     return [
       element("p", {}, element("b", {}, kind), ", read with its usual epoch and node width:"),
       drawBits(tsid, bits),
@@ -52,8 +69,7 @@ function drawReading({ kind, bits, unixMs }, layout, page) {
 
 /** @param {Page} page */
 export function decoder(page) {
-  const example = page.presets.find(({ name }) => name === EXAMPLE.preset) ?? page.presets[0];
-  find("example").addEventListener("click", () => page.change({ id: EXAMPLE.id, ...spell(example) }));
+  find("example").addEventListener("click", () => page.change(EXAMPLE));
   const draw = whenChanged((/** @type {string[]} */ ...[id]) => {
     const reading = id.trim() === "" ? null : attempt(() => readId(id));
     showMistake("id", reading);
@@ -61,7 +77,7 @@ export function decoder(page) {
     find("decoded").replaceChildren(...(isRead ? drawReading(reading, designed(page.state()).layout, page) : []));
   });
   return () => {
-    const { id, layout, epoch, tick } = page.state();
-    draw(id, layout, epoch, tick);
+    const { id, as, layout, epoch, tick } = page.state();
+    draw(id, as, layout, epoch, tick);
   };
 }

@@ -36,6 +36,7 @@ function cautions(layout, preset) {
       ? `For decoding only: ${preset.decodeOnly}.`
       : endsMs <= Date.now() && "This layout has already run out.",
     layout.epochMs > Date.now() && "The epoch is in the future, so no ID can be made yet.",
+    top.role !== "time" && `IDs sort by ${top.name} first, and not by time.`,
     signedUntilMs < endsMs && `In a signed BIGINT, ${negative}.`,
     width(layout.fields) > JS_SAFE_BITS && `Over ${JS_SAFE_BITS} bits: send IDs to JavaScript as strings.`,
   ].filter(Boolean);
@@ -45,10 +46,16 @@ function cautions(layout, preset) {
 function drawOutcome(layout, presets) {
   const found = layout && figures(layout);
   const years = layout && (2 ** width(layout.fields, "time") * Number(layout.tickMs)) / YEAR_MS;
-  const span = years && years >= 0.1 && years < 1e4 ? `, after ${formatCount(Number(years.toFixed(1)))} years` : "";
+  const span =
+    years && years >= 0.1 && found && rfc3339(found.endsMs)
+      ? `, after ${formatCount(Number(years.toFixed(1)))} years`
+      : "";
   find("figures").replaceChildren(
     figure(`time runs out${span}`, found ? formatDay(found.endsMs) : "–", { id: "figure-ends", class: "time" }),
-    figure("machines", found ? formatCount(found.machines) : "–", { id: "figure-machines", class: "machine" }),
+    figure(found?.machines === 1n ? "machine" : "machines", found ? formatCount(found.machines) : "–", {
+      id: "figure-machines",
+      class: "machine",
+    }),
     figure("IDs a second on each", found ? formatCount(found.idsPerSecond) : "–", {
       id: "figure-rate",
       class: "sequence",
@@ -83,13 +90,23 @@ function drawRows(items, page) {
   /** @param {number} from @param {number} step */
   const move = (from, step) => {
     const moved = typed();
+    // Rows are drawn from the list of fields, so it must be readable first.
+    const unfinished = [...rows.querySelectorAll("input")].find((input) => !input.reportValidity());
+    if (unfinished) return;
     moved.splice(from + step, 0, ...moved.splice(from, 1));
     page.change({ layout: formatItems(moved) });
     const buttons = [...rows.children[from + step].querySelectorAll("button")];
     (step < 0 ? buttons : buttons.reverse()).find((one) => !one.disabled)?.focus();
   };
   const row = (/** @type {Item} */ { name, role, bits }, /** @type {number} */ at) => {
-    const input = element("input", { type: "number", min: 0, max: 64, value: bits, "aria-label": `${name} bits` });
+    const input = element("input", {
+      type: "number",
+      min: 0,
+      max: 64,
+      required: true,
+      value: bits,
+      "aria-label": `${name} bits`,
+    });
     input.addEventListener("input", () => page.change({ layout: formatItems(typed()) }));
     return element(
       "div",
@@ -118,7 +135,7 @@ async function copyFlags() {
 /** @param {Page} page */
 export function designer(page) {
   const { presets } = page;
-  const choices = presets.map((preset) => button(presetTitle(preset), () => page.change(spell(preset))));
+  const choices = presets.map((preset) => button(presetTitle(preset), () => page.go({ ...spell(preset), as: "" })));
   find("layouts").append(...choices);
   find("copy").addEventListener("click", copyFlags);
   let drawn = "";

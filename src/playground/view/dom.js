@@ -12,6 +12,7 @@
  * @property {bigint} startMs When simulations start.
  * @property {() => State} state
  * @property {(changes: Partial<State>) => void} change
+ * @property {(changes: Partial<State>) => void} go A change that the browser's Back button undoes.
  */
 
 /** @typedef {Record<string, string | number | boolean>} Attributes False leaves one out. */

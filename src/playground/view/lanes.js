@@ -16,11 +16,12 @@ const MILLISECONDS = Array.from({ length: SPAN_MS }, (_, ms) => ms);
 /** @param {Call[]} calls One, or a block. @param {Lane} lane @param {Layout} layout */
 function drawChip(calls, lane, layout) {
   const { id } = calls[0];
+  const waited = calls.filter((call) => call.madeNs > call.askedNs).length;
   const repeat = calls.every((call) => call.repeats);
   const marks = {
     repeat,
     repeated: !repeat && calls.some((call) => call.repeats ?? call.repeatedBy),
-    waited: calls.some((call) => call.madeNs > call.askedNs),
+    waited,
     refused: id === null,
   };
   const sequence = id === null ? "×" : String(decode(layout, id).sequence);
@@ -29,7 +30,9 @@ function drawChip(calls, lane, layout) {
   const label = [`Machine ${lane.name}`, `${madeMs(calls[0])} ms`, what, classes(marks)].filter(Boolean).join(", ");
   const attributes = { class: classes({ chip: true, block: calls.length > 1, ...marks }), "aria-label": label };
   const content = calls.length > 1 ? [formatCount(calls.length), element("small", {}, " IDs")] : [sequence];
-  return element("button", { type: "button", tabindex: -1, ...attributes }, ...content);
+  const isMixed = waited > 0 && waited < calls.length;
+  const late = isMixed ? [element("small", { class: "late" }, `${formatCount(waited)} waited`)] : [];
+  return element("button", { type: "button", tabindex: -1, ...attributes }, ...content, ...late);
 }
 
 /** Draws the scene, and gives its chips in the order of its calls. @param {Scene} scene @param {Layout} layout */

@@ -12,7 +12,7 @@ import { trees } from "./trees.js";
 /** @import { State } from "../logic/fragment.js" */
 
 /** Browsers limit how often a page may change its address. */
-const LINK_DELAY_MS = 120;
+const LINK_DELAY_MS = 350;
 const MOST_PROBLEMS = 4;
 
 const data = JSON.parse(find("data").textContent ?? "");
@@ -23,15 +23,37 @@ const controls = [...document.querySelectorAll("input")].filter(({ name }) => na
 let state = initial;
 let linkTimer = 0;
 
+function link() {
+  return `#${writeFragment(state, initial)}`;
+}
+
+function cancelLink() {
+  clearTimeout(linkTimer);
+  linkTimer = 0;
+}
+
+function writeLink() {
+  cancelLink();
+  history.replaceState(null, "", link());
+}
+
 /** @param {Partial<State>} changes */
 function change(changes) {
   state = { ...state, ...changes };
+  find("link-problems").hidden = true;
   draw();
-  clearTimeout(linkTimer);
-  linkTimer = setTimeout(() => history.replaceState(null, "", `#${writeFragment(state, initial)}`), LINK_DELAY_MS);
+  linkTimer ||= setTimeout(writeLink, LINK_DELAY_MS);
 }
 
-const page = { presets, schemes: data.schemes, startMs: BigInt(data.startMs), state: () => state, change };
+/** @param {Partial<State>} changes */
+function go(changes) {
+  if (linkTimer) writeLink();
+  const before = link();
+  change(changes);
+  if (link() !== before) history.pushState(null, "", link());
+}
+
+const page = { presets, schemes: data.schemes, startMs: BigInt(data.startMs), state: () => state, change, go };
 const sections = [timeline, designer, decoder, trees].map((section) => section(page));
 
 function draw() {
@@ -45,9 +67,9 @@ function draw() {
 }
 
 function followLink() {
-  const read = readFragment(location.hash.slice(1), initial);
+  const read = readFragment(location.hash.slice(1), initial, presets);
   const { problems } = read;
-  clearTimeout(linkTimer);
+  cancelLink();
   state = read.state;
   draw();
   const more = problems.length > MOST_PROBLEMS ? [`And ${formatCount(problems.length - MOST_PROBLEMS)} more.`] : [];
@@ -57,8 +79,11 @@ function followLink() {
     ...problems.slice(0, MOST_PROBLEMS),
     ...more,
   ].join(" ");
-  if (problems.length > 0) scrollTo(0, 0);
-  else if (state.at !== initial.at) find(state.at).scrollIntoView();
+  // A mistake in a field is explained beside it, which may be far down the page.
+  const mistaken = document.querySelector("[aria-invalid=true]")?.closest("section");
+  const target = state.at === initial.at ? mistaken : find(state.at);
+  if (target && problems.length === 0) target.scrollIntoView();
+  else scrollTo(0, 0);
 }
 
 for (const control of controls) {
@@ -85,7 +110,7 @@ for (const link of document.querySelectorAll("nav a")) {
   const at = String(link.getAttribute("href")).slice(1);
   link.addEventListener("click", (event) => {
     event.preventDefault();
-    change({ at });
+    go({ at });
     find(at).focus({ preventScroll: true });
     find(at).scrollIntoView();
   });

@@ -1,7 +1,7 @@
 // What a scene shows, in words. Every figure comes from the scene.
 
 import { width } from "../logic/layout.js";
-import { BURST_AT_MS, JUMP_AT_MS, madeMs } from "../logic/scene.js";
+import { BURST_AT_MS, JUMP_AT_MS, clockError, madeMs } from "../logic/scene.js";
 import { counted, formatCount } from "../logic/text.js";
 
 /** @import { Layout } from "../logic/layout.js" */
@@ -26,7 +26,9 @@ function tellBurst({ lanes }, layout) {
   const room = formatCount(2 ** width(layout.fields, "sequence"));
   const outcome = spilled > 0 ? `so ${formatCount(spilled)} must wait for a later one` : "so they fit";
   const demand = `At ${BURST_AT_MS} ms, A is asked for ${counted(asked.length, "ID")}.`;
-  return `${demand} A millisecond has room for ${room}, ${outcome}.`;
+  const queued = lanes[0].calls.filter((call) => call.madeNs > call.askedNs).length - spilled;
+  const queue = queued > 0 ? ` Behind them, ${counted(queued, "later request")} must wait too.` : "";
+  return `${demand} A millisecond has room for ${room}, ${outcome}.${queue}`;
 }
 
 /** @param {Settings} settings @param {Scene} scene @param {Layout} layout */
@@ -37,7 +39,11 @@ export function tellScene(settings, scene, layout) {
     settings.twins > 0 && "B was given A’s number, so nothing tells their IDs apart.",
     settings.jump > 0 && tellJump(settings, scene),
   ];
-  return sentences.filter(Boolean).join(" ") || "Each machine counts 0, 1, 2… and starts again every millisecond.";
+  const steady =
+    settings.rate > 1
+      ? "Each machine counts 0, 1, 2… and starts again every millisecond."
+      : "Each machine starts again from 0 every millisecond, so at this rate the sequence is always 0.";
+  return sentences.filter(Boolean).join(" ") || steady;
 }
 
 /** @param {Call} call @param {Scene} scene */
@@ -45,7 +51,9 @@ export function tellCall(call, { lanes }) {
   const where = (/** @type {Call} */ other) => `${lanes[other.lane].name} at ${madeMs(other)} ms`;
   if (call.id === null) return `Refused by ${where(call)}: its clock is behind its last ID.`;
   const waitMs = (call.madeNs - call.askedNs) / 1e6;
-  const made = `Made by ${where(call)}${waitMs > 0 ? `, after a wait of ${waitMs.toFixed(2)} ms` : ""}.`;
+  const error = clockError(lanes[call.lane], madeMs(call));
+  const reading = error === 0 ? "" : `, when its clock read ${madeMs(call) + error} ms`;
+  const made = `Made by ${where(call)}${reading}${waitMs > 0 ? `, after a wait of ${waitMs.toFixed(2)} ms` : ""}.`;
   if (call.repeats) return `${made} A repeat of the ID from ${where(call.repeats)}.`;
   return call.repeatedBy ? `${made} Made again by ${where(call.repeatedBy)}.` : made;
 }

@@ -22,7 +22,7 @@ function drawTally({ made, repeated, waited, refused, misplaced }) {
     tally("repeated", repeated, "repeat"),
     tally("waited", waited, "waited"),
     tally("refused", refused, "refused"),
-    tally("out of order by 1 ms or more", misplaced, "misplaced"),
+    tally("sort ahead of an older millisecond’s ID", misplaced, "misplaced"),
   );
 }
 
@@ -42,7 +42,7 @@ export function timeline(page) {
   const [layout] = page.presets;
   const lanes = find("lanes");
   const cases = CASES.map(({ title, settings }) =>
-    button(title, () => page.change({ ...settings, policy: "trust", pick: 0 })),
+    button(title, () => page.go({ ...settings, policy: "trust", pick: 0 })),
   );
   find("cases").append(...cases);
 
@@ -56,6 +56,7 @@ export function timeline(page) {
     });
     find("story").textContent = tellScene(settings, scene, layout);
     find("policies").hidden = settings.jump === 0;
+    find("repeat-key").hidden = scene.repeated === 0;
     drawTally(scene);
     drawOrder(scene);
     return { scene, chips: drawLanes(scene, layout) };

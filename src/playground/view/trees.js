@@ -16,6 +16,14 @@ const SPLIT_SHOWN_ROWS = 5 * ROWS_PER_MS;
 /** With reduced motion, play is a slide show. */
 const PACES = { smooth: { ms: 50, rows: ROWS_PER_MS }, reduced: { ms: 1000, rows: 20 * ROWS_PER_MS } };
 
+/** @type {Record<string, string>} */
+const MADE_OF = {
+  "auto-increment": "1, 2, 3… from the database",
+  snowflake: "time, then machine",
+  "uuid-v7": "time, then random",
+  "uuid-v4": "all random",
+};
+
 /** @param {Tree} tree @param {Leaf} leaf */
 function isTouched(tree, leaf) {
   return (leaf.touchedAt ?? -Infinity) > tree.rows - ROWS_PER_MS;
@@ -48,15 +56,16 @@ function drawTree(tree, tallest) {
 function drawColumn(scheme, tree, tallest) {
   const { leaves, rule } = tree;
   const counters = [
-    figure("pages", formatCount(leaves.length), { class: "pages" }),
+    figure(leaves.length === 1 ? "page" : "pages", formatCount(leaves.length), { class: "pages" }),
     figure("full", `${Math.round(100 * tree.fill())}%`, { class: "fill" }),
-    figure("splits", formatCount(leaves.length - 1), { class: "splits" }),
+    figure(leaves.length === 2 ? "split" : "splits", formatCount(leaves.length - 1), { class: "splits" }),
     figure("touched", formatCount(leaves.filter((leaf) => isTouched(tree, leaf)).length), { class: "touches" }),
   ];
   return element(
     "div",
     { class: "tree", id: `tree-${scheme.name}`, style: `--scheme: var(--${scheme.name})` },
     element("h3", {}, scheme.title),
+    element("p", { class: "small" }, MADE_OF[scheme.name]),
     element("p", { class: "small" }, `${rule.capacity} keys to a page`),
     element("dl", {}, ...counters),
     drawTree(tree, tallest),
@@ -70,7 +79,7 @@ function tellTrees(engine, writers) {
   const rule =
     engine === "mysql"
       ? "InnoDB cuts a nearly full page where the latest key lands, which strands almost empty pages."
-      : "PostgreSQL leaves a tenth of the last page free when it splits, and late keys fit in the gap.";
+      : "PostgreSQL cuts its last page at nine tenths, wherever the latest key lands, so the pages stay full.";
   return `From ${writers} writers, time-ordered keys arrive a little out of order. ${rule}`;
 }
 
