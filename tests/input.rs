@@ -43,6 +43,8 @@ fn ordinary_exports_read_as_a_clean_list_does() {
         "[\n {\"user\": {\"id\": 1}, \"id\": <},\n {\"id\": >, \"tags\": [1]},\n]\n",
         "{\"_id\":{\"$numberLong\":\"<\"}}\n{\"_id\":{\"$numberLong\":\">\"}}\n",
         "[\"a\",<]\n[\"b\",>]\n",
+        "{\"ids\": [<, >], \"next_cursor\": 0}",
+        "{\"errors\": [ ],\n \"data\": [{\"id\": \"<\"}, {\"id\": \">\"}],\n \"meta\": {\"pages\": [1]}}\n",
     ] {
         assert_eq!(read("", fill(template)), IDS, "{template:?}");
     }
@@ -82,7 +84,9 @@ fn stops_at_the_first_bad_row_and_names_its_line() {
         ("note,id\na,<\nb,7,>\nc,>\n", &["line 3", "columns"]),
         ("{\"id\":<}\n{\"id\":\n{\"id\":>}\n", &["line 2", "JSON"]),
         ("[<,\n>", &["cut short"]),
-        ("{\"count\":2,\"data\":[<,>]}", &["jq .data"]),
+        ("{\"id\":2,\"data\":[<,>]}", &["jq .data", "--column"]),
+        ("{\"columns\":[\"id\"],\"rows\":[[<],[>]]}", &["several arrays", "jq .rows"]),
+        ("{\"data\":[<,>]", &["does not end"]),
         ("1,001\n1,002\n", &["one number or several columns"]),
         ("id,name\n", &["a header but no IDs"]),
         ("[]", &["no IDs"]),

@@ -6,6 +6,7 @@ use anyhow::bail;
 
 use super::column::{self, Column};
 use super::json_syntax::{Scan, Step, gap, members, scan, unwrap_typed};
+use super::json_wrapper;
 use super::rows::{Found, Unreadable, parse};
 use super::window::{LONGEST_ROW, Window};
 use super::{Columns, SAMPLE_ROWS, excerpt};
@@ -32,6 +33,8 @@ struct Walk {
     /// Rows are the elements of top-level arrays, and not the top-level values themselves.
     in_arrays: bool,
     array_is_open: bool,
+    /// The one array is a field of an object, which goes on after it.
+    wrapped: bool,
 }
 
 enum Item {
@@ -41,11 +44,14 @@ enum Item {
     /// The rest of a line that is not JSON.
     Invalid(usize),
     Unfinished,
+    /// The rest of the object around the rows.
+    Wrapper,
 }
 
 impl Walk {
     fn next(&mut self, text: &[u8], ended: bool) -> Item {
         match (gap(text, ended), text.first()) {
+            _ if self.wrapped && !self.array_is_open => Item::Wrapper,
             (length @ 1.., _) => Item::Gap(length),
             (_, Some(&bracket)) if self.in_arrays && bracket == if self.array_is_open { b']' } else { b'[' } => {
                 self.array_is_open = !self.array_is_open;
@@ -84,24 +90,19 @@ fn is_array_of_rows(text: &[u8]) -> bool {
 
 impl Json {
     pub(super) fn open(window: &mut Window, wanted: Columns, notes: &mut Vec<String>) -> anyhow::Result<Self> {
-        let walk = Walk { in_arrays: is_array_of_rows(window.unread()), array_is_open: false };
-        let mut rows = sample(window, walk);
-        while rows.len() < SAMPLE_ROWS && !window.ended && window.unread().len() < LONGEST_ROW {
-            window.extend()?;
-            rows = sample(window, walk);
+        let mut walk = Walk { in_arrays: is_array_of_rows(window.unread()), array_is_open: false, wrapped: false };
+        let mut rows = read_sample(window, walk)?;
+        if rows.len() <= 1
+            && !walk.in_arrays
+            && let Some(start) = json_wrapper::find_rows(window.unread(), wanted.id)?
+        {
+            window.skip(start + 1);
+            walk = Walk { in_arrays: true, array_is_open: true, wrapped: true };
+            rows = read_sample(window, walk)?;
         }
         let text = window.unread();
         if rows.is_empty() && !window.ended {
             bail!("its first JSON value is too long to be a row; take the array of rows out of it, as with `jq .data`");
-        }
-        if let ([row], None) = (&rows[..], wanted.id)
-            && !walk.in_arrays
-            && let Some((step, _)) = members(text, row.clone()).find(|(_, value)| text[value.start] == b'[')
-        {
-            let name = excerpt(name(&step).as_bytes());
-            bail!(
-                "it is one JSON object with an array in it; take the rows out with `jq .{name}`, or choose a field with --column"
-            );
         }
         let mut found = Vec::new();
         for row in rows {
@@ -130,7 +131,8 @@ impl Json {
                     window.extend()?;
                 }
                 Item::Gap(length) => _ = window.skip(length),
-                Item::Unfinished if !window.ended => window.extend()?,
+                Item::Unfinished | Item::Wrapper if !window.ended => window.extend()?,
+                Item::Wrapper => return json_wrapper::check_rest(window.unread()).map(|()| None),
                 Item::Unfinished if self.walk.array_is_open => {
                     bail!("its JSON array never closes, so it was cut short; export it again")
                 }
@@ -162,6 +164,16 @@ impl Json {
     }
 }
 
+fn read_sample(window: &mut Window, walk: Walk) -> anyhow::Result<Vec<Range<usize>>> {
+    loop {
+        let rows = sample(window, walk);
+        if rows.len() >= SAMPLE_ROWS || window.ended || window.unread().len() >= LONGEST_ROW {
+            return Ok(rows);
+        }
+        window.extend()?;
+    }
+}
+
 fn sample(window: &Window, mut walk: Walk) -> Vec<Range<usize>> {
     let (mut rows, mut at) = (Vec::new(), 0);
     while rows.len() < SAMPLE_ROWS {
@@ -172,7 +184,7 @@ fn sample(window: &Window, mut walk: Walk) -> Vec<Range<usize>> {
             }
             Item::Gap(length) => at += length,
             Item::Invalid(length) if !walk.array_is_open => at += length,
-            Item::Invalid(_) | Item::Unfinished => break,
+            Item::Invalid(_) | Item::Unfinished | Item::Wrapper => break,
         }
     }
     rows

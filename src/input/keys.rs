@@ -16,7 +16,7 @@ pub(crate) struct KeyReader {
     width: KeyWidth,
     /// The first key, which was read to learn the width.
     waiting: Option<u128>,
-    failed: bool,
+    finished: bool,
 }
 
 impl KeyReader {
@@ -40,7 +40,7 @@ impl KeyReader {
                 first.describe()
             );
         };
-        Ok(Self { rows, first, width, waiting: Some(key), failed: false })
+        Ok(Self { rows, first, width, waiting: Some(key), finished: false })
     }
 
     pub(crate) fn width(&self) -> KeyWidth {
@@ -49,7 +49,12 @@ impl KeyReader {
 
     #[inline]
     fn read(&mut self) -> anyhow::Result<Option<u128>> {
-        let Some(row) = self.rows.next_row()? else { return Ok(None) };
+        let Some(row) = self.rows.next_row()? else {
+            if let Some(note) = self.rows.closing_note() {
+                progress::warn(format_args!("{}: {note}", self.rows.name()));
+            }
+            return Ok(None);
+        };
         // Among integers, 13 characters with a letter in them are a slip, not a TSID.
         let is_tsid = |id| matches!(id, AnyId::Tsid(_));
         let problem = match row.id.map(|id| (id, id.key())) {
@@ -73,11 +78,11 @@ impl Iterator for KeyReader {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        if self.failed {
+        if self.finished {
             return None;
         }
         let key = self.waiting.take().map(Ok).or_else(|| self.read().transpose());
-        self.failed = matches!(key, Some(Err(_)));
+        self.finished = !matches!(key, Some(Ok(_)));
         key
     }
 }

@@ -7,6 +7,7 @@ mod cells;
 mod column;
 mod json;
 mod json_syntax;
+mod json_wrapper;
 mod keys;
 mod rows;
 mod shape;

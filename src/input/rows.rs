@@ -139,6 +139,14 @@ impl RowReader {
         &self.notes
     }
 
+    /// What the user should hear of once every row has been read.
+    pub(crate) fn closing_note(&self) -> Option<String> {
+        match &self.format {
+            Format::Table(table) => table.note_on_empty_rows(),
+            Format::Json(_) => None,
+        }
+    }
+
     /// Bytes read so far and, for a file, in all. Both count the file as it is stored, before unpacking.
     pub(crate) fn progress(&self) -> (u64, Option<u64>) {
         (self.extent.read(), self.extent.total)

@@ -10,6 +10,7 @@ use super::shape::Shape;
 use super::window::Window;
 use super::{Columns, SAMPLE_ROWS};
 use crate::id::{AnyId, NotAnId, undress};
+use crate::units::format_count;
 
 pub(super) struct Table {
     shape: Shape,
@@ -20,6 +21,8 @@ pub(super) struct Table {
     continued: bool,
     /// Whether a row count has closed the table, and no rule has opened another.
     closed: bool,
+    /// In a table of one column: how many empty rows lie between IDs, and the line of the first.
+    empty_rows: Option<(u64, u64)>,
 }
 
 impl Table {
@@ -29,7 +32,8 @@ impl Table {
             match Shape::detect(window.unread(), window.ended, columns, notes)? {
                 Some(shape) => {
                     window.skip(shape.preamble);
-                    return Ok(Self { shape, cells: Vec::new(), stride: None, continued: false, closed: false });
+                    let cells = Vec::new();
+                    return Ok(Self { shape, cells, stride: None, continued: false, closed: false, empty_rows: None });
                 }
                 None if window.ended => bail!("it is empty; check the command or export that made it"),
                 None => window.extend()?,
@@ -54,6 +58,7 @@ impl Table {
     }
 
     pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
+        let (mut empty, mut first_empty) = (0, None);
         loop {
             let Some(length) = self.shape.dialect.split(window.unread(), window.ended, &mut self.cells) else {
                 if window.ended {
@@ -64,12 +69,34 @@ impl Table {
             };
             let line = window.line;
             let start = window.skip(length);
-            let Some(id) = self.read(window.text(start..start + length)) else { continue };
+            let row = window.text(start..start + length);
+            let Some(id) = self.read(row) else {
+                if self.shape.width == 1 && !self.closed && undress(row).is_empty() {
+                    empty += 1;
+                    first_empty.get_or_insert(line);
+                }
+                continue;
+            };
+            if let Some(first) = first_empty {
+                self.empty_rows.get_or_insert((0, first)).0 += empty;
+            }
             let cell = |index: usize| self.cells.get(index).map(|cell| start + cell.start..start + cell.end);
             let text = cell(self.shape.id).filter(|_| id != Err(Unreadable::Ragged)).unwrap_or(start..start + length);
             self.stride = (self.shape.dialect.is_list() && self.shape.extra.is_none()).then_some(text.len());
             return Ok(Some(Found { line, id, text, extra: self.shape.extra.and_then(cell) }));
         }
+    }
+
+    /// With one column, an empty row cannot be told from a row whose ID is missing.
+    pub(super) fn note_on_empty_rows(&self) -> Option<String> {
+        let (count, first) = self.empty_rows?;
+        Some(match count {
+            1 => format!("passed over the empty row on line {first}; an export may write a NULL ID that way"),
+            _ => format!(
+                "passed over {} empty rows, from line {first}; an export may write a NULL ID that way",
+                format_count(count)
+            ),
+        })
     }
 
     /// The ID in the row that was just split, or `None` if the row is not data.

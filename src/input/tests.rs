@@ -62,9 +62,31 @@ fn rows_and_lines_survive_the_edges_of_the_buffer() {
 }
 
 #[test]
+fn an_object_around_the_rows_may_be_longer_than_a_row() {
+    let row = format!("{{\"id\":7,\"text\":\"{}\"}}", "x".repeat(1000));
+    let start = format!("{{\"count\":9000,\"data\":[{}]", vec![row; 9000].join(","));
+    assert_eq!(keys(&format!("{start},\"next\":null}}\n")).unwrap().1, [7; 9000]);
+    for (rest, words) in [(",\"more\":[8]}", "jq .more"), ("}\n{\"data\":[8]}", "does not end")] {
+        let error = format!("{:#}", keys(&format!("{start}{rest}")).unwrap_err());
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn empty_rows_that_could_be_missing_ids_are_remarked_on() {
+    let note = |file| {
+        let mut reader = rows(file, Columns::default()).unwrap();
+        while reader.next_row().unwrap().is_some() {}
+        reader.closing_note()
+    };
+    assert!(note("id\n1\n\n2\n\"\"\n3\n\n").unwrap().starts_with("passed over 2 empty rows, from line 3;"));
+    assert_eq!([note("1\n2\n\n\n"), note("id,name\n1,a\n\n2,b\n")], [None, None]);
+}
+
+#[test]
 fn no_input_panics_or_loops() {
     let pieces: Vec<_> =
-        "\n~\n~\r~,~;~\t~|~\"~'~=~ ~[~]~{~}~:~\\~id~1~-~.~e~0x~+~--~//~```~é~\u{feff}~null~\"id\":~\"$a\":~\
+        "\n~\n~\r~,~;~\t~|~\"~'~=~ ~[~]~{~}~:~\\~id~1~-~.~e~0x~+~--~//~```~é~\u{feff}~null~\"id\":~{\"a\":[~\"$a\":~\
         {\"id\":1}~1050118621198921728~01ARYZ6S41TSV4RRFFQ69G5FAV~017f22e2-79b0-7cc3-98c4-dc0c0c07398f~(1 row)"
             .split('~')
             .collect();
