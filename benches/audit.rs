@@ -55,7 +55,7 @@ fn main() -> anyhow::Result<()> {
             let file = uuids(&folder, version, ids * 10)?;
             // The smaller file was in the system's cache, since `sort` had just read it.
             std::io::copy(&mut File::open(&file)?, &mut std::io::sink())?;
-            let large = audit(&file, ids * 10, false)?;
+            let large = median((0..rounds).map(|_| audit(&file, ids * 10, false)).collect::<Result<_, _>>()?);
             report("10 times the IDs", large, ids * 10, ("audit FILE", audited, 12.0));
         }
     }

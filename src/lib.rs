@@ -7,12 +7,13 @@
 // Without the suite, the crate-private helpers that serve it have no caller.
 #![cfg_attr(not(feature = "suite"), allow(dead_code, unused_imports))]
 
+mod by_name;
 pub mod clock;
 pub mod generator;
 pub mod id;
-#[cfg(any(feature = "lease", feature = "state-file"))]
+#[cfg(any(feature = "etcd", feature = "zookeeper", feature = "state-file"))]
 pub mod lease;
-#[cfg(feature = "lease")]
+#[cfg(any(feature = "etcd", feature = "zookeeper"))]
 mod tls;
 mod units;
 

@@ -7,7 +7,7 @@ use super::costs::Assessor;
 use super::layouts::{self, Constraints, Search};
 use super::projection::Effort;
 use super::rank::{self, Entrant};
-use super::{is_server, parallel, screen};
+use super::{is_server, screen};
 use crate::fleet::FleetError;
 use crate::generator::Scheme;
 use crate::id::Layout;
@@ -15,6 +15,7 @@ use crate::limits;
 use crate::model::{Engine, Table};
 use crate::results::advice::Change;
 use crate::scenario::decision::Need;
+use crate::system::parallel;
 use crate::units::{format_count, format_duration, format_size};
 
 /// Beyond the skew.

@@ -36,6 +36,8 @@ pub(super) struct Costs {
     /// In the order of [`SHOWN`].
     pub figures: [Figure; SHOWN.len()],
     pub notes: Vec<String>,
+    /// See [`Prediction::misses_mislead`].
+    pub misses_mislead: bool,
 }
 
 fn position(quantity: Quantity) -> usize {
@@ -59,7 +61,7 @@ impl Costs {
     pub(super) fn without_bounds(&self) -> Self {
         let certain = |Estimate { value, .. }| Estimate { value, low: value, high: value };
         let figures = self.figures.map(|figure| Figure { estimate: figure.estimate.map(certain), ..figure });
-        Self { figures, notes: Vec::new() }
+        Self { figures, notes: Vec::new(), ..*self }
     }
 
     fn of(prediction: &Prediction) -> Self {
@@ -68,7 +70,7 @@ impl Costs {
             let figure = prediction.figure(quantity);
             Figure { estimate: figure.estimate, source, kind: Kind::Exact, validated: figure.validated }
         });
-        Self { figures, notes: prediction.notes.clone() }
+        Self { figures, notes: prediction.notes.clone(), misses_mislead: prediction.misses_mislead }
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::brief::Brief;
 use super::costs::{Costs, Figure};
-use super::parallel;
 use super::projection::{self, Effort, Workload};
 use crate::fleet::FleetSpec;
 use crate::generator::Scheme;
@@ -12,6 +11,7 @@ use crate::id::Layout;
 use crate::model::{Estimate, Quantity, Table};
 use crate::report::wording::{Unit, list};
 use crate::results::{Case, Measurement, Results, Source};
+use crate::system::parallel;
 use crate::units::{format_count, parse_duration};
 
 /// Each with the metric of the writes experiment that measures it.

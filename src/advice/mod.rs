@@ -9,7 +9,6 @@ mod costs;
 mod evidence;
 pub(crate) mod layouts;
 mod nature;
-pub(crate) mod parallel;
 pub(crate) mod projection;
 mod rank;
 mod reasons;
@@ -28,6 +27,7 @@ use crate::generator::Scheme;
 use crate::model::{Engine, Quantity};
 use crate::results::advice::{Advice, Choice, Cost};
 use crate::results::{Better, Measurement, Metric, Place, Results};
+use crate::system::parallel;
 
 /// The advice, and its costs again as measurements. Loads in `measured` take precedence over the model.
 pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {

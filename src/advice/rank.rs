@@ -37,8 +37,7 @@ pub(super) fn criteria(entrants: &[&Entrant], brief: &Brief) -> Vec<Quantity> {
     // Without a model of the cache, pages touched stand in for misses once the bare rows cannot fit in it.
     let spills = brief.decision.rows as f64 * (8 + brief.payload) as f64 > brief.table().cache_bytes as f64;
     // The same holds where the model disowns its misses.
-    let disowned =
-        entrants.iter().flat_map(|it| &it.costs.notes).any(|note| note.contains("misses can be several times"));
+    let disowned = entrants.iter().any(|it| it.costs.misses_mislead);
     let misses = (!disowned)
         .then_some(Quantity::ReadsPerRow)
         .into_iter()
@@ -202,7 +201,7 @@ mod tests {
     /// With bounds `spread` either side of its size.
     fn entrant(name: &str, misses: f64, size: f64, spread: f64) -> Entrant {
         let blank = Figure { estimate: Err(""), source: Source::Projected, kind: Kind::Exact, validated: true };
-        let mut costs = Costs { figures: [blank; costs::SHOWN.len()], notes: Vec::new() };
+        let mut costs = Costs { figures: [blank; costs::SHOWN.len()], notes: Vec::new(), misses_mislead: false };
         costs.get_mut(Quantity::ReadsPerRow).estimate = Ok(Estimate { value: misses, low: misses, high: misses });
         costs.get_mut(Quantity::TotalBytes).estimate =
             Ok(Estimate { value: size, low: size - spread, high: size + spread });

@@ -1,5 +1,7 @@
 //! Tells a pattern from luck.
 
+use crate::stats::shards::mix;
+
 /// A [`surprise`] that luck gives once in a million files, and once in a thousand.
 pub(super) const CERTAIN: f64 = 13.8;
 pub(super) const SUSPECT: f64 = 6.9;
@@ -34,14 +36,6 @@ pub(super) fn surprise(hits: u64, trials: u64, chance: f64) -> f64 {
     }
     let term = |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).ln() } else { 0.0 };
     trials as f64 * (term(share, chance) + term(1.0 - share, 1.0 - chance))
-}
-
-/// The finaliser of `MurmurHash3`: each bit of the input changes about half of the output.
-#[inline]
-pub(super) fn mix(mut bits: u64) -> u64 {
-    bits = (bits ^ bits >> 33).wrapping_mul(0xff51_afd7_ed55_8ccd);
-    bits = (bits ^ bits >> 33).wrapping_mul(0xc4ce_b9fe_1a85_ec53);
-    bits ^ bits >> 33
 }
 
 /// Up to `most` rising positions below `length`: one from each stretch, at a place that no period in the data follows.

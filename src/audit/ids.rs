@@ -3,6 +3,7 @@
 use anyhow::{bail, ensure};
 use uuid::Uuid;
 
+use super::appender::Appender;
 use super::lines::Lines;
 use super::timestamp;
 use crate::id::{AnyId, NotAnId, Ulid, excerpt};
@@ -60,7 +61,8 @@ impl Ids {
     pub(crate) fn read(mut rows: RowReader, timed: bool) -> anyhow::Result<Self> {
         let name = rows.name().to_owned();
         let mut groups = [Form::Integer, Form::Tsid, Form::Uuid, Form::Ulid, Form::ObjectId, Form::Ksuid].map(|form| {
-            Group { form, keys: vec![], tails: vec![], stamps: vec![], signed: false, lines: Lines::default() }
+            let lines = Lines::default();
+            (Group { form, keys: vec![], tails: vec![], stamps: vec![], signed: false, lines }, Appender::default())
         });
         let mut bad_rows = BadRows::default();
         let (mut untimed, mut first_untimed) = (0, None);
@@ -70,7 +72,7 @@ impl Ids {
         while let Some(row) = rows.next_row()? {
             match row.id {
                 Ok(id) => {
-                    let group = push(&mut groups, id, row.line);
+                    let group = push(&mut groups, id, row.line)?;
                     if timed {
                         let text = row.extra().unwrap_or_default();
                         let stamp = timestamp::parse(text);
@@ -89,9 +91,12 @@ impl Ids {
                 ensure!(seen < MOST_IDS, "{name}: it has over {} rows; audit it in parts", format_count(MOST_IDS));
             }
         }
-        let mut groups: Vec<_> = groups.into_iter().filter(|group| !group.keys.is_empty()).collect();
+        let used = groups.into_iter().filter(|(_, keys)| keys.len() > 0);
+        let filled = used.map(|(group, keys)| Ok(Group { keys: keys.finish()?, ..group }));
+        let mut groups = filled.collect::<anyhow::Result<Vec<_>>>()?;
         groups.sort_by_key(|group| std::cmp::Reverse(group.keys.len()));
-        let mut ids = Self { name, notes: rows.notes().to_vec(), groups, bad_rows };
+        let notes = rows.notes().iter().cloned().chain(rows.closing_note()).collect();
+        let mut ids = Self { name, notes, groups, bad_rows };
         ids.refuse_if_no_ids()?;
         if let Some(first) = first_untimed {
             ensure!(
@@ -125,12 +130,12 @@ fn shown(text: &[u8]) -> String {
 }
 
 #[inline]
-fn push(groups: &mut [Group; 6], id: AnyId, line: u64) -> &mut Group {
+fn push(groups: &mut [(Group, Appender); 6], id: AnyId, line: u64) -> anyhow::Result<&mut Group> {
     let big_endian = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte));
     let (form, key) = match id {
         AnyId::Unsigned(number) => (Form::Integer, number.into()),
         AnyId::Negative(number) => {
-            groups[Form::Integer as usize].signed = true;
+            groups[Form::Integer as usize].0.signed = true;
             (Form::Integer, number.cast_unsigned().into())
         }
         AnyId::Tsid(bits) => (Form::Tsid, bits.into()),
@@ -138,14 +143,14 @@ fn push(groups: &mut [Group; 6], id: AnyId, line: u64) -> &mut Group {
         AnyId::Ulid(ulid) => (Form::Ulid, ulid.into()),
         AnyId::ObjectId(bytes) => (Form::ObjectId, big_endian(&bytes)),
         AnyId::Ksuid(bytes) => {
-            groups[Form::Ksuid as usize].tails.push(big_endian(&bytes[16..]) as u32);
+            groups[Form::Ksuid as usize].0.tails.push(big_endian(&bytes[16..]) as u32);
             (Form::Ksuid, big_endian(&bytes[..16]))
         }
     };
-    let group = &mut groups[form as usize];
-    group.lines.push(group.keys.len(), line);
-    group.keys.push(key);
-    group
+    let (group, keys) = &mut groups[form as usize];
+    group.lines.push(keys.len(), line);
+    keys.push(key)?;
+    Ok(group)
 }
 
 impl BadRows {

@@ -3,6 +3,7 @@
 //! The file is read once into [`Ids`], at 16 bytes an ID. A [`Subject`] settles how those are to be decoded, and each
 //! [`check`] then adds its figures and findings to the [`Audit`].
 
+mod appender;
 mod chance;
 mod check;
 mod epoch;

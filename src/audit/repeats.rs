@@ -1,16 +1,24 @@
 //! Finds every surplus copy of an ID, in time proportional to their number.
 //!
 //! One hash table over all the IDs would miss the cache on each. So the IDs are first dealt by hash into partitions,
-//! at 8 bytes each, and each partition is searched with a table that fits.
+//! at 8 bytes each, and each partition is searched with a table that fits. Each thread takes a share of the IDs.
+//! In a long file it takes several in turn, since going over the IDs again is cheaper than getting more memory.
 
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 
-use super::chance::mix;
 use super::ids::Group;
+use crate::stats::shards;
+use crate::system::{host, interrupt, parallel};
 
 const PARTITION_IDS: usize = 1 << 14;
 /// Dealing to more places than this misses the cache itself.
 const MOST_PARTITIONS: usize = 2048;
+const ROUND_IDS: usize = 1 << 24;
+const MOST_ROUNDS: usize = 4;
+/// Each reads all the IDs, so more would only compete for the memory bus.
+const MOST_THREADS: usize = 4;
+const BLOCK_IDS: usize = 1024;
 
 /// Positions in a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,43 +28,82 @@ pub(super) struct Repeat {
 }
 
 /// In the order of the copies.
-pub(super) fn find(group: &Group) -> Vec<Repeat> {
-    let keys = &group.keys;
-    if keys.is_sorted_by(|a, b| a < b) {
-        return Vec::new();
+pub(super) fn find(group: &Group) -> anyhow::Result<Vec<Repeat>> {
+    if group.keys.is_sorted_by(|a, b| a < b) {
+        return Ok(Vec::new());
     }
-    let count = (keys.len() / PARTITION_IDS).next_power_of_two().min(MOST_PARTITIONS);
-    let usual = keys.len() / count;
+    let rounds = group.keys.len().div_ceil(ROUND_IDS).min(MOST_ROUNDS);
+    find_in_shares(group, host::cores().min(MOST_THREADS), rounds)
+}
+
+fn find_in_shares(group: &Group, threads: usize, rounds: usize) -> anyhow::Result<Vec<Repeat>> {
+    let shares = threads * rounds;
+    let lanes: Vec<_> = (0..threads).map(|thread| thread * rounds..(thread + 1) * rounds).collect();
+    let mut repeats = parallel::map(&lanes, |lane| search_shares(group, lane.clone(), shares))?.concat();
+    repeats.sort_unstable();
+    Ok(repeats)
+}
+
+/// Which of so many shares an ID belongs to. It is asked of every ID for every share, so it is cheaper than a hash.
+#[inline]
+fn share_of(key: u128, shares: usize) -> usize {
+    let spread = ((key >> 64) as u64).wrapping_add(key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (((spread >> 32) * shares as u64) >> 32) as usize
+}
+
+fn search_shares(group: &Group, own: Range<usize>, shares: usize) -> anyhow::Result<Vec<Repeat>> {
+    let keys = &group.keys;
+    let count = (keys.len() / shares / PARTITION_IDS).next_power_of_two().min(MOST_PARTITIONS);
+    let usual = keys.len() / shares / count;
     let mut partitions: Vec<Vec<u64>> = (0..count).map(|_| Vec::with_capacity(usual + usual / 16)).collect();
     // A seed keeps any pattern in the IDs from crowding one slot. The result does not depend on it.
-    let seed = RandomState::new().hash_one(0);
-    for (index, &key) in keys.iter().enumerate() {
-        let hash = mix(mix((key >> 64) as u64 ^ seed) ^ key as u64);
-        partitions[hash as usize & (count - 1)].push(hash & !0xffff_ffff | index as u64);
-    }
-    let same = |a: usize, b: usize| keys[a] == keys[b] && group.tails.get(a) == group.tails.get(b);
-    let mut repeats = Vec::new();
-    for entries in partitions {
-        // Slots hold a place in `entries`, from 1. They are mostly empty, so that the first look nearly always ends.
-        let mut slots = vec![0u32; (entries.len() * 4).min(usual * 8).max(entries.len() + 1).next_power_of_two()];
-        let mask = slots.len() - 1;
-        for (place, &entry) in (1..).zip(&entries) {
-            let mut slot = (entry >> 32) as usize & mask;
-            loop {
-                let Some(other) = slots[slot].checked_sub(1).map(|place| entries[place as usize]) else {
-                    slots[slot] = place;
-                    break;
-                };
-                if other >> 32 == entry >> 32 && same(other as u32 as usize, entry as u32 as usize) {
-                    repeats.push(Repeat { copy: entry as u32, first: other as u32 });
-                    break;
-                }
-                slot = (slot + 1) & mask;
+    let seed = u128::from(RandomState::new().hash_one(0)) << 64;
+    let same = |a: u32, b: u32| {
+        let (a, b) = (a as usize, b as usize);
+        keys[a] == keys[b] && group.tails.get(a) == group.tails.get(b)
+    };
+    let (mut repeats, mut taken) = (Vec::new(), [0; BLOCK_IDS]);
+    for share in own {
+        interrupt::check()?;
+        for (block, start) in keys.chunks(BLOCK_IDS).zip((0..).step_by(BLOCK_IDS)) {
+            // Every position is written down and only this share's are counted, since a branch would be mispredicted.
+            let mut length = 0;
+            for (&key, index) in block.iter().zip(start..) {
+                taken[length] = index;
+                length += usize::from(share_of(key, shares) == share);
+            }
+            for &index in &taken[..length] {
+                let hash = shards::hash(keys[index] ^ seed);
+                partitions[hash as usize & (count - 1)].push(hash & !0xffff_ffff | index as u64);
             }
         }
+        for entries in &mut partitions {
+            search(entries, usual, same, &mut repeats);
+            entries.clear();
+        }
     }
-    repeats.sort_unstable();
-    repeats
+    Ok(repeats)
+}
+
+/// Each of a partition's `entries` is half of a hash above a position. Partitions have about `usual` different IDs.
+fn search(entries: &[u64], usual: usize, same: impl Fn(u32, u32) -> bool, repeats: &mut Vec<Repeat>) {
+    // Slots hold a place in `entries`, from 1. They are mostly empty, so that the first look nearly always ends.
+    let mut slots = vec![0u32; (entries.len() * 4).min(usual * 8).max(entries.len() + 1).next_power_of_two()];
+    let mask = slots.len() - 1;
+    for (place, &entry) in (1..).zip(entries) {
+        let mut slot = (entry >> 32) as usize & mask;
+        loop {
+            let Some(other) = slots[slot].checked_sub(1).map(|place| entries[place as usize]) else {
+                slots[slot] = place;
+                break;
+            };
+            if other >> 32 == entry >> 32 && same(other as u32, entry as u32) {
+                repeats.push(Repeat { copy: entry as u32, first: other as u32 });
+                break;
+            }
+            slot = (slot + 1) & mask;
+        }
+    }
 }
 
 /// How many copies belong to a run of rows that repeats an earlier run, row for row.
@@ -68,11 +115,13 @@ pub(super) fn mirrored(repeats: &[Repeat]) -> usize {
 #[test]
 fn agrees_with_a_plain_map() {
     use super::ids::Form;
-    let keys: Vec<u128> = (0..100_000).map(|index| u128::from(mix(index) % 70_000) << (index % 2 * 64)).collect();
+    let keys: Vec<u128> =
+        (0..100_000).map(|index| u128::from(shards::mix(index) % 70_000) << (index % 2 * 64)).collect();
     let mut firsts = std::collections::HashMap::new();
     let all = (0..).zip(&keys).map(|(copy, key)| Repeat { copy, first: *firsts.entry(*key).or_insert(copy) });
     let expected: Vec<_> = all.filter(|repeat| repeat.copy != repeat.first).collect();
     let lines = super::lines::Lines::default();
     let group = Group { form: Form::Uuid, keys, tails: vec![], stamps: vec![], signed: false, lines };
-    assert!(expected.len() > 10_000 && find(&group) == expected);
+    assert!(expected.len() > 10_000 && find(&group).unwrap() == expected);
+    assert_eq!(find_in_shares(&group, 3, MOST_ROUNDS).unwrap(), expected);
 }

@@ -36,7 +36,7 @@ pub(crate) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn new(ids: &'a Ids, options: Options) -> Self {
+    pub(crate) fn new(ids: &'a Ids, options: Options) -> anyhow::Result<Self> {
         let find = |form| ids.groups.iter().find(|group| group.form == form);
         let integers = find(Form::Integer);
         let counters_end = integers.map_or(0, |group| counters_end(group, options.layout.is_some()));
@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
         };
         let bar = crate::system::progress::bar("comparing", None);
         bar.set_position(ids.count());
-        Self {
+        Ok(Self {
             ids,
             tsid: options.layout.clone().unwrap_or_else(Layout::tsid),
             options,
@@ -62,8 +62,8 @@ impl<'a> Subject<'a> {
             epoch,
             counters_end,
             versions: find(Form::Uuid).map(|group| Versions::in_use(&group.keys)).unwrap_or_default(),
-            repeats: ids.groups.iter().map(repeats::find).collect(),
-        }
+            repeats: ids.groups.iter().map(repeats::find).collect::<Result<_, _>>()?,
+        })
     }
 
     /// The keys of the commonest form, in file order and without their copies. `None` if no store takes that form.

@@ -31,7 +31,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
     /// A column of creation times, to infer a Snowflake's epoch or a counter's rate
-    #[arg(long, value_name = "NAME", alias = "timestamp-column")]
+    #[arg(long, value_name = "NAME")]
     time_column: Option<String>,
     /// Test the spread over this many shards [default: 4, 8, 16 and 64]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = clap::value_parser!(u64).range(2..=65_536))]
@@ -65,7 +65,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let rows = RowReader::open(&args.file, Columns { id: args.column.as_deref(), extra: args.time_column.as_deref() })?;
     let ids = Ids::read(rows, args.time_column.is_some())?;
     let now_unix_ms = jiff::Timestamp::now().as_millisecond();
-    let subject = Subject::new(&ids, Options { layout, shards: args.shards, now_unix_ms });
+    let subject = Subject::new(&ids, Options { layout, shards: args.shards, now_unix_ms })?;
     let mut audit = audit::examine(&subject)?;
     if let Some(engine) = args.engine {
         audit.cost = Some(cost(args, engine, &subject, &audit)?);

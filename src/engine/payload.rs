@@ -29,11 +29,6 @@ impl Payloads {
 
 /// A hash in which every bit of the key counts: the `splitmix64` finaliser over each half.
 pub(super) fn scramble(key: u128) -> u64 {
-    let mix = |word: u64| {
-        let word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        word ^ word >> 31
-    };
+    let mix = |word: u64| crate::stats::shards::mix(word.wrapping_add(0x9e37_79b9_7f4a_7c15));
     mix(mix((key >> 64) as u64) ^ key as u64)
 }

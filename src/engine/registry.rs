@@ -1,9 +1,9 @@
 //! The engines, by name.
 
-use std::fmt;
 use std::str::FromStr;
 
 use super::{Settings, Store, redb, served, sled, sqlite};
+use crate::by_name::known_by_name;
 use crate::server::{Family, Servers};
 
 /// What is known of an engine before a store is opened.
@@ -91,25 +91,7 @@ impl Engine {
     }
 }
 
-impl PartialEq for Engine {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
-
-impl Eq for Engine {}
-
-impl fmt::Debug for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+known_by_name!(Engine);
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no engine `{}`; use one of {}", .0.escape_debug(), names())]

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Context, conditions};
+use crate::advice::is_server;
 use crate::advice::projection::{self, Effort, Workload};
-use crate::advice::{is_server, parallel};
 use crate::fleet::{FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::model::{Engine, Quantity, Table};
@@ -12,6 +12,7 @@ use crate::report::wording::counted;
 use crate::results::{Better, Case, Measurement, Metric, Place, Source};
 use crate::scenario::{self, Scenario};
 use crate::stats::{self, shards};
+use crate::system::parallel;
 use crate::system::{interrupt, progress};
 use crate::units::{format_count, format_duration, format_size};
 

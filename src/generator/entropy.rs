@@ -34,22 +34,29 @@ pub trait Entropy {
     }
 }
 
-impl<E: Entropy + ?Sized> Entropy for Arc<E> {
-    #[inline]
-    fn next_u64(&self) -> Result<u64, GenerateError> {
-        (**self).next_u64()
-    }
+macro_rules! through_pointer {
+    ($pointer:ty) => {
+        impl<E: Entropy + ?Sized> Entropy for $pointer {
+            #[inline]
+            fn next_u64(&self) -> Result<u64, GenerateError> {
+                (**self).next_u64()
+            }
 
-    #[inline]
-    fn next_u128(&self) -> Result<u128, GenerateError> {
-        (**self).next_u128()
-    }
+            #[inline]
+            fn next_u128(&self) -> Result<u128, GenerateError> {
+                (**self).next_u128()
+            }
 
-    #[inline]
-    fn fill(&self, words: &mut [u64]) -> Result<(), GenerateError> {
-        (**self).fill(words)
-    }
+            #[inline]
+            fn fill(&self, words: &mut [u64]) -> Result<(), GenerateError> {
+                (**self).fill(words)
+            }
+        }
+    };
 }
+
+through_pointer!(&E);
+through_pointer!(Arc<E>);
 
 /// Cryptographically strong bits: AES-128 in counter mode, buffered for each thread.
 ///

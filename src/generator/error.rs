@@ -51,7 +51,8 @@ pub enum GenerateError {
     /// The clock reads later than the time field can hold.
     #[error("the layout's time field has run out; use a later epoch, a longer tick or more time bits")]
     TimeUsedUp,
-    /// The clock has passed the time that the generator's lease or state file reserves.
+    /// Tells a leased generator to wait for its renewal. It never reaches a caller, and is not public interface.
+    #[doc(hidden)]
     #[error("the time reserved for this machine number has run out; check the lease service or the state file")]
     NotRenewed,
     /// A counter reached its highest value.

@@ -1,12 +1,11 @@
 //! The registry of schemes. A new scheme is a file with an [`Entry`], and a line in [`Scheme::ALL`].
 
-use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{BuildError, Entropy, GenerateError, OnRollback};
 use super::{auto_increment, sequential_128, snowflake, ulid, uuid_v4, uuid_v7, uuid_v7_random, uuid_v7_subms};
+use crate::by_name::known_by_name;
 use crate::clock::Clock;
 use crate::id::{KeyWidth, Layout};
 
@@ -212,28 +211,4 @@ impl FromStr for Scheme {
     }
 }
 
-impl fmt::Display for Scheme {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Debug for Scheme {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl PartialEq for Scheme {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
-
-impl Eq for Scheme {}
-
-impl Hash for Scheme {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name().hash(state);
-    }
-}
+known_by_name!(Scheme);

@@ -28,7 +28,7 @@ pub struct Lease<C = SystemClock> {
 
 #[derive(Clone, Debug)]
 enum Source {
-    #[cfg(feature = "lease")]
+    #[cfg(any(feature = "etcd", feature = "zookeeper"))]
     Pool(Box<super::pool::Address>),
     #[cfg(feature = "state-file")]
     StateFile { path: PathBuf, machine: u64 },
@@ -42,7 +42,7 @@ impl Lease {
     ///
     /// # Errors
     /// The URL is malformed. Nothing is contacted yet.
-    #[cfg(feature = "lease")]
+    #[cfg(any(feature = "etcd", feature = "zookeeper"))]
     pub fn pool(url: &str) -> Result<Self, LeaseError> {
         let address = super::pool::Address::parse(url)?;
         let ttl = address.ttl.unwrap_or(Duration::from_secs(10));
@@ -104,7 +104,7 @@ impl<C: Clock + Send + Sync + 'static> Lease<C> {
         };
         let request = Request { layout, clock: &*clock, ttl, timeout, started: Instant::now() };
         let claim = match source {
-            #[cfg(feature = "lease")]
+            #[cfg(any(feature = "etcd", feature = "zookeeper"))]
             Source::Pool(address) => rehearse(0).and_then(|_| super::pool::claim(&address, &request))?,
             #[cfg(feature = "state-file")]
             Source::StateFile { path, machine } => {

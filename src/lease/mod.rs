@@ -8,7 +8,7 @@ mod error;
 mod holding;
 mod keeper;
 mod leased;
-#[cfg(feature = "lease")]
+#[cfg(any(feature = "etcd", feature = "zookeeper"))]
 mod pool;
 mod record;
 #[cfg(feature = "state-file")]

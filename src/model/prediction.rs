@@ -135,6 +135,8 @@ pub(crate) struct Prediction {
     pub simulated_rows: u64,
     /// Sentences that a reader needs beside the figures.
     pub notes: Vec<String>,
+    /// Whether cache misses are so far from the real engine's that schemes must not be ranked by them.
+    pub misses_mislead: bool,
     figures: [Figure; Quantity::ALL.len()],
 }
 
@@ -155,9 +157,10 @@ impl Prediction {
         };
         let rows = outlooks[0].rows.round() as u64;
         let mut notes = notes(table);
-        notes.extend(Quantity::ALL.into_iter().filter_map(weakness).map(str::to_owned));
+        notes.extend(Quantity::ALL.into_iter().filter_map(weakness).map(|weakness| weakness.note.to_owned()));
         notes.dedup();
-        Self { table: *table, rows, simulated_rows, notes, figures: Quantity::ALL.map(figure) }
+        let misses_mislead = weakness(Quantity::ReadsPerRow).is_some_and(|weakness| weakness.misleads);
+        Self { table: *table, rows, simulated_rows, notes, misses_mislead, figures: Quantity::ALL.map(figure) }
     }
 
     /// Takes away every figure that depends on the cache or on checkpoints.

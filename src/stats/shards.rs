@@ -7,7 +7,12 @@ pub(crate) fn by_modulo(keys: impl IntoIterator<Item = u128>, shards: usize) -> 
 
 /// The shard is the remainder of a hash of the whole key.
 pub(crate) fn by_hash(keys: impl IntoIterator<Item = u128>, shards: usize) -> Option<f64> {
-    by_modulo(keys.into_iter().map(|key| mix(mix((key >> 64) as u64) ^ key as u64).into()), shards)
+    by_modulo(keys.into_iter().map(|key| hash(key).into()), shards)
+}
+
+#[inline]
+pub(crate) fn hash(key: u128) -> u64 {
+    mix(mix((key >> 64) as u64) ^ key as u64)
 }
 
 /// Each shard has a range that holds an equal part of the `stored` keys. The share is of the `new` ones.
@@ -27,7 +32,8 @@ fn busiest(placed: impl Iterator<Item = usize>, shards: usize) -> Option<f64> {
 }
 
 /// The finaliser of `SplitMix64`: every bit of the input moves every bit of the output.
-fn mix(mut word: u64) -> u64 {
+#[inline]
+pub(crate) fn mix(mut word: u64) -> u64 {
     word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     word ^ (word >> 31)

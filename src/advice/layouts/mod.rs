@@ -6,12 +6,12 @@ use std::time::Duration;
 
 pub(crate) use space::{Constraints, YEAR_MS, day, disorder, usual_machines};
 
-use super::parallel;
 use super::projection::{self, Effort, Workload};
 use crate::fleet::{FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::id::{Layout, date};
 use crate::model::{Estimate, Quantity, Table};
+use crate::system::parallel;
 use crate::units::format_duration;
 
 /// The model's error in a count of leaves.

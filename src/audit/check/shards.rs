@@ -1,9 +1,10 @@
 //! How evenly the IDs would spread over shards, by remainder and by hash.
 
 use crate::audit::Subject;
-use crate::audit::chance::{CERTAIN, mix, surprise};
+use crate::audit::chance::{CERTAIN, surprise};
 use crate::audit::words::percent;
 use crate::results::audit::{Audit, Finding, Shards};
+use crate::stats;
 
 /// The first is the one that is reported, unless only another is skewed. Each divides the last.
 const USUAL: [u64; 4] = [16, 8, 4, 64];
@@ -29,7 +30,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
                 None => key,
             };
             modulo[shard(number)] += 1;
-            hash[shard(mix(mix((key >> 64) as u64) ^ key as u64).into())] += 1;
+            hash[shard(stats::shards::hash(key).into())] += 1;
         }
     }
     let total = audit.ids;

@@ -1,6 +1,6 @@
 //! InnoDB: rows live in the key's tree. See `btr0cur.cc` and `btr0btr.cc` in MariaDB's or MySQL's source.
 
-use super::{Order, Spec};
+use super::{Order, Spec, Weakness};
 use crate::model::index::index;
 use crate::model::outlook::Work;
 use crate::model::pool::{Eviction, Pool};
@@ -53,14 +53,14 @@ pub(super) static INNODB: Spec = Spec {
     weakness,
 };
 
-fn weakness(_: &Table, quantity: Quantity, _: bool) -> Option<&'static str> {
+fn weakness(_: &Table, quantity: Quantity, _: bool) -> Option<Weakness> {
     match quantity {
         Quantity::IndexBytes | Quantity::SecondaryBytes | Quantity::TotalBytes => {
-            Some("InnoDB's files also hold pages that it has reserved and not yet used.")
+            Some(Weakness::mild("InnoDB's files also hold pages that it has reserved and not yet used."))
         }
-        _ => quantity.follows_cache().then_some(
+        _ => quantity.follows_cache().then_some(Weakness::mild(
             "InnoDB frees and flushes pages on a timer, so its misses and writes vary with the speed of the load.",
-        ),
+        )),
     }
 }
 

@@ -7,13 +7,13 @@ mod sled;
 mod sqlite;
 mod sqlite_cells;
 
-use std::fmt;
 use std::str::FromStr;
 
 use super::index::Index;
 use super::outlook::Work;
 use super::pool::{Eviction, Pool};
 use super::{Quantity, Table};
+use crate::by_name::known_by_name;
 
 /// A value, or why the model has none.
 pub(super) type Known<T> = Result<T, &'static str>;
@@ -57,7 +57,20 @@ pub(super) struct Spec {
     pub bytes_written: fn(&Table, &Work) -> Known<f64>,
     /// Why a figure is known to be further from the real engine's than the others, if it is. `spills` is whether the
     /// pages being written have outgrown the cache.
-    pub weakness: fn(&Table, Quantity, bool) -> Option<&'static str>,
+    pub weakness: fn(&Table, Quantity, bool) -> Option<Weakness>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Weakness {
+    pub note: &'static str,
+    /// So far out that schemes must not be ranked by it.
+    pub misleads: bool,
+}
+
+impl Weakness {
+    const fn mild(note: &'static str) -> Self {
+        Self { note, misleads: false }
+    }
 }
 
 /// One of [`Engine::ALL`].
@@ -96,25 +109,7 @@ impl Engine {
     }
 }
 
-impl PartialEq for Engine {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
-
-impl Eq for Engine {}
-
-impl fmt::Debug for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+known_by_name!(Engine);
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no model of `{}`; use one of {}", crate::id::excerpt(.0), names())]

@@ -1,6 +1,6 @@
 //! redb: a copy-on-write tree. See `btree_mutator.rs` and `cached_file.rs` in its source.
 
-use super::{Order, Spec};
+use super::{Order, Spec, Weakness};
 use crate::model::index::index;
 use crate::model::pool::{Eviction, Pool};
 use crate::model::table::COLUMN_BYTES;
@@ -43,11 +43,12 @@ pub(super) static REDB: Spec = Spec {
     weakness,
 };
 
-fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<&'static str> {
+fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<Weakness> {
     /// redb divides its cache into 131 parts, and with only a few pages in each it evicts busy ones.
     const SMALL_CACHE_PAGES: u64 = 1024;
-    ((spills || table.cache_pages() <= SMALL_CACHE_PAGES) && quantity.follows_cache())
-        .then_some("Short of cache, redb reads and writes more than the model says: often half as much again.")
+    ((spills || table.cache_pages() <= SMALL_CACHE_PAGES) && quantity.follows_cache()).then_some(Weakness::mild(
+        "Short of cache, redb reads and writes more than the model says: often half as much again.",
+    ))
 }
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::sqlite_cells::{Cells, PAGE_BYTES, varint_bytes};
-use super::{Order, Spec};
+use super::{Order, Spec, Weakness};
 use crate::id::KeyWidth;
 
 use crate::model::index::index;
@@ -49,12 +49,15 @@ pub(super) static ROWID: Spec = Spec {
     ..CLUSTERED
 };
 
-fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<&'static str> {
+fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<Weakness> {
     let row = Row { key: u64::MAX.into(), number: 1 };
     let compares_overflow =
         table.engine.name() == CLUSTERED.name && Cells::new(table, Order::Key, false).size(row).1 > 0;
-    (compares_overflow && spills && quantity.follows_cache()).then_some(
-"SQLite reads a row's overflow page to compare its key, which the model leaves out: misses can be several times these.")
+    (compares_overflow && spills && quantity.follows_cache()).then_some(Weakness {
+        note: "SQLite reads a row's overflow page to compare its key, which the model leaves out: \
+               misses can be several times these.",
+        misleads: true,
+    })
 }
 
 /// The rollback journal. Each commit also changes the file's first page.

@@ -1,10 +1,9 @@
-//! Runs independent predictions side by side.
+//! Runs independent pieces of work side by side.
 
-use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
-/// Each holds a tree of its own, so memory sets the limit.
+/// Each may hold a tree of its own, so memory sets the limit.
 const MOST_THREADS: usize = 8;
 
 /// The results are in the order of `items`. After an error no further item is started.
@@ -24,7 +23,7 @@ pub(crate) fn map<T: Sync, U: Send>(
         }
         done
     };
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS).min(items.len());
+    let threads = super::host::cores().min(MOST_THREADS).min(items.len());
     let mut done = thread::scope(|scope| {
         // A thread that cannot start leaves its share to the others.
         let others: Vec<_> =
