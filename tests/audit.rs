@@ -261,3 +261,77 @@ fn bad_rows_are_not_taken_for_headings_or_frames() {
         assert_eq!(json!([found["ids"], finding(&found, "unreadable-rows")["lines"]]), json!([2, lines]), "{file:?}");
     }
 }
+
+#[test]
+fn what_only_looks_rounded_is_advice() {
+    let quiet = |index: u64| (AGES_MS[1] + index * 5003) << 22 | 4096;
+    let retried = list((0..200).flat_map(|index| vec![quiet(index); 1 + usize::from(index % 10 == 0)]));
+    let upgraded = list((0..600).map(|index| quiet(index) | (index % 2 * u64::from(index >= 200))));
+    let windows_clock = list((1..=50u64).map(|index| 1_780_000_000_000_000_000 + index * index * 700));
+    let whole_seconds = list((0..5000u64).map(|index| 1_780_000_000_000_000_000 + index * 61_000_000_000));
+    let twitter = "--layout twitter";
+    for (flags, file) in [(twitter, retried), (twitter, upgraded), ("", windows_clock), ("", whole_seconds)] {
+        let found = audit(flags, file);
+        assert!(has(&found, "rounding-unclear") && !has(&found, "float-rounding"), "{}", found["findings"]);
+    }
+}
+
+#[test]
+fn one_stray_time_moves_neither_the_rate_nor_the_end() {
+    let row = |index: u64, time: u64| format!("{},{time}", 2_000_000_000 + index * 10);
+    let table = |odd: u64, time: u64| {
+        let rows = (0..1000).map(|index| row(index, if index == odd { time } else { 1_704_067_200 + index * 60 }));
+        audit("--time-column at", format!("id,at\n{}", list(rows)))
+    };
+    let (clean, default_date, touched) = (table(1000, 0), table(0, 100_000_000), table(3, 1_704_067_200 + 60_000));
+    assert_eq!(finding(&default_date, "stray-times")["lines"], json!([2]));
+    for found in [&default_date, &touched] {
+        assert_eq!(
+            found["space"]["runs_out"].as_str().unwrap()[..4],
+            clean["space"]["runs_out"].as_str().unwrap()[..4]
+        );
+    }
+    assert!(clean["time"]["peak_per_second"].is_null(), "whole minutes say nothing of a second");
+    assert_eq!(clean["column"], "id");
+
+    let mut ids = uuids(3000, 0);
+    ids[100] = Builder::from_unix_timestamp_millis(1_700_003_600_000, &[0; 10]).into_uuid();
+    let found = audit("", list(ids));
+    assert_eq!(json!([found["fleet"]["rate"], found["order"]["late_share"]]), json!([100, 0.0]));
+    assert!(has(&found, "stray-times") && !has(&found, "sorted"));
+}
+
+#[test]
+fn coarse_or_local_timestamps_do_not_pass_for_another_epoch() {
+    let ids = snowflakes(AGES_MS[0], &[3, 4], 5000.0, 500);
+    let file = |stamp: &dyn Fn(u64) -> u64| {
+        format!("id,at\n{}", list(ids.iter().map(|id| format!("{id},{}", stamp(id >> 22)))))
+    };
+    let by_minute = audit("--time-column at --layout twitter", file(&|ms| (ms + TWITTER_EPOCH_MS) / 60_000 * 60));
+    assert!(!has(&by_minute, "layout-mismatch"));
+    let local = audit("--time-column at", file(&|ms| ms + TWITTER_EPOCH_MS + 8 * 3_600_000));
+    assert!(finding(&local, "layout-unknown")["evidence"].as_str().unwrap().contains("--layout twitter"));
+    let given = audit("--time-column at --epoch 2024-01-01", file(&|ms| ms + TWITTER_EPOCH_MS));
+    assert!(has(&given, "layout-mismatch") && given["layout"]["source"] == "given");
+}
+
+#[test]
+fn a_counter_may_be_negative_or_sorted_as_text() {
+    let found = audit("", list(-500..500));
+    assert_eq!(
+        json!([found["gaps"]["lowest"], found["gaps"]["count"], found["order"]["sorted"]]),
+        json!(["-500", 0, true])
+    );
+    assert!(!has(&found, "mixed-schemes") && !has(&found, "layout-unknown"));
+
+    let mut texts: Vec<_> = (1..300).map(|id| id.to_string()).collect();
+    texts.sort();
+    assert!(finding(&audit("", list(texts)), "sorted")["message"].as_str().unwrap().contains("as text"));
+    assert!(has(&audit("--layout twitter", list(1..999)), "layout-mismatch"));
+}
+
+#[test]
+fn an_array_on_one_line_is_placed_by_element() {
+    let found = audit("", r#"[{"id":1},{"id":2},{"id":null},{"id":2}]"#);
+    assert_eq!(json!([found["repeated_ids"][0]["lines"], found["unreadable_rows"][0]["line"]]), json!([[2, 4], 3]));
+}

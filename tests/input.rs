@@ -43,6 +43,13 @@ fn ordinary_exports_read_as_a_clean_list_does() {
         "[\n {\"user\": {\"id\": 1}, \"id\": <},\n {\"id\": >, \"tags\": [1]},\n]\n",
         "{\"_id\":{\"$numberLong\":\"<\"}}\n{\"_id\":{\"$numberLong\":\">\"}}\n",
         "[\"a\",<]\n[\"b\",>]\n",
+        "[[\"name\",\"id\"],[\"a\",<],[\"b\",>]]",
+        "{\"requestId\":7,\"hits\":{\"total\":{\"value\":2},\"hits\":[{\"_id\":<},{\"_id\":>}]},\"took\":5}",
+        "id\ttext\n<\t\"To be\n>\tmonitor 27\"\n",
+        "id\ttext\n<\t\"two\nlines\"\n>\tx\n",
+        "0\n<\n>\n",
+        "ID\n----------\n<\n>\n\n2 rows selected.\n",
+        "<\ta\n>\tb\n\\.\n",
         "{\"ids\": [<, >], \"next_cursor\": 0}",
         "{\"errors\": [ ],\n \"data\": [{\"id\": \"<\"}, {\"id\": \">\"}],\n \"meta\": {\"pages\": [1]}}\n",
     ] {
@@ -71,6 +78,7 @@ fn a_column_is_chosen_by_name_or_number() {
     assert_refused(idbench("decode - --column nope").write_stdin(file.clone()), &["`nope`", "`User ID`"]);
     assert_eq!(read("--column user_id", file.clone()), IDS);
     assert_eq!(read("--column 2", file), IDS);
+    assert_eq!(read("--column 3", fill("x\tid\n1\ta\t<\n2\tb\t>\n")), IDS);
 }
 
 #[test]
@@ -87,6 +95,15 @@ fn stops_at_the_first_bad_row_and_names_its_line() {
         ("{\"id\":2,\"data\":[<,>]}", &["jq .data", "--column"]),
         ("{\"columns\":[\"id\"],\"rows\":[[<],[>]]}", &["several arrays", "jq .rows"]),
         ("{\"data\":[<,>]", &["does not end"]),
+        ("{\"page\":1,\"data\":[{\"id\":<}]}\n{\"page\":2,\"data\":[{\"id\":7}]}\n", &["jq .data"]),
+        ("[<,null,>]", &["element 2"]),
+        ("id\n<\n--\n>\n", &["line 3"]),
+        ("\"id\"\t\"x\"\n\"1\"\t<\t\"a\"\n\"2\"\t>\t\"b\"\n", &["row names"]),
+        ("id  name\n--  ----\n<  ann\n>  bob\n", &["spaces", "CSV"]),
+        ("1\t1780000000\n2\t1780000005\n2\t1780000009\n", &["more than one column"]),
+        ("orderid,customer_id\n1,7\n2,7\n", &["`orderid`", "`customer_id`"]),
+        ("order_number,customer_id\n1,7\n2,7\n", &["`order_number`", "`customer_id`"]),
+        ("order_id,customer_id\nORD-1,7\nORD-2,7\n", &["`order_id`", "`customer_id`"]),
         ("1,001\n1,002\n", &["one number or several columns"]),
         ("id,name\n", &["a header but no IDs"]),
         ("[]", &["no IDs"]),

@@ -2,6 +2,7 @@
 
 use super::chance::{quantile, sample};
 use super::ids::{Group, NO_TIME};
+use super::times::grain_ms;
 use super::words::date;
 use crate::id::{Layout, Role};
 use crate::results::audit::Epoch;
@@ -28,9 +29,10 @@ pub(super) fn infer(group: &Group, least: u64, given: Option<&Layout>) -> Option
     if rows.is_empty() {
         return None;
     }
-    // Timestamps cut to the second are half a second early on average.
-    let cut = if rows.iter().all(|(_, stamp)| stamp % 1000 == 0) { 500 } else { 0 };
+    let grain = grain_ms(&rows.iter().map(|&(_, stamp)| stamp).collect::<Vec<_>>());
     let epoch = |(unix_ms, spread_ms): (i64, u64), tick_ms, bits_below_time| {
+        // Timestamps that were cut are half their unit early on average. Rows made on a timer only look cut.
+        let cut = if spread_ms > grain as u64 / 2 { grain } else { grain.min(1000) } / 2;
         let unix_ms = unix_ms.saturating_add(if spread_ms > tick_ms { cut } else { 0 });
         Epoch { unix_ms, date: date(unix_ms), spread_ms, tick_ms, bits_below_time, preset: None }
     };
@@ -42,7 +44,8 @@ pub(super) fn infer(group: &Group, least: u64, given: Option<&Layout>) -> Option
     };
     let span_ms = fit(&rows, |_| 0).1;
     let keeps_step = |epoch: &Epoch| {
-        epoch.spread_ms <= SLACK_MS.max(span_ms / 100) && crate::id::date::WRITABLE_MS.contains(&epoch.unix_ms)
+        epoch.spread_ms <= SLACK_MS.max(span_ms / 100).max(grain as u64)
+            && crate::id::date::WRITABLE_MS.contains(&epoch.unix_ms)
     };
     if let Some(layout) = given {
         return Some(under(layout)).filter(keeps_step);

@@ -14,6 +14,8 @@ use crate::units::format_count;
 
 /// Positions are kept in 32 bits.
 const MOST_IDS: u64 = 4_000_000_000;
+/// A millisecond Snowflake passes this in its first five minutes, and few counters ever do.
+pub(super) const COUNTERS_END: u64 = 1 << 40;
 const MOST_LISTED_ROWS: usize = 1000;
 /// In place of a timestamp that could not be read.
 pub(super) const NO_TIME: i64 = i64::MIN;
@@ -50,6 +52,8 @@ pub(super) struct BadRows {
 
 pub(crate) struct Ids {
     pub(super) name: String,
+    pub(super) column: Option<String>,
+    pub(super) counts_elements: bool,
     pub(super) notes: Vec<String>,
     /// None is empty, and the largest is first.
     pub(super) groups: Vec<Group>,
@@ -95,8 +99,9 @@ impl Ids {
         let filled = used.map(|(group, keys)| Ok(Group { keys: keys.finish()?, ..group }));
         let mut groups = filled.collect::<anyhow::Result<Vec<_>>>()?;
         groups.sort_by_key(|group| std::cmp::Reverse(group.keys.len()));
-        let notes = rows.notes().iter().cloned().chain(rows.closing_note()).collect();
-        let mut ids = Self { name, notes, groups, bad_rows };
+        let notes = rows.notes().iter().cloned().chain(rows.closing_notes()).collect();
+        let (column, counts_elements) = (rows.column().map(str::to_owned), rows.counts_elements());
+        let mut ids = Self { name, column, counts_elements, notes, groups, bad_rows };
         ids.refuse_if_no_ids()?;
         if let Some(first) = first_untimed {
             ensure!(
@@ -180,6 +185,13 @@ impl Group {
     #[inline]
     pub(super) fn magnitude(&self, key: u128) -> u64 {
         if self.signed { (key as i64).unsigned_abs() } else { key as u64 }
+    }
+
+    /// A number that sorts as the ID does. Small negative ones, such as a counter's, come before zero, and a
+    /// Snowflake that has overflowed into the sign bit stays after the rest.
+    #[inline]
+    pub(super) fn ordinal(&self, key: u128) -> u128 {
+        if self.signed { (key as u64).wrapping_add(COUNTERS_END).into() } else { key }
     }
 
     /// The ID at `index`, in the usual spelling of its form.

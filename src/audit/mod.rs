@@ -11,6 +11,7 @@ mod ids;
 mod lines;
 mod repeats;
 mod subject;
+mod times;
 mod timestamp;
 mod versions;
 mod words;
@@ -21,12 +22,15 @@ pub(crate) use subject::{Options, Subject};
 use crate::results::audit::Audit;
 
 const FORMAT_VERSION: u32 = 1;
+/// Advice that goes before the rest.
+const URGENT: [&str; 3] = ["running-out", "rounding-unclear", "layout-mismatch"];
 
 pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
     let ids = subject.ids;
     let mut audit = Audit {
         format_version: FORMAT_VERSION,
         file: ids.name.clone(),
+        column: ids.column.clone(),
         ids: ids.count(),
         notes: ids.notes.clone(),
         ..Audit::default()
@@ -37,6 +41,9 @@ pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
         check(subject, &mut audit);
         bar.inc(1);
     }
-    audit.findings.sort_by_key(|finding| finding.severity);
+    audit.findings.sort_by_key(|finding| (finding.severity, !URGENT.contains(&finding.code)));
+    if ids.counts_elements && audit.findings.iter().any(|finding| !finding.lines.is_empty()) {
+        audit.notes.push("the array is all on one line, so \"line 5\" means its fifth element".to_owned());
+    }
     Ok(audit)
 }

@@ -1,15 +1,16 @@
 //! The IDs, with how they are to be decoded.
 
+use std::ops::RangeInclusive;
+
 use super::chance::{quantile, sample};
-use super::epoch;
-use super::ids::{Form, Group, Ids};
+use super::ids::{COUNTERS_END, Form, Group, Ids, NO_TIME};
 use super::repeats::{self, Repeat};
 use super::versions::Versions;
+use super::{epoch, times};
 use crate::id::{KeyWidth, Layout};
 use crate::results::audit::Epoch;
 
-/// A millisecond Snowflake passes this in its first five minutes, and few counters ever do.
-const COUNTERS_END: u64 = 1 << 40;
+const TIME_SAMPLE: usize = 10_000;
 /// Clocks may be this far ahead before their IDs count as from the future.
 pub(super) const CLOCK_SLACK_MS: i64 = 300_000;
 const GREGORIAN_EPOCH_MS: i64 = -12_219_292_800_000;
@@ -17,6 +18,8 @@ const KSUID_EPOCH_S: i64 = 1_400_000_000;
 
 pub(crate) struct Options {
     pub(crate) layout: Option<Layout>,
+    /// Otherwise the layout has only the epoch that came with it.
+    pub(crate) epoch_given: bool,
     pub(crate) shards: Option<u64>,
     pub(crate) now_unix_ms: i64,
 }
@@ -32,6 +35,11 @@ pub(crate) struct Subject<'a> {
     pub(super) versions: Versions,
     /// For each group.
     pub(super) repeats: Vec<Vec<Repeat>>,
+    /// Where nearly all the IDs' own times lie, and nearly all the timestamps.
+    pub(super) usual_times: RangeInclusive<i64>,
+    pub(super) usual_stamps: RangeInclusive<i64>,
+    pub(super) stamp_grain_ms: i64,
+    has_negatives: bool,
     tsid: Layout,
 }
 
@@ -44,7 +52,8 @@ impl<'a> Subject<'a> {
         let layout = match (options.layout.clone(), &epoch) {
             // A list of fields comes with the default epoch, which its user need not have meant.
             (Some(layout), Some(epoch))
-                if layout.epoch_unix_ms() == Layout::default().epoch_unix_ms()
+                if !options.epoch_given
+                    && layout.epoch_unix_ms() == Layout::default().epoch_unix_ms()
                     && !epoch::agrees(epoch, layout.epoch_unix_ms()) =>
             {
                 layout.with_epoch_unix_ms(epoch.unix_ms).ok()
@@ -54,7 +63,7 @@ impl<'a> Subject<'a> {
         };
         let bar = crate::system::progress::bar("comparing", None);
         bar.set_position(ids.count());
-        Ok(Self {
+        let mut subject = Self {
             ids,
             tsid: options.layout.clone().unwrap_or_else(Layout::tsid),
             options,
@@ -63,7 +72,38 @@ impl<'a> Subject<'a> {
             counters_end,
             versions: find(Form::Uuid).map(|group| Versions::in_use(&group.keys)).unwrap_or_default(),
             repeats: ids.groups.iter().map(repeats::find).collect::<Result<_, _>>()?,
-        })
+            usual_times: i64::MIN..=i64::MAX,
+            usual_stamps: i64::MIN..=i64::MAX,
+            stamp_grain_ms: 1,
+            has_negatives: integers.is_some_and(|group| group.signed),
+        };
+        let stamps = subject.sample_times(|group, index| group.stamps.get(index).copied().filter(|&at| at != NO_TIME));
+        subject.stamp_grain_ms = times::grain_ms(&stamps);
+        subject.usual_stamps = times::usual(stamps);
+        subject.usual_times =
+            times::usual(subject.sample_times(|group, index| subject.unix_ms(group.form, group.keys[index])));
+        Ok(subject)
+    }
+
+    /// From each form in proportion, and none from the future.
+    fn sample_times(&self, time: impl Fn(&Group, usize) -> Option<i64>) -> Vec<i64> {
+        let stride = (self.ids.count() as usize).div_ceil(TIME_SAMPLE);
+        let rows = self.ids.groups.iter().flat_map(|group| {
+            sample(group.keys.len(), group.keys.len().div_ceil(stride)).map(move |index| (group, index))
+        });
+        rows.filter_map(|(group, index)| time(group, index)).filter(|&unix_ms| !self.is_future(unix_ms)).collect()
+    }
+
+    /// Whether an integer is too near zero to be a Snowflake.
+    #[inline]
+    pub(super) fn is_small(&self, id: u64) -> bool {
+        id < self.counters_end || (self.has_negatives && id.wrapping_neg() <= COUNTERS_END && id != 0)
+    }
+
+    /// Whether an ID's own time is one of the few that are far from the rest, or in the future.
+    #[inline]
+    pub(super) fn is_stray(&self, unix_ms: i64) -> bool {
+        self.is_future(unix_ms) || !self.usual_times.contains(&unix_ms)
     }
 
     /// The keys of the commonest form, in file order and without their copies. `None` if no store takes that form.
@@ -86,7 +126,7 @@ impl<'a> Subject<'a> {
     /// The known layout, if this ID is one of its.
     #[inline]
     pub(super) fn layout_of(&self, form: Form, key: u128) -> Option<&Layout> {
-        let is_snowflake = form == Form::Tsid || (form == Form::Integer && key as u64 >= self.counters_end);
+        let is_snowflake = form == Form::Tsid || (form == Form::Integer && !self.is_small(key as u64));
         self.layout.as_ref().filter(|layout| is_snowflake && layout.holds(key as u64))
     }
 

@@ -65,7 +65,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let rows = RowReader::open(&args.file, Columns { id: args.column.as_deref(), extra: args.time_column.as_deref() })?;
     let ids = Ids::read(rows, args.time_column.is_some())?;
     let now_unix_ms = jiff::Timestamp::now().as_millisecond();
-    let subject = Subject::new(&ids, Options { layout, shards: args.shards, now_unix_ms })?;
+    let subject =
+        Subject::new(&ids, Options { layout, epoch_given: args.layout.has_epoch(), shards: args.shards, now_unix_ms })?;
     let mut audit = audit::examine(&subject)?;
     if let Some(engine) = args.engine {
         audit.cost = Some(cost(args, engine, &subject, &audit)?);

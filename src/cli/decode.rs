@@ -87,7 +87,7 @@ impl Printer {
             let id = row.id.map_err(|reason| anyhow!("{} {reason}", place()))?;
             self.print(out, &String::from_utf8_lossy(row.text()), id, &self.read(id).with_context(place)?)?;
         }
-        rows.closing_note().iter().for_each(progress::warn);
+        rows.closing_notes().iter().for_each(progress::warn);
         anyhow::ensure!(!is_empty, "standard input: it has no IDs; check the export");
         Ok(())
     }

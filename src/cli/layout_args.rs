@@ -39,6 +39,10 @@ impl LayoutArgs {
         Ok(base.clone().with_epoch_unix_ms(epoch_unix_ms)?.with_tick(self.tick.unwrap_or(base.tick()))?)
     }
 
+    pub(super) fn has_epoch(&self) -> bool {
+        self.epoch.is_some()
+    }
+
     /// Whether any of the flags was used.
     pub(super) fn given(&self) -> bool {
         self.layout.is_some() || self.epoch.is_some() || self.tick.is_some()

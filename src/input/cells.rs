@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr3};
+use memchr::{memchr, memchr2, memchr3};
+
+use super::column::is_id_like;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dialect {
@@ -28,7 +30,15 @@ impl Dialect {
         cells.clear();
         let mut start = 0;
         loop {
-            let from = start + self.quoted_length(&text[start..], ended)?;
+            let mut quoted = self.quoted_length(&text[start..], ended);
+            // Database clients write tabs and pipes without quoting, so there a quote may be only the start of a text.
+            if quoted != Some(0) && b"\t|".contains(&self.separator) {
+                let cell = &text[start..quoted.map_or(text.len(), |length| start + length)];
+                if memchr2(b'\n', b'\r', cell).is_some() && self.starts_with_two_rows(text) {
+                    quoted = Some(0);
+                }
+            }
+            let from = start + quoted?;
             let end = memchr3(self.separator, b'\n', b'\r', &text[from..]).map_or(text.len(), |at| from + at);
             cells.push(start..end);
             match text[end..] {
@@ -38,6 +48,14 @@ impl Dialect {
                 _ => start = end + 1,
             }
         }
+    }
+
+    /// Whether the first two lines, with quotes ignored, have as many cells each and an ID in the same one.
+    pub(super) fn starts_with_two_rows(self, text: &[u8]) -> bool {
+        let mut lines = text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+        let mut cells = || lines.next().unwrap_or_default().split(|&byte| byte == self.separator).collect::<Vec<_>>();
+        let (one, other) = (cells(), cells());
+        one.len() == other.len() && one.iter().zip(other).any(|(one, other)| is_id_like(one) && is_id_like(other))
     }
 
     /// Where the quotes around the first cell close: 0 if it has none, or they do not close at the end of a cell.
@@ -82,7 +100,8 @@ pub(super) fn is_rule(line: &[u8]) -> bool {
         && line.windows(2).any(|pair| pair == b"--" || pair == b"==")
 }
 
-/// `(3 rows)` and `Time: 0.4 ms` from `psql`; `3 rows in set (0.00 sec)` from `mysql`.
+/// `(3 rows)` and `Time: 0.4 ms` from `psql`; `3 rows in set (0.00 sec)` from `mysql`; `3 rows selected.` from
+/// SQL*Plus; `\.` from `COPY`.
 pub(super) fn is_footer(line: &[u8]) -> bool {
     let after_count = |text: &[u8], words: &[&str]| {
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -93,6 +112,7 @@ pub(super) fn is_footer(line: &[u8]) -> bool {
         [b'T', b'i', b'm', b'e', b':', b' ', time @ .., b' ', b'm', b's'] => {
             time.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
         }
-        _ => after_count(line, &[" rows in set", " row in set"]),
+        b"\\." => true,
+        _ => after_count(line, &[" rows in set", " row in set", " rows selected", " row selected"]),
     }
 }

@@ -21,9 +21,16 @@ const ID_WORDS: &[&str] = &[
     "key",
     "pk",
 ];
+/// Any other word of five letters or more that ends in "id" is taken for a name such as `orderid`.
+const WORDS_ENDING_IN_ID: &[&str] = &[
+    "android", "avoid", "covid", "fluid", "humid", "hybrid", "invalid", "liquid", "madrid", "prepaid", "rapid",
+    "solid", "unpaid", "valid",
+];
+/// As in `order_number`.
+const NUMBER_WORDS: &[&str] = &["number", "num", "no", "nr"];
 const TIME_WORDS: &[&str] = &["at", "time", "timestamp", "ts", "date", "created", "updated", "ms", "ns", "epoch"];
 /// Counts, prices, phone numbers and Unix milliseconds stay below this; Snowflake IDs pass it within days.
-const LARGE: u64 = 100_000_000_000_000;
+pub(super) const LARGE: u64 = 100_000_000_000_000;
 
 pub(super) struct Column<'a> {
     /// `None` where there is no header.
@@ -64,7 +71,11 @@ fn words(name: &str) -> Vec<String> {
 
 pub(super) fn names_an_id(name: &str) -> bool {
     let words = words(name);
-    words.len() <= 4 && words.iter().any(|word| ID_WORDS.contains(&word.as_str()))
+    words.len() <= 4 && (words.iter().any(|word| ID_WORDS.contains(&word.as_str())) || is_joined(&words))
+}
+
+fn is_joined(words: &[String]) -> bool {
+    matches!(words, [word] if word.len() > 4 && word.ends_with("id") && !WORDS_ENDING_IN_ID.contains(&word.as_str()))
 }
 
 /// Whether two names differ only in case, spacing and punctuation.
@@ -119,6 +130,22 @@ impl Column<'_> {
         }
     }
 
+    /// Whether this, as a table's first column, may be its key although `chosen` looks more like IDs. Small numbers in
+    /// a later column are as likely to be another table's keys, or times.
+    fn rivals(&self, chosen: &Self) -> bool {
+        let is_small = |value: &&[u8]| matches!(AnyId::parse(value), Ok(AnyId::Unsigned(..LARGE)));
+        let is_key = match self.name.as_deref() {
+            None => self.chance() == Chance::Possible,
+            Some(name) => match &words(name)[..] {
+                [what, last] if NUMBER_WORDS.contains(&last.as_str()) => !["row", "line"].contains(&what.as_str()),
+                _ => names_an_id(name),
+            },
+        };
+        is_key
+            && !chosen.name.as_deref().is_some_and(|name| same_name(name, "id"))
+            && chosen.values.iter().any(is_small)
+    }
+
     /// Whether most values are TSIDs, so that one made only of digits is too.
     pub(super) fn holds_tsids(&self) -> bool {
         self.values.iter().filter(|value| matches!(AnyId::parse(value), Ok(AnyId::Tsid(_)))).count() * 2
@@ -133,6 +160,12 @@ fn list<'a>(columns: impl IntoIterator<Item = &'a Column<'a>>) -> String {
         "and more".clone_into(last);
     }
     examples.join(", ")
+}
+
+/// A column as `--column` takes it, unless it is the only one.
+pub(super) fn told_apart(columns: &[Column], index: usize) -> Option<String> {
+    let Column { name, position, .. } = &columns[index];
+    (columns.len() > 1).then(|| name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| position.to_string()))
 }
 
 /// The index of the column with this name, or else this position.
@@ -168,7 +201,10 @@ pub(super) fn choose(columns: &[Column], wanted: Option<&str>, notes: &mut Vec<S
     }
     let chances: Vec<_> = columns.iter().map(Column::chance).collect();
     let best = chances.iter().copied().max().unwrap_or(Chance::None);
-    let candidates: Vec<_> = (0..columns.len()).filter(|&index| chances[index] == best).collect();
+    let mut candidates: Vec<_> = (0..columns.len()).filter(|&index| chances[index] == best).collect();
+    if matches!(candidates[..], [only] if only > 0 && columns[0].rivals(&columns[only])) {
+        candidates.insert(0, 0);
+    }
     match candidates[..] {
         _ if columns.is_empty() => bail!("it has no IDs; check the export"),
         _ if best == Chance::None => bail!("no column holds IDs; choose one with --column: {}", list(columns)),

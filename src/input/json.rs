@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use anyhow::bail;
 
-use super::column::{self, Column};
+use super::column::{self, Column, is_id_like};
 use super::json_syntax::{Scan, Step, gap, members, scan, unwrap_typed};
 use super::json_wrapper;
 use super::rows::{Found, Unreadable, parse};
 use super::window::{LONGEST_ROW, Window};
 use super::{Columns, SAMPLE_ROWS, excerpt};
-use crate::id::NotAnId;
+use crate::id::{NotAnId, undress};
 
 /// How far into nested objects columns are looked for.
 const DEEPEST: usize = 4;
@@ -25,6 +25,10 @@ pub(super) struct Json {
     id: Path,
     extra: Option<Path>,
     tsids: bool,
+    /// The ID's column, where there are several.
+    pub(super) column: Option<String>,
+    /// Where rows share a line, the number of the last one, which places it better.
+    pub(super) element: Option<u64>,
 }
 
 /// Goes from row to row.
@@ -33,8 +37,8 @@ struct Walk {
     /// Rows are the elements of top-level arrays, and not the top-level values themselves.
     in_arrays: bool,
     array_is_open: bool,
-    /// The one array is a field of an object, which goes on after it.
-    wrapped: bool,
+    /// How many objects lie around the one array, and go on after it.
+    wrappers: usize,
 }
 
 enum Item {
@@ -51,7 +55,7 @@ enum Item {
 impl Walk {
     fn next(&mut self, text: &[u8], ended: bool) -> Item {
         match (gap(text, ended), text.first()) {
-            _ if self.wrapped && !self.array_is_open => Item::Wrapper,
+            _ if self.wrappers > 0 && !self.array_is_open => Item::Wrapper,
             (length @ 1.., _) => Item::Gap(length),
             (_, Some(&bracket)) if self.in_arrays && bracket == if self.array_is_open { b']' } else { b'[' } => {
                 self.array_is_open = !self.array_is_open;
@@ -90,38 +94,56 @@ fn is_array_of_rows(text: &[u8]) -> bool {
 
 impl Json {
     pub(super) fn open(window: &mut Window, wanted: Columns, notes: &mut Vec<String>) -> anyhow::Result<Self> {
-        let mut walk = Walk { in_arrays: is_array_of_rows(window.unread()), array_is_open: false, wrapped: false };
+        let mut walk = Walk { in_arrays: is_array_of_rows(window.unread()), array_is_open: false, wrappers: 0 };
         let mut rows = read_sample(window, walk)?;
         if rows.len() <= 1
             && !walk.in_arrays
-            && let Some(start) = json_wrapper::find_rows(window.unread(), wanted.id)?
+            && let Some(array) = json_wrapper::find_rows(window.unread(), wanted.id)?
         {
-            window.skip(start + 1);
-            walk = Walk { in_arrays: true, array_is_open: true, wrapped: true };
+            window.skip(array.at + 1);
+            walk = Walk { in_arrays: true, array_is_open: true, wrappers: array.depth };
             rows = read_sample(window, walk)?;
         }
         let text = window.unread();
         if rows.is_empty() && !window.ended {
             bail!("its first JSON value is too long to be a row; take the array of rows out of it, as with `jq .data`");
         }
+        let is_one_line = |from: &Range<usize>, to: &Range<usize>| {
+            memchr::memchr2(b'\n', b'\r', &text[from.start..to.start]).is_none()
+        };
+        let element = matches!(&rows[..], [first, .., last] if walk.in_arrays && is_one_line(first, last)).then_some(0);
+        let mut json = Self { walk, id: Path::new(), extra: None, tsids: false, column: None, element };
+        let names = rows.first().and_then(|row| header(text, row.clone()));
         let mut found = Vec::new();
-        for row in rows {
-            collect(text, row, &mut Path::new(), &mut found);
+        for row in rows.iter().skip(usize::from(names.is_some())) {
+            collect(text, row.clone(), &mut Path::new(), &mut found);
         }
-        let (paths, columns): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        if columns.is_empty() {
-            // Reading says what is wrong: that the JSON is invalid, or that it has no rows.
-            return Ok(Self { walk, id: Path::new(), extra: None, tsids: false });
+        let (paths, mut columns): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        for (path, column) in paths.iter().zip(&mut columns) {
+            if let ([Step::Index(index)], Some(names)) = (&path[..], &names) {
+                column.name = names.get(*index).cloned();
+            }
         }
-        let id = column::choose(&columns, wanted.id, notes)?;
-        let extra =
-            wanted.extra.map(|name| column::find(&columns, name).map(|index| paths[index].clone())).transpose()?;
-        Ok(Self { walk, id: paths[id].clone(), extra, tsids: columns[id].holds_tsids() })
+        let id = (!columns.is_empty()).then(|| column::choose(&columns, wanted.id, notes));
+        if let (None, Some(row)) = (wanted.id, rows.first()) {
+            let chosen = id.as_ref().and_then(|id| columns[*id.as_ref().ok()?].name.as_deref());
+            json_wrapper::refuse_page(&text[row.clone()], chosen.unwrap_or_default())?;
+        }
+        // Without columns, reading says what is wrong: that the JSON is invalid, or that it has no rows.
+        if let Some(id) = id.transpose()? {
+            let extra = wanted.extra.map(|name| column::find(&columns, name)).transpose()?;
+            (json.id, json.extra) = (paths[id].clone(), extra.map(|index| paths[index].clone()));
+            (json.tsids, json.column) = (columns[id].holds_tsids(), column::told_apart(&columns, id));
+        }
+        if names.is_some() {
+            json.next(window)?;
+        }
+        Ok(json)
     }
 
     pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
         loop {
-            let line = window.line;
+            let line = self.element.map_or(window.line, |element| element + 1);
             match self.walk.next(window.unread(), window.ended) {
                 // A line end that may be half of a pair waits for the next read, to be counted once.
                 Item::Gap(length)
@@ -132,14 +154,15 @@ impl Json {
                 }
                 Item::Gap(length) => _ = window.skip(length),
                 Item::Unfinished | Item::Wrapper if !window.ended => window.extend()?,
-                Item::Wrapper => return json_wrapper::check_rest(window.unread()).map(|()| None),
+                Item::Wrapper => return json_wrapper::check_rest(window.unread(), self.walk.wrappers).map(|()| None),
                 Item::Unfinished if self.walk.array_is_open => {
                     bail!("its JSON array never closes, so it was cut short; export it again")
                 }
                 Item::Unfinished => return Ok(None),
                 // Inside an array there is no telling where the next row starts.
                 Item::Invalid(length) if self.walk.array_is_open => {
-                    bail!("line {line}: the value at `{}` {}", excerpt(&window.unread()[..length]), Unreadable::Json)
+                    let (line, text) = (window.line, excerpt(&window.unread()[..length]));
+                    bail!("line {line}: the value at `{text}` {}", Unreadable::Json)
                 }
                 Item::Invalid(length) => {
                     let start = window.skip(length);
@@ -151,6 +174,7 @@ impl Json {
                     }));
                 }
                 Item::Row(length) => {
+                    self.element = self.element.and(Some(line));
                     let start = window.skip(length);
                     let row = window.text(start..start + length);
                     let value = follow(row, &self.id);
@@ -162,6 +186,14 @@ impl Json {
             }
         }
     }
+}
+
+/// The names in a first row such as `["id", "name"]`.
+fn header(text: &[u8], row: Range<usize>) -> Option<Vec<String>> {
+    let cells: Vec<_> = members(text, row.clone()).map(|(_, cell)| undress(&text[cell])).collect();
+    let names: Vec<_> = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
+    let is_header = text[row.start] == b'[' && !cells.iter().any(|cell| is_id_like(cell));
+    (is_header && names.iter().any(|name| column::names_an_id(name))).then_some(names)
 }
 
 fn read_sample(window: &mut Window, walk: Walk) -> anyhow::Result<Vec<Range<usize>>> {

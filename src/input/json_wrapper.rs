@@ -6,46 +6,73 @@ use super::column::{names_an_id, same_name};
 use super::excerpt;
 use super::json_syntax::{Scan, gap, scan};
 
+const DEEPEST: usize = 4;
+
 struct Field {
-    name: String,
+    /// From the outermost object, as in `hits.hits`.
+    path: String,
     /// Where its value starts.
     at: usize,
     holds_rows: bool,
 }
 
+pub(super) struct Rows {
+    /// Where the array starts.
+    pub(super) at: usize,
+    /// How many objects lie around it.
+    pub(super) depth: usize,
+}
+
 /// An object's fields from `at` on, as far as `text` reaches, and where they end.
-fn fields(text: &[u8], mut at: usize) -> (Vec<Field>, usize) {
+fn fields(text: &[u8], mut at: usize, prefix: &str) -> (Vec<Field>, usize) {
     let mut found = Vec::new();
     loop {
         at += gap(&text[at..], true);
         let Scan::Value(length) = scan(&text[at..], true) else { return (found, at) };
-        let Ok(name) = serde_json::from_slice(&text[at..at + length]) else { return (found, at) };
+        let Ok(name) = serde_json::from_slice::<String>(&text[at..at + length]) else { return (found, at) };
         at += length;
         at += text[at..].iter().take_while(|byte| b": \t\r\n".contains(byte)).count();
-        let holds_rows = text[at..].strip_prefix(b"[").is_some_and(|rest| !rest.trim_ascii_start().starts_with(b"]"));
-        found.push(Field { name, at, holds_rows });
+        found.push(Field { path: format!("{prefix}{name}"), at, holds_rows: holds_rows(&text[at..]) });
         let Scan::Value(length) = scan(&text[at..], true) else { return (found, at) };
         at += length;
     }
 }
 
-fn take_out(field: &Field) -> String {
-    format!("take the rows out with `jq .{}`", excerpt(field.name.as_bytes()))
+fn holds_rows(value: &[u8]) -> bool {
+    value.strip_prefix(b"[").is_some_and(|rest| !rest.trim_ascii_start().starts_with(b"]"))
 }
 
-/// Where the array of rows starts, given the start of a file's only object. `None` if the object is itself the row.
-pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Option<usize>> {
-    let start = gap(text, true);
-    if text.get(start) != Some(&b'{') {
-        return Ok(None);
+/// The arrays nearest to the top of the object that `text` starts with, their depth, and the fields passed on the way.
+fn nearest_arrays(text: &[u8]) -> (Vec<Field>, usize, Vec<Field>) {
+    let inside = |at: usize, prefix: &str| match text.get(at) {
+        Some(b'{') => fields(text, at + 1, prefix).0,
+        _ => Vec::new(),
+    };
+    let (mut level, mut passed) = (inside(gap(text, true), ""), Vec::new());
+    for depth in 1..=DEEPEST {
+        let (arrays, others): (Vec<_>, Vec<_>) = level.into_iter().partition(|field| field.holds_rows);
+        let deeper = others.iter().filter(|_| arrays.is_empty());
+        level = deeper.flat_map(|field| inside(field.at, &format!("{}.", field.path))).collect();
+        passed.extend(others);
+        if !arrays.is_empty() {
+            return (arrays, depth, passed);
+        }
     }
-    let (arrays, others): (Vec<_>, Vec<_>) = fields(text, start + 1).0.into_iter().partition(|field| field.holds_rows);
-    let is_asked_for =
-        |field: &Field| column.is_some_and(|path| same_name(&field.name, path.split('.').next().unwrap_or(path)));
+    (Vec::new(), 0, passed)
+}
+
+fn take_out(field: &Field) -> String {
+    format!("take the rows out with `jq .{}`", excerpt(field.path.as_bytes()))
+}
+
+/// Given the start of a file's only object. `None` if the object is itself the row.
+pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Option<Rows>> {
+    let (arrays, depth, others) = nearest_arrays(text);
+    let is_id = |field: &Field| !field.path.contains('.') && names_an_id(&field.path) && !is_request_id(&field.path);
     match &arrays[..] {
         [] => Ok(None),
-        _ if others.iter().any(is_asked_for) => Ok(None),
-        [rows] if column.is_some() || !others.iter().any(|field| names_an_id(&field.name)) => Ok(Some(rows.at)),
+        _ if others.iter().any(|field| column.is_some_and(|column| same_name(&field.path, column))) => Ok(None),
+        [rows] if column.is_some() || !others.iter().any(is_id) => Ok(Some(Rows { at: rows.at, depth })),
         [rows] => bail!(
             "it is one JSON object with both an ID and an array; {}, or choose a field with --column",
             take_out(rows)
@@ -54,15 +81,33 @@ pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Opt
     }
 }
 
-/// Checks that `text`, which is all that follows the array, closes the object and holds no more rows.
-pub(super) fn check_rest(text: &[u8]) -> anyhow::Result<()> {
-    let (fields, end) = fields(text, 0);
-    if let Some(more) = fields.iter().find(|field| field.holds_rows) {
-        bail!("it is one JSON object with several arrays; {}, or whichever has them", take_out(more));
+fn is_request_id(name: &str) -> bool {
+    ["request id", "trace id"].iter().any(|usual| same_name(name, usual))
+}
+
+/// Refuses a row that is likelier to be a page of rows: it holds an array, and `column` is not named as its ID.
+pub(super) fn refuse_page(row: &[u8], column: &str) -> anyhow::Result<()> {
+    match nearest_arrays(row).0.first() {
+        Some(array) if !names_an_id(column) || is_request_id(column) => bail!(
+            "each JSON value holds an array, as a page of results does; {}, or choose a field with --column",
+            take_out(array)
+        ),
+        _ => Ok(()),
     }
-    ensure!(
-        text[end..].trim_ascii() == b"}",
-        "it does not end with the JSON object that holds its rows; if there are several, take the rows out with `jq`"
-    );
+}
+
+/// Checks that `text`, which is all that follows the array, closes the objects around it and holds no more rows.
+pub(super) fn check_rest(mut text: &[u8], depth: usize) -> anyhow::Result<()> {
+    const UNENDED: &str =
+        "it does not end with the JSON object that holds its rows; if there are several, take the rows out with `jq`";
+    for _ in 0..depth {
+        let (fields, end) = fields(text, 0, "");
+        if let Some(more) = fields.iter().find(|field| field.holds_rows) {
+            bail!("it is one JSON object with several arrays; {}, or whichever has them", take_out(more));
+        }
+        let Some(rest) = text[end..].strip_prefix(b"}") else { bail!(UNENDED) };
+        text = rest;
+    }
+    ensure!(text.trim_ascii().is_empty(), UNENDED);
     Ok(())
 }

@@ -50,7 +50,7 @@ impl KeyReader {
     #[inline]
     fn read(&mut self) -> anyhow::Result<Option<u128>> {
         let Some(row) = self.rows.next_row()? else {
-            if let Some(note) = self.rows.closing_note() {
+            for note in self.rows.closing_notes() {
                 progress::warn(format_args!("{}: {note}", self.rows.name()));
             }
             return Ok(None);

@@ -10,6 +10,7 @@ mod json_syntax;
 mod json_wrapper;
 mod keys;
 mod rows;
+mod sample;
 mod shape;
 mod source;
 mod table;

@@ -45,8 +45,9 @@ pub(super) struct Found {
 }
 
 pub(crate) struct Row<'a> {
-    /// The line on which the row starts, from 1.
+    /// The line on which the row starts, from 1, unless [`RowReader::counts_elements`].
     pub(crate) line: u64,
+    is_element: bool,
     pub(crate) id: Result<AnyId, Unreadable>,
     text: &'a [u8],
     extra: Option<&'a [u8]>,
@@ -65,9 +66,10 @@ impl Row<'_> {
 
     /// The line and the text, to go before what is wrong with them.
     pub(crate) fn locate(&self) -> String {
+        let unit = if self.is_element { "element" } else { "line" };
         match self.text() {
-            b"" => format!("line {}: an empty value", self.line),
-            text => format!("line {}: `{}`", self.line, excerpt(text)),
+            b"" => format!("{unit} {}: an empty value", self.line),
+            text => format!("{unit} {}: `{}`", self.line, excerpt(text)),
         }
     }
 }
@@ -118,7 +120,22 @@ impl RowReader {
             return Ok(None);
         };
         let Found { line, id, text, extra } = found;
-        Ok(Some(Row { line, id, text: self.window.text(text), extra: extra.map(|extra| self.window.text(extra)) }))
+        let (text, extra) = (self.window.text(text), extra.map(|extra| self.window.text(extra)));
+        Ok(Some(Row { line, is_element: self.counts_elements(), id, text, extra }))
+    }
+
+    /// Whether rows are placed by their number, as they are in a JSON array on one line.
+    #[inline]
+    pub(crate) fn counts_elements(&self) -> bool {
+        matches!(&self.format, Format::Json(json) if json.element.is_some())
+    }
+
+    /// The name or number of the column that is read, where there are several.
+    pub(crate) fn column(&self) -> Option<&str> {
+        match &self.format {
+            Format::Table(table) => table.column(),
+            Format::Json(json) => json.column.as_deref(),
+        }
     }
 
     fn find_row(&mut self) -> anyhow::Result<Option<Found>> {
@@ -140,10 +157,10 @@ impl RowReader {
     }
 
     /// What the user should hear of once every row has been read.
-    pub(crate) fn closing_note(&self) -> Option<String> {
+    pub(crate) fn closing_notes(&self) -> Vec<String> {
         match &self.format {
-            Format::Table(table) => table.note_on_empty_rows(),
-            Format::Json(_) => None,
+            Format::Table(table) => table.closing_notes(),
+            Format::Json(_) => Vec::new(),
         }
     }
 

@@ -21,8 +21,10 @@ pub(super) struct Table {
     continued: bool,
     /// Whether a row count has closed the table, and no rule has opened another.
     closed: bool,
-    /// In a table of one column: how many empty rows lie between IDs, and the line of the first.
+    /// How many rows of empty cells lie between IDs, and the line of the first.
     empty_rows: Option<(u64, u64)>,
+    /// The first line with a quoted cell that may have swallowed other rows.
+    doubtful_quote: Option<u64>,
 }
 
 impl Table {
@@ -33,7 +35,15 @@ impl Table {
                 Some(shape) => {
                     window.skip(shape.preamble);
                     let cells = Vec::new();
-                    return Ok(Self { shape, cells, stride: None, continued: false, closed: false, empty_rows: None });
+                    return Ok(Self {
+                        shape,
+                        cells,
+                        stride: None,
+                        continued: false,
+                        closed: false,
+                        empty_rows: None,
+                        doubtful_quote: None,
+                    });
                 }
                 None if window.ended => bail!("it is empty; check the command or export that made it"),
                 None => window.extend()?,
@@ -71,12 +81,16 @@ impl Table {
             let start = window.skip(length);
             let row = window.text(start..start + length);
             let Some(id) = self.read(row) else {
-                if self.shape.width == 1 && !self.closed && undress(row).is_empty() {
+                let is_empty = |cell: &Range<usize>| undress(&row[cell.clone()]).is_empty();
+                if self.cells.len() == self.shape.width && !self.closed && self.cells.iter().all(is_empty) {
                     empty += 1;
                     first_empty.get_or_insert(line);
                 }
                 continue;
             };
+            if window.line > line + 1 && self.doubtful_quote.is_none() && self.shape.dialect.starts_with_two_rows(row) {
+                self.doubtful_quote = Some(line);
+            }
             if let Some(first) = first_empty {
                 self.empty_rows.get_or_insert((0, first)).0 += empty;
             }
@@ -87,16 +101,26 @@ impl Table {
         }
     }
 
-    /// With one column, an empty row cannot be told from a row whose ID is missing.
-    pub(super) fn note_on_empty_rows(&self) -> Option<String> {
-        let (count, first) = self.empty_rows?;
-        Some(match count {
-            1 => format!("passed over the empty row on line {first}; an export may write a NULL ID that way"),
-            _ => format!(
-                "passed over {} empty rows, from line {first}; an export may write a NULL ID that way",
-                format_count(count)
-            ),
-        })
+    pub(super) fn column(&self) -> Option<&str> {
+        self.shape.column.as_deref()
+    }
+
+    /// What was taken for no row, and could have been one.
+    pub(super) fn closing_notes(&self) -> Vec<String> {
+        let empty = self.empty_rows.map(|(count, first)| {
+            let rows = match count {
+                1 => format!("the empty row on line {first}"),
+                _ => format!("{} empty rows, from line {first}", format_count(count)),
+            };
+            format!("passed over {rows}; an export may write a NULL ID that way")
+        });
+        let quote = self.doubtful_quote.map(|line| {
+            format!(
+                "a quoted cell on line {line} goes on over lines that look like rows; if they are, export again as \
+                 CSV with quoting, or export only the IDs"
+            )
+        });
+        empty.into_iter().chain(quote).collect()
     }
 
     /// The ID in the row that was just split, or `None` if the row is not data.
@@ -138,6 +162,7 @@ impl Table {
                 return false;
             }
         }
-        self.shape.dialect.is_filler(row)
+        // Two hyphens are a spreadsheet's placeholder.
+        self.shape.dialect.is_filler(row) && row.trim_ascii() != b"--"
     }
 }

@@ -65,7 +65,7 @@ fn rows_and_lines_survive_the_edges_of_the_buffer() {
 fn an_object_around_the_rows_may_be_longer_than_a_row() {
     let row = format!("{{\"id\":7,\"text\":\"{}\"}}", "x".repeat(1000));
     let start = format!("{{\"count\":9000,\"data\":[{}]", vec![row; 9000].join(","));
-    assert_eq!(keys(&format!("{start},\"next\":null}}\n")).unwrap().1, [7; 9000]);
+    assert_eq!(keys(&format!("{start},\"next\":null}}\n")).unwrap().1, vec![7; 9000]);
     for (rest, words) in [(",\"more\":[8]}", "jq .more"), ("}\n{\"data\":[8]}", "does not end")] {
         let error = format!("{:#}", keys(&format!("{start}{rest}")).unwrap_err());
         assert!(error.contains(words), "{error}");
@@ -73,13 +73,15 @@ fn an_object_around_the_rows_may_be_longer_than_a_row() {
 }
 
 #[test]
-fn empty_rows_that_could_be_missing_ids_are_remarked_on() {
+fn what_could_be_lost_rows_is_remarked_on() {
     let note = |file| {
         let mut reader = rows(file, Columns::default()).unwrap();
         while reader.next_row().unwrap().is_some() {}
-        reader.closing_note()
+        reader.closing_notes().pop()
     };
     assert!(note("id\n1\n\n2\n\"\"\n3\n\n").unwrap().starts_with("passed over 2 empty rows, from line 3;"));
+    assert!(note("id,name\n1,a\n,\n2,b\n").unwrap().contains("empty row on line 3"));
+    assert!(note("id,name\n1,\"a\n2,b\"\n3,c\n").unwrap().contains("line 2 goes on over lines that look like rows"));
     assert_eq!([note("1\n2\n\n\n"), note("id,name\n1,a\n\n2,b\n")], [None, None]);
 }
 

@@ -26,6 +26,9 @@ pub(crate) enum Block {
     /// Text, and a file beside the page that is the same for every format.
     FileLink(String, &'static str),
     Finding(Finding),
+    Problem(Problem),
+    /// Names, each with its value.
+    Facts(Vec<(&'static str, String)>),
     Note(Tone, String),
     Table(Table),
     Figure(Figure),
@@ -37,6 +40,17 @@ pub(crate) enum Block {
 pub(crate) enum Tone {
     Remark,
     Warning,
+}
+
+/// Something that is wrong, and what to do about it. Text between backticks is code.
+pub(crate) struct Problem {
+    pub tone: Tone,
+    /// How bad it is, in a word.
+    pub badge: &'static str,
+    pub code: &'static str,
+    pub claim: String,
+    pub evidence: String,
+    pub remedy: String,
 }
 
 /// A conclusion, computed from results.

@@ -7,6 +7,8 @@ use serde::Serialize;
 pub(crate) struct Audit {
     pub format_version: u32,
     pub file: String,
+    /// The name or number of the IDs' column, where the file has several.
+    pub column: Option<String>,
     /// Readable IDs, with every copy.
     pub ids: u64,
     /// Surplus copies.
@@ -112,15 +114,18 @@ pub(crate) struct Epoch {
 
 #[derive(Serialize)]
 pub(crate) struct Time {
-    /// `ids`, or `column` where the IDs hold no time.
+    /// How many IDs these figures cover.
+    pub ids: u64,
+    /// `ids`, or `column` where too few of the IDs hold a time.
     pub source: &'static str,
     pub first: String,
     pub last: String,
     pub first_unix_ms: i64,
     pub last_unix_ms: i64,
     pub mean_per_second: Option<f64>,
-    pub peak_per_second: u64,
-    pub peak_at: String,
+    /// `None` for timestamps without seconds.
+    pub peak_per_second: Option<u64>,
+    pub peak_at: Option<String>,
     pub future: u64,
     /// IDs in each period of `period_ms`, from the first ID.
     pub counts: Vec<u64>,
@@ -187,8 +192,11 @@ pub(crate) struct Space {
     /// What runs out, for a sentence.
     pub limit: &'static str,
     pub used_share: f64,
-    /// `None` after the year 9999, or for a counter with no timestamps.
+    /// `None` after the year 9999, or for a counter whose growth no timestamps show.
     pub runs_out: Option<String>,
+    /// Whether an end was worked out, however far off.
+    #[serde(skip)]
+    pub is_dated: bool,
 }
 
 #[derive(Serialize)]

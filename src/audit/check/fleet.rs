@@ -27,7 +27,13 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     };
     let time = |ms: f64| {
         limits::LAG.check(Duration::try_from_secs_f64(ms / 1e3).ok()?).ok()?;
-        Some(if ms < 10.0 { format!("{ms:.1}ms") } else { format!("{ms:.0}ms") })
+        Some(if ms < 0.05 {
+            "0ms".to_owned()
+        } else if ms < 10.0 {
+            format!("{ms:.1}ms")
+        } else {
+            format!("{ms:.0}ms")
+        })
     };
     let flags = [
         writers.map(|writers| format!("--writers {writers}")),

@@ -12,7 +12,8 @@ const WIDEST_STEP: u64 = 1000;
 
 pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let Some((group, _)) = subject.group(Form::Integer) else { return };
-    let mut ids: Vec<_> = group.keys.iter().map(|&key| key as u64).filter(|&id| id < subject.counters_end).collect();
+    let mut ids: Vec<_> =
+        group.keys.iter().filter(|&&key| subject.is_small(key as u64)).map(|&key| group.ordinal(key) as u64).collect();
     ids.sort_unstable();
     ids.dedup();
     let mut steps: Vec<_> = sample(ids.len().saturating_sub(1), 100_000).map(|at| ids[at + 1] - ids[at]).collect();
@@ -24,7 +25,9 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     // A sequence may count in twos or tens, as it does where several servers share one.
     let step = Some(steps[0]).filter(|&step| all_steps().all(|(size, _)| size.is_multiple_of(step))).unwrap_or(1);
     let skips = || all_steps().filter(|&(size, _)| size > step).map(|(size, after)| (size / step - 1, after));
-    let text = |id: u64| if group.signed { id.cast_signed().to_string() } else { id.to_string() };
+    let text = |id: u64| {
+        if group.signed { id.wrapping_sub(group.ordinal(0) as u64).cast_signed().to_string() } else { id.to_string() }
+    };
     let largest = skips().min_by_key(|&(missing, _)| std::cmp::Reverse(missing));
     let gaps = Gaps {
         lowest: text(ids[0]),

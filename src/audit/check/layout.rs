@@ -10,6 +10,9 @@ use crate::id::{Layout, Reading};
 use crate::results::audit::{Audit, Epoch, Finding, KnownLayout, PlausibleLayout};
 
 const SAMPLE: usize = 100_000;
+/// For a layout with 22 bits below its milliseconds.
+const FIRST_SECOND: u64 = 1000 << 22;
+const HOUR_MS: u64 = 3_600_000;
 const GIVE_A_LAYOUT: &str = "Pass --layout with a preset or a list of fields, or --time-column to test the presets \
                              against the rows' timestamps.";
 
@@ -42,6 +45,11 @@ fn mismatch(subject: &Subject, group: &Group, layout: &Layout) -> Option<Finding
         let lines = too_wide().map(|index| group.lines.of(index));
         return Some(found.because("They are left out of times, machines and sequences.").at(lines));
     }
+    if group.keys.iter().all(|&key| (key as u64) < FIRST_SECOND) && layout.machine_bits() + layout.sequence_bits() >= 22
+    {
+        let message = "Under this layout every ID is from its first second, so they are likelier to be a counter's.";
+        return Some(finding(all, message.to_owned(), "Leave out --layout, or check --column."));
+    }
     match &subject.epoch {
         Some(epoch) if !epoch::agrees(epoch, layout.epoch_unix_ms()) => {
             let message =
@@ -62,14 +70,14 @@ fn mismatch(subject: &Subject, group: &Group, layout: &Layout) -> Option<Finding
 }
 
 fn unknown(subject: &Subject, group: &Group, audit: &mut Audit) {
-    let large = || group.keys.iter().map(|&key| key as u64).filter(|&id| id >= subject.counters_end);
+    let large = || group.keys.iter().map(|&key| key as u64).filter(|&id| !subject.is_small(id));
     let count = large().count();
     // A stray -1 among counters is no Snowflake.
     if count * 100 < group.keys.len() {
         return;
     }
     let all = sample(group.keys.len(), SAMPLE).map(|index| group.keys[index] as u64);
-    let ids: Vec<_> = all.filter(|&id| id >= subject.counters_end).collect();
+    let ids: Vec<_> = all.filter(|&id| !subject.is_small(id)).collect();
     let now = subject.options.now_unix_ms;
     let readings: Vec<_> = sample(ids.len(), 200).map(|index| Reading::plausible(ids[index], now)).collect();
     let is_plausible = |name: &str| {
@@ -104,8 +112,18 @@ fn unknown(subject: &Subject, group: &Group, audit: &mut Audit) {
 
 fn by_timestamps(epoch: &Epoch) -> (String, String) {
     let Epoch { bits_below_time: below, tick_ms, date, unix_ms, .. } = epoch;
+    let zone_away = |layout: &Layout| {
+        let quarters = (unix_ms.saturating_sub(layout.epoch_unix_ms()) as f64 * 4.0 / HOUR_MS as f64).round() as i64;
+        quarters.unsigned_abs() <= 14 * 4
+            && epoch::agrees(epoch, layout.epoch_unix_ms() + quarters * HOUR_MS as i64 / 4)
+    };
+    let zone = Layout::presets().iter().find(|(_, layout)| zone_away(layout)).map_or(String::new(), |(name, _)| {
+        format!(" That is a time zone away from the epoch of `--layout {name}`, which fits if they are in local time.")
+    });
     (
-        format!("The timestamps show ticks of {tick_ms} ms from {date}, above {below} bits whose split is unknown."),
+        format!(
+            "The timestamps show ticks of {tick_ms} ms from {date}, above {below} bits whose split is unknown.{zone}"
+        ),
         format!(
             "Pass --layout time:{},machine:M,sequence:S --epoch {unix_ms} --tick {tick_ms}ms, where M + S = {below}.",
             63 - below

@@ -2,9 +2,11 @@
 
 use crate::audit::Subject;
 use crate::audit::chance::{quantile, sample};
-use crate::audit::ids::Group;
+use crate::audit::ids::{Form, Group};
 use crate::results::audit::{Audit, Finding, Lateness, Order};
 
+/// Fewer rows may be in the order of their digits by luck.
+const FEWEST_AS_TEXT: usize = 20;
 const PLOTTED: usize = 1500;
 /// Percentiles of lateness come from at most this many rows.
 const SAMPLE: usize = 200_000;
@@ -12,17 +14,24 @@ const SAMPLE: usize = 200_000;
 pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let Some(group) = subject.main().filter(|group| group.keys.len() >= 2) else { return };
     let keys = &group.keys;
-    let steps = |test: fn(&u128, &u128) -> bool| keys.windows(2).filter(|pair| test(&pair[0], &pair[1])).count();
-    let rises = steps(u128::lt);
-    let trend = trend(keys);
+    let rises = keys.windows(2).filter(|pair| group.ordinal(pair[0]) < group.ordinal(pair[1])).count();
+    let trend = trend(group);
     let is_falling = trend == "falling";
-    let late = if is_falling { count_late(keys.iter().rev()) } else { count_late(keys.iter()) };
-    let sorted = (late == 0 || rises == 0) && keys[0] != keys[keys.len() - 1];
-    if sorted && keys.len() >= 3 {
-        let message = format!(
-            "The file is sorted by ID{}, so the order of arrival may be lost.",
-            if rises == 0 { ", largest first" } else { "" }
-        );
+    // One ID from a wrong clock would make all that follow it look late.
+    let has_strays = ["future-ids", "stray-times"].iter().any(|code| audit.finding(code).is_some());
+    let is_usual = |key: u128| !has_strays || !subject.unix_ms(group.form, key).is_some_and(|at| subject.is_stray(at));
+    let usual = keys.iter().filter(|&&key| is_usual(key)).map(|&key| group.ordinal(key));
+    let late = if is_falling { count_late(usual.rev()) } else { count_late(usual) };
+    let by_value = || keys.is_sorted_by_key(|&key| group.ordinal(key));
+    let sorted = (rises == 0 || by_value()) && keys[0] != keys[keys.len() - 1];
+    let as_text = !sorted && rises > 0 && keys.len() >= FEWEST_AS_TEXT && is_sorted_as_text(group);
+    if (sorted && keys.len() >= 3) || as_text {
+        let how = match (as_text, rises) {
+            (true, _) => ", as text",
+            (_, 0) => ", largest first",
+            _ => "",
+        };
+        let message = format!("The file is sorted by ID{how}, so the order of arrival may be lost.");
         let remedy = "To study order or its cost, export the rows as they were inserted: by a serial column, from a \
                       change log, or from PostgreSQL's heap with no ORDER BY.";
         let evidence = "Only a single writer or counter makes IDs in perfect order.";
@@ -34,14 +43,16 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         rising_share: rises as f64 / (keys.len() - 1) as f64,
         late_share: late as f64 / keys.len() as f64,
         lateness_ms: audit.time.as_ref().filter(|_| trend != "none").and_then(|_| lateness(subject, group, is_falling)),
-        ranks: ranks(keys),
+        ranks: ranks(group),
     });
 }
 
 /// From rows a tenth of the file apart, which local disorder does not reach.
-fn trend(keys: &[u128]) -> &'static str {
+fn trend(group: &Group) -> &'static str {
+    let keys = &group.keys;
     let apart = keys.len().div_ceil(10);
-    let pairs = sample(keys.len() - apart, 2000).map(|at| keys[at].cmp(&keys[at + apart]));
+    let pairs =
+        sample(keys.len() - apart, 2000).map(|at| group.ordinal(keys[at]).cmp(&group.ordinal(keys[at + apart])));
     let (rises, falls) = (pairs.clone().filter(|it| it.is_lt()).count(), pairs.filter(|it| it.is_gt()).count());
     match (rises, falls) {
         _ if rises > 4 * falls => "rising",
@@ -50,9 +61,13 @@ fn trend(keys: &[u128]) -> &'static str {
     }
 }
 
-fn count_late<'a>(keys: impl Iterator<Item = &'a u128>) -> usize {
+fn is_sorted_as_text(group: &Group) -> bool {
+    group.form == Form::Integer && (0..group.keys.len()).is_sorted_by_key(|index| group.text(index))
+}
+
+fn count_late(keys: impl Iterator<Item = u128>) -> usize {
     let mut largest = 0;
-    keys.filter(|&&key| {
+    keys.filter(|&key| {
         largest = largest.max(key);
         key < largest
     })
@@ -66,8 +81,7 @@ pub(super) fn each_lateness(subject: &Subject, group: &Group, backwards: bool, m
     let last = group.keys.len() - 1;
     for index in 0..=last {
         let key = group.keys[if backwards { last - index } else { index }];
-        // One ID from the future would make all the rest look late.
-        if let Some(unix_ms) = subject.unix_ms(group.form, key).filter(|&unix_ms| !subject.is_future(unix_ms)) {
+        if let Some(unix_ms) = subject.unix_ms(group.form, key).filter(|&unix_ms| !subject.is_stray(unix_ms)) {
             newest = newest.max(unix_ms);
             visit(key, newest.abs_diff(unix_ms));
         }
@@ -94,9 +108,10 @@ fn lateness(subject: &Subject, group: &Group, backwards: bool) -> Option<Latenes
     })
 }
 
-fn ranks(keys: &[u128]) -> Vec<[f64; 2]> {
+fn ranks(group: &Group) -> Vec<[f64; 2]> {
+    let keys = &group.keys;
     let mut places: Vec<_> = sample(keys.len(), PLOTTED).collect();
-    places.sort_by_key(|&place| keys[place]);
+    places.sort_by_key(|&place| group.ordinal(keys[place]));
     let share = |index: usize, length: usize| index as f64 / (length - 1) as f64;
     places.iter().enumerate().map(|(rank, &place)| [share(place, keys.len()), share(rank, places.len())]).collect()
 }

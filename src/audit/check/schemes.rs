@@ -58,7 +58,7 @@ fn integers(subject: &Subject, group: &Group, audit: &Audit) -> Vec<Scheme> {
         ("integer", true)
     };
     census(group, &[("integer", true), small, large], |key| {
-        let is_small = (key as u64) < subject.counters_end;
+        let is_small = subject.is_small(key as u64);
         let fits = subject.layout.as_ref().is_none_or(|layout| layout.holds(key as u64));
         let (kind, index) = if is_small { (small, 1) } else { (large, 2) };
         if kind.0 == "integer" || !fits { 0 } else { index }
@@ -67,7 +67,7 @@ fn integers(subject: &Subject, group: &Group, audit: &Audit) -> Vec<Scheme> {
 
 /// Random numbers run from near zero to the top, and times rarely do.
 fn spans_the_range(subject: &Subject, group: &Group) -> bool {
-    let some = sample(group.keys.len(), 1000).map(|at| group.keys[at] as u64).filter(|&id| id >= subject.counters_end);
+    let some = sample(group.keys.len(), 1000).map(|at| group.keys[at] as u64).filter(|&id| !subject.is_small(id));
     some.clone().min().zip(some.max()).is_some_and(|(least, most)| least < most / 50)
 }
 

@@ -1,11 +1,13 @@
 //! When the IDs run out.
 
 use crate::audit::Subject;
+use crate::audit::chance::{quantile, sample};
 use crate::audit::ids::{Form, NO_TIME};
 use crate::audit::words::percent;
 use crate::id::date::rfc3339;
 use crate::results::audit::{Audit, Finding, Space};
 
+const SAMPLE: usize = 100_000;
 const SOON_MS: i64 = 5 * 365 * 86_400_000;
 
 /// What runs out, the share of it that is used, and when it ends.
@@ -25,7 +27,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         };
         audit.findings.push(Finding::advice("running-out", audit.ids, message, remedy));
     }
-    audit.space = Some(Space { limit, used_share, runs_out });
+    audit.space = Some(Space { limit, used_share, runs_out, is_dated: end.is_some() });
 }
 
 fn clock(subject: &Subject, audit: &Audit) -> Option<Outlook> {
@@ -54,13 +56,27 @@ fn counter(subject: &Subject, audit: &Audit) -> Option<Outlook> {
     let highest: u64 = audit.gaps.as_ref()?.highest.parse().ok()?;
     let (limit, largest) = TYPES.into_iter().find(|&(_, largest)| highest <= largest)?;
     let (group, _) = subject.group(Form::Integer)?;
-    let rows = group.stamps.iter().zip(&group.keys).map(|(&stamp, &key)| (stamp, key as u64));
-    let rows = rows.filter(|&(stamp, id)| stamp != NO_TIME && !subject.is_future(stamp) && id <= highest);
-    // Tables grow faster as they age, so the rate is that of the later half of the time.
-    let end = rows.clone().min().zip(rows.clone().max()).and_then(|(first, last)| {
-        let from = rows.filter(|&(stamp, _)| stamp <= first.0.midpoint(last.0)).max()?;
-        let per_ms = last.1.checked_sub(from.1)? as f64 / (last.0 - from.0) as f64;
-        (per_ms > 0.0).then(|| last.0.saturating_add(((largest - highest) as f64 / per_ms) as i64))
-    });
+    let rows = sample(group.stamps.len(), SAMPLE).map(|index| (group.stamps[index], group.keys[index] as u64));
+    let is_usual = |stamp: i64| stamp != NO_TIME && !subject.is_future(stamp) && subject.usual_stamps.contains(&stamp);
+    let end = growth(rows.filter(|&(stamp, id)| is_usual(stamp) && id <= highest).collect())
+        .map(|((stamp, id), per_ms)| stamp.saturating_add(((largest - id) as f64 / per_ms) as i64));
     Some((limit, highest as f64 / largest as f64, end))
+}
+
+/// A late time with the ID at that time, and the IDs in a millisecond. Tables grow faster as they age, so the rate is
+/// that of the later half of the time.
+fn growth(mut rows: Vec<(i64, u64)>) -> Option<((i64, u64), f64)> {
+    rows.sort_unstable();
+    // Each end is the median of some rows, since an old row that was touched again has a new time.
+    let some = (rows.len() / 40).min(50) * 2 + 1;
+    let around = |end: usize| {
+        let rows = &rows[end.saturating_sub(some)..end];
+        let mut ids: Vec<_> = rows.iter().map(|&(_, id)| id).collect();
+        ids.sort_unstable();
+        (quantile(rows, 0.5).0, quantile(&ids, 0.5))
+    };
+    let middle = rows.first()?.0.midpoint(rows.last()?.0);
+    let (from, last) = (around(rows.partition_point(|&(stamp, _)| stamp <= middle)), around(rows.len()));
+    let per_ms = last.1.checked_sub(from.1)? as f64 / (last.0 - from.0) as f64;
+    (per_ms > 0.0 && per_ms.is_finite()).then_some((last, per_ms))
 }

@@ -25,11 +25,30 @@ impl Source<'_> {
         }
     }
 
-    /// Of the times that are in the future, and of the rest.
-    fn ranges(self) -> [Range; 2] {
-        let [mut future, mut past] = [Range { count: 0, first: i64::MAX, last: i64::MIN }; 2];
-        self.each(|unix_ms| if self.subject.is_future(unix_ms) { future.add(unix_ms) } else { past.add(unix_ms) });
-        [future, past]
+    fn is_usual(self, unix_ms: i64) -> bool {
+        if self.column { &self.subject.usual_stamps } else { &self.subject.usual_times }.contains(&unix_ms)
+    }
+
+    /// Of the times that are in the future, those that are far from the rest, and the rest.
+    fn ranges(self) -> [Range; 3] {
+        let [mut future, mut stray, mut usual] = [Range { count: 0, first: i64::MAX, last: i64::MIN }; 3];
+        self.each(|unix_ms| match unix_ms {
+            _ if self.subject.is_future(unix_ms) => future.add(unix_ms),
+            _ if self.is_usual(unix_ms) => usual.add(unix_ms),
+            _ => stray.add(unix_ms),
+        });
+        [future, stray, usual]
+    }
+
+    /// The lines of the times that pass `test`.
+    fn lines(self, test: impl Fn(i64) -> bool + Copy) -> impl Iterator<Item = u64> {
+        self.subject.ids.groups.iter().flat_map(move |group| {
+            let time = move |index: usize| match group.stamps.get(index) {
+                Some(&stamp) if self.column => Some(stamp).filter(|&stamp| stamp != NO_TIME),
+                _ => self.subject.unix_ms(group.form, group.keys[index]),
+            };
+            (0..group.keys.len()).filter(move |&index| time(index).is_some_and(test)).map(|index| group.lines.of(index))
+        })
     }
 }
 
@@ -49,12 +68,20 @@ impl Range {
 
 pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let mut source = Source { subject, column: false };
-    let [future, mut past] = source.ranges();
+    let [future, mut stray, mut past] = source.ranges();
     if future.count > 0 {
-        audit.findings.push(from_the_future(subject, future, past.count));
-    } else if past.count == 0 {
-        source.column = true;
-        past = source.ranges()[1];
+        audit.findings.push(from_the_future(source, future, past.count));
+    }
+    // A column dates every row, where a table that changed scheme has times in only some of its IDs.
+    if future.count <= past.count && (past.count + stray.count + future.count) * 10 < audit.ids * 9 {
+        let column = Source { subject, column: true };
+        let [_, column_stray, column_past] = column.ranges();
+        if column_past.count > past.count {
+            (source, stray, past) = (column, column_stray, column_past);
+        }
+    }
+    if stray.count > 0 {
+        audit.findings.push(far_from_the_rest(source, stray));
     }
     // A few IDs from a wrong clock would stretch the range and thin the rate, so they are left out of both.
     let range = if past.count >= future.count { past } else { future };
@@ -79,15 +106,17 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         }
     });
     let (peak_second, peak_per_second) = seconds.peak();
+    let has_seconds = !source.column || subject.stamp_grain_ms <= 1000;
     audit.time = Some(Time {
+        ids: range.count,
         source: if source.column { "column" } else { "ids" },
         first: date(range.first),
         last: date(range.last),
         first_unix_ms: range.first,
         last_unix_ms: range.last,
         mean_per_second: (span_ms > 0).then(|| (range.count - 1) as f64 * 1000.0 / span_ms as f64),
-        peak_per_second,
-        peak_at: date(peak_second * 1000),
+        peak_per_second: has_seconds.then_some(peak_per_second),
+        peak_at: has_seconds.then(|| date(peak_second * 1000)),
         future: future.count,
         counts,
         period_ms,
@@ -130,11 +159,8 @@ impl Seconds {
     }
 }
 
-fn from_the_future(subject: &Subject, future: Range, others: u64) -> Finding {
-    let places = subject.ids.groups.iter().flat_map(|group| {
-        let is_future = |key| subject.unix_ms(group.form, key).is_some_and(|unix_ms| subject.is_future(unix_ms));
-        group.keys.iter().enumerate().filter(move |(_, key)| is_future(**key)).map(|(index, _)| group.lines.of(index))
-    });
+fn from_the_future(source: Source, future: Range, others: u64) -> Finding {
+    let places = source.lines(|unix_ms| source.subject.is_future(unix_ms));
     let remedy = if others < future.count {
         "Check this machine's clock and, for 64-bit IDs, the layout, the epoch and the tick."
     } else {
@@ -144,4 +170,19 @@ fn from_the_future(subject: &Subject, future: Range, others: u64) -> Finding {
     let finding = Finding::advice("future-ids", future.count, message, remedy).at(places);
     let evidence = format!("See {}.", lines(finding.lines.iter().copied(), future.count));
     finding.because(evidence)
+}
+
+fn far_from_the_rest(source: Source, stray: Range) -> Finding {
+    let places = source.lines(|unix_ms| !source.subject.is_future(unix_ms) && !source.is_usual(unix_ms));
+    let when = if stray.first == stray.last {
+        date(stray.first)
+    } else {
+        format!("{} to {}", date(stray.first), date(stray.last))
+    };
+    let what = counted(stray.count, if source.column { "timestamp" } else { "ID" });
+    let message = format!("The file has {what} from far outside the time of the rest: {when}.");
+    let remedy = "Look for a default date or a wrong clock. Rows that are only much older than the rest are no fault.";
+    let finding = Finding::advice("stray-times", stray.count, message, remedy).at(places);
+    let places = lines(finding.lines.iter().copied(), stray.count);
+    finding.because(format!("See {places}. They are left out of the time range, the rate and the order."))
 }

@@ -2,8 +2,8 @@
 
 use plotters::style::RGBColor;
 
-use super::facts::time_unit;
-use crate::report::chart::{Axis, Bar, Bars, Frame, Lines, Scatter, Series};
+use super::facts::{moment, rate_unit, time_unit};
+use crate::report::chart::{Axis, Bar, Bars, Columns, Frame, Scatter};
 use crate::report::document::{Block, Figure, Panel};
 use crate::report::palette::{Marker, Style};
 use crate::report::table::Table;
@@ -12,11 +12,11 @@ use crate::results::audit::{Audit, Order, Sequence, Shards, Time};
 use crate::units::format_count;
 
 const BLUE: Style = Style { colour: RGBColor(0x00, 0x72, 0xb2), marker: Marker::Circle };
-const ORANGE: Style = Style { colour: RGBColor(0xd5, 0x5e, 0x00), marker: Marker::Square };
+const ORANGE: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
 const MOST_BARS: usize = 7;
 
 pub(super) fn all(audit: &Audit) -> Vec<Block> {
-    let figure = |name, title: &str, caption: &str, panels: [Option<Panel>; 3], table| {
+    let figure = |name, title: &str, caption: &str, panels: Vec<Option<Panel>>, table| {
         let (title, caption, panels) = (title.to_owned(), caption.to_owned(), panels.into_iter().flatten().collect());
         Figure { name, title, caption, conditions: String::new(), panels, table }.into_block()
     };
@@ -27,14 +27,21 @@ pub(super) fn all(audit: &Audit) -> Vec<Block> {
             "arrival",
             "Arrival",
             "IDs in order lie on a diagonal. Random ones fill the square, and so touch pages all over an index.",
-            [audit.order.as_ref().map(order), audit.time.as_ref().and_then(rate), schemes(audit)],
+            vec![audit.order.as_ref().map(order), audit.time.as_ref().and_then(rate), schemes(audit)],
             Table::default(),
         ),
         figure(
-            "spread",
-            "Spread",
-            "Shards are even when their line is level.",
-            [audit.shards.first().map(shards), machines(audit), audit.sequence.as_ref().map(sequence)],
+            "shards",
+            "Shards",
+            "Shards are even when every bar is level with the line.",
+            audit.shards.first().into_iter().flat_map(shards).map(Some).collect(),
+            Table::default(),
+        ),
+        figure(
+            "generators",
+            "Generators",
+            "Who made the IDs, and how far they had to count within a tick.",
+            vec![machines(audit), audit.sequence.as_ref().map(sequence)],
             Table { text_columns: 1, ..Table::of_text(["Machine", "IDs", "Share"], machine_rows) },
         ),
     ];
@@ -52,24 +59,31 @@ fn shares(title: &str, shares: impl Iterator<Item = (String, f64)>) -> Panel {
 
 fn order(order: &Order) -> Panel {
     let (x, y) = (Axis::linear("Place in the file", Unit::Share), Axis::linear("Rank among the IDs", Unit::Share));
-    Scatter { frame: frame("Order"), x, y, style: BLUE, points: &order.ranks }.draw()
+    let late = format!("{} are out of order, by too little to show here.", Unit::Share.short(order.late_share));
+    let apart = order.ranks.iter().map(|[place, rank]| (place - rank).abs()).fold(0.0, f64::max);
+    let footnotes = (order.late_share > 0.0 && apart < 0.02).then_some(late).into_iter().collect();
+    Scatter { frame: Frame { footnotes, ..frame("Order") }, x, y, style: BLUE, points: &order.ranks }.draw()
 }
 
 fn rate(time: &Time) -> Option<Panel> {
     let mean = time.mean_per_second.filter(|_| time.counts.len() > 2)?;
     let period = time.period_ms as f64;
     let (unit, name) = time_unit(period * time.counts.len() as f64);
+    let (seconds, per) = rate_unit(mean);
     // The last period is cut short, and would look like a fall.
-    let whole = time.counts[..time.counts.len() - 1].iter().enumerate();
-    let points = whole.map(|(at, &count)| [(at as f64 + 0.5) * period / unit, count as f64 * 1e3 / period]).collect();
-    let series = vec![Series {
-        label: "Rate".to_owned(),
-        style: BLUE,
-        points,
-        figure: format!("mean {}", Unit::Number.short(mean)),
-    }];
-    let x = Axis::linear(&format!("Time from the first ID ({name})"), Unit::Number);
-    Some(Lines { frame: frame("Rate"), x, y: Axis::linear("IDs a second", Unit::Number), series, shade: None }.draw())
+    let heights = time.counts[..time.counts.len() - 1].iter().map(|&count| count as f64 * 1e3 / period * seconds);
+    let mean_note = format!("The line is the mean, {} {per}.", Unit::Number.short(mean * seconds));
+    let columns = Columns {
+        frame: Frame { footnotes: vec![mean_note], ..frame("Rate") },
+        x: Axis::linear(&format!("From {} UTC ({name})", moment(&time.first)), Unit::Number),
+        y: Axis::linear(&format!("IDs {per}"), Unit::Number),
+        colour: BLUE.colour,
+        start: 0.0,
+        step: period / unit,
+        heights: heights.collect(),
+        level: mean * seconds,
+    };
+    Some(columns.draw())
 }
 
 fn schemes(audit: &Audit) -> Option<Panel> {
@@ -77,18 +91,31 @@ fn schemes(audit: &Audit) -> Option<Panel> {
     (audit.schemes.len() > 1).then(|| shares("Schemes", all))
 }
 
-fn shards(shards: &Shards) -> Panel {
-    let series = |label: String, style, counts: &[u64], largest: f64| {
-        let total = counts.iter().sum::<u64>() as f64;
-        let points = counts.iter().enumerate().map(|(shard, &count)| [shard as f64, count as f64 / total]).collect();
-        Series { label, style, points, figure: format!("up to {}", Unit::Share.short(largest)) }
-    };
-    let series = vec![
-        series(format!("id % {}", shards.count), ORANGE, &shards.modulo, shards.modulo_largest_share),
-        series(format!("hash(id) % {}", shards.count), BLUE, &shards.hash, shards.hash_largest_share),
+/// By modulo and by hash, on one scale.
+fn shards(shards: &Shards) -> [Panel; 2] {
+    let fair = 1.0 / shards.count as f64;
+    let ticks = (0..shards.count).step_by(shards.count.div_ceil(4) as usize).chain([shards.count - 1]);
+    let ways = [
+        ("id", ORANGE, &shards.modulo, shards.modulo_largest_share),
+        ("hash(id)", BLUE.colour, &shards.hash, shards.hash_largest_share),
     ];
-    let (x, y) = (Axis::linear("Shard", Unit::Number), Axis::linear("Share of IDs", Unit::Share));
-    Lines { frame: frame("Shards"), x, y, series, shade: None }.draw()
+    ways.map(|(number, colour, counts, largest)| {
+        let total = counts.iter().sum::<u64>() as f64;
+        let [largest, even] = [largest, fair].map(|share| Unit::Share.short(share));
+        let footnotes = vec![format!("The fullest has {largest}. The line is a fair {even}.")];
+        let columns = Columns {
+            frame: Frame { footnotes, ..frame(&format!("Shards by {number} % {}", shards.count)) },
+            x: Axis::linear("Shard", Unit::Number).with_ticks(ticks.clone().map(|at| (at as f64, at.to_string()))),
+            y: Axis::linear("Share of IDs", Unit::Share)
+                .including([shards.modulo_largest_share, shards.hash_largest_share]),
+            colour,
+            start: -0.5,
+            step: 1.0,
+            heights: counts.iter().map(|&count| count as f64 / total).collect(),
+            level: fair,
+        };
+        columns.draw()
+    })
 }
 
 fn machines(audit: &Audit) -> Option<Panel> {

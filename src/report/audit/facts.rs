@@ -12,7 +12,7 @@ fn share(share: f64) -> String {
 }
 
 /// `2024-05-17 09:30:00`, from RFC 3339.
-fn moment(date: &str) -> String {
+pub(super) fn moment(date: &str) -> String {
     date.split_once('.').map_or(date, |(whole, _)| whole).replace('T', " ")
 }
 
@@ -22,33 +22,54 @@ pub(super) fn time_unit(ms: f64) -> (f64, &'static str) {
     units.into_iter().find(|(unit, _)| ms >= 2.0 * unit).unwrap_or((1.0, "ms"))
 }
 
+/// The seconds in which to give a rate so that it is at least 1, and their name.
+pub(super) fn rate_unit(per_second: f64) -> (f64, &'static str) {
+    let units = [(1.0, "a second"), (60.0, "a minute"), (3600.0, "an hour")];
+    units.into_iter().find(|(seconds, _)| per_second * seconds >= 1.0).unwrap_or((86_400.0, "a day"))
+}
+
 fn length(ms: u64) -> String {
     let (unit, name) = time_unit(ms as f64);
     format!("{} {name}", if unit > 1.0 { Unit::Number.short(ms as f64 / unit) } else { format_count(ms) })
 }
 
-pub(super) fn summary(audit: &Audit) -> Table {
+pub(super) fn summary(audit: &Audit) -> Block {
     let time = audit.time.as_ref();
     let rows = [
         ("Scheme", (!audit.schemes.is_empty()).then(|| list(audit.schemes.iter().map(scheme)))),
         ("Layout", layout(audit)),
         (
             "Inferred epoch",
-            audit.inferred_epoch.as_ref().map(|it| format!("{}, give or take {}", it.date, length(it.spread_ms / 2))),
+            audit.inferred_epoch.as_ref().map(|it| match it.spread_ms / 2 {
+                0 => it.date.clone(),
+                doubt => format!("{}, give or take {}", it.date, length(doubt)),
+            }),
         ),
         (
             "Time",
             time.map(|time| {
                 let span = length(time.last_unix_ms.abs_diff(time.first_unix_ms));
                 let source = if time.source == "column" { ", by the timestamp column" } else { "" };
-                format!("{} to {} UTC ({span}){source}", moment(&time.first), moment(&time.last))
+                let part = if time.ids < audit.ids {
+                    format!(", for {} of the IDs", format_count(time.ids))
+                } else {
+                    String::new()
+                };
+                format!("{} to {} UTC ({span}){source}{part}", moment(&time.first), moment(&time.last))
             }),
         ),
         (
             "Rate",
             time.and_then(|time| {
-                let (mean, peak) = (Unit::Number.short(time.mean_per_second?), format_count(time.peak_per_second));
-                Some(format!("{mean} a second; {peak} in the busiest second, {}", moment(&time.peak_at)))
+                let (seconds, unit) = rate_unit(time.mean_per_second?);
+                let peak = time.peak_per_second.zip(time.peak_at.as_ref());
+                let peak =
+                    peak.map(|(count, at)| format!("; {} in the busiest second, {}", format_count(count), moment(at)));
+                Some(format!(
+                    "{} {unit}{}",
+                    Unit::Number.short(time.mean_per_second? * seconds),
+                    peak.unwrap_or_default()
+                ))
             }),
         ),
         ("Machines", machines(audit)),
@@ -83,10 +104,20 @@ pub(super) fn summary(audit: &Audit) -> Table {
                 format!("the fullest of {} has {modulo} by modulo, {hash} by hash", format_count(it.count))
             }),
         ),
-        ("To imitate", audit.fleet.as_ref().map(|fleet| format!("idbench advise {}", fleet.flags))),
+        (
+            "To imitate",
+            audit.fleet.as_ref().map(|fleet| {
+                let is_slower = time.and_then(|time| time.mean_per_second).is_some_and(|rate| rate < 0.5);
+                format!(
+                    "`idbench advise {}`{}",
+                    fleet.flags,
+                    if is_slower { " (the least rate that it takes)" } else { "" }
+                )
+            }),
+        ),
     ];
-    let rows = rows.into_iter().filter_map(|(name, text)| Some([name.to_owned(), text?]));
-    Table::of_text(["IDs", &format_count(audit.ids)], rows)
+    let known = rows.into_iter().filter_map(|(name, text)| Some((name, text?)));
+    Block::Facts(std::iter::once(("IDs", format_count(audit.ids))).chain(known).collect())
 }
 
 fn scheme(scheme: &Scheme) -> String {
@@ -113,6 +144,9 @@ fn layout(audit: &Audit) -> Option<String> {
 }
 
 fn machines(audit: &Audit) -> Option<String> {
+    if let [only] = &audit.machine_shares[..] {
+        return Some(format!("only machine {}", only.machine));
+    }
     let busiest = audit.machine_shares.iter().take(3).map(|it| format!("{} ({})", it.machine, share(it.share)));
     Some(format!("{}, led by {}", format_count(audit.machines?), list(busiest)))
 }
@@ -122,17 +156,19 @@ fn order(order: &Order) -> String {
     match order.trend {
         "falling" if order.sorted => "sorted, largest first".to_owned(),
         _ if order.sorted => "sorted".to_owned(),
+        "rising" if order.late_share == 0.0 => "rising, apart from IDs with stray times".to_owned(),
         "rising" => format!("rising, but {late} of IDs come after a larger one"),
         "falling" => format!("falling; read backwards, {late} of IDs come after a larger one"),
         _ => format!("no trend; {rising} of rows rise from the last"),
     }
 }
 
-fn space(space: &Space, is_dated: bool) -> String {
+fn space(space: &Space, has_times: bool) -> String {
     let end = match &space.runs_out {
         Some(date) => format!("runs out on {}", &date[..10]),
-        None if is_dated => "no end in sight".to_owned(),
-        None => "--time-column gives the date when it runs out".to_owned(),
+        None if space.is_dated => "no end in sight".to_owned(),
+        None if has_times => "the timestamps show no growth to date its end by".to_owned(),
+        None => "`--time-column` gives the date when it runs out".to_owned(),
     };
     let used = if space.used_share < 1e-4 { "under 0.01%".to_owned() } else { share(space.used_share) };
     format!("{used} of {} is used; {end}", space.limit)
@@ -152,7 +188,7 @@ pub(super) fn plausible_layouts(audit: &Audit) -> Option<Block> {
     let table = Table::of_text(["If it were", "First ID", "Last ID", "Machines", "Top sequence", "Sequence 0"], rows);
     let caption =
         "Plausible layouts. The right one has dates that you know, few machines and low sequences.".to_owned();
-    (!table.rows.is_empty()).then_some(Block::Table(Table { caption, text_columns: 3, ..table }))
+    (!table.rows.is_empty()).then_some(Block::Table(Table { caption, text_columns: 1, ..table }))
 }
 
 pub(super) fn cost(audit: &Audit) -> Vec<Block> {

@@ -3,7 +3,9 @@
 mod charts;
 mod facts;
 
-use super::document::{Block, Document, Finding, Section, Tone};
+use std::path::Path;
+
+use super::document::{Block, Document, Problem, Section, Tone};
 use super::render;
 use super::wording::counted;
 use crate::results::audit::{Audit, Severity};
@@ -12,7 +14,7 @@ use crate::units::format_count;
 pub(crate) fn terminal(audit: &Audit) -> String {
     let mut blocks = vec![Block::paragraph(format!("{}: {}", audit.file, verdict(audit)))];
     blocks.extend(findings(audit));
-    blocks.push(Block::Table(facts::summary(audit)));
+    blocks.push(facts::summary(audit));
     blocks.extend(facts::plausible_layouts(audit));
     blocks.extend(facts::cost(audit));
     render::terminal(&blocks)
@@ -21,17 +23,18 @@ pub(crate) fn terminal(audit: &Audit) -> String {
 pub(crate) fn html(audit: &Audit) -> String {
     let mut alerts = vec![Block::Note(if audit.is_damaged() { Tone::Warning } else { Tone::Remark }, verdict(audit))];
     alerts.extend(audit.notes.iter().map(|note| Block::Note(Tone::Remark, format!("Note: {note}."))));
-    let summary = std::iter::once(Block::Table(facts::summary(audit))).chain(facts::plausible_layouts(audit));
+    let summary = std::iter::once(facts::summary(audit)).chain(facts::plausible_layouts(audit));
     let sections = [
-        ("Findings", findings(audit).collect()),
+        ("Findings", findings(audit).chain(facts::rows(audit)).collect()),
         ("What the IDs are", summary.collect()),
         ("Charts", charts::all(audit)),
         ("Cost", facts::cost(audit)),
-        ("Rows to look at", facts::rows(audit)),
     ];
     let sections = sections.into_iter().filter(|(_, blocks): &(_, Vec<_>)| !blocks.is_empty());
+    // Pages get passed around, so this one leaves out the folders above the file.
+    let file = Path::new(&audit.file).file_name().unwrap_or_default();
     render::html(&Document {
-        title: format!("Audit of {}", audit.file),
+        title: format!("Audit of {}", file.display()),
         subtitle: format!("idbench {}. Times are in UTC.", env!("CARGO_PKG_VERSION")),
         alerts,
         sections: sections.map(|(title, blocks)| Section { title: title.to_owned(), blocks }).collect(),
@@ -39,9 +42,16 @@ pub(crate) fn html(audit: &Audit) -> String {
 }
 
 fn verdict(audit: &Audit) -> String {
+    let standing = match audit.finding("rounding-unclear") {
+        _ if audit.is_damaged() => "Damaged.",
+        Some(_) => "No damage found, but rounding cannot be ruled out.",
+        None => "No damage found.",
+    };
+    let column = audit.column.as_ref().map_or(String::new(), |column| format!(" in column {column}"));
+    let rounded =
+        audit.finding("float-rounding").map_or(String::new(), |it| format!(", {} rounded", format_count(it.count)));
     format!(
-        "{} {}, {}, {} unreadable.",
-        if audit.is_damaged() { "Damaged." } else { "No damage found." },
+        "{standing} {}{column}{rounded}, {}, {} unreadable.",
         counted(audit.ids as usize, "ID"),
         counted(audit.duplicates as usize, "duplicate"),
         format_count(audit.unreadable)
@@ -50,11 +60,9 @@ fn verdict(audit: &Audit) -> String {
 
 fn findings(audit: &Audit) -> impl Iterator<Item = Block> {
     audit.findings.iter().map(|finding| {
-        let severity = if finding.severity == Severity::Damage { "Damage" } else { "Advice" };
-        Block::Finding(Finding {
-            claim: format!("{severity} ({}): {}", finding.code, finding.message),
-            evidence: finding.evidence.clone(),
-            conditions: format!("Remedy: {}", finding.remedy),
-        })
+        let (tone, badge) =
+            if finding.severity == Severity::Damage { (Tone::Warning, "Damage") } else { (Tone::Remark, "Advice") };
+        let [claim, evidence, remedy] = [&finding.message, &finding.evidence, &finding.remedy].map(String::clone);
+        Block::Problem(Problem { tone, badge, code: finding.code, claim, evidence, remedy })
     })
 }

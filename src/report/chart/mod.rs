@@ -3,6 +3,7 @@
 mod axis;
 mod bars;
 pub(crate) mod canvas;
+mod columns;
 mod lines;
 mod plot;
 mod scatter;
@@ -10,5 +11,6 @@ mod scatter;
 pub(crate) use axis::Axis;
 pub(crate) use bars::{Bar, Bars};
 pub(crate) use canvas::Frame;
+pub(crate) use columns::Columns;
 pub(crate) use lines::{Lines, Series};
 pub(crate) use scatter::Scatter;

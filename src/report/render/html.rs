@@ -1,7 +1,7 @@
 //! One self-contained page.
 
 use super::EXACT_FIGURES;
-use crate::report::document::{Block, Document, Figure, Tone};
+use crate::report::document::{Block, Document, Figure, Problem, Tone};
 use crate::report::table::{Table, note_numbers};
 use crate::report::wording::plain;
 
@@ -64,12 +64,40 @@ fn block(block: &Block) -> String {
             element("p", "", &finding.evidence),
             element("p", "small", &finding.conditions)
         ),
+        Block::Problem(it) => problem(it),
+        Block::Facts(facts) => {
+            let rows = facts.iter().map(|(name, value)| format!("<dt>{name}</dt><dd>{}</dd>\n", with_code(value)));
+            format!("<dl class=\"facts\">\n{}</dl>\n", rows.collect::<Vec<_>>().concat())
+        }
         Block::Note(Tone::Remark, text) => element("p", "note", text),
         Block::Note(Tone::Warning, text) => element("p", "note warning", text),
         Block::Table(it) => table(it),
         Block::Figure(it) => figure(it),
         Block::Details(summary, inner) => details(summary, &blocks(inner)),
     }
+}
+
+/// Sets what is between backticks as code. If a user's text has left one unpaired, they all stay as they are.
+fn with_code(text: &str) -> String {
+    if text.matches('`').count() % 2 == 1 {
+        return escape(text);
+    }
+    let code = |text: &str| {
+        let words = text.split(' ').map(|word| format!("<span>{}</span>", escape(word)));
+        format!("<code>{}</code>", words.collect::<Vec<_>>().join(" "))
+    };
+    text.split('`').enumerate().map(|(at, part)| if at % 2 == 1 { code(part) } else { escape(part) }).collect()
+}
+
+fn problem(problem: &Problem) -> String {
+    let [claim, evidence, remedy] = [&problem.claim, &problem.evidence, &problem.remedy].map(|text| with_code(text));
+    format!(
+        "<div class=\"problem{}\">\n<p class=\"small\"><b>{}</b> {}</p>\n<p class=\"claim\">{claim}</p>\n\
+         <p>{evidence}</p>\n<p><b>Remedy:</b> {remedy}</p>\n</div>\n",
+        if problem.tone == Tone::Warning { " grave" } else { "" },
+        problem.badge,
+        problem.code
+    )
 }
 
 fn list_items(items: &[impl AsRef<str>]) -> String {

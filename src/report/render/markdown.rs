@@ -81,6 +81,14 @@ impl<'a> Markdown<'a> {
                         if conditions.is_empty() { conditions } else { format!("<br><sub>{conditions}</sub>") };
                     self.push(&format!("- **{claim}** {evidence}{conditions}"));
                 }
+                Block::Problem(it) => {
+                    let [claim, evidence, remedy] = [&it.claim, &it.evidence, &it.remedy].map(|text| escape(text));
+                    self.push(&format!("- **{}: {claim}** {evidence} Remedy: {remedy}", it.badge));
+                }
+                Block::Facts(facts) => {
+                    let items = facts.iter().map(|(name, value)| format!("- {name}: {}", escape(value)));
+                    self.push(&items.collect::<Vec<_>>().join("\n"));
+                }
                 Block::Note(Tone::Remark, text) => self.prose("> ", text, ""),
                 Block::Note(Tone::Warning, text) => self.prose("> **Warning:** ", text, ""),
                 Block::Table(table) => self.table(table),

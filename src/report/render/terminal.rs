@@ -19,6 +19,14 @@ pub(crate) fn terminal(blocks: &[Block]) -> String {
         Block::Finding(finding) => {
             hanging("* ", &finding.claim) + &hanging("  ", &finding.evidence) + &hanging("  ", &finding.conditions)
         }
+        Block::Problem(it) => {
+            let claim = format!("{} ({}): {}", it.badge, it.code, it.claim);
+            hanging("* ", &claim) + &hanging("  ", &it.evidence) + &hanging("  ", &format!("Remedy: {}", it.remedy))
+        }
+        Block::Facts(facts) => {
+            let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+            facts.iter().map(|(name, value)| hanging(&format!("{name:width$}  "), &value.replace('`', ""))).collect()
+        }
         Block::Table(it) => hanging("", &it.caption) + &table(it),
         Block::Link(..) | Block::FileLink(..) | Block::Figure(_) | Block::Details(..) => String::new(),
     });

@@ -66,8 +66,6 @@ pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat], audit: 
         sign(true, format!("{stretch}, and {proof}."), run)
     } else if let Some(proof) = file.coarse_low_bits().or_else(|| file.only_exact_ids_repeat()) {
         sign(true, format!("In part of the file, {proof}."), rows.unwrap_or(0..length))
-    } else if rows.is_some() && file.is_thin_sample() {
-        sign(true, format!("{stretch}, though the rate is much the same and the IDs do not come in bursts."), run)
     } else {
         sign(false, format!("{stretch}. A spell without bursts would look the same."), rows?)
     }
@@ -114,9 +112,10 @@ impl File<'_> {
         // Two IDs are half as likely to share a tick as to be any given number of ticks apart.
         let expected = near as f64 / NEAR_TICKS as f64 / 2.0;
         let fits_the_rate = expected >= 0.5 && (expected / 4.0..=expected * 4.0 + 3.0).contains(&(repeated as f64));
-        // Bursts collapse at any rate. A join that doubles every row does not leave uneven numbers of copies.
+        // A join that doubles every row does not leave uneven numbers of copies.
         let is_doubled = repeated == ids.len() && self.twins.len().is_multiple_of(repeated) && self.is_even();
-        let is_common = repeated >= 10 && repeated * 20 >= ids.len();
+        // Bursts collapse more often than the rate says. Where IDs are far apart, though, retries look just the same.
+        let is_common = expected >= 3.0 && repeated >= 10 && repeated * 20 >= ids.len();
         ((fits_the_rate || is_common) && !is_doubled).then(|| {
             format!("{} repeated where a sequence should have counted up within a tick", counted(repeated as u64, "ID"))
         })
@@ -206,13 +205,5 @@ impl File<'_> {
         let length = self.group.keys.len();
         let outside = (width(0..run.start) as f64 + width(run.end..length) as f64) / (length - run.len()) as f64;
         !self.has_trend || width(run.clone()) as f64 / run.len() as f64 <= 3.0 * outside
-    }
-
-    /// Whether IDs with a sequence above 0 mostly lack the one before. Then the rest of the generator's load sets the
-    /// sequence, and bursts among these rows do not.
-    fn is_thin_sample(&self) -> bool {
-        let ids = self.distinct(0..self.group.keys.len());
-        let inexact = || ids.windows(2).filter(|pair| !is_exact_float(pair[1]));
-        inexact().filter(|pair| pair[0] + 1 == pair[1]).count() * 10 < inexact().count()
     }
 }

@@ -59,6 +59,25 @@ fn weigh(ids: impl Iterator<Item = u64>, zeros: Zeros, counted_from: &[u64]) -> 
     Trial { tally, rounder, is_varied: endings.len() == 3 }
 }
 
+/// Whether all the IDs end in zeros that no rounding would have left, as a clock with a coarse unit gives them.
+fn has_coarse_unit(ids: impl Iterator<Item = u64>, hits: u64) -> bool {
+    const SAMPLE: usize = 10_000;
+    let ids: Vec<_> = ids.take(SAMPLE).collect();
+    let is_printed_float = |&&id: &&u64| {
+        let float = id as f64;
+        let digits =
+            |text: String| text.split('e').next().unwrap_or_default().replace('.', "").trim_end_matches('0').to_owned();
+        let written = id.to_string();
+        [format!("{float:e}"), format!("{float:.15e}"), format!("{float:.16e}")]
+            .into_iter()
+            .any(|printed| digits(printed) == written.trim_end_matches('0'))
+    };
+    let beyond_fifteen = |&id: &u64| fifteen_digits(id).is_some_and(|zeros| ends_in(id, zeros + 1));
+    ids.iter().all(|&id| ends_in(id, 1))
+        && (ids.iter().filter(is_printed_float).count() * 100 < ids.len() * 95
+            || (ids.iter().all(beyond_fifteen) && hits * 2 < ids.len() as u64))
+}
+
 pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Option<Sign> {
     // Copies are not fresh evidence.
     let distinct = || {
@@ -97,8 +116,9 @@ pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Opti
     // Rounding leaves its last digit to chance. IDs built in decimal, such as nanosecond times, do not.
     let is_drastic = trial.tally.expected < trial.tally.trials as f64 * 1e-6;
     let may_be_decimal = subject.layout.is_none()
-        && !is_drastic
-        && (trial.rounder * 10 > trial.tally.hits * 8 || (subject.counters_end == u64::MAX && !has_collapsed));
+        && (has_coarse_unit(distinct(), trial.tally.hits)
+            || !is_drastic
+                && (trial.rounder * 10 > trial.tally.hits * 8 || (subject.counters_end == u64::MAX && !has_collapsed)));
     let doubt = if may_be_decimal { " IDs built in decimal, or a counter with a step, can look the same." } else { "" };
     Some(Sign {
         is_certain: trial.tally.surprise() > CERTAIN && !may_be_decimal,

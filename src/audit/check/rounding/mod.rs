@@ -55,6 +55,9 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
             format!("IDs were written as floats, and have lost digits: {}.", counted(written_as_floats, "row"));
         audit.findings.push(Finding::damage(DAMAGE, written_as_floats, message, EXPORT_AGAIN));
     } else if let Some((group, sign)) = sign {
+        if sign.is_certain && subject.layout.is_some() {
+            audit.notes.push("rounding changes low bits, so machines, sequences and shards may be wrong".to_owned());
+        }
         audit.findings.push(describe(group, &sign));
     }
 }

@@ -1,0 +1,171 @@
+//! The first rows of a list or a table: which dialect reads them best, and which of them is the header.
+
+use std::collections::BTreeMap;
+
+use super::SAMPLE_ROWS;
+use super::cells::{Dialect, is_rule};
+use super::column::{self, Column, is_id_like};
+use crate::id::undress;
+
+/// Those least likely to stand in ordinary text come first, and win a tie.
+const SEPARATORS: [u8; 4] = *b"\t|;,";
+
+pub(super) struct SampleRow<'a> {
+    pub(super) offset: usize,
+    pub(super) text: &'a [u8],
+    pub(super) cells: Vec<&'a [u8]>,
+    pub(super) has_id: bool,
+    follows_empty_row: bool,
+}
+
+/// The first rows that are not filler, as one dialect reads them.
+pub(super) struct Sample<'a> {
+    pub(super) dialect: Dialect,
+    pub(super) rows: Vec<SampleRow<'a>>,
+    /// The commonest number of cells among rows with an ID.
+    pub(super) width: usize,
+}
+
+impl<'a> Sample<'a> {
+    fn take(text: &'a [u8], ended: bool, dialect: Dialect) -> Self {
+        let (mut rows, mut ranges, mut offset) = (Vec::new(), Vec::new(), 0);
+        let mut follows_empty_row = false;
+        while rows.len() < SAMPLE_ROWS
+            && let Some(length) = dialect.split(&text[offset..], ended, &mut ranges)
+        {
+            let text = &text[offset..offset + length];
+            if dialect.is_filler(text) {
+                follows_empty_row |= !is_rule(text);
+            } else {
+                let cells: Vec<_> = ranges.iter().map(|range| &text[range.clone()]).collect();
+                // Unquoted, `1,234` may as well be two cells.
+                let unsure = dialect.is_list() && text.contains(&b',') && !text.contains(&b'"');
+                let has_id = !unsure && cells.iter().any(|cell| is_id_like(cell));
+                rows.push(SampleRow { offset, text: text.trim_ascii(), cells, has_id, follows_empty_row });
+                follows_empty_row = false;
+            }
+            offset += length;
+        }
+        let mut widths = BTreeMap::new();
+        for row in &rows {
+            let (with_id, all) = widths.entry(row.cells.len()).or_insert((0, 0));
+            (*with_id, *all) = (*with_id + usize::from(row.has_id), *all + 1);
+        }
+        let width = widths.into_iter().max_by_key(|&(_, counts)| counts).map_or(1, |(width, _)| width);
+        Self { dialect, rows, width }
+    }
+
+    /// The dialect that finds an ID in the most rows, and then the one whose rows are the most even.
+    pub(super) fn best(text: &'a [u8], ended: bool) -> Self {
+        let framed = text.split(|byte| b"\r\n".contains(byte)).take(SAMPLE_ROWS).any(is_rule);
+        let score = |sample: &Self| {
+            let count = |test: &dyn Fn(&SampleRow) -> bool| sample.rows.iter().filter(|row| test(row)).count();
+            // As shares, since quoted line ends change the number of rows.
+            let rows = sample.rows.len().max(1);
+            (count(&|row| row.has_id) * 1000 / rows, count(&|row| row.cells.len() == sample.width) * 1000 / rows)
+        };
+        SEPARATORS
+            .into_iter()
+            .map(|separator| Self::take(text, ended, Dialect { separator, quoting: !(framed && separator == b'|') }))
+            .filter(|sample| sample.width > 1)
+            .fold(Self::take(text, ended, Dialect::LIST), |best, next| {
+                // With no ID at all, columns make for a more helpful error than a list does.
+                let is_bare_table = best.dialect.is_list() && score(&best).0 == 0 && score(&next) == score(&best);
+                if score(&next) > score(&best) || is_bare_table { next } else { best }
+            })
+    }
+
+    /// The first full row with a name that stands over a column of IDs. Rows in between are bad data, whatever their
+    /// words, unless an empty row parts them from it, as it does a title.
+    fn header_over_ids(&self, is_name: impl Fn(&str) -> bool) -> Option<usize> {
+        self.rows.iter().enumerate().position(|(index, row)| {
+            let filled = row.cells.iter().filter(|cell| !undress(cell).is_empty()).count();
+            let heads_ids = |cell: usize| {
+                let has_id = |row: &SampleRow| row.cells.get(cell).is_some_and(|text| is_id_like(text));
+                self.rows.iter().position(has_id).is_some_and(|first| {
+                    first > index && !self.rows[index + 1..first].iter().any(|row| row.follows_empty_row)
+                })
+            };
+            !row.has_id
+                && row.cells.len() == self.width
+                && filled >= self.width.min(2)
+                && row.cells.iter().enumerate().any(|(cell, text)| is_name(&name(text)) && heads_ids(cell))
+        })
+    }
+
+    /// The header's index, if there is one, and that of the first row of data.
+    pub(super) fn find_start(&self, wanted: Option<&str>) -> (Option<usize>, usize) {
+        let fits = |row: &SampleRow| row.cells.len() == self.width;
+        // Details above a table can hold numbers too, so a row that names an ID column outranks the first number.
+        let is_named_header = |index: usize, strictly: bool| {
+            let row = &self.rows[index];
+            let leads_data = self.rows.get(index + 1).is_none_or(|next| next.has_id);
+            let is_first = |cell: usize| {
+                !self.rows[..index]
+                    .iter()
+                    .any(|row| row.cells.get(cell).is_some_and(|text| is_id_like(text)) && fits(row))
+            };
+            row.cells.iter().enumerate().any(|(cell, text)| {
+                let name = name(text);
+                let named = match wanted {
+                    Some(wanted) => column::same_name(&name, wanted),
+                    None if strictly => fits(row) && is_identifier(&name) && column::names_an_id(&name),
+                    None => leads_data && column::names_an_id(&name),
+                };
+                named && !row.has_id && row.cells.len() + 1 >= self.width && is_first(cell)
+            })
+        };
+        let last_header = |strictly| (0..self.rows.len()).rev().find(|&index| is_named_header(index, strictly));
+        // Whatever follows a name such as `user_id` is data, even if it is `NULL` or `not-an-id`.
+        let is_wordy = |index: usize| self.rows[index].cells.iter().any(|cell| undress(cell).contains(&b' '));
+        let header = match (last_header(true), last_header(false)) {
+            (Some(strict), Some(loose)) if loose > strict && (self.width > 1 || is_wordy(loose)) => Some(loose),
+            (strict, loose) => strict.or(loose),
+        };
+        let over_ids = if wanted.is_some_and(|wanted| wanted.parse::<usize>().is_err()) {
+            None
+        } else {
+            let may_be_wordy = self.width > 1 && last_header(true).is_none();
+            self.header_over_ids(|name| column::names_an_id(name) && (may_be_wordy || is_identifier(name)))
+        };
+        if let Some(header) = over_ids.or(header) {
+            return (Some(header), header + 1);
+        }
+        match self.rows.iter().position(|row| row.has_id && (fits(row) || is_id_like(row.cells[0]))) {
+            Some(first) => {
+                (first.checked_sub(1).filter(|&above| self.rows[above].cells.len() + 1 >= self.width), first)
+            }
+            None if self.width > 1 => (Some(0), 1),
+            None => (None, 0),
+        }
+    }
+
+    /// The columns that have a name or a value, each with the index of its cell.
+    pub(super) fn columns(
+        &self,
+        header: Option<&SampleRow>,
+        data: &[SampleRow<'a>],
+        width: usize,
+    ) -> (Vec<usize>, Vec<Column<'a>>) {
+        let border = usize::from(self.dialect.separator == b'|' && data.iter().all(|row| row.text.starts_with(b"|")));
+        let column = |cell: usize| Column {
+            name: header.map(|header| header.cells.get(cell).map(|text| name(text)).unwrap_or_default()),
+            position: cell + 1 - border,
+            nested: false,
+            values: data.iter().filter_map(|row| row.cells.get(cell).copied()).collect(),
+        };
+        let is_used = |column: &Column| {
+            column.name.as_ref().is_some_and(|name| !name.is_empty())
+                || column.values.iter().any(|value| !undress(value).is_empty())
+        };
+        (border..width).map(|cell| (cell, column(cell))).filter(|(_, column)| is_used(column)).unzip()
+    }
+}
+
+pub(super) fn name(cell: &[u8]) -> String {
+    String::from_utf8_lossy(undress(cell)).into_owned()
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+}
