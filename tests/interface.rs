@@ -1,0 +1,83 @@
+//! Flags and JSON fields are promised for good. `tests/fixtures/interface/` lists them: add to it, and never take away.
+#![cfg(feature = "suite")]
+
+mod common;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use common::{FIXTURE, idbench, stdout};
+use serde_json::Value;
+
+#[track_caller]
+fn assert_listed(list: &str, found: &BTreeSet<String>) {
+    let path = Path::new("tests/fixtures/interface").join(list);
+    let listed: BTreeSet<_> = std::fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();
+    let only_in = |these: &BTreeSet<String>, other| these.difference(other).cloned().collect::<Vec<_>>().join("\n");
+    assert!(listed.is_subset(found), "users' scripts may rely on these, which are gone:\n{}", only_in(&listed, found));
+    assert!(found.is_subset(&listed), "to promise these, add them to {}:\n{}", path.display(), only_in(found, &listed));
+}
+
+#[test]
+fn every_flag_stays() {
+    let help = stdout(&mut idbench("--help"));
+    let verbs = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let verbs = verbs.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let mut flags = BTreeSet::new();
+    for verb in verbs.filter(|verb| !["", "help"].contains(verb)) {
+        let help = stdout(&mut idbench(&format!("{verb} --help")));
+        // Descriptions are indented further than the flags that they describe.
+        for line in help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      -")) {
+            let names = line.split_whitespace().take_while(|word| word.starts_with('-'));
+            flags.extend(names.map(|name| format!("{verb} {}", name.trim_end_matches([',', '.']))));
+        }
+    }
+    assert_listed("flags.txt", &flags);
+}
+
+/// As `jq` names them.
+fn add_paths(value: &Value, path: String, paths: &mut BTreeSet<String>) {
+    match value {
+        // Its keys are the names of other fields.
+        _ if path.ends_with(".not_available") => {}
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, field)| add_paths(field, format!("{path}.{name}"), paths));
+        }
+        Value::Array(items) => items.iter().for_each(|item| add_paths(item, format!("{path}[]"), paths)),
+        _ => {}
+    }
+    if !path.ends_with([' ', ']']) {
+        paths.insert(path);
+    }
+}
+
+#[test]
+fn every_json_field_stays() {
+    let out = tempfile::tempdir().unwrap();
+    let snowflakes = stdout(&mut idbench("simulate snowflake -n 2000 --writers 4 --skew 2ms"));
+    let tweets = "id,at\n1050118621198921729,1539202764211\n1050118621198921729,1539202764211\nx,1\n";
+    let cases = [
+        ("decode 1050118621198921729 --layout twitter", ""),
+        ("decode 017f22e2-79b0-7cc3-98c4-dc0c0c07398f c232ab00-9414-11ec-b3c8-9f6bdeced846", ""),
+        ("layout", ""),
+        ("load - --engine sqlite", &snowflakes),
+        ("predict --scheme uuid-v4 --rows 100k --sample 20k --engine postgres", ""),
+        ("predict - --engine sled", &snowflakes),
+        ("tune --engine redb --writers 2 --rate 100", ""),
+        (&format!("advise --rows 20k --out {}", out.path().display()), ""),
+        ("audit - --layout time:41,machine:10,sequence:12 --engine redb", &snowflakes),
+        ("audit - --time-column at", tweets),
+        ("audit -", tweets),
+        ("audit -", "1\n2\n5\n"),
+        (&format!("compare {FIXTURE} {FIXTURE}"), ""),
+    ];
+    let mut paths = BTreeSet::new();
+    for (command, input) in cases {
+        let output = idbench(&format!("{command} --json")).write_stdin(input).output().unwrap();
+        assert_ne!(output.status.code(), Some(2), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+        for value in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {
+            add_paths(&value.unwrap(), format!("{} ", command.split(' ').next().unwrap()), &mut paths);
+        }
+    }
+    assert_listed("json-fields.txt", &paths);
+}
