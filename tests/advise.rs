@@ -50,6 +50,9 @@ fn with_no_requirement_it_says_to_use_a_bigint_and_the_record_repeats() {
     assert_eq!(read(second.path(), "decision.md"), record);
     stdout(idbench("report decision.json --out again").current_dir(&first));
     assert_eq!(read(first.path(), "again/decision.md"), record);
+    fs::write(first.path().join("again/decision.md"), "Ours.").unwrap();
+    stdout(idbench("report decision.json --out again").current_dir(&first));
+    assert_eq!(read(first.path(), "again/decision.md"), "Ours.");
 }
 
 #[test]
@@ -85,6 +88,15 @@ fn a_stated_flip_happens() {
     let (advice, _) = advise(&format!("{flags} --payload 1000"));
     assert_eq!((&advice["recommended"], &advice["too_close_to_call"]), (&json!("uuid-v7"), &json!(["snowflake"])));
     assert!(option(&advice, "uuid-v4")["reason"].as_str().unwrap().starts_with("Cache misses"));
+}
+
+#[test]
+fn a_saving_too_small_to_matter_is_a_tie() {
+    for flags in ["--engine mysql --rows 1000 --writers 40 --skew 5ms", "--rows 10k --rate 10 --writers 2"] {
+        assert_eq!(advise(&format!("{flags} --require no-round-trip")).0["recommended"], "uuid-v7", "{flags}");
+    }
+    let (advice, _) = advise("--rows 1M");
+    assert!(advice["because"].as_str().unwrap().contains("Bytes written are not compared"), "{}", advice["because"]);
 }
 
 #[test]

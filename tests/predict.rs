@@ -51,6 +51,7 @@ fn text_marks_what_is_not_validated() {
 fn bounds_hold_the_full_simulation() {
     for workload in [
         "--engine postgres --scheme uuid-v4 --cache 4MiB --checkpoint 40k",
+        "--engine postgres --scheme uuid-v4 --cache 1GiB --checkpoint 160k",
         "--engine sqlite-rowid --scheme uuid-v4",
         "--engine sqlite --scheme auto-increment --payload 3",
         "--engine mysql --scheme snowflake --writers 40 --skew 2ms --payload 200 --indexes 1 --cache 2MiB",

@@ -26,7 +26,7 @@ fn the_winner_generates_today_and_has_the_predicted_leaves() {
     let flags = flags(&tuned);
     let id: u64 = stdout(&mut idbench(&format!("generate snowflake --machine 31 {flags}"))).trim().parse().unwrap();
     assert!(id < 1 << 53);
-    assert_eq!(tuned["default"]["breaks"], "too wide");
+    assert_eq!(tuned["default"]["breaks"], "too-wide");
     let leaves = loaded_leaves("redb", &format!("-n 20k --writers 4 --skew 2ms {flags}"));
     assert!((tuned["leaf_pages"].as_f64().unwrap() / leaves - 1.0).abs() <= 0.01);
 }
@@ -54,12 +54,20 @@ fn one_writer_keeps_the_default() {
 }
 
 #[test]
+fn sqlite_is_not_offered_a_saving_that_ids_outgrow() {
+    let tuned = json(&mut idbench(&format!("tune --engine sqlite --rows 100k {FLEET} --json")));
+    let layout = json(&mut idbench(&format!("layout --json {}", flags(&tuned))));
+    assert_eq!(layout["bits"], 63);
+}
+
+#[test]
 fn constraints_that_cannot_be_met_are_named() {
     for (constraint, remedy) in [("--max-disorder 2ms", "--max-disorder"), ("--bits 40", "--years")] {
         let output = idbench(&format!("tune --engine mysql --rows 20k {FLEET} {constraint} --json")).assert().code(1);
         let tuned: Value = serde_json::from_slice(&output.get_output().stdout).unwrap();
         assert!(tuned["layout"].is_null() && tuned["conflict"].as_str().unwrap().contains(remedy), "{tuned}");
     }
+    idbench("tune --engine mysql --rows 20k --bits 40").assert().code(1).stdout("");
     assert_refused(&mut idbench("tune --engine mysql --writers 40 --machines 8"), &["--machines"]);
     assert_refused(&mut idbench("tune --engine postgres --bits 64"), &["unsigned"]);
     assert_refused(&mut idbench("tune --engine mysql --epoch 2999-01-01"), &["future"]);

@@ -123,13 +123,7 @@ impl Brief {
             format_duration(fleet.skew),
             format_duration(fleet.delay)
         ));
-        if decision.engine.name() == "mysql" && fleet.delay.is_zero() {
-            drivers.push(
-                "The delay is zero, which flatters ordered keys in InnoDB: a few milliseconds from making a key to \
-                 committing it costs them leaves. Give yours with --delay."
-                    .to_owned(),
-            );
-        }
+        drivers.extend(super::doubt_about_delay(decision.engine, fleet).map(str::to_owned));
         let own = if decision.cache == 0 { " (its default, since none was given)" } else { "" };
         let checkpoints = format!(", and a checkpoint every {} rows", format_count(table.checkpoint_rows));
         drivers.push(format!(
@@ -139,6 +133,7 @@ impl Brief {
             counted(self.batch as usize, "row"),
             if decision.engine.has_checkpoints() { &checkpoints } else { "" }
         ));
+        drivers.extend(decision.engine.premise().map(str::to_owned));
         if self.schemes.iter().any(|scheme| scheme.uses_layout()) {
             drivers.push(format!(
                 "Snowflake's layout: {}, in ticks of {} from {}.",

@@ -10,7 +10,7 @@ use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::model::{Estimate, Quantity, Table};
 use crate::report::wording::{Unit, list};
-use crate::results::{Case, Measurement, Results, Source};
+use crate::results::{Case, Kind, Measurement, Results, Source};
 use crate::system::parallel;
 use crate::units::{format_count, parse_duration};
 
@@ -156,13 +156,19 @@ impl Evidence {
             *total = if whole == before { index } else { shifted };
         }
         if load.is_whole(brief) && load.has_same_traffic(brief) {
-            let at_end =
-                |measurement: &Measurement| measurement.value.and(measurement.curve.last().map(|point| point[1]));
             for (quantity, metric) in TRAFFIC {
                 load.replace(costs.get_mut(quantity), metric, at_end);
             }
         }
     }
+}
+
+/// The rate in the last stretch of a load. A count that wobbles comes in bursts, so it takes the later half's mean.
+fn at_end(measurement: &Measurement) -> Option<f64> {
+    let curve = &measurement.curve;
+    let late = &curve[if measurement.kind == Kind::Exact { curve.len().checked_sub(1)? } else { curve.len() / 2 }..];
+    measurement.value.filter(|_| !late.is_empty())?;
+    Some(late.iter().map(|point| point[1]).sum::<f64>() / late.len() as f64)
 }
 
 fn each(estimate: Estimate, change: impl Fn(f64) -> f64) -> Estimate {

@@ -22,7 +22,7 @@ use nature::Nature;
 use rank::Entrant;
 use reasons::Outcome;
 
-use crate::fleet::FleetError;
+use crate::fleet::{FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::model::{Engine, Quantity};
 use crate::results::advice::{Advice, Choice, Cost};
@@ -94,6 +94,14 @@ pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Resul
 
 pub(crate) fn is_server(engine: Engine) -> bool {
     matches!(engine.name(), "postgres" | "mysql")
+}
+
+/// A warning where the default delay, which is none, can change the answer.
+pub(crate) fn doubt_about_delay(engine: Engine, fleet: &FleetSpec) -> Option<&'static str> {
+    (engine.name() == "mysql" && fleet.delay.is_zero() && fleet.writers > 1).then_some(
+        "The delay is zero. In InnoDB, a few milliseconds from making a key to committing it can raise or lower \
+         ordered keys' leaves by a quarter. Give yours with --delay.",
+    )
 }
 
 /// All but its costs.

@@ -5,16 +5,21 @@ use super::costs::{self, Assessor, Costs, Figure};
 use super::nature::Nature;
 use crate::generator::Scheme;
 use crate::model::Quantity;
-use crate::results::Source;
+use crate::results::{Kind, Source};
 
-/// The model's error: for sizes, then for traffic in PostgreSQL and in other engines; and for unvalidated figures.
+/// The model's error, as a ratio either way less 1: for sizes, then for traffic in PostgreSQL and in other engines; and for unvalidated figures.
 const SIZE_ERROR: f64 = 0.01;
 const POSTGRES_TRAFFIC_ERROR: f64 = 0.05;
 const TRAFFIC_ERROR: f64 = 0.15;
 const UNVALIDATED_SIZE_ERROR: f64 = 0.02;
-const UNVALIDATED_TRAFFIC_ERROR: f64 = 0.4;
+const UNVALIDATED_TRAFFIC_ERROR: f64 = 0.8;
+/// For a measured count that differs from run to run.
+const WOBBLE: f64 = 0.2;
 /// A difference of one page in a hundred inserts counts for nothing, however large as a ratio.
 const NEGLIGIBLE_PAGES_PER_ROW: f64 = 0.01;
+/// Nor does this much more written each second, or a size that is larger by this share of the cache.
+const NEGLIGIBLE_BYTES_PER_SECOND: f64 = 100e3;
+const NEGLIGIBLE_CACHE_SHARE: f64 = 0.01;
 
 pub(super) struct Entrant {
     pub scheme: Scheme,
@@ -47,8 +52,13 @@ pub(super) fn criteria(entrants: &[&Entrant], brief: &Brief) -> Vec<Quantity> {
     [misses, Some(Quantity::BytesPerRow).filter(known), size].into_iter().flatten().collect()
 }
 
-pub(super) fn negligible(quantity: Quantity) -> f64 {
+pub(super) fn negligible(quantity: Quantity, brief: &Brief) -> f64 {
+    let bytes = NEGLIGIBLE_CACHE_SHARE * brief.table().cache_bytes as f64;
     match quantity {
+        Quantity::TotalBytes => bytes,
+        Quantity::BytesPerRow => {
+            (NEGLIGIBLE_BYTES_PER_SECOND / brief.fleet.rate as f64).max(bytes / brief.decision.rows as f64)
+        }
         Quantity::ReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
         Quantity::PagesTouched => NEGLIGIBLE_PAGES_PER_ROW * 1000.0,
         _ => 0.0,
@@ -61,7 +71,10 @@ fn is_size(quantity: Quantity) -> bool {
 
 fn error(quantity: Quantity, figure: &Figure, brief: &Brief) -> f64 {
     match (is_size(quantity), figure.validated) {
-        _ if figure.source == Source::Measured => 0.0,
+        _ if figure.source == Source::Measured && figure.kind == Kind::Exact => 0.0,
+        // One background flush can land in any scheme's load.
+        (false, _) if brief.decision.engine.name() == "mysql" => UNVALIDATED_TRAFFIC_ERROR,
+        _ if figure.source == Source::Measured => WOBBLE,
         (true, true) => SIZE_ERROR,
         (true, false) => UNVALIDATED_SIZE_ERROR,
         (false, true) if brief.decision.engine.name() == "postgres" => POSTGRES_TRAFFIC_ERROR,
@@ -81,15 +94,15 @@ fn beaten(entrants: &[&Entrant], quantity: Quantity, brief: &Brief) -> Vec<Optio
     let ranges = figures.map(|figure| {
         figure.estimate.map_or([0.0, f64::INFINITY], |estimate| {
             let own = if estimate.value > 0.0 { 1.0 - common / estimate.value } else { 1.0 };
-            let doubt = error(quantity, figure, brief) * estimate.value;
-            [estimate.low - doubt, estimate.high + doubt].map(|end| estimate.value + (end - estimate.value) * own)
+            let doubt = 1.0 + error(quantity, figure, brief);
+            [estimate.low / doubt, estimate.high * doubt].map(|end| estimate.value + (end - estimate.value) * own)
         })
     });
     let ranges: Vec<[f64; 2]> = ranges.collect();
     let Some((best, [_, high])) = entrants.iter().zip(&ranges).min_by(|a, b| a.1[1].total_cmp(&b.1[1])) else {
         return Vec::new();
     };
-    let line = high * (1.0 + brief.decision.margin as f64 / 100.0) + negligible(quantity);
+    let line = high * (1.0 + brief.decision.margin as f64 / 100.0) + negligible(quantity, brief);
     ranges.iter().map(|[low, _]| (*low > line).then_some(best.scheme)).collect()
 }
 
@@ -169,7 +182,7 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
     }
     let compared = criteria(entrants, brief).into_iter().map(|quantity| {
         let errors = entrants.iter().map(|entrant| error(quantity, entrant.costs.get(quantity), brief));
-        format!("{} (error {:.0}%)", costs::title(quantity).to_lowercase(), errors.fold(0.0, f64::max) * 100.0)
+        format!("{} (error {:.2} times)", costs::title(quantity).to_lowercase(), 1.0 + errors.fold(0.0, f64::max))
     });
     steps.extend([
         format!(
@@ -181,7 +194,8 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
             "Clearly dearer means that its lower bound is more than {}% above the other's upper bound, once both are \
              widened by the model's error. For misses and pages touched, and for bytes written with \
              secondary indexes, bounds and error apply to the excess over \
-             the best scheme's, and under one page in a hundred inserts is no difference.",
+             the best scheme's. Under one page in a hundred inserts, 100 kB written a second, or a hundredth of the \
+             cache in all is no difference.",
             brief.decision.margin
         ),
         "Those left are too close to call. The tie goes to the one with less to operate (the database's counter, \
@@ -195,16 +209,15 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::model::Estimate;
-    use crate::results::Kind;
     use crate::scenario::Scenario;
 
-    /// With bounds `spread` either side of its size.
+    /// With bounds `spread` either side of its size, both in GB.
     fn entrant(name: &str, misses: f64, size: f64, spread: f64) -> Entrant {
         let blank = Figure { estimate: Err(""), source: Source::Projected, kind: Kind::Exact, validated: true };
         let mut costs = Costs { figures: [blank; costs::SHOWN.len()], notes: Vec::new(), misses_mislead: false };
         costs.get_mut(Quantity::ReadsPerRow).estimate = Ok(Estimate { value: misses, low: misses, high: misses });
-        costs.get_mut(Quantity::TotalBytes).estimate =
-            Ok(Estimate { value: size, low: size - spread, high: size + spread });
+        let [value, low, high] = [size, size - spread, size + spread].map(|gigabytes| gigabytes * 1e9);
+        costs.get_mut(Quantity::TotalBytes).estimate = Ok(Estimate { value, low, high });
         Entrant { scheme: name.parse().unwrap(), costs }
     }
 

@@ -87,7 +87,7 @@ impl Outcome<'_> {
         let doubt = |(scheme, quantity): (Scheme, Quantity)| {
             let (own, other) = (value(self.winner, quantity)?, value(scheme, quantity)?);
             let margin = brief.decision.margin.max(1) as f64 / 100.0;
-            (own > other * (1.0 + margin) + rank::negligible(quantity)).then(|| {
+            (own > other * (1.0 + margin) + rank::negligible(quantity, brief)).then(|| {
                 format!(
                     "By the estimates alone, {} does better on {}: {} against {}.",
                     scheme.title(),
@@ -104,6 +104,10 @@ impl Outcome<'_> {
                 "The bounds and the model's error leave that unproven; --results or a larger --sample may settle it."
                     .to_owned(),
             );
+        }
+        let unwritten = self.entrants.iter().find_map(|it| it.costs.get(Quantity::BytesPerRow).estimate.err());
+        if let Some(reason) = unwritten.filter(|_| self.entrants.len() > 1 && brief.decision.engine.has_checkpoints()) {
+            doubts.push(format!("Bytes written are not compared, since {reason}; check --rate, or give --checkpoint."));
         }
         doubts
     }

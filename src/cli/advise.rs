@@ -1,6 +1,5 @@
 //! `idbench advise`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
@@ -33,7 +32,7 @@ const RULE: &str = "The ranking";
     after_help = "\
 Examples:
   idbench advise --engine postgres --rows 2G --writers 40 --skew 2ms --cache 16GiB --require no-round-trip
-  idbench advise orders.toml --results reports/latest --out docs/decisions/orders
+  idbench advise datasets/orders.toml --results reports/latest --out docs/decisions/orders
 
 Flags replace the scenario's values, and the defaults shown are for when there is no scenario.
 Exit status 1: no scheme meets the requirements."
@@ -58,13 +57,13 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
     rows: Option<u64>,
     /// Bytes in each row beside the key [default: 0]
-    #[arg(long, visible_alias = "row-width", value_name = "BYTES", help_heading = TABLE, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
+    #[arg(long, value_name = "BYTES", help_heading = TABLE, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
     payload: Option<u64>,
     /// Secondary indexes, each on an 8-byte column with random values [default: 0]
     #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_INDEXES.parse(text, parse_count))]
     indexes: Option<u64>,
     /// Memory for the engine's pages [default: the engine's own]
-    #[arg(long, visible_alias = "memory", value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
+    #[arg(long, value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
     cache: Option<u64>,
     /// Rows in each commit [default: 1000]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
@@ -172,10 +171,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
 /// The name is a common one, and the default folder is the current one.
 fn refuse_another_file(page: &Path, signature: &str) -> anyhow::Result<()> {
-    let foreign =
-        page.is_file() && fs::read(page).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(signature));
     ensure!(
-        !foreign,
+        !files::exists_without(page, signature),
         "{} exists and idbench did not write it; move it, or give another folder with --out",
         page.display()
     );

@@ -17,7 +17,7 @@ use crate::id::KeyWidth;
 use crate::input::KeyReader;
 use crate::limits;
 use crate::model::{Engine, Estimate, Prediction, Quantity, Simulation, Table};
-use crate::report::wording::Unit;
+use crate::report::wording::{Unit, counted};
 use crate::system::progress;
 use crate::units::{format_count, format_size, parse_count, parse_size};
 
@@ -148,7 +148,17 @@ fn from_file(args: &Args, file: &Path) -> anyhow::Result<Prediction> {
     let mut simulation = Simulation::new(&args.table(width));
     let bar = progress::bar("rows", None);
     for chunk in chunks {
-        simulation.extend(chunk?.into_iter().map(anyhow::Ok))?;
+        let chunk = chunk?;
+        if width == KeyWidth::Bits64
+            && !args.engine.has_unsigned_keys()
+            && let Some(key) = chunk.iter().find(|&&key| key > i64::MAX as u128)
+        {
+            bail!(
+                "key {key} is too large for the signed integers of {}; use mysql, sled or redb for unsigned keys",
+                args.engine.title()
+            );
+        }
+        simulation.extend(chunk.into_iter().map(anyhow::Ok))?;
         bar.set_position(simulation.rows());
         ensure!(
             simulation.rows() <= args.most_simulated_rows(),
@@ -214,9 +224,9 @@ fn show(quantity: Quantity, value: f64) -> String {
 fn as_text(prediction: &Prediction) -> String {
     let table = &prediction.table;
     let mut lines = vec![format!(
-        "{}: {} rows, {}-bit keys, {} of payload, {} cache, {} rows a commit",
+        "{}: {}, {}-bit keys, {} of payload, {} cache, {} rows a commit",
         table.engine.title(),
-        format_count(prediction.rows),
+        counted(prediction.rows as usize, "row"),
         table.width.bytes() * 8,
         format_size(table.payload_bytes),
         format_size(table.cache_bytes),
@@ -251,5 +261,6 @@ fn as_text(prediction: &Prediction) -> String {
         lines.push("\n* Not validated against the real engine.".to_owned());
     }
     lines.extend(prediction.notes.iter().cloned());
+    lines.extend(table.engine.premise().map(str::to_owned));
     lines.join("\n") + "\n"
 }

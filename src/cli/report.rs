@@ -8,9 +8,10 @@ use anyhow::{Context, bail, ensure};
 use crate::compare::check_same_scenario;
 use crate::playground;
 use crate::report::export::Format;
+use crate::report::section::advice as record;
 use crate::report::{self, history};
 use crate::results::{Better, Results};
-use crate::system::files;
+use crate::system::{files, progress};
 
 /// Write the report again from saved results, draw the history of several, or export them
 #[derive(clap::Args)]
@@ -73,8 +74,17 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The report, and the playground that it links to.
+/// The report, and the decision record and the playground that it links to.
 pub(super) fn write_pages(results: &Results, dir: &Path) -> anyhow::Result<()> {
+    // People write decision records of their own under these names.
+    let mut records = [record::FILES.markdown, record::FILES.html].map(|name| dir.join(name)).into_iter();
+    match records.find(|path| results.advice.is_some() && files::exists_without(path, record::SIGNATURE)) {
+        Some(theirs) => progress::warn(format_args!(
+            "{} was kept, since idbench did not write it; for the decision record, give another folder with --out",
+            theirs.display()
+        )),
+        None => record::write_record(results, dir)?,
+    }
     report::write(results, dir)?;
     files::replace(&dir.join(playground::FILE_NAME), playground::page())
 }

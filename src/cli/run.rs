@@ -19,7 +19,7 @@ pub(super) const DEFAULT_OUT: &str = "reports/latest";
 Examples:
   idbench run --quick
   idbench run small-service --out reports/small
-  idbench run orders.toml --seed 7")]
+  idbench run datasets/orders.toml --seed 7")]
 pub(super) struct Args {
     /// A scenario file, or a built-in scenario: default, full, small-service, machine-first, orders, ci, paired
     #[arg(default_value = "default")]

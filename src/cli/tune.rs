@@ -7,6 +7,7 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use super::fleet_args::FleetArgs;
+use crate::advice::doubt_about_delay;
 use crate::advice::layouts::{self, Candidate, Constraints, Found, Search, YEAR_MS, day, span};
 use crate::advice::projection::Effort;
 use crate::id::{KeyWidth, Layout};
@@ -15,6 +16,7 @@ use crate::model::{Engine, Table};
 use crate::report::document::Block;
 use crate::report::wording::{Unit, counted};
 use crate::report::{render, table};
+use crate::system::progress;
 use crate::units::{format_count, format_duration, format_size, parse_count, parse_duration, parse_size};
 
 const CONSTRAINTS: &str = "Constraints";
@@ -74,7 +76,7 @@ impl Args {
             "the epoch is in the future, so no ID could be made today; choose an earlier one"
         );
         ensure!(
-            self.bits < 64 || !matches!(self.engine.name(), "postgres" | "sqlite" | "sqlite-rowid"),
+            self.bits < 64 || self.engine.has_unsigned_keys(),
             "{} has no unsigned 64-bit column; use --bits 63 or fewer",
             self.engine.title()
         );
@@ -104,7 +106,15 @@ impl Args {
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let search = args.search()?;
     let found = search.run()?;
-    let text = if args.json { format!("{}\n", as_json(&search, &found)) } else { as_text(&search, &found) };
+    let text = match &found.best {
+        _ if args.json => format!("{}\n", as_json(&search, &found)),
+        Ok(best) => as_text(&search, &found, best),
+        Err(conflict) => {
+            // Scripts take the last line of standard output for flags.
+            progress::say(conflict);
+            String::new()
+        }
+    };
     super::print_verdict(&text, found.best.is_ok())
 }
 
@@ -136,8 +146,9 @@ fn describe(candidate: &Candidate) -> Value {
 fn as_json(search: &Search, found: &Found) -> Value {
     let mut json = match &found.best {
         Ok(best) => describe(best),
-        Err(conflict) => json!({"layout": null, "tick": null, "epoch": null, "conflict": conflict}),
+        Err(_) => json!({"layout": null, "tick": null, "epoch": null}),
     };
+    json["conflict"] = found.best.as_ref().err().cloned().into();
     json["engine"] = search.table.engine.name().into();
     json["rows"] = search.rows.into();
     json["default_is_best"] = found.best.as_ref().is_ok_and(|best| is(best, found.default.as_ref())).into();
@@ -169,7 +180,7 @@ fn front(found: &Found) -> table::Table {
         let leaves = candidate.leaves;
         let spread = (leaves.high - leaves.value).max(leaves.value - leaves.low) / leaves.value;
         [
-            marks.chain(candidate.broken).collect::<Vec<_>>().join(", "),
+            marks.chain(candidate.broken).collect::<Vec<_>>().join(", ").replace('-', " "),
             candidate.layout.to_string(),
             format_duration(candidate.layout.tick()),
             span(candidate.disorder),
@@ -183,7 +194,7 @@ fn front(found: &Found) -> table::Table {
     }
 }
 
-fn as_text(search: &Search, found: &Found) -> String {
+fn as_text(search: &Search, found: &Found, best: &Candidate) -> String {
     let Search { table, fleet, constraints: wanted, .. } = search;
     let mut blocks = vec![
         Block::Paragraph(format!(
@@ -205,13 +216,6 @@ fn as_text(search: &Search, found: &Found) -> String {
             span(Some(wanted.max_disorder)),
         )),
     ];
-    let best = match &found.best {
-        Ok(best) => best,
-        Err(conflict) => {
-            blocks.push(Block::paragraph(conflict));
-            return render::terminal(&blocks);
-        }
-    };
     let caption = format!(
         "Of {} layouts, those that trade more disorder for fewer leaves. Leaves and fill are {}; disorder is calculated.",
         found.tried,
@@ -222,6 +226,7 @@ fn as_text(search: &Search, found: &Found) -> String {
         (!best.validated).then(|| Block::paragraph("These figures have not been validated against the real engine.")),
     );
     blocks.extend(best.notes.iter().map(Block::paragraph));
+    blocks.extend(doubt_about_delay(table.engine, fleet).map(Block::paragraph));
     let layout = &best.layout;
     blocks.push(Block::Paragraph(format!(
         "{} It has {} machine numbers, each good for {} IDs/s, and lasts until {}.",

@@ -84,6 +84,13 @@ pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rul
     let mut warnings = differences.warnings();
     warnings.extend(timed::judge(&mut rows, &timings, design));
     warnings.extend(rules.unused_patterns(base, new));
+    let lost = |row: &&Row| row.kind == Kind::Exact && row.verdict == Verdict::NotComparable && row.base.is_some();
+    if let Some(first) = rows.iter().find(lost) {
+        let (count, id) = (rows.iter().filter(lost).count(), first.id.escape_debug());
+        warnings.push(format!(
+            "Exact measurements that can no longer be compared: {count}, from {id}. Make a new baseline."
+        ));
+    }
     if design == Design::Separate && rows.iter().all(|row| row.kind == Kind::Timed) {
         warnings.push(
             "No measurement is exact, so this gate cannot fail. Add the writes experiment, or use --paired.".into(),

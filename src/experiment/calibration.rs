@@ -5,13 +5,12 @@ use super::conditions::Conditions;
 use super::stream::Stream;
 use crate::engine::{Counter, Point, Walk};
 use crate::model::{self, Prediction, Quantity, Table};
-use crate::results::{Better, Measurement, Metric, Place, Source};
+use crate::results::{Better, Measurement, Metric, NOT_VALIDATED, Place, Source};
 use crate::system::{interrupt, progress};
 
 const EXPERIMENT: &str = "calibration";
 /// Below this, one page more or less would pass for a large error.
 const LEAST_COUNT: f64 = 50.0;
-const NOT_VALIDATED: &str = "The model is not validated for this figure.";
 
 /// Each figure that is compared, with the engine's counter for it. Leaves come from the tree.
 const FIGURES: [(Quantity, Option<Counter>); 5] = [

@@ -5,6 +5,9 @@ use super::outlook::Outlook;
 use super::table::VALIDATED_PAYLOAD_BYTES;
 use crate::units::format_size;
 
+/// Under one page in a million rows is only the tail of a formula.
+const LEAST_RATE: f64 = 1e-6;
+
 /// Something that the model predicts.
 ///
 /// Leaves, splits, fill, height and index size cover the trees that hold the key and the row, as `load` counts them.
@@ -146,7 +149,11 @@ impl Prediction {
         let spills = outlooks.iter().any(|outlook| outlook.outgrown_at.is_some());
         let weakness = |quantity| (table.engine.spec().weakness)(table, quantity, spills);
         let figure = |quantity: Quantity| {
-            let round = |value: f64| if quantity.is_count() { value.round() } else { value };
+            let round = |value: f64| match value {
+                _ if quantity.is_count() => value.round(),
+                ..LEAST_RATE => 0.0,
+                _ => value,
+            };
             let values = outlooks.iter().filter_map(|outlook| outlook.value(table, quantity).ok()).map(round);
             let estimate = outlooks[0].value(table, quantity).map(round).map(|value| Estimate {
                 value,

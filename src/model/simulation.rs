@@ -208,10 +208,17 @@ impl Simulation {
 
         // Long enough to hold a commit, whose start costs more than its end.
         let span = (rows * END_SHARE).max(self.table.batch_rows as f64).max(1.0);
-        let moment = self.moments.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
-        let (from, before) = moment.copied().unwrap_or_default();
-        let mut end = (self.traffic() - before) * (1.0 / (self.rows - from) as f64);
+        let rate_over = |span: f64| {
+            let moment = self.moments.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
+            let (from, before) = moment.copied().unwrap_or_default();
+            (self.traffic() - before) * (1.0 / (self.rows - from) as f64)
+        };
+        let mut end = rate_over(span);
         let flush_rows = self.table.flush_rows();
+        // Most writes fall just after a flush, so a part of an interval would give too many or too few.
+        if span < flush_rows as f64 && flush_rows < self.rows {
+            end.writes = rate_over(flush_rows as f64).writes.max(end.reads);
+        }
         if self.table.engine.has_checkpoints() {
             end.copies = (self.copies_at_flushes[0] - self.copies_at_flushes[1]) / flush_rows as f64;
         }

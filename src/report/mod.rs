@@ -28,7 +28,6 @@ const FILES: folder::FileNames = folder::FileNames { html: "index.html", markdow
 
 /// Writes `index.html`, `report.md` and the charts into `dir`.
 pub(crate) fn write(results: &Results, dir: &Path) -> anyhow::Result<()> {
-    section::advice::write_record(results, dir)?;
     folder::write(&section::document(results), dir, &FILES)
 }
 

@@ -2,7 +2,7 @@
 
 use super::query::{Query, absence};
 use super::wording::{Unit, capitalised, counted};
-use crate::results::{BUSY_HOST, Measurement, OVERSUBSCRIBED, Source};
+use crate::results::{BUSY_HOST, Measurement, NOT_VALIDATED, OVERSUBSCRIBED, Source};
 
 #[derive(Default)]
 pub(crate) struct Table {
@@ -67,6 +67,7 @@ impl Cell {
             Source::Calculated => Some("Calculated, not measured.".to_owned()),
         });
         cell.notes.extend(measurement.flags.iter().map(|flag| match flag.as_str() {
+            NOT_VALIDATED => "The model is not validated for this figure.".to_owned(),
             OVERSUBSCRIBED => "More threads than cores.".to_owned(),
             BUSY_HOST => "Other processes were using the CPUs.".to_owned(),
             "server-wide" => "Counted for the whole server, other clients included.".to_owned(),

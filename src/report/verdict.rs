@@ -7,6 +7,8 @@ use crate::results::Kind;
 const WORTH_SAYING: f64 = 1.05;
 /// What a count that wobbles between runs must show when it was taken only once.
 const BEYOND_WOBBLE: f64 = 1.2;
+/// InnoDB flushes on a timer, and one flush can double what a short load seems to write.
+const BEYOND_A_FLUSH: f64 = 3.0;
 /// The ranges of two pairs of samples miss each other by chance one time in three.
 const FEWEST_ROUNDS: usize = 3;
 
@@ -29,7 +31,12 @@ pub(crate) fn timings_differ(a: Reading, b: Reading) -> bool {
 /// For pages, bytes and other counts.
 pub(crate) fn counts_differ(a: Reading, b: Reading) -> bool {
     let exact = a.measurement.kind == Kind::Exact && b.measurement.kind == Kind::Exact;
-    overlap(a, b) != Some(true) && gap(a, b) >= if exact { WORTH_SAYING } else { BEYOND_WOBBLE }
+    let least = match (a.measurement.label("engine"), a.measurement.metric.as_str()) {
+        _ if exact => WORTH_SAYING,
+        (Some("mysql"), "bytes_per_row") => BEYOND_A_FLUSH,
+        _ => BEYOND_WOBBLE,
+    };
+    overlap(a, b) != Some(true) && gap(a, b) >= least
 }
 
 fn overlap(a: Reading, b: Reading) -> Option<bool> {

@@ -153,6 +153,7 @@ impl Place {
 pub(crate) const OVERSUBSCRIBED: &str = "more-threads-than-cores";
 /// Flag: other processes used the CPUs during the experiment.
 pub(crate) const BUSY_HOST: &str = "busy-host";
+pub(crate) const NOT_VALIDATED: &str = "not-validated";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Measurement {

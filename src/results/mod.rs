@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use file::{FILE_NAME, FORMAT_VERSION};
-pub(crate) use measurement::{BUSY_HOST, Better, Kind, Measurement, Metric, OVERSUBSCRIBED, Place, Source, Status};
+pub(crate) use measurement::{
+    BUSY_HOST, Better, Kind, Measurement, Metric, NOT_VALIDATED, OVERSUBSCRIBED, Place, Source, Status,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Results {

@@ -1,6 +1,5 @@
 //! The workload as data: parsed, validated, with defaults.
 
-mod calibration;
 pub(crate) mod decision;
 mod faults;
 mod field;
@@ -72,7 +71,6 @@ pub(crate) struct Scenario {
     pub live: live::Live,
     pub decision: decision::Decision,
     pub faults: faults::Faults,
-    pub calibration: calibration::Calibration,
 }
 
 impl Default for Scenario {
@@ -95,7 +93,6 @@ impl Default for Scenario {
             live: live::Live::default(),
             decision: decision::Decision::default(),
             faults: faults::Faults::default(),
-            calibration: calibration::Calibration::default(),
         }
     }
 }
@@ -126,7 +123,6 @@ impl Scenario {
         self.reads.shrink();
         self.live.shrink();
         self.decision.shrink();
-        self.calibration.shrink();
     }
 
     /// What no single value shows: whether this fleet can run these schemes.

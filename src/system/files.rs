@@ -51,3 +51,8 @@ pub(crate) fn decode_text(bytes: Vec<u8>) -> anyhow::Result<String> {
     let text = text.context("the file is not UTF-8 text; check that it is the right file, and save it as UTF-8")?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
+
+/// Whether there is a file at `path` that lacks `signature`, and so is somebody else's.
+pub(crate) fn exists_without(path: &Path, signature: &str) -> bool {
+    path.is_file() && std::fs::read(path).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(signature))
+}

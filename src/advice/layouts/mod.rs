@@ -89,7 +89,7 @@ impl Search {
             outcome => outcome.map(Some),
         })?;
         let mut tried: Vec<Candidate> = tried.into_iter().flatten().collect();
-        // The sort is stable, so at equal disorder the default comes first, and full widths before narrow ones.
+        // The sort is stable, so at equal disorder the default comes first.
         tried.sort_by_key(|candidate| candidate.disorder.unwrap_or(Duration::MAX));
         let default = tried.iter().find(|candidate| candidate.layout == default).cloned();
         let best = choose(&tried, default.as_ref()).cloned().ok_or_else(|| self.constraints.conflict(&self.fleet));

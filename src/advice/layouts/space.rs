@@ -93,8 +93,9 @@ impl Constraints {
 
     /// Layouts that meet every constraint but the one on disorder.
     ///
-    /// Pages depend on the order of keys, and in SQLite on their size. A long tick gives the same order as a split
-    /// time field of the same span, so only the finest tick is tried at many spans.
+    /// Pages depend on the order of keys. A long tick gives the same order as a split time field of the same span, so
+    /// only the finest tick is tried at many spans. Narrow layouts are not tried: SQLite stores their first IDs in
+    /// fewer bytes, but the IDs soon outgrow that.
     pub(super) fn candidates(&self, fleet: &FleetSpec) -> Vec<Layout> {
         let mut found = Vec::new();
         let ticks = TICKS_MS.into_iter().filter_map(|tick_ms| Some((tick_ms, self.full_widths(tick_ms)?)));
@@ -111,9 +112,6 @@ impl Constraints {
                 let lows = (0..=top).filter(|low| low % 2 == 0 || low + 2 > top);
                 layouts.extend(lows.map(|low| self.split(full, low, tick_ms)));
                 layouts.push(self.layout(&[("machine", machine), ("time", time), ("sequence", sequence)], tick_ms));
-                let least = self.least_widths(tick_ms);
-                let lows = [Some(0), longest(least)].into_iter().flatten();
-                layouts.extend(lows.map(|low| self.split(least, low, tick_ms)));
             } else if let Some(low) = longest(full) {
                 layouts.push(self.split(full, if fleet.writers == 1 { 0 } else { low }, tick_ms));
             }
@@ -129,14 +127,14 @@ impl Constraints {
         found
     }
 
-    /// The first constraint that `layout` breaks, in a few words.
+    /// The first constraint that `layout` breaks, as a slug.
     pub(super) fn broken_by(&self, layout: &Layout, fleet: &FleetSpec) -> Option<&'static str> {
         [
-            (layout.bits() > self.bits, "too wide"),
-            (layout.machines() < self.machines, "too few machines"),
-            (layout.ids_per_second() < self.ids_per_second, "too little headroom"),
-            (layout.ends_unix_ms() < self.until_unix_ms, "ends too soon"),
-            (disorder(layout, fleet).is_none_or(|disorder| disorder > self.max_disorder), "too much disorder"),
+            (layout.bits() > self.bits, "too-wide"),
+            (layout.machines() < self.machines, "too-few-machines"),
+            (layout.ids_per_second() < self.ids_per_second, "too-little-headroom"),
+            (layout.ends_unix_ms() < self.until_unix_ms, "ends-too-soon"),
+            (disorder(layout, fleet).is_none_or(|disorder| disorder > self.max_disorder), "too-much-disorder"),
         ]
         .into_iter()
         .find_map(|(broken, words)| broken.then_some(words))
@@ -221,7 +219,7 @@ mod tests {
             let candidates = wanted.candidates(&fleet);
             assert!(candidates.len() > 10);
             for layout in candidates {
-                assert!(matches!(wanted.broken_by(&layout, &fleet), None | Some("too much disorder")), "{layout:?}");
+                assert!(matches!(wanted.broken_by(&layout, &fleet), None | Some("too-much-disorder")), "{layout:?}");
             }
         }
     }

@@ -45,6 +45,10 @@ pub(super) static INNODB: Spec = Spec {
     heap_pages: |_| 0.0,
     passing_pages: undo_pages,
     ring_pages: |_| u64::MAX,
+    premise: Some(
+        "InnoDB is taken to flush its changed pages after every 75 MiB of redo, as with the default log. A larger log \
+         lowers the bytes written for random keys.",
+    ),
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| {
         let pages = work.traffic.writes + work.rows * undo_pages(table) - work.unwritten;

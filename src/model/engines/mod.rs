@@ -52,6 +52,8 @@ pub(super) struct Spec {
     pub passing_pages: fn(&Table) -> f64,
     /// The most of the cache that those take in one commit.
     pub ring_pages: fn(&Table) -> u64,
+    /// A setting of the engine that the figures rest on, and that no flag changes.
+    pub premise: Option<&'static str>,
     pub log_bytes: fn(&Table, &Work) -> Known<f64>,
     /// The log, and pages.
     pub bytes_written: fn(&Table, &Work) -> Known<f64>,
@@ -102,6 +104,16 @@ impl Engine {
     /// Whether [`Table::checkpoint_rows`] means anything to it.
     pub(crate) fn has_checkpoints(self) -> bool {
         self.0.logs_images
+    }
+
+    /// See [`Spec::premise`].
+    pub(crate) fn premise(self) -> Option<&'static str> {
+        self.0.premise
+    }
+
+    /// Whether its 64-bit column takes a key with the top bit set.
+    pub(crate) fn has_unsigned_keys(self) -> bool {
+        !matches!(self.name(), "postgres" | "sqlite" | "sqlite-rowid")
     }
 
     pub(super) fn spec(self) -> &'static Spec {

@@ -37,8 +37,9 @@ pub(super) static POSTGRES: Spec = Spec {
     passing_pages: heap_pages,
     // Each `COPY` has a ring of buffers for the heap.
     ring_pages: |table| (table.cache_pages() / 8).min((16 << 20) / PAGE_BYTES),
+    premise: None,
     log_bytes: |table, work| Ok(log_bytes(table, work)),
-    bytes_written: |table, work| Ok(log_bytes(table, work) + pages_written(table, work) * PAGE_BYTES as f64),
+    bytes_written: |table, work| Ok(log_bytes(table, work) + pages_written(table, work).max(0.0) * PAGE_BYTES as f64),
     weakness: |_, _, _| None,
 };
 

@@ -34,6 +34,7 @@ pub(super) static REDB: Spec = Spec {
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
     ring_pages: |_| u64::MAX,
+    premise: None,
     log_bytes: |_, _| Err("redb has no log"),
     bytes_written: |table, work| {
         let extra_pages = work.leaves * (Redb::new(table, Order::Key).pages_per_leaf() - 1) as f64;

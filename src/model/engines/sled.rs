@@ -25,6 +25,7 @@ pub(super) static SLED: Spec = Spec {
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
     ring_pages: |_| u64::MAX,
+    premise: None,
     log_bytes: |_, _| Err(NO_PAGES),
     bytes_written: |_, _| Err(NO_PAGES),
     weakness: |_, _, _| None,

@@ -33,6 +33,7 @@ pub(super) static CLUSTERED: Spec = Spec {
     heap_pages: |_| 0.0,
     passing_pages: |_| 0.0,
     ring_pages: |_| u64::MAX,
+    premise: None,
     log_bytes: |_, work| Ok(journal_bytes(work)),
     bytes_written: |_, work| Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work)),
     weakness,

@@ -12,10 +12,13 @@ use self::window::Window;
 use super::engines::Order;
 use super::outlook::{Outlook, Work};
 use super::simulation::OUTGROWN_READS_PER_ROW;
+use super::traffic::Traffic;
 use super::{Prediction, Simulation, Table, simulate};
 
 /// Enough for a few dozen leaves in any engine.
 const MIN_SAMPLE_ROWS: u64 = 20_000;
+/// Writes are not spread evenly between flushes. The total may be out by this share of one interval's.
+const UNWRITTEN_DOUBT: f64 = 0.3;
 const STEPS_PER_DOUBLING: f64 = 16.0;
 
 /// A period after which every writer moves to a new range of keys.
@@ -162,6 +165,22 @@ fn extend(
         part.shape.levels = growth.levels(rows, lean);
         part.traffic.copies = growth.start.traffic.copies + cache.copies(growth, start.rows, rows);
     }
-    let end = Work::per_row(table, &parts, rows, rates(rows).into_iter().sum());
-    Outlook { rows, parts, end, unwritten: start.unwritten, outgrown_at }
+    let mut last: Traffic = rates(rows).into_iter().sum();
+    let flush_rows = table.flush_rows() as f64;
+    if lean < 0.0 && flush_rows < rows {
+        // A simulation's last rates are those of a whole interval between flushes, over which the table has grown.
+        let earlier: Traffic = rates((rows - flush_rows).max(start.rows)).into_iter().sum();
+        (last.writes, last.copies) = (last.writes.min(earlier.writes), last.copies.min(earlier.copies));
+    }
+    let unwritten = unwritten(table, rows, last.writes, lean);
+    let end = Work::per_row(table, &parts, rows, last);
+    Outlook { rows, parts, end, unwritten, outgrown_at }
+}
+
+/// The pages that are dirty at the end: those changed since the last flush, as far as the cache holds them.
+fn unwritten(table: &Table, rows: f64, writes_per_row: f64, lean: f64) -> f64 {
+    let flush_rows = table.flush_rows() as f64;
+    let per_row = writes_per_row + (table.engine.spec().passing_pages)(table);
+    let dirtied_by = |rows: f64| (per_row * rows).min(table.cache_pages() as f64);
+    dirtied_by(rows % flush_rows) - lean * UNWRITTEN_DOUBT * dirtied_by(flush_rows.min(rows))
 }

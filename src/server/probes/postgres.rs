@@ -11,6 +11,7 @@ const GRANT: &str = "GRANT pg_stat_scan_tables";
 const PAGE_OVERHEAD: u64 = 24 + 16;
 /// Before version 15, how long a session may hold its counts back, and how stale the collector's answer may be.
 const COLLECTOR_INTERVAL: Duration = Duration::from_millis(520);
+const CHECKPOINTER_WAKING: Duration = Duration::from_millis(15);
 
 pub(super) fn find_index_function(scratch: &Scratch, connection: &mut Connection) -> anyhow::Result<Probed<String>> {
     let home = connection.rows("SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pgstattuple'")?;
@@ -98,6 +99,11 @@ pub(super) fn reads(connection: &mut Connection, table: &Table) -> anyhow::Resul
 }
 
 pub(super) fn publish(connection: &mut Connection, server: &Server, table: &Table) -> anyhow::Result<()> {
+    // Before 16, pages that sessions write are counted only when the checkpointer wakes, which a reload makes it do.
+    if server.major_version() < 16 && server.is_throwaway() {
+        connection.execute("SELECT pg_reload_conf()")?;
+        thread::sleep(CHECKPOINTER_WAKING);
+    }
     if server.major_version() >= 15 {
         // The counts go as the session falls idle, before it answers.
         return connection.execute("SELECT pg_stat_force_next_flush()");
