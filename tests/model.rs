@@ -105,7 +105,7 @@ fn redb_writes_as_modelled_and_the_model_owns_up_when_the_cache_is_short() {
     assert_near(&roomy, "index_bytes", 0.01, "redb");
     assert_eq!(roomy[1]["figures"]["bytes_written"]["validated"], true);
     let short = both(&keys, "--engine redb --payload 60 --batch 2000 --cache 512KiB");
-    assert_near(&short, "page_reads", 0.4, "redb");
+    assert_near(&short, "page_reads", 0.15, "redb");
     assert_eq!(short[1]["figures"]["page_reads"]["validated"], false);
 }
 

@@ -53,6 +53,7 @@ fn bounds_hold_the_full_simulation() {
         "--engine postgres --scheme uuid-v4 --cache 4MiB --checkpoint 40k",
         "--engine postgres --scheme uuid-v4 --cache 1GiB --checkpoint 160k",
         "--engine sqlite-rowid --scheme uuid-v4",
+        "--engine redb --scheme uuid-v4 --cache 2MiB --batch 1000",
         "--engine sqlite --scheme auto-increment --payload 3",
         "--engine mysql --scheme snowflake --writers 40 --skew 2ms --payload 200 --indexes 1 --cache 2MiB",
         "--engine postgres --scheme snowflake --writers 8 --layout machine:10,time:41,sequence:12",

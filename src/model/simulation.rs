@@ -75,6 +75,9 @@ impl Simulation {
     pub(crate) fn new(table: &Table) -> Self {
         let spec = table.engine.spec();
         let mut pool = spec.eviction.map_or(Pool::boundless(), |eviction| Pool::new(eviction, table.cache_pages()));
+        if spec.copies_path {
+            pool.copy_on_write();
+        }
         let orders = (spec.orders)(table).iter().copied().chain((0..table.indexes).map(Order::Column));
         let member = |order| Member { order, index: (spec.tree)(table, order, &mut pool), traffic: Box::default() };
         Self {
@@ -138,11 +141,9 @@ impl Simulation {
         }
         self.rows += 1;
         let row = Row { key, number: self.rows };
-        for member in &mut self.members {
-            let position = member.position(row);
-            mem::swap(&mut self.pool.traffic, &mut member.traffic);
-            member.index.insert(position, row, &mut self.pool);
-            mem::swap(&mut self.pool.traffic, &mut member.traffic);
+        self.in_each_tree(|member, pool| member.index.insert(member.position(row), row, pool));
+        if self.rows == self.next_flush {
+            self.in_each_tree(|_, pool| pool.finish_copies());
         }
         self.pool.next_row();
         if self.rows == self.next_commit {
@@ -156,6 +157,17 @@ impl Simulation {
         }
         if self.rows.is_multiple_of(TOUCH_ROWS) {
             self.end_stretch();
+        }
+    }
+
+    /// Counts what `work` does in the cache as each tree's own traffic.
+    #[inline]
+    fn in_each_tree(&mut self, work: impl Fn(&mut Member, &mut Pool)) {
+        for (tree, member) in self.members.iter_mut().enumerate() {
+            self.pool.tree = tree;
+            mem::swap(&mut self.pool.traffic, &mut member.traffic);
+            work(member, &mut self.pool);
+            mem::swap(&mut self.pool.traffic, &mut member.traffic);
         }
     }
 

@@ -48,7 +48,7 @@ fn weakness(table: &Table, quantity: Quantity, spills: bool) -> Option<Weakness>
     /// redb divides its cache into 131 parts, and with only a few pages in each it evicts busy ones.
     const SMALL_CACHE_PAGES: u64 = 1024;
     ((spills || table.cache_pages() <= SMALL_CACHE_PAGES) && quantity.follows_cache()).then_some(Weakness::mild(
-        "Short of cache, redb reads and writes more than the model says: often half as much again.",
+        "Short of cache, redb reads and writes more than the model says: up to half as much again.",
     ))
 }
 

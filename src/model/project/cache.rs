@@ -60,6 +60,27 @@ impl Cache<'_> {
         pages.iter().enumerate().map(level).collect()
     }
 
+    fn scattered_levels(&self, rows: f64) -> Vec<Level> {
+        let scattered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_none());
+        scattered.flat_map(|growth| self.levels(growth, rows)).collect()
+    }
+
+    /// The scattered pages that one commit copies, in an engine that copies on write.
+    fn copies_in_a_commit(&self, rows: f64) -> f64 {
+        if !self.table.engine.spec().copies_path {
+            return 0.0;
+        }
+        let flush_rows = self.table.flush_rows() as f64;
+        self.scattered_levels(rows).iter().map(|level| level.distinct(level.changes * flush_rows)).sum()
+    }
+
+    /// The share of its copies that a commit must read and write again. Each one that it reads pushes out another.
+    fn revisited(&self, rows: f64, dirty_share: f64) -> f64 {
+        let kept = self.table.cache_pages() as f64 * dirty_share * (1.0 - ROOM_DOUBT * self.lean);
+        let lost = 1.0 - kept / self.copies_in_a_commit(rows);
+        if lost > 0.0 { lost * (1.0 - libm::log(lost)) } else { 0.0 }
+    }
+
     fn slack(&self, growth: &Growth) -> f64 {
         let doubt = match (growth.trend.open_pages, self.table.engine.spec().eviction) {
             (Some(_), _) => ORDERED_DOUBT + growth.trend.doubt,
@@ -71,10 +92,10 @@ impl Cache<'_> {
 
     /// For how many rows a page stays in `share` of the cache. `streamed` pages for each row pass through it too.
     fn stay(&self, rows: f64, share: f64, streamed: f64) -> f64 {
-        let scattered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_none());
-        let levels: Vec<Level> = scattered.flat_map(|growth| self.levels(growth, rows)).collect();
+        let (levels, pages) = (self.scattered_levels(rows), self.table.cache_pages() as f64);
         let open: f64 = self.growths.iter().filter_map(|growth| growth.trend.open_pages).sum();
-        let room = self.table.cache_pages() as f64 * share * (1.0 - ROOM_DOUBT * self.lean) - open;
+        let old_versions = if share < 1.0 { 0.0 } else { self.copies_in_a_commit(rows).min(pages / 2.0) };
+        let room = (pages - old_versions) * share * (1.0 - ROOM_DOUBT * self.lean) - open;
         let used =
             |stay: f64| levels.iter().map(|level| level.distinct(level.visits * stay)).sum::<f64>() + streamed * stay;
         let (mut short, mut long) = (1.0, 1e18_f64);
@@ -95,12 +116,13 @@ impl Cache<'_> {
         let streamed = passing + overflow_pages + ordered.map(new_pages).sum::<f64>();
         let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = spec.eviction { dirty_share } else { 1.0 };
         let stays = [1.0, dirty_share].map(|share| self.stay(rows, share, streamed));
+        let revisited = self.revisited(rows, dirty_share);
         let rate = |growth: &Growth| {
             let mut rate = if growth.trend.open_pages.is_some() {
                 self.ordered(growth, rows)
             } else {
                 let own_overflow = growth.start.shape.overflow_pages / growth.trend.curve[0].0;
-                self.scattered(growth, rows, stays, new_pages(growth) + own_overflow)
+                self.scattered(growth, rows, stays, revisited, new_pages(growth) + own_overflow)
             } * self.slack(growth);
             let flush_rows = self.table.flush_rows() as f64;
             let span = if flush_rows < rows { flush_rows } else { 0.0 };
@@ -140,7 +162,14 @@ impl Cache<'_> {
         rate
     }
 
-    fn scattered(&self, growth: &Growth, rows: f64, [stay, dirty_stay]: [f64; 2], new_pages: f64) -> Traffic {
+    fn scattered(
+        &self,
+        growth: &Growth,
+        rows: f64,
+        [stay, dirty_stay]: [f64; 2],
+        revisited: f64,
+        new_pages: f64,
+    ) -> Traffic {
         let flush_rows = self.table.flush_rows() as f64;
         let clean_first = matches!(self.table.engine.spec().eviction, Ok(Eviction::CleanFirst { .. }));
         // Past this point in a commit, dirty pages fill their share of the cache.
@@ -162,8 +191,8 @@ impl Cache<'_> {
             // A page that is written twice in a commit has been read back in between.
             let first_writes = level.distinct(level.changes * flush_rows) / flush_rows;
             let read_back = if clean_first { writes - first_writes * (1.0 - misses) } else { 0.0 };
-            rate.reads += read_back.max(level.visits * misses);
-            rate.writes += writes;
+            rate.reads += read_back.max(level.visits * misses) + revisited * first_writes;
+            rate.writes += writes + revisited * first_writes;
         }
         // The root.
         rate.touched += 1.0 / TOUCH_ROWS as f64;

@@ -1,7 +1,10 @@
 //! The engine's cache of pages, and the counts that come from it.
 
+mod copies;
+
 use std::collections::VecDeque;
 
+use self::copies::Copies;
 use super::traffic::Traffic;
 
 pub(super) type PageId = u32;
@@ -53,6 +56,9 @@ pub(super) struct Pool {
     stretch_from: u64,
     flushed_before: u64,
     marked_before: u64,
+    copies: Option<Copies>,
+    /// Which of the table's trees is being changed.
+    pub tree: usize,
     /// Counts for the tree that is being changed. Boxed, since trees swap theirs in for each row.
     pub traffic: Box<Traffic>,
 }
@@ -74,8 +80,14 @@ impl Pool {
             stretch_from: 1,
             flushed_before: 1,
             marked_before: 0,
+            copies: None,
+            tree: 0,
             traffic: Box::default(),
         }
+    }
+
+    pub(super) fn copy_on_write(&mut self) {
+        self.copies = Some(Copies::default());
     }
 
     /// For trees whose traffic does not matter.
@@ -104,12 +116,14 @@ impl Pool {
             self.link(oldest, MAIN);
         }
         self.listed_dirty = 0;
+        self.free_old_versions();
     }
 
     /// A new page of a tree.
     pub(super) fn create(&mut self) -> PageId {
         let id = self.allocate();
         self.traffic.touched += 1.0;
+        self.note_changed(id);
         self.change(id);
         id
     }
@@ -170,10 +184,20 @@ impl Pool {
     /// Changes a page that this row has visited.
     #[inline]
     pub(super) fn change(&mut self, id: PageId) {
+        let changed_at = self.pages[id as usize].changed_at;
+        self.traffic.carried += f64::from(changed_at < self.marked_before);
+        self.dirty(id);
+        if changed_at < self.flushed_before {
+            self.traffic.copies += 1.0;
+            self.note_changed(id);
+            self.keep_old_version();
+        }
+    }
+
+    #[inline]
+    fn dirty(&mut self, id: PageId) {
         let was_dirty = self.is_dirty(id);
         let page = &mut self.pages[id as usize];
-        self.traffic.copies += f64::from(page.changed_at < self.flushed_before);
-        self.traffic.carried += f64::from(page.changed_at < self.marked_before);
         page.changed_at = self.row;
         page.kept_change = page.cached;
         if was_dirty {
