@@ -294,6 +294,11 @@ fn one_stray_time_moves_neither_the_rate_nor_the_end() {
     assert!(clean["time"]["peak_per_second"].is_null(), "whole minutes say nothing of a second");
     assert_eq!(clean["column"], "id");
 
+    let imported = (0..5000).map(|index| (index, index / 100)).chain((1..40).map(|day| (5000 + day, day * 86_400)));
+    let rows = imported.map(|(id, seconds)| format!("{id},{}", 1_704_067_200 + seconds));
+    let found = audit("--time-column at", format!("id,at\n{}", list(rows)));
+    assert!(!has(&found, "stray-times") && !has(&found, "running-out"), "rows after a bulk import are real");
+
     let mut ids = uuids(3000, 0);
     ids[100] = Builder::from_unix_timestamp_millis(1_700_003_600_000, &[0; 10]).into_uuid();
     let found = audit("", list(ids));
@@ -309,6 +314,9 @@ fn coarse_or_local_timestamps_do_not_pass_for_another_epoch() {
     };
     let by_minute = audit("--time-column at --layout twitter", file(&|ms| (ms + TWITTER_EPOCH_MS) / 60_000 * 60));
     assert!(!has(&by_minute, "layout-mismatch"));
+    let by_day = || file(&|ms| (ms + TWITTER_EPOCH_MS) / 86_400_000 * 86_400);
+    assert!(!has(&audit("--time-column at --layout twitter", by_day()), "layout-mismatch"));
+    assert!(audit("--time-column at", by_day())["layout"].is_null(), "one date fits many epochs");
     let local = audit("--time-column at", file(&|ms| ms + TWITTER_EPOCH_MS + 8 * 3_600_000));
     assert!(finding(&local, "layout-unknown")["evidence"].as_str().unwrap().contains("--layout twitter"));
     let given = audit("--time-column at --epoch 2024-01-01", file(&|ms| ms + TWITTER_EPOCH_MS));
@@ -323,6 +331,9 @@ fn a_counter_may_be_negative_or_sorted_as_text() {
         json!(["-500", 0, true])
     );
     assert!(!has(&found, "mixed-schemes") && !has(&found, "layout-unknown"));
+
+    let marked = audit("", list([-1].into_iter().chain(1_000_000..1_000_300)));
+    assert!(has(&marked, "mixed-schemes") && !has(&marked, "gaps"));
 
     let mut texts: Vec<_> = (1..300).map(|id| id.to_string()).collect();
     texts.sort();

@@ -43,7 +43,7 @@ pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
     }
     audit.findings.sort_by_key(|finding| (finding.severity, !URGENT.contains(&finding.code)));
     if ids.counts_elements && audit.findings.iter().any(|finding| !finding.lines.is_empty()) {
-        audit.notes.push("the array is all on one line, so \"line 5\" means its fifth element".to_owned());
+        audit.notes.push("the rows share a line, so \"line 5\" means the fifth element in the file".to_owned());
     }
     Ok(audit)
 }

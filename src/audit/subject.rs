@@ -39,7 +39,7 @@ pub(crate) struct Subject<'a> {
     pub(super) usual_times: RangeInclusive<i64>,
     pub(super) usual_stamps: RangeInclusive<i64>,
     pub(super) stamp_grain_ms: i64,
-    has_negatives: bool,
+    counts_from_below_zero: bool,
     tsid: Layout,
 }
 
@@ -75,29 +75,34 @@ impl<'a> Subject<'a> {
             usual_times: i64::MIN..=i64::MAX,
             usual_stamps: i64::MIN..=i64::MAX,
             stamp_grain_ms: 1,
-            has_negatives: integers.is_some_and(|group| group.signed),
+            counts_from_below_zero: integers.is_some_and(counts_from_below_zero),
         };
-        let stamps = subject.sample_times(|group, index| group.stamps.get(index).copied().filter(|&at| at != NO_TIME));
-        subject.stamp_grain_ms = times::grain_ms(&stamps);
-        subject.usual_stamps = times::usual(stamps);
-        subject.usual_times =
-            times::usual(subject.sample_times(|group, index| subject.unix_ms(group.form, group.keys[index])));
+        let stamp = |group: &Group, index| group.stamps.get(index).copied().filter(|&at| at != NO_TIME);
+        subject.stamp_grain_ms = times::grain_ms(&subject.sample_times(stamp).collect::<Vec<_>>());
+        subject.usual_stamps = subject.usual(stamp);
+        subject.usual_times = subject.usual(|group, index| subject.unix_ms(group.form, group.keys[index]));
         Ok(subject)
     }
 
+    fn usual(&self, time: impl Fn(&Group, usize) -> Option<i64> + Copy) -> RangeInclusive<i64> {
+        let all =
+            self.ids.groups.iter().flat_map(|group| (0..group.keys.len()).filter_map(move |index| time(group, index)));
+        times::usual(self.sample_times(time).collect(), all.filter(|&unix_ms| !self.is_future(unix_ms)))
+    }
+
     /// From each form in proportion, and none from the future.
-    fn sample_times(&self, time: impl Fn(&Group, usize) -> Option<i64>) -> Vec<i64> {
+    fn sample_times(&self, time: impl Fn(&Group, usize) -> Option<i64>) -> impl Iterator<Item = i64> {
         let stride = (self.ids.count() as usize).div_ceil(TIME_SAMPLE);
-        let rows = self.ids.groups.iter().flat_map(|group| {
+        let rows = self.ids.groups.iter().flat_map(move |group| {
             sample(group.keys.len(), group.keys.len().div_ceil(stride)).map(move |index| (group, index))
         });
-        rows.filter_map(|(group, index)| time(group, index)).filter(|&unix_ms| !self.is_future(unix_ms)).collect()
+        rows.filter_map(move |(group, index)| time(group, index)).filter(|&unix_ms| !self.is_future(unix_ms))
     }
 
     /// Whether an integer is too near zero to be a Snowflake.
     #[inline]
     pub(super) fn is_small(&self, id: u64) -> bool {
-        id < self.counters_end || (self.has_negatives && id.wrapping_neg() <= COUNTERS_END && id != 0)
+        id < self.counters_end || (self.counts_from_below_zero && id.wrapping_neg() <= COUNTERS_END && id != 0)
     }
 
     /// Whether an ID's own time is one of the few that are far from the rest, or in the future.
@@ -189,4 +194,13 @@ fn counters_end(group: &Group, layout_given: bool) -> u64 {
     let width = quantile(&some, 0.95) - quantile(&some, 0.05);
     let is_dense = width > 0 && width / 100 < group.keys.len() as u64;
     if is_dense && quantile(&some, 0.5) >= COUNTERS_END { u64::MAX } else { COUNTERS_END }
+}
+
+/// Whether negative IDs are many, or adjoin the rest. Otherwise they are markers, such as -1 for an unknown row.
+fn counts_from_below_zero(group: &Group) -> bool {
+    const NEAR: i64 = 1000;
+    let ids = || group.keys.iter().map(|&key| key as i64);
+    group.signed
+        && (ids().filter(|&id| id < 0).count() * 10 >= group.keys.len()
+            || (ids().any(|id| (-NEAR..0).contains(&id)) && ids().any(|id| (0..NEAR).contains(&id))))
 }

@@ -9,16 +9,27 @@ const ENOUGH: usize = 100;
 /// A time strays if it is this many of their spans from the middle 98%, and at least a minute.
 const STRAY_SPANS: i64 = 10;
 const LEAST_STRAY_MS: i64 = 60_000;
+/// More different times than this on one side are real rows, as after a bulk import.
+const MOST_STRAYS: usize = 5;
 
-/// Outside this, a time is a default such as 1970 or comes from a wrong clock, and would ruin a rate.
-pub(super) fn usual(mut times: Vec<i64>) -> RangeInclusive<i64> {
-    if times.len() < ENOUGH {
+/// Outside this, one of `all` the times is a default such as 1970 or comes from a wrong clock, and would ruin a rate.
+pub(super) fn usual(mut sample: Vec<i64>, all: impl Iterator<Item = i64>) -> RangeInclusive<i64> {
+    if sample.len() < ENOUGH {
         return i64::MIN..=i64::MAX;
     }
-    times.sort_unstable();
-    let (early, late) = (quantile(&times, 0.01), quantile(&times, 0.99));
+    sample.sort_unstable();
+    let (early, late) = (quantile(&sample, 0.01), quantile(&sample, 0.99));
     let reach = late.saturating_sub(early).saturating_mul(STRAY_SPANS).max(LEAST_STRAY_MS);
-    early.saturating_sub(reach)..=late.saturating_add(reach)
+    let (from, to) = (early.saturating_sub(reach), late.saturating_add(reach));
+    let mut strays = [Vec::new(), Vec::new()];
+    all.filter(|time| !(from..=to).contains(time)).for_each(|time| {
+        let side = &mut strays[usize::from(time > to)];
+        if side.len() <= MOST_STRAYS && !side.contains(&time) {
+            side.push(time);
+        }
+    });
+    let [many_before, many_after] = strays.map(|side| side.len() > MOST_STRAYS);
+    (if many_before { i64::MIN } else { from })..=(if many_after { i64::MAX } else { to })
 }
 
 /// The unit that times were cut to, in milliseconds: from a day down.

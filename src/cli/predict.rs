@@ -153,9 +153,10 @@ fn from_file(args: &Args, file: &Path) -> anyhow::Result<Prediction> {
             && !args.engine.has_unsigned_keys()
             && let Some(key) = chunk.iter().find(|&&key| key > i64::MAX as u128)
         {
+            let (signed, engine) = (*key as i64, args.engine.title());
             bail!(
-                "key {key} is too large for the signed integers of {}; use mysql, sled or redb for unsigned keys",
-                args.engine.title()
+                "key {key}, or {signed} with a sign, has its top bit set, which `load` refuses for the signed integers \
+                 of {engine}; remove such keys, or use mysql, sled or redb"
             );
         }
         simulation.extend(chunk.into_iter().map(anyhow::Ok))?;

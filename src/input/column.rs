@@ -21,13 +21,12 @@ const ID_WORDS: &[&str] = &[
     "key",
     "pk",
 ];
-/// Any other word of five letters or more that ends in "id" is taken for a name such as `orderid`.
-const WORDS_ENDING_IN_ID: &[&str] = &[
-    "android", "avoid", "covid", "fluid", "humid", "hybrid", "invalid", "liquid", "madrid", "prepaid", "rapid",
-    "solid", "unpaid", "valid",
-];
+/// Any other name that ends in "id" may be one such as `orderid`.
+const ENDINGS_OF_OTHER_WORDS: &[&str] = &["paid", "valid", "grid", "bid", "void", "android", "covid"];
 /// As in `order_number`.
 const NUMBER_WORDS: &[&str] = &["number", "num", "no", "nr"];
+/// As in `row_number` and `S.No`.
+const ROW_WORDS: &[&str] = &["row", "line", "s", "sl", "sr"];
 const TIME_WORDS: &[&str] = &["at", "time", "timestamp", "ts", "date", "created", "updated", "ms", "ns", "epoch"];
 /// Counts, prices, phone numbers and Unix milliseconds stay below this; Snowflake IDs pass it within days.
 pub(super) const LARGE: u64 = 100_000_000_000_000;
@@ -71,11 +70,7 @@ fn words(name: &str) -> Vec<String> {
 
 pub(super) fn names_an_id(name: &str) -> bool {
     let words = words(name);
-    words.len() <= 4 && (words.iter().any(|word| ID_WORDS.contains(&word.as_str())) || is_joined(&words))
-}
-
-fn is_joined(words: &[String]) -> bool {
-    matches!(words, [word] if word.len() > 4 && word.ends_with("id") && !WORDS_ENDING_IN_ID.contains(&word.as_str()))
+    words.len() <= 4 && words.iter().any(|word| ID_WORDS.contains(&word.as_str()))
 }
 
 /// Whether two names differ only in case, spacing and punctuation.
@@ -134,16 +129,26 @@ impl Column<'_> {
     /// a later column are as likely to be another table's keys, or times.
     fn rivals(&self, chosen: &Self) -> bool {
         let is_small = |value: &&[u8]| matches!(AnyId::parse(value), Ok(AnyId::Unsigned(..LARGE)));
-        let is_key = match self.name.as_deref() {
-            None => self.chance() == Chance::Possible,
-            Some(name) => match &words(name)[..] {
-                [what, last] if NUMBER_WORDS.contains(&last.as_str()) => !["row", "line"].contains(&what.as_str()),
-                _ => names_an_id(name),
-            },
+        let has_numbers = self.chance() > Chance::None;
+        let is_key = match self.name.as_deref().map(words).as_deref() {
+            None => has_numbers,
+            // Even if it cannot be read, as `ORD-123` cannot.
+            Some([.., last]) if last == "id" => true,
+            Some([what, last]) if NUMBER_WORDS.contains(&last.as_str()) => {
+                has_numbers && !ROW_WORDS.contains(&what.as_str())
+            }
+            Some([word]) => {
+                has_numbers && word.ends_with("id") && !ENDINGS_OF_OTHER_WORDS.iter().any(|end| word.ends_with(end))
+            }
+            Some(_) => false,
         };
         is_key
             && !chosen.name.as_deref().is_some_and(|name| same_name(name, "id"))
             && chosen.values.iter().any(is_small)
+    }
+
+    pub(super) fn is_plausible(&self) -> bool {
+        self.chance() == Chance::Plausible
     }
 
     /// Whether most values are TSIDs, so that one made only of digits is too.

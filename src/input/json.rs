@@ -100,6 +100,8 @@ impl Json {
             && !walk.in_arrays
             && let Some(array) = json_wrapper::find_rows(window.unread(), wanted.id)?
         {
+            let is_plain = array.path == "data" || column::names_an_id(&array.path);
+            notes.extend((!is_plain).then(|| format!("read the array `{}`", excerpt(array.path.as_bytes()))));
             window.skip(array.at + 1);
             walk = Walk { in_arrays: true, array_is_open: true, wrappers: array.depth };
             rows = read_sample(window, walk)?;
@@ -126,8 +128,8 @@ impl Json {
         }
         let id = (!columns.is_empty()).then(|| column::choose(&columns, wanted.id, notes));
         if let (None, Some(row)) = (wanted.id, rows.first()) {
-            let chosen = id.as_ref().and_then(|id| columns[*id.as_ref().ok()?].name.as_deref());
-            json_wrapper::refuse_page(&text[row.clone()], chosen.unwrap_or_default())?;
+            let chosen = id.as_ref().and_then(|id| columns.get(*id.as_ref().ok()?));
+            json_wrapper::refuse_page(&text[row.clone()], chosen)?;
         }
         // Without columns, reading says what is wrong: that the JSON is invalid, or that it has no rows.
         if let Some(id) = id.transpose()? {

@@ -2,9 +2,9 @@
 
 use anyhow::{bail, ensure};
 
-use super::column::{names_an_id, same_name};
+use super::column::{Column, is_id_like, names_an_id, same_name};
 use super::excerpt;
-use super::json_syntax::{Scan, gap, scan};
+use super::json_syntax::{Scan, gap, members, scan};
 
 const DEEPEST: usize = 4;
 
@@ -21,6 +21,7 @@ pub(super) struct Rows {
     pub(super) at: usize,
     /// How many objects lie around it.
     pub(super) depth: usize,
+    pub(super) path: String,
 }
 
 /// An object's fields from `at` on, as far as `text` reaches, and where they end.
@@ -68,11 +69,17 @@ fn take_out(field: &Field) -> String {
 /// Given the start of a file's only object. `None` if the object is itself the row.
 pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Option<Rows>> {
     let (arrays, depth, others) = nearest_arrays(text);
-    let is_id = |field: &Field| !field.path.contains('.') && names_an_id(&field.path) && !is_request_id(&field.path);
+    // An ID beside the array, or beside an object around it, may be that of the one row.
+    let is_id_of = |field: &Field, array: &Field| {
+        let (parent, name) = field.path.split_at(field.path.rfind('.').map_or(0, |dot| dot + 1));
+        array.path.starts_with(parent) && names_an_id(name) && !is_request_id(name)
+    };
     match &arrays[..] {
         [] => Ok(None),
         _ if others.iter().any(|field| column.is_some_and(|column| same_name(&field.path, column))) => Ok(None),
-        [rows] if column.is_some() || !others.iter().any(is_id) => Ok(Some(Rows { at: rows.at, depth })),
+        [rows] if column.is_some() || !others.iter().any(|field| is_id_of(field, rows)) => {
+            Ok(Some(Rows { at: rows.at, depth, path: rows.path.clone() }))
+        }
         [rows] => bail!(
             "it is one JSON object with both an ID and an array; {}, or choose a field with --column",
             take_out(rows)
@@ -85,14 +92,20 @@ fn is_request_id(name: &str) -> bool {
     ["request id", "trace id"].iter().any(|usual| same_name(name, usual))
 }
 
-/// Refuses a row that is likelier to be a page of rows: it holds an array, and `column` is not named as its ID.
-pub(super) fn refuse_page(row: &[u8], column: &str) -> anyhow::Result<()> {
-    match nearest_arrays(row).0.first() {
-        Some(array) if !names_an_id(column) || is_request_id(column) => bail!(
+/// Refuses a row that is likelier to be a page of rows: it has an array of objects or IDs, and no ID of its own.
+pub(super) fn refuse_page(row: &[u8], chosen: Option<&Column>) -> anyhow::Result<()> {
+    if chosen.is_some_and(|column| column.is_plausible() && !column.name.as_deref().is_some_and(is_request_id)) {
+        return Ok(());
+    }
+    let is_row = |value: &[u8]| value.starts_with(b"{") || is_id_like(value);
+    let has_rows =
+        |array: &&Field| members(row, array.at..row.len()).next().is_some_and(|(_, first)| is_row(&row[first]));
+    match nearest_arrays(row).0.iter().find(has_rows) {
+        Some(array) => bail!(
             "each JSON value holds an array, as a page of results does; {}, or choose a field with --column",
             take_out(array)
         ),
-        _ => Ok(()),
+        None => Ok(()),
     }
 }
 

@@ -49,18 +49,28 @@ fn psql_rule(text: &[u8]) -> Option<(usize, usize)> {
         .then(|| (end, rule.iter().rev().take_while(|&&byte| byte == b'-').count()))
 }
 
-/// Whether every row has a value beyond the header's last name.
+/// Whether every row starts with a row's number, and has a value beyond the header's last name.
 fn has_row_names(data: &[SampleRow], names: usize) -> bool {
-    data.iter().all(|row| row.cells.len() == names + 1) && data.iter().any(|row| !undress(row.cells[names]).is_empty())
+    data.iter().all(|row| row.cells.len() == names + 1 && is_small_number(row.cells[0]))
+        && data.iter().any(|row| !undress(row.cells[names]).is_empty())
 }
 
-/// pandas calls an unnamed column `0`, which is no ID when all those below it are large.
+fn is_small_number(cell: &[u8]) -> bool {
+    match AnyId::parse(cell) {
+        Ok(AnyId::Unsigned(number)) => number < column::LARGE,
+        Ok(AnyId::Negative(number)) => number.unsigned_abs() < column::LARGE,
+        _ => false,
+    }
+}
+
+/// pandas numbers unnamed columns from `0`, which is no ID when all those below it are large.
 fn is_numbered_header(rows: &[SampleRow], id: usize) -> bool {
-    let cell = |row: &SampleRow| row.cells.get(id).map(|cell| AnyId::parse(cell));
-    let is_large = |row| !matches!(cell(row), Some(Ok(AnyId::Unsigned(..column::LARGE))));
-    matches!(rows, [first, rest @ ..] if cell(first) == Some(Ok(AnyId::Unsigned(0)))
+    let [first, rest @ ..] = rows else { return false };
+    let names = first.cells.iter().map(|cell| name(cell)).skip_while(String::is_empty);
+    names.zip(0..).all(|(name, number): (_, u32)| name == number.to_string())
+        && first.cells.get(id).is_some_and(|cell| is_small_number(cell))
         && rest.iter().any(|row| row.has_id)
-        && rest.iter().all(is_large))
+        && !rest.iter().any(|row| row.cells.get(id).is_some_and(|cell| is_small_number(cell)))
 }
 
 /// Refuses what only people can read, with the remedy.

@@ -25,6 +25,9 @@ pub(super) struct Table {
     empty_rows: Option<(u64, u64)>,
     /// The first line with a quoted cell that may have swallowed other rows.
     doubtful_quote: Option<u64>,
+    /// The first line with a quote that opens a cell and was taken for text.
+    unclosed_quote: Option<u64>,
+    after_header: bool,
 }
 
 impl Table {
@@ -43,6 +46,8 @@ impl Table {
                         closed: false,
                         empty_rows: None,
                         doubtful_quote: None,
+                        unclosed_quote: None,
+                        after_header: false,
                     });
                 }
                 None if window.ended => bail!("it is empty; check the command or export that made it"),
@@ -91,6 +96,10 @@ impl Table {
             if window.line > line + 1 && self.doubtful_quote.is_none() && self.shape.dialect.starts_with_two_rows(row) {
                 self.doubtful_quote = Some(line);
             }
+            let is_unclosed = |cell: &Range<usize>| matches!(row[cell.clone()].trim_ascii(), [b'"', text @ ..] if !text.contains(&b'"'));
+            if self.shape.dialect.quoting && self.unclosed_quote.is_none() && self.cells.iter().any(is_unclosed) {
+                self.unclosed_quote = Some(line);
+            }
             if let Some(first) = first_empty {
                 self.empty_rows.get_or_insert((0, first)).0 += empty;
             }
@@ -120,7 +129,10 @@ impl Table {
                  CSV with quoting, or export only the IDs"
             )
         });
-        empty.into_iter().chain(quote).collect()
+        let unclosed = self
+            .unclosed_quote
+            .map(|line| format!("took the quote on line {line} for text, so its row ends with that line"));
+        [empty, quote, unclosed].into_iter().flatten().collect()
     }
 
     /// The ID in the row that was just split, or `None` if the row is not data.
@@ -137,10 +149,12 @@ impl Table {
             Some(cell) if !shifted => parse(text(cell), tsids),
             _ => Err(Unreadable::Ragged),
         };
+        let is_header = read.is_err() && self.shape.header.as_deref() == Some(undress(row));
+        // Two hyphens are a spreadsheet's placeholder, unless they underline a header.
+        let is_placeholder = !std::mem::replace(&mut self.after_header, is_header) && row.trim_ascii() == b"--";
         let is_data = read.is_ok()
-            || !(self.is_filler(row)
-                || self.shape.header.as_deref() == Some(undress(row))
-                || (continued && read == Err(NotAnId::Missing.into())));
+            || is_placeholder
+            || !(self.is_filler(row) || is_header || (continued && read == Err(NotAnId::Missing.into())));
         is_data.then_some(read)
     }
 
@@ -162,7 +176,6 @@ impl Table {
                 return false;
             }
         }
-        // Two hyphens are a spreadsheet's placeholder.
-        self.shape.dialect.is_filler(row) && row.trim_ascii() != b"--"
+        self.shape.dialect.is_filler(row)
     }
 }

@@ -82,6 +82,7 @@ fn what_could_be_lost_rows_is_remarked_on() {
     assert!(note("id\n1\n\n2\n\"\"\n3\n\n").unwrap().starts_with("passed over 2 empty rows, from line 3;"));
     assert!(note("id,name\n1,a\n,\n2,b\n").unwrap().contains("empty row on line 3"));
     assert!(note("id,name\n1,\"a\n2,b\"\n3,c\n").unwrap().contains("line 2 goes on over lines that look like rows"));
+    assert!(note("id\tname\n1\t\"a\n2\tb\"\n").unwrap().contains("quote on line 2 for text"));
     assert_eq!([note("1\n2\n\n\n"), note("id,name\n1,a\n\n2,b\n")], [None, None]);
 }
 

@@ -12,8 +12,10 @@ const WIDEST_STEP: u64 = 1000;
 
 pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let Some((group, _)) = subject.group(Form::Integer) else { return };
+    // With the sign bit flipped, signed numbers sort as unsigned ones.
+    let sign = u64::from(group.signed) << 63;
     let mut ids: Vec<_> =
-        group.keys.iter().filter(|&&key| subject.is_small(key as u64)).map(|&key| group.ordinal(key) as u64).collect();
+        group.keys.iter().map(|&key| key as u64).filter(|&id| subject.is_small(id)).map(|id| id ^ sign).collect();
     ids.sort_unstable();
     ids.dedup();
     let mut steps: Vec<_> = sample(ids.len().saturating_sub(1), 100_000).map(|at| ids[at + 1] - ids[at]).collect();
@@ -26,7 +28,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let step = Some(steps[0]).filter(|&step| all_steps().all(|(size, _)| size.is_multiple_of(step))).unwrap_or(1);
     let skips = || all_steps().filter(|&(size, _)| size > step).map(|(size, after)| (size / step - 1, after));
     let text = |id: u64| {
-        if group.signed { id.wrapping_sub(group.ordinal(0) as u64).cast_signed().to_string() } else { id.to_string() }
+        if group.signed { (id ^ sign).cast_signed().to_string() } else { id.to_string() }
     };
     let largest = skips().min_by_key(|&(missing, _)| std::cmp::Reverse(missing));
     let gaps = Gaps {

@@ -60,6 +60,8 @@ fn counter(subject: &Subject, audit: &Audit) -> Option<Outlook> {
     let is_usual = |stamp: i64| stamp != NO_TIME && !subject.is_future(stamp) && subject.usual_stamps.contains(&stamp);
     let end = growth(rows.filter(|&(stamp, id)| is_usual(stamp) && id <= highest).collect())
         .map(|((stamp, id), per_ms)| stamp.saturating_add(((largest - id) as f64 / per_ms) as i64));
+    let is_after_every_row = |&end: &i64| group.stamps.iter().all(|&stamp| stamp <= end || subject.is_future(stamp));
+    let end = end.filter(is_after_every_row);
     Some((limit, highest as f64 / largest as f64, end))
 }
 

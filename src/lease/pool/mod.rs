@@ -3,9 +3,6 @@
 //! Under the pool's path, `pool` pins the settings, `bound-N` is number N's lasting record, and `holder-N` is a marker
 //! that goes when its holder's session does. Safety rests on the records alone; markers say which numbers are in use.
 
-// With the `lease` feature alone there is no service to use any of this.
-#![cfg_attr(not(any(feature = "etcd", feature = "zookeeper")), allow(dead_code, unused_variables))]
-
 mod address;
 #[cfg(feature = "etcd")]
 mod etcd;

@@ -73,7 +73,9 @@ fn has_coarse_unit(ids: impl Iterator<Item = u64>, hits: u64) -> bool {
             .any(|printed| digits(printed) == written.trim_end_matches('0'))
     };
     let beyond_fifteen = |&id: &u64| fifteen_digits(id).is_some_and(|zeros| ends_in(id, zeros + 1));
+    // No clock counts in steps of more than a second.
     ids.iter().all(|&id| ends_in(id, 1))
+        && !ids.iter().all(|&id| ends_in(id, 10))
         && (ids.iter().filter(is_printed_float).count() * 100 < ids.len() * 95
             || (ids.iter().all(beyond_fifteen) && hits * 2 < ids.len() as u64))
 }
