@@ -48,8 +48,9 @@ fn verdict(audit: &Audit) -> String {
         None => "No damage found.",
     };
     let column = audit.column.as_ref().map_or(String::new(), |column| format!(" in column {column}"));
-    let rounded =
-        audit.finding("float-rounding").map_or(String::new(), |it| format!(", {} rounded", format_count(it.count)));
+    let rounded = audit
+        .finding("float-rounding")
+        .map_or(String::new(), |it| format!(", {} visibly rounded", format_count(it.count)));
     format!(
         "{standing} {}{column}{rounded}, {}, {} unreadable.",
         counted(audit.ids as usize, "ID"),
