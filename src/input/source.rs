@@ -59,6 +59,7 @@ pub(super) fn open(path: &Path) -> anyhow::Result<(Bytes, Extent)> {
         if io::stdin().is_terminal() {
             crate::system::progress::say("Reading IDs from the keyboard, one a line. End with Ctrl-D.");
         }
+        crate::system::pipe::widen_stdin();
         Box::new(io::stdin())
     } else {
         let file = File::open(path).context("cannot open it")?;

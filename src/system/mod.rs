@@ -4,5 +4,6 @@ pub(crate) mod files;
 pub(crate) mod host;
 pub(crate) mod interrupt;
 pub(crate) mod parallel;
+pub(crate) mod pipe;
 pub(crate) mod progress;
 pub(crate) mod scratch;
