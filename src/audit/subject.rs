@@ -143,15 +143,23 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// Several checks ask this of every ID, so the commonest case is small enough to inline.
     #[inline]
     pub(super) fn unix_ms(&self, form: Form, key: u128) -> Option<i64> {
+        if form == Form::Uuid && self.versions.of(key) == Some(7) {
+            return Some((key >> 80) as i64);
+        }
+        self.other_unix_ms(form, key)
+    }
+
+    #[inline(never)]
+    fn other_unix_ms(&self, form: Form, key: u128) -> Option<i64> {
         let field = |shift: u32, width: u32| (key >> shift) as i64 & ((1 << width) - 1);
         let gregorian = |steps: i64| GREGORIAN_EPOCH_MS + steps / 10_000;
         match form {
             Form::Integer => self.layout_of(form, key).map(|layout| layout.decode(key as u64).unix_ms),
             Form::Tsid => Some(self.tsid.decode(key as u64).unix_ms),
             Form::Uuid => match self.versions.of(key)? {
-                7 => Some(field(80, 48)),
                 1 => Some(gregorian(field(64, 12) << 48 | field(80, 16) << 32 | field(96, 32))),
                 6 => Some(gregorian(field(80, 48) << 12 | field(64, 12))),
                 _ => None,
