@@ -11,6 +11,7 @@ mod properties;
 #[cfg(test)]
 mod reservations;
 mod rules;
+mod run;
 
 use std::sync::atomic::AtomicU64;
 

@@ -140,11 +140,7 @@ impl<C: Clock> Rules<C> {
     /// The IDs of slots in a row, all of one tick.
     #[inline]
     pub(super) fn ids_from(&self, slot: u64, ids: &mut [u64]) {
-        let (mut next, step) = (self.id(slot), self.layout.place_sequence(1));
-        for id in ids {
-            *id = next;
-            next = next.wrapping_add(step);
-        }
+        super::run::write(self.id(slot), self.layout.place_sequence(1), ids);
     }
 
     pub(super) fn first_slot_at(&self, now: i64) -> Result<u64, GenerateError> {
