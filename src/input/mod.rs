@@ -5,6 +5,7 @@
 
 mod cells;
 mod column;
+mod doubts;
 mod json;
 mod json_syntax;
 mod json_wrapper;

@@ -159,7 +159,7 @@ impl RowReader {
     /// What the user should hear of once every row has been read.
     pub(crate) fn closing_notes(&self) -> Vec<String> {
         match &self.format {
-            Format::Table(table) => table.closing_notes(),
+            Format::Table(table) => table.doubts.notes(),
             Format::Json(_) => Vec::new(),
         }
     }

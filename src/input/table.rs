@@ -5,12 +5,12 @@ use std::ops::Range;
 use anyhow::bail;
 
 use super::cells::{is_footer, is_rule};
+use super::doubts::Doubts;
 use super::rows::{Found, Unreadable, parse};
 use super::shape::Shape;
 use super::window::Window;
 use super::{Columns, SAMPLE_ROWS};
 use crate::id::{AnyId, NotAnId, undress};
-use crate::units::format_count;
 
 pub(super) struct Table {
     shape: Shape,
@@ -21,12 +21,7 @@ pub(super) struct Table {
     continued: bool,
     /// Whether a row count has closed the table, and no rule has opened another.
     closed: bool,
-    /// How many rows of empty cells lie between IDs, and the line of the first.
-    empty_rows: Option<(u64, u64)>,
-    /// The first line with a quoted cell that may have swallowed other rows.
-    doubtful_quote: Option<u64>,
-    /// The first line with a quote that opens a cell and was taken for text.
-    unclosed_quote: Option<u64>,
+    pub(super) doubts: Doubts,
     after_header: bool,
 }
 
@@ -44,9 +39,7 @@ impl Table {
                         stride: None,
                         continued: false,
                         closed: false,
-                        empty_rows: None,
-                        doubtful_quote: None,
-                        unclosed_quote: None,
+                        doubts: Doubts::default(),
                         after_header: false,
                     });
                 }
@@ -73,7 +66,6 @@ impl Table {
     }
 
     pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
-        let (mut empty, mut first_empty) = (0, None);
         loop {
             let Some(length) = self.shape.dialect.split(window.unread(), window.ended, &mut self.cells) else {
                 if window.ended {
@@ -88,21 +80,11 @@ impl Table {
             let Some(id) = self.read(row) else {
                 let is_empty = |cell: &Range<usize>| undress(&row[cell.clone()]).is_empty();
                 if self.cells.len() == self.shape.width && !self.closed && self.cells.iter().all(is_empty) {
-                    empty += 1;
-                    first_empty.get_or_insert(line);
+                    self.doubts.saw_empty_row(line);
                 }
                 continue;
             };
-            if window.line > line + 1 && self.doubtful_quote.is_none() && self.shape.dialect.starts_with_two_rows(row) {
-                self.doubtful_quote = Some(line);
-            }
-            let is_unclosed = |cell: &Range<usize>| matches!(row[cell.clone()].trim_ascii(), [b'"', text @ ..] if !text.contains(&b'"'));
-            if self.shape.dialect.quoting && self.unclosed_quote.is_none() && self.cells.iter().any(is_unclosed) {
-                self.unclosed_quote = Some(line);
-            }
-            if let Some(first) = first_empty {
-                self.empty_rows.get_or_insert((0, first)).0 += empty;
-            }
+            self.doubts.saw_row(self.shape.dialect, row, &self.cells, line..window.line);
             let cell = |index: usize| self.cells.get(index).map(|cell| start + cell.start..start + cell.end);
             let text = cell(self.shape.id).filter(|_| id != Err(Unreadable::Ragged)).unwrap_or(start..start + length);
             self.stride = (self.shape.dialect.is_list() && self.shape.extra.is_none()).then_some(text.len());
@@ -112,27 +94,6 @@ impl Table {
 
     pub(super) fn column(&self) -> Option<&str> {
         self.shape.column.as_deref()
-    }
-
-    /// What was taken for no row, and could have been one.
-    pub(super) fn closing_notes(&self) -> Vec<String> {
-        let empty = self.empty_rows.map(|(count, first)| {
-            let rows = match count {
-                1 => format!("the empty row on line {first}"),
-                _ => format!("{} empty rows, from line {first}", format_count(count)),
-            };
-            format!("passed over {rows}; an export may write a NULL ID that way")
-        });
-        let quote = self.doubtful_quote.map(|line| {
-            format!(
-                "a quoted cell on line {line} goes on over lines that look like rows; if they are, export again as \
-                 CSV with quoting, or export only the IDs"
-            )
-        });
-        let unclosed = self
-            .unclosed_quote
-            .map(|line| format!("took the quote on line {line} for text, so its row ends with that line"));
-        [empty, quote, unclosed].into_iter().flatten().collect()
     }
 
     /// The ID in the row that was just split, or `None` if the row is not data.
