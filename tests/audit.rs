@@ -346,3 +346,9 @@ fn an_array_on_one_line_is_placed_by_element() {
     let found = audit("", r#"[{"id":1},{"id":2},{"id":null},{"id":2}]"#);
     assert_eq!(json!([found["repeated_ids"][0]["lines"], found["unreadable_rows"][0]["line"]]), json!([[2, 4], 3]));
 }
+
+#[test]
+fn a_layout_with_the_machine_in_the_sign_bit_runs_out_with_its_time() {
+    let found = audit("--layout machine:20,time:43,sequence:1", "0\n1\n");
+    assert_eq!(json!([found["space"]["limit"], found["space"]["used_share"]]), json!(["the time field", 0.0]));
+}

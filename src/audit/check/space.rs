@@ -34,7 +34,11 @@ fn clock(subject: &Subject, audit: &Audit) -> Option<Outlook> {
     let last = audit.time.as_ref().filter(|time| time.source == "ids")?.last_unix_ms;
     let has = |name| audit.schemes.iter().any(|scheme| scheme.name == name);
     let (limit, start, end) = match &subject.layout {
-        Some(layout) if (last..layout.ends_unix_ms()).contains(&layout.signed_until_unix_ms()) => {
+        // Where time does not have the top bit, the signed range ends at the epoch, and is no span of time.
+        Some(layout)
+            if (last.max(layout.epoch_unix_ms() + 1)..layout.ends_unix_ms())
+                .contains(&layout.signed_until_unix_ms()) =>
+        {
             ("the time that fits a signed 64-bit integer", layout.epoch_unix_ms(), layout.signed_until_unix_ms())
         }
         Some(layout) => ("the time field", layout.epoch_unix_ms(), layout.ends_unix_ms()),
