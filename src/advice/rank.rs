@@ -7,7 +7,8 @@ use crate::generator::Scheme;
 use crate::model::Quantity;
 use crate::results::{Kind, Source};
 
-/// The model's error, as a ratio either way less 1: for sizes, then for traffic in PostgreSQL and in other engines; and for unvalidated figures.
+/// The model's error, as a ratio either way less 1: for sizes, then for traffic in PostgreSQL and in other engines;
+/// and for unvalidated figures.
 const SIZE_ERROR: f64 = 0.01;
 const POSTGRES_TRAFFIC_ERROR: f64 = 0.05;
 const TRAFFIC_ERROR: f64 = 0.15;

@@ -110,8 +110,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let bar = progress::bar("rows", None);
     let outcome = engine::replay(&plan, &servers, keys, |rows| bar.set_position(rows))?.outcome;
     drop(bar);
-    let major = outcome.version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-    if servers.users(Family::Postgres).is_some() && major.is_some_and(|major| major < 16) {
+    if servers.users(Family::Postgres).is_some_and(|server| server.major_version() < 16) {
         progress::warn("before version 16, bytes written lack most pages since the last checkpoint; compare log bytes");
     }
     plan.cache_bytes = plan.engine.actual_cache_bytes(&servers, plan.cache_bytes)?;

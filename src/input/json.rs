@@ -10,7 +10,7 @@ use super::json_wrapper;
 use super::rows::{Found, Unreadable, parse};
 use super::window::{LONGEST_ROW, Window};
 use super::{Columns, SAMPLE_ROWS, excerpt};
-use crate::id::{NotAnId, undress};
+use crate::id::NotAnId;
 
 /// How far into nested objects columns are looked for.
 const DEEPEST: usize = 4;
@@ -192,8 +192,8 @@ impl Json {
 
 /// The names in a first row such as `["id", "name"]`.
 fn header(text: &[u8], row: Range<usize>) -> Option<Vec<String>> {
-    let cells: Vec<_> = members(text, row.clone()).map(|(_, cell)| undress(&text[cell])).collect();
-    let names: Vec<_> = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
+    let cells: Vec<_> = members(text, row.clone()).map(|(_, cell)| &text[cell]).collect();
+    let names: Vec<_> = cells.iter().map(|cell| super::sample::name(cell)).collect();
     let is_header = text[row.start] == b'[' && !cells.iter().any(|cell| is_id_like(cell));
     (is_header && names.iter().any(|name| column::names_an_id(name))).then_some(names)
 }

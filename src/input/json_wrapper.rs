@@ -1,6 +1,6 @@
 //! Finds the rows in a file that is one object around an array, as APIs give them: `{"data": […], "count": 2}`.
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 
 use super::column::{Column, is_id_like, names_an_id, same_name};
 use super::excerpt;
@@ -66,6 +66,10 @@ fn take_out(field: &Field) -> String {
     format!("take the rows out with `jq .{}`", excerpt(field.path.as_bytes()))
 }
 
+fn several_arrays(one: &Field) -> anyhow::Error {
+    anyhow!("it is one JSON object with several arrays; {}, or whichever has them", take_out(one))
+}
+
 /// Given the start of a file's only object. `None` if the object is itself the row.
 pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Option<Rows>> {
     let (arrays, depth, others) = nearest_arrays(text);
@@ -84,7 +88,7 @@ pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Opt
             "it is one JSON object with both an ID and an array; {}, or choose a field with --column",
             take_out(rows)
         ),
-        [.., last] => bail!("it is one JSON object with several arrays; {}, or whichever has them", take_out(last)),
+        [.., last] => Err(several_arrays(last)),
     }
 }
 
@@ -116,7 +120,7 @@ pub(super) fn check_rest(mut text: &[u8], depth: usize) -> anyhow::Result<()> {
     for _ in 0..depth {
         let (fields, end) = fields(text, 0, "");
         if let Some(more) = fields.iter().find(|field| field.holds_rows) {
-            bail!("it is one JSON object with several arrays; {}, or whichever has them", take_out(more));
+            return Err(several_arrays(more));
         }
         let Some(rest) = text[end..].strip_prefix(b"}") else { bail!(UNENDED) };
         text = rest;

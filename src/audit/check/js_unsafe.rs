@@ -18,7 +18,8 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let changed = too_large().filter(|&id| !super::rounding::is_exact_float(id)).count();
     let message = format!("The file has {} above JavaScript's largest safe integer.", counted(count, "ID"));
     let evidence = format!(
-        "That limit is `2^53 - 1`. Read as JSON numbers, {} of them would change value, and more would be printed with other last digits.",
+        "That limit is `2^53 - 1`. Read as JSON numbers, {} of them would change value, and more would be printed with \
+         other last digits.",
         percent(changed as f64 / count as f64)
     );
     let remedy = "Send IDs as strings in JSON, and import them as text in spreadsheets and data frames.";

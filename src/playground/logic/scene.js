@@ -49,6 +49,11 @@ export function madeMs(call) {
   return Math.floor(call.madeNs / MS);
 }
 
+/** @param {Call} call */
+export function hasWaited(call) {
+  return call.madeNs > call.askedNs;
+}
+
 /** How many milliseconds ahead a machine's clock is, at a true time. @param {Lane} lane @param {number} ms */
 export function clockError(lane, ms) {
   return lane.skew - (ms >= JUMP_AT_MS ? lane.jump : 0);
@@ -117,7 +122,7 @@ export function simulate(settings, layout, startMs) {
     repeated: markRepeats(made),
     misplaced: countMisplaced(made),
     refused: calls.length - made.length,
-    waited: made.filter((call) => call.madeNs > call.askedNs).length,
+    waited: made.filter(hasWaited).length,
     longestWaitMs: made.reduce((longest, call) => Math.max(longest, call.madeNs - call.askedNs), 0) / MS,
   };
 }

@@ -1,7 +1,7 @@
 // The timeline: a lane for each machine, a cell for each millisecond, and a chip for each ID.
 
 import { decode } from "../logic/layout.js";
-import { SPAN_MS, clockError, madeMs } from "../logic/scene.js";
+import { SPAN_MS, clockError, hasWaited, madeMs } from "../logic/scene.js";
 import { counted, formatCount } from "../logic/text.js";
 import { classes, element, find } from "./dom.js";
 
@@ -16,7 +16,7 @@ const MILLISECONDS = Array.from({ length: SPAN_MS }, (_, ms) => ms);
 /** @param {Call[]} calls One, or a block. @param {Lane} lane @param {Layout} layout */
 function drawChip(calls, lane, layout) {
   const { id } = calls[0];
-  const waited = calls.filter((call) => call.madeNs > call.askedNs).length;
+  const waited = calls.filter(hasWaited).length;
   const repeat = calls.every((call) => call.repeats);
   const marks = {
     repeat,

@@ -1,7 +1,7 @@
 // What a scene shows, in words. Every figure comes from the scene.
 
 import { width } from "../logic/layout.js";
-import { BURST_AT_MS, JUMP_AT_MS, clockError, madeMs } from "../logic/scene.js";
+import { BURST_AT_MS, JUMP_AT_MS, clockError, hasWaited, madeMs } from "../logic/scene.js";
 import { counted, formatCount } from "../logic/text.js";
 
 /** @import { Layout } from "../logic/layout.js" */
@@ -26,7 +26,7 @@ function tellBurst({ lanes }, layout) {
   const room = formatCount(2 ** width(layout.fields, "sequence"));
   const outcome = spilled > 0 ? `so ${formatCount(spilled)} must wait for a later one` : "so they fit";
   const demand = `At ${BURST_AT_MS} ms, A is asked for ${counted(asked.length, "ID")}.`;
-  const queued = lanes[0].calls.filter((call) => call.madeNs > call.askedNs).length - spilled;
+  const queued = lanes[0].calls.filter(hasWaited).length - spilled;
   const queue = queued > 0 ? ` Behind them, ${counted(queued, "later request")} must wait too.` : "";
   return `${demand} A millisecond has room for ${room}, ${outcome}.${queue}`;
 }

@@ -1,6 +1,6 @@
 // The first section: cases to choose from, the timeline, and the chosen ID.
 
-import { CASES, simulate } from "../logic/scene.js";
+import { CASES, hasWaited, simulate } from "../logic/scene.js";
 import { formatCount } from "../logic/text.js";
 import { drawBits } from "./bits.js";
 import { button, element, figure, find, findInput, whenChanged } from "./dom.js";
@@ -28,7 +28,7 @@ function drawTally({ made, repeated, waited, refused, misplaced }) {
 
 /** The first call that shows what the case is about. @param {Scene} scene */
 function tellingCall({ calls, lanes }) {
-  const odd = calls.findIndex((call) => call.repeats || call.id === null || call.madeNs > call.askedNs);
+  const odd = calls.findIndex((call) => call.repeats || call.id === null || hasWaited(call));
   return odd >= 0 ? odd : calls.indexOf(lanes[1].calls[Math.floor(lanes[1].calls.length * 0.45)]);
 }
 
