@@ -14,8 +14,8 @@ export default [
     },
   },
   // The logic runs under Node as well, so it gets nothing of the browser's but this.
-  { files: ["src/playground/logic/**"], languageOptions: { globals: { URLSearchParams: "readonly" } } },
-  { files: ["src/playground/view/**"], languageOptions: { globals: globals.browser } },
-  { files: ["src/playground/parity/**"], languageOptions: { globals: globals.node } },
+  { files: ["src/report/playground/logic/**"], languageOptions: { globals: { URLSearchParams: "readonly" } } },
+  { files: ["src/report/playground/view/**"], languageOptions: { globals: globals.browser } },
+  { files: ["src/report/playground/parity/**"], languageOptions: { globals: globals.node } },
   { files: ["tests/browser/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -7,15 +7,12 @@
 // Without the suite, the crate-private helpers that serve it have no caller.
 #![cfg_attr(not(feature = "suite"), allow(dead_code, unused_imports))]
 
-mod by_name;
 pub mod clock;
 pub mod generator;
 pub mod id;
 #[cfg(any(feature = "etcd", feature = "zookeeper", feature = "state-file"))]
 pub mod lease;
-#[cfg(any(feature = "etcd", feature = "zookeeper"))]
-mod tls;
-mod units;
+mod support;
 
 #[cfg(feature = "suite")]
 mod advice;
@@ -24,43 +21,23 @@ mod audit;
 #[cfg(feature = "suite")]
 mod cli;
 #[cfg(feature = "suite")]
-mod compare;
-#[cfg(feature = "suite")]
 mod engine;
-#[cfg(feature = "suite")]
-#[doc(hidden)]
-pub mod entry;
 #[cfg(feature = "suite")]
 mod experiment;
 #[cfg(feature = "suite")]
-mod fleet;
-#[cfg(feature = "suite")]
-mod input;
-#[cfg(feature = "suite")]
-mod limits;
-#[cfg(feature = "suite")]
 mod model;
-#[cfg(feature = "suite")]
-mod playground;
 #[cfg(feature = "suite")]
 mod report;
 #[cfg(feature = "suite")]
 mod results;
 #[cfg(feature = "suite")]
-mod scenario;
-#[cfg(feature = "suite")]
-mod server;
-#[cfg(feature = "suite")]
-mod stats;
-#[cfg(feature = "suite")]
-mod suite;
-#[cfg(feature = "suite")]
-mod system;
-#[cfg(feature = "suite")]
-mod timing;
+mod trial;
 
 #[cfg(feature = "suite")]
-pub use suite::Suite;
+pub use cli::Suite;
+#[cfg(feature = "suite")]
+#[doc(hidden)]
+pub use cli::entry;
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]

@@ -2,14 +2,14 @@
 
 use super::layouts::{self, YEAR_MS};
 use super::projection::{Effort, Workload};
-use crate::fleet::FleetSpec;
+use crate::experiment::scenario::decision::{Decision, Need};
+use crate::experiment::scenario::{self, Scenario};
 use crate::generator::Scheme;
 use crate::id::{KeyWidth, Layout};
 use crate::model::Table;
-use crate::report::wording::counted;
-use crate::scenario::decision::{Decision, Need};
-use crate::scenario::{self, Scenario};
-use crate::units::{format_count, format_duration, format_size};
+use crate::support::units::{format_count, format_duration, format_size};
+use crate::support::wording::counted;
+use crate::trial::fleet::FleetSpec;
 
 /// PostgreSQL's default `checkpoint_timeout`.
 const CHECKPOINT_SECONDS: u64 = 300;

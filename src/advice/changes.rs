@@ -8,15 +8,15 @@ use super::layouts::{self, Constraints, Search};
 use super::projection::Effort;
 use super::rank::{self, Entrant};
 use super::{is_server, screen};
-use crate::fleet::FleetError;
+use crate::experiment::scenario::decision::Need;
 use crate::generator::Scheme;
 use crate::id::Layout;
-use crate::limits;
 use crate::model::{Engine, Table};
 use crate::results::advice::Change;
-use crate::scenario::decision::Need;
-use crate::system::parallel;
-use crate::units::{format_count, format_duration, format_size};
+use crate::support::limits;
+use crate::support::parallel;
+use crate::support::units::{format_count, format_duration, format_size};
+use crate::trial::fleet::FleetError;
 
 /// Beyond the skew.
 const TUNED_DISORDER: Duration = Duration::from_secs(60);

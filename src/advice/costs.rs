@@ -5,11 +5,11 @@ use std::sync::{Mutex, PoisonError};
 use super::brief::Brief;
 use super::evidence::Evidence;
 use super::projection::{self, Effort};
-use crate::fleet::FleetSpec;
 use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::model::{Estimate, Prediction, Quantity, Table};
 use crate::results::{Kind, Source};
+use crate::trial::fleet::FleetSpec;
 
 /// What is shown, with its title.
 pub(super) const SHOWN: [(Quantity, &str); 8] = [

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::brief::Brief;
 use super::costs::{Costs, Figure};
 use super::projection::{self, Effort, Workload};
-use crate::fleet::FleetSpec;
 use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::model::{Estimate, Quantity, Table};
-use crate::report::wording::{Unit, list};
 use crate::results::{Case, Kind, Measurement, Results, Source};
-use crate::system::parallel;
-use crate::units::{format_count, parse_duration};
+use crate::support::parallel;
+use crate::support::units::{format_count, parse_duration};
+use crate::support::wording::{Unit, list};
+use crate::trial::fleet::FleetSpec;
 
 /// Each with the metric of the writes experiment that measures it.
 const TRAFFIC: [(Quantity, &str); 2] =

@@ -22,12 +22,12 @@ use nature::Nature;
 use rank::Entrant;
 use reasons::Outcome;
 
-use crate::fleet::{FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::model::{Engine, Quantity};
 use crate::results::advice::{Advice, Choice, Cost};
 use crate::results::{Better, Measurement, Metric, Place, Results};
-use crate::system::parallel;
+use crate::support::parallel;
+use crate::trial::fleet::{FleetError, FleetSpec};
 
 /// The advice, and its costs again as measurements. Loads in `measured` take precedence over the model.
 pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {

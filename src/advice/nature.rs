@@ -2,12 +2,12 @@
 
 use super::brief::Brief;
 use super::layouts::{self, YEAR_MS, day};
+use crate::experiment::scenario::decision::Need;
 use crate::generator::Scheme;
 use crate::id::KeyWidth;
-use crate::report::wording::Unit;
 use crate::results::advice::Reveals;
-use crate::scenario::decision::Need;
-use crate::units::{format_count, format_duration};
+use crate::support::units::{format_count, format_duration};
+use crate::support::wording::Unit;
 
 const JS_SAFE_BITS: u32 = 53;
 
@@ -196,7 +196,7 @@ fn snowflake_cautions(brief: &Brief) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::Scenario;
+    use crate::experiment::scenario::Scenario;
 
     #[test]
     fn every_built_in_scheme_is_known() {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::fleet::{Fleet, FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::id::{KeyWidth, Layout, Role};
 use crate::model::{self, Cycle, Prediction, Run, Table};
-use crate::units::format_count;
+use crate::support::units::format_count;
+use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
 
 /// A sample should hold this many of a layout's cycles, and of the time by which keys can be late.
 const REPEATS: f64 = 4.0;

@@ -209,8 +209,8 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::experiment::scenario::Scenario;
     use crate::model::Estimate;
-    use crate::scenario::Scenario;
 
     /// With bounds `spread` either side of its size, both in GB.
     fn entrant(name: &str, misses: f64, size: f64, spread: f64) -> Entrant {

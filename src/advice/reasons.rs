@@ -8,7 +8,7 @@ use super::screen::{self, Unmet};
 use crate::generator::Scheme;
 use crate::model::Quantity;
 use crate::report::section::advice::{source_name, unit};
-use crate::report::wording::list;
+use crate::support::wording::list;
 
 /// A contest that somebody won.
 pub(super) struct Outcome<'a> {

@@ -4,7 +4,7 @@ use super::brief::Brief;
 use super::layouts::day;
 use super::nature;
 use crate::generator::Scheme;
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 /// Limits of a layout, which hold whatever is required.
 const LIMITS: [&str; 4] = ["machines", "peak-rate", "lifetime", "usable-layout"];

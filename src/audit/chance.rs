@@ -1,6 +1,6 @@
 //! Tells a pattern from luck.
 
-use crate::stats::shards::mix;
+use crate::support::stats::shards::mix;
 
 /// A [`surprise`] that luck gives once in a million files, and once in a thousand.
 pub(super) const CERTAIN: f64 = 13.8;

@@ -6,11 +6,11 @@ use uuid::Uuid;
 use super::appender::Appender;
 use super::lines::Lines;
 use super::timestamp;
+use crate::id::input::{RowReader, Unreadable};
 use crate::id::{AnyId, NotAnId, Ulid, excerpt};
-use crate::input::{RowReader, Unreadable};
 use crate::results::audit::UnreadableRow;
-use crate::system::progress;
-use crate::units::format_count;
+use crate::support::progress;
+use crate::support::units::format_count;
 
 /// Positions are kept in 32 bits.
 const MOST_IDS: u64 = 4_000_000_000;

@@ -35,9 +35,9 @@ pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
         notes: ids.notes.clone(),
         ..Audit::default()
     };
-    let bar = crate::system::progress::bar("checking", Some(check::ALL.len() as u64));
+    let bar = crate::support::progress::bar("checking", Some(check::ALL.len() as u64));
     for check in check::ALL {
-        crate::system::interrupt::check()?;
+        crate::support::interrupt::check()?;
         check(subject, &mut audit);
         bar.inc(1);
     }

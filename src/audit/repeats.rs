@@ -8,8 +8,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 
 use super::ids::Group;
-use crate::stats::shards;
-use crate::system::{host, interrupt, parallel};
+use crate::support::stats::shards;
+use crate::support::{host, interrupt, parallel};
 
 const PARTITION_IDS: usize = 1 << 14;
 /// Dealing to more places than this misses the cache itself.

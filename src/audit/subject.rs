@@ -61,7 +61,7 @@ impl<'a> Subject<'a> {
             (None, Some(Epoch { preset: Some(name), .. })) => name.parse().ok(),
             (layout, _) => layout,
         };
-        let bar = crate::system::progress::bar("comparing", None);
+        let bar = crate::support::progress::bar("comparing", None);
         bar.set_position(ids.count());
         let mut subject = Self {
             ids,

@@ -1,7 +1,7 @@
 //! The making of findings.
 
 use crate::results::audit::{Finding, Severity};
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 const MOST_LINES: usize = 100;
 const LINES_IN_A_SENTENCE: usize = 6;

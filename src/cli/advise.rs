@@ -9,16 +9,17 @@ use anyhow::ensure;
 use super::fleet_args::FleetArgs;
 use super::layout_args::LayoutArgs;
 use crate::advice::{self, Brief};
-use crate::fleet::FleetSpec;
+use crate::experiment;
+use crate::experiment::scenario::decision::Need;
+use crate::experiment::scenario::{Experiment, Scenario, Workload};
 use crate::generator::Scheme;
 use crate::model::Engine;
 use crate::report::section::advice as record;
 use crate::results::Results;
-use crate::scenario::decision::Need;
-use crate::scenario::{Experiment, Scenario, Workload};
-use crate::system::{files, progress};
-use crate::units::{parse_count, parse_size};
-use crate::{experiment, limits};
+use crate::support::limits;
+use crate::support::units::{parse_count, parse_size};
+use crate::support::{files, progress};
+use crate::trial::fleet::FleetSpec;
 
 /// Not `results.json`, which in the same folder may hold measurements.
 const RESULTS_FILE: &str = "decision.json";

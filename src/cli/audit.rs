@@ -7,12 +7,13 @@ use anyhow::{Context, ensure};
 
 use super::layout_args::LayoutArgs;
 use crate::audit::{self, Ids, Options, Subject};
-use crate::input::{Columns, RowReader};
+use crate::id::input::{Columns, RowReader};
 use crate::model::{Engine, Prediction, Quantity, Table, simulate};
+use crate::report;
 use crate::results::audit::{Audit, Cost, Pages};
-use crate::system::{files, progress};
-use crate::units::{format_count, parse_size};
-use crate::{limits, report};
+use crate::support::limits;
+use crate::support::units::{format_count, parse_size};
+use crate::support::{files, progress};
 
 /// Say what a file's IDs are, and what is wrong with them
 ///

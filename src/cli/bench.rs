@@ -4,7 +4,7 @@ use std::env;
 use std::process::ExitCode;
 
 use super::{exit_status, print, run};
-use crate::system::scratch::ScratchDir;
+use crate::support::scratch::ScratchDir;
 
 /// Criterion's and libtest's flags whose value may follow as a word of its own.
 const FLAGS_WITH_VALUES: &[&str] = &[

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
-use crate::compare::{self, Design, Rules, Tolerance, parse_share};
 use crate::experiment::paired::{self, Binary};
 use crate::report::comparison;
 use crate::results::Results;
-use crate::{limits, units};
+use crate::results::compare::{self, Design, Rules, Tolerance, parse_share};
+use crate::support::limits;
+use crate::support::units;
 
 /// Say what changed between two results files, or two binaries; exit 1 on a regression
 #[derive(clap::Args)]

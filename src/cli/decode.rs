@@ -8,9 +8,9 @@ use anyhow::{Context, anyhow, bail};
 use serde_json::{Map, Value};
 
 use super::layout_args::LayoutArgs;
+use crate::id::input::{Columns, RowReader};
 use crate::id::{AnyId, Detail, KeyWidth, Layout, Reading, date, excerpt};
-use crate::input::{Columns, RowReader};
-use crate::system::progress;
+use crate::support::progress;
 
 /// Show the time, machine and sequence inside IDs
 ///

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::fleet::FleetSpec;
-use crate::limits::{LAG, RATE, WRITERS};
-use crate::units::{parse_count, parse_duration};
+use crate::support::limits::{LAG, RATE, WRITERS};
+use crate::support::units::{parse_count, parse_duration};
+use crate::trial::fleet::FleetSpec;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Fleet")]

@@ -13,10 +13,10 @@ use crate::clock::SystemClock;
 use crate::generator::{OnRollback, Scheme, Setup, SystemEntropy};
 use crate::id::Layout;
 use crate::lease::Lease;
-use crate::limits::STREAMED_IDS;
-use crate::system::interrupt::{self, CleanUp};
-use crate::system::progress;
-use crate::units::{format_duration, parse_count};
+use crate::support::interrupt::{self, CleanUp};
+use crate::support::limits::STREAMED_IDS;
+use crate::support::progress;
+use crate::support::units::{format_duration, parse_count};
 
 /// Print new IDs from this machine's clock, one a line
 #[derive(clap::Args)]

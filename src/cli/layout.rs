@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::layout_args::LayoutArgs;
 use crate::id::plpgsql::Function;
 use crate::id::{Layout, Role, date};
-use crate::units::{format_count, format_duration, parse_count};
+use crate::support::units::{format_count, format_duration, parse_count};
 
 /// Draw a 64-bit layout, with its machines, its rate and the date when it runs out
 #[derive(clap::Args)]

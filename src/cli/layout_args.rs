@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::id::Layout;
-use crate::units::parse_duration;
+use crate::support::units::parse_duration;
 
 #[derive(clap::Args)]
 pub(super) struct LayoutArgs {

@@ -7,13 +7,13 @@ use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
 use super::server_args::AllowArgs;
+use crate::engine::sql::{Family, Servers};
 use crate::engine::{self, Engine, Figure, Outcome, Plan, Point, Scope, Shape, Tree, Walk};
-use crate::input::KeyReader;
-use crate::limits;
-use crate::report::wording::Unit;
-use crate::server::{Family, Servers};
-use crate::system::progress;
-use crate::units::{format_count, format_size, parse_count, parse_size};
+use crate::id::input::KeyReader;
+use crate::support::limits;
+use crate::support::progress;
+use crate::support::units::{format_count, format_size, parse_count, parse_size};
+use crate::support::wording::Unit;
 
 /// Insert a file of keys into a real store, in order, and report its pages and writes
 #[derive(clap::Args)]

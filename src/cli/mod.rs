@@ -6,6 +6,7 @@ mod bench;
 mod compare;
 mod completions;
 mod decode;
+pub mod entry;
 mod fleet_args;
 mod generate;
 mod layout;
@@ -18,6 +19,7 @@ mod run;
 mod self_check;
 mod server_args;
 mod simulate;
+mod suite;
 mod tune;
 
 use std::io::{self, Write};
@@ -25,9 +27,10 @@ use std::process::ExitCode;
 
 pub use bench::bench_report;
 use clap::{Parser, Subcommand};
+pub use suite::Suite;
 
-use crate::server::hide_secrets;
-use crate::system::progress;
+use crate::engine::sql::hide_secrets;
+use crate::support::progress;
 
 /// Which primary key should this table have, and what will it cost?
 #[derive(Parser)]

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::playground;
-use crate::system::files;
+use crate::report::playground;
+use crate::support::files;
 
 /// Write an interactive page that shows how IDs are made and how they fill an index
 #[derive(clap::Args)]

@@ -14,12 +14,12 @@ use super::layout_args::LayoutArgs;
 use crate::advice::projection::{self, Effort, Workload};
 use crate::generator::Scheme;
 use crate::id::KeyWidth;
-use crate::input::KeyReader;
-use crate::limits;
+use crate::id::input::KeyReader;
 use crate::model::{Engine, Estimate, Prediction, Quantity, Simulation, Table};
-use crate::report::wording::{Unit, counted};
-use crate::system::progress;
-use crate::units::{format_count, format_size, parse_count, parse_size};
+use crate::support::limits;
+use crate::support::progress;
+use crate::support::units::{format_count, format_size, parse_count, parse_size};
+use crate::support::wording::{Unit, counted};
 
 const MOST_INDEXES: u64 = 64;
 /// Simulated rows take some 20 to 60 bytes each in every tree.

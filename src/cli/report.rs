@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 
-use crate::compare::check_same_scenario;
-use crate::playground;
 use crate::report::export::Format;
+use crate::report::playground;
 use crate::report::section::advice as record;
 use crate::report::{self, history};
+use crate::results::compare::check_same_scenario;
 use crate::results::{Better, Results};
-use crate::system::{files, progress};
+use crate::support::{files, progress};
 
 /// Write the report again from saved results, draw the history of several, or export them
 #[derive(clap::Args)]

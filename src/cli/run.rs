@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use super::server_args::ServerArgs;
+use crate::experiment;
+use crate::experiment::scenario::Scenario;
+use crate::report;
 use crate::results::{FILE_NAME, Results, Status};
-use crate::scenario::Scenario;
-use crate::system::files;
-use crate::{experiment, report};
+use crate::support::files;
 
 pub(super) const DEFAULT_OUT: &str = "reports/latest";
 

@@ -7,11 +7,12 @@ use anyhow::Context;
 use clap::Parser;
 
 use super::compare::{PAIRED_SCENARIO, TimingArgs};
-use crate::compare::Rules;
 use crate::experiment::paired::Binary;
 use crate::experiment::self_check::{Findings, Planted, Tally, Trials};
 use crate::generator::Scheme;
-use crate::{limits, units};
+use crate::results::compare::Rules;
+use crate::support::limits;
+use crate::support::units;
 
 /// Learn how often the gate cries wolf on this machine, and whether it catches planted changes
 #[derive(clap::Args)]

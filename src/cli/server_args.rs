@@ -5,8 +5,8 @@ use std::env;
 use anyhow::{Context, bail, ensure};
 
 use crate::engine::Engine;
-use crate::scenario::Scenario;
-use crate::server::{Family, Permissions, Server, Servers, Target};
+use crate::engine::sql::{Family, Permissions, Server, Servers, Target};
+use crate::experiment::scenario::Scenario;
 
 const START_VARIABLE: &str = "IDBENCH_START";
 

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use super::fleet_args::FleetArgs;
 use super::generate::{layout_for, print_keys, scheme_parser};
 use super::layout_args::LayoutArgs;
-use crate::fleet::Fleet;
 use crate::generator::Scheme;
-use crate::limits::STREAMED_IDS;
-use crate::system::progress;
-use crate::units::{format_count, parse_count};
+use crate::support::limits::STREAMED_IDS;
+use crate::support::progress;
+use crate::support::units::{format_count, parse_count};
+use crate::trial::fleet::Fleet;
 
 /// Print the keys of a simulated fleet of writers, in the order in which they reach the database
 #[derive(clap::Args)]

@@ -11,13 +11,13 @@ use crate::advice::doubt_about_delay;
 use crate::advice::layouts::{self, Candidate, Constraints, Found, Search, YEAR_MS, day, span};
 use crate::advice::projection::Effort;
 use crate::id::{KeyWidth, Layout};
-use crate::limits;
 use crate::model::{Engine, Table};
 use crate::report::document::Block;
-use crate::report::wording::{Unit, counted};
 use crate::report::{render, table};
-use crate::system::progress;
-use crate::units::{format_count, format_duration, format_size, parse_count, parse_duration, parse_size};
+use crate::support::limits;
+use crate::support::progress;
+use crate::support::units::{format_count, format_duration, format_size, parse_count, parse_duration, parse_size};
+use crate::support::wording::{Unit, counted};
 
 const CONSTRAINTS: &str = "Constraints";
 

@@ -4,8 +4,8 @@ use super::payload::{Payloads, scramble};
 use super::replay::{DuplicateKey, replay_into};
 use super::store::Visit;
 use super::*;
+use crate::engine::sql::{Family, Servers};
 use crate::id::KeyWidth;
-use crate::server::{Family, Servers};
 
 const ROWS: u64 = 3000;
 

@@ -12,6 +12,7 @@ mod registry;
 mod replay;
 mod served;
 mod sled;
+pub(crate) mod sql;
 mod sqlite;
 mod store;
 

@@ -29,6 +29,6 @@ impl Payloads {
 
 /// A hash in which every bit of the key counts: the `splitmix64` finaliser over each half.
 pub(super) fn scramble(key: u128) -> u64 {
-    let mix = |word: u64| crate::stats::shards::mix(word.wrapping_add(0x9e37_79b9_7f4a_7c15));
+    let mix = |word: u64| crate::support::stats::shards::mix(word.wrapping_add(0x9e37_79b9_7f4a_7c15));
     mix(mix((key >> 64) as u64) ^ key as u64)
 }

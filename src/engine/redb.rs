@@ -17,7 +17,7 @@ use super::registry::Opener;
 use super::store::{AlreadyThere, Visit};
 use super::{Count, Counter, Figure, Query, Settings, Shape, Spec, Store, Tree};
 use crate::id::KeyWidth;
-use crate::system::scratch::ScratchDir;
+use crate::support::scratch::ScratchDir;
 
 pub(super) const VERSION: &str = "5.0.1";
 const PAGE_BYTES: u64 = 4096;

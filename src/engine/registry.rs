@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::{Settings, Store, redb, served, sled, sqlite};
-use crate::by_name::known_by_name;
-use crate::server::{Family, Servers};
+use crate::engine::sql::{Family, Servers};
+use crate::support::by_name::known_by_name;
 
 /// What is known of an engine before a store is opened.
 pub(super) struct Spec {

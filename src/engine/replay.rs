@@ -8,10 +8,10 @@ use hdrhistogram::Histogram;
 use super::payload::{Payloads, scramble};
 use super::store::AlreadyThere;
 use super::{Count, Engine, Extent, Figure, Query, Settings, Shape, Store, Unavailable, process_writes};
+use crate::engine::sql::Servers;
 use crate::id::KeyWidth;
-use crate::server::Servers;
-use crate::system::interrupt;
-use crate::units::format_count;
+use crate::support::interrupt;
+use crate::support::units::format_count;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 

@@ -8,7 +8,7 @@ use super::payload::Payloads;
 use super::registry::Opener;
 use super::store::{AlreadyThere, Visit, key_from_bytes};
 use super::{Count, Counter, Figure, Query, Scope, Settings, Shape, Spec, Store, Tree, Unavailable, process_writes};
-use crate::system::scratch::ScratchDir;
+use crate::support::scratch::ScratchDir;
 
 pub(super) const VERSION: &str = "0.34.7";
 /// A leaf that holds this many keys splits on its next visit.

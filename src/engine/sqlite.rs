@@ -13,7 +13,7 @@ use super::registry::Opener;
 use super::store::{AlreadyThere, Visit, key_from_bytes};
 use super::{Count, Counter, Figure, Query, Settings, Shape, Spec, Store, Tree};
 use crate::id::KeyWidth;
-use crate::system::scratch::ScratchDir;
+use crate::support::scratch::ScratchDir;
 
 const PAGE_BYTES: u64 = 4096;
 const DEFAULT_CACHE_BYTES: u64 = 2000 << 10;

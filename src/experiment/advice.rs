@@ -3,7 +3,7 @@
 use super::Context;
 use crate::advice::{self, Brief};
 use crate::results::{Better, Metric, Place, Source};
-use crate::system::interrupt;
+use crate::support::interrupt;
 
 const RANKING: Metric = Metric::exact("ranking", "schemes", Better::Neither).with_source(Source::Calculated);
 

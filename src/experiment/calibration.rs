@@ -6,7 +6,7 @@ use super::stream::Stream;
 use crate::engine::{Counter, Point, Walk};
 use crate::model::{self, Prediction, Quantity, Table};
 use crate::results::{Better, Measurement, Metric, NOT_VALIDATED, Place, Source};
-use crate::system::{interrupt, progress};
+use crate::support::{interrupt, progress};
 
 const EXPERIMENT: &str = "calibration";
 /// Below this, one page more or less would pass for a large error.

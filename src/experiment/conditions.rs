@@ -2,11 +2,11 @@
 
 use super::Context;
 use super::stream::Stream;
+use crate::engine::sql::{Family, Servers};
 use crate::engine::{self, Engine, Loaded, Plan, Walk};
+use crate::experiment::scenario::{Cache, Scenario, Workload};
 use crate::results::{Case, EngineInfo, Place};
-use crate::scenario::{Cache, Scenario, Workload};
-use crate::server::{Family, Servers};
-use crate::units::{format_count, format_duration, format_size};
+use crate::support::units::{format_count, format_duration, format_size};
 
 /// Points on a curve over rows inserted.
 const POINTS: u64 = 20;

@@ -5,10 +5,10 @@ use hdrhistogram::Histogram;
 use super::Context;
 use super::roster::{self, CEILING, Contender, Sharing};
 use super::samples::Samples;
+use crate::experiment::timing::{self, Subject};
 use crate::results::{Better, Case, Measurement, Metric, OVERSUBSCRIBED, Place};
-use crate::system::{host, interrupt, progress};
-use crate::timing::{self, Subject};
-use crate::units::{format_count, format_duration};
+use crate::support::units::{format_count, format_duration};
+use crate::support::{host, interrupt, progress};
 
 const THROUGHPUT: Metric = Metric::timed("throughput", "IDs/s", Better::Higher);
 const LATENCY_MAX: Metric = latency("latency_max");

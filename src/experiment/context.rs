@@ -6,9 +6,9 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use crate::engine::sql::Servers;
+use crate::experiment::scenario::Scenario;
 use crate::results::{Case, EngineInfo, GeneratorInfo, Measurement, Results};
-use crate::scenario::Scenario;
-use crate::server::Servers;
 
 pub(crate) struct Context<'a> {
     pub scenario: &'a Scenario,

@@ -3,10 +3,10 @@
 use super::Context;
 use super::roster::{self, CEILING, Sharing};
 use super::samples::{Samples, not_available};
+use crate::experiment::timing;
 use crate::results::{Better, Case, Metric, Place};
-use crate::system::{interrupt, progress};
-use crate::timing;
-use crate::units::format_duration;
+use crate::support::units::format_duration;
+use crate::support::{interrupt, progress};
 
 const CPU_TIME: Metric = Metric::timed("cpu_time", "ns", Better::Lower);
 const SUSTAINED_RATE: Metric = Metric::timed("sustained_rate", "IDs/s", Better::Higher);

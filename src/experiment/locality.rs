@@ -2,8 +2,8 @@
 
 use super::{Context, conditions};
 use crate::results::{Better, Measurement, Metric, Place};
-use crate::stats;
-use crate::system::interrupt;
+use crate::support::interrupt;
+use crate::support::stats;
 
 const APPEND_SHARE: Metric = Metric::exact("append_share", "share", Better::Neither);
 const LANDING: Metric = Metric::exact("landing", "share", Better::Neither);

@@ -5,16 +5,16 @@ use std::time::Duration;
 use super::{Context, conditions};
 use crate::advice::is_server;
 use crate::advice::projection::{self, Effort, Workload};
-use crate::fleet::{FleetError, FleetSpec};
+use crate::experiment::scenario::{self, Scenario};
 use crate::generator::Scheme;
 use crate::model::{Engine, Quantity, Table};
-use crate::report::wording::counted;
 use crate::results::{Better, Case, Measurement, Metric, Place, Source};
-use crate::scenario::{self, Scenario};
-use crate::stats::{self, shards};
-use crate::system::parallel;
-use crate::system::{interrupt, progress};
-use crate::units::{format_count, format_duration, format_size};
+use crate::support::parallel;
+use crate::support::stats::{self, shards};
+use crate::support::units::{format_count, format_duration, format_size};
+use crate::support::wording::counted;
+use crate::support::{interrupt, progress};
+use crate::trial::fleet::{FleetError, FleetSpec};
 
 /// Its value is at the scenario's rate, and its curve is over rows a second.
 const FILL: Metric = Metric::exact("leaf_fill_by_rate", "share", Better::Higher).with_source(Source::Projected);

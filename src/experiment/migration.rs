@@ -4,11 +4,11 @@
 
 use super::Context;
 use super::rig::{self, Design, Form, LEAF_FILL, LOG_BYTES, NewestFirst, Order, Rig, Row};
+use crate::experiment::scenario::{Cache, Workload};
 use crate::generator::Scheme;
 use crate::id::KeyWidth;
 use crate::results::{Better, Measurement, Metric, Place};
-use crate::scenario::{Cache, Workload};
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 const LEAVES_ADDED: Metric = Metric::exact("leaf_pages_added", "pages", Better::Lower);
 /// A UUIDv7 made today begins with `01`, so new keys land near the low end of the random keys, and not past them.

@@ -19,14 +19,16 @@ mod rig;
 mod roster;
 mod runner;
 mod samples;
+pub(crate) mod scenario;
 pub(crate) mod self_check;
 mod stream;
+mod timing;
 mod writes;
 
 use context::Context;
 pub(crate) use runner::{begin, run};
 
-use crate::scenario::Experiment;
+use crate::experiment::scenario::Experiment;
 
 /// An experiment records its own failures as measurements. An error from here ends the whole run.
 fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {

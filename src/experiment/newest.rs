@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::rig::{self, ALLOCATED_BYTES, Design, Form, LOG_BYTES, NewestFirst, Order, Rig, Row};
+use crate::experiment::scenario::{Cache, Workload};
 use crate::results::Place;
-use crate::scenario::{Cache, Workload};
 
 const NEWEST: usize = 50;
 /// The label, the secondary indexes and the column to sort by.

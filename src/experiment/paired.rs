@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 
-use crate::compare::pairs_needed;
+use crate::results::compare::pairs_needed;
 use crate::results::{FILE_NAME, Kind, Results, Status};
-use crate::stats;
-use crate::system::interrupt::{self, CleanUp};
-use crate::system::progress;
-use crate::system::scratch::ScratchDir;
+use crate::support::interrupt::{self, CleanUp};
+use crate::support::progress;
+use crate::support::scratch::ScratchDir;
+use crate::support::stats;
 
 const USUAL_PAIRS: usize = 20;
 
@@ -30,7 +30,7 @@ pub(crate) struct Binary {
 pub(crate) fn alternate(binaries: [&Binary; 2], scenario: &Path, pairs: Option<usize>) -> anyhow::Result<[Results; 2]> {
     // The first pair warms the file cache and shows how many timings there are. Its timings are not used.
     let mut merged = [sample(binaries[0], scenario)?, sample(binaries[1], scenario)?];
-    crate::compare::check_same_scenario(&merged[0], &merged[1])?;
+    crate::results::compare::check_same_scenario(&merged[0], &merged[1])?;
     let timings = merged[1].measurements.iter().filter(|measurement| measurement.kind == Kind::Timed).count();
     let pairs = pairs.unwrap_or(if timings == 0 { 0 } else { USUAL_PAIRS.max(pairs_needed(timings)) });
     for measurement in merged.iter_mut().flat_map(|results| &mut results.measurements) {

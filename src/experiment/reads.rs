@@ -14,8 +14,8 @@ use super::stream::Stream;
 use crate::engine::{Counter, Figure, Loaded, Query, Walk};
 use crate::results::{Better, Measurement, Metric, Place};
 
-use crate::system::{interrupt, progress};
-use crate::units::format_count;
+use crate::support::units::format_count;
+use crate::support::{interrupt, progress};
 
 const EXPERIMENT: &str = "reads";
 const NEWEST_CORRECT: Metric = Metric::exact("newest_correct", "rows", Better::Higher);

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::{Context, dispatch};
+use crate::engine::sql::Servers;
+use crate::experiment::scenario::{Experiment, Scenario};
 use crate::generator::Properties;
 use crate::results::{BUSY_HOST, FORMAT_VERSION, Kind, Results, SchemeInfo, Status, Tool};
-use crate::scenario::{Experiment, Scenario};
-use crate::server::Servers;
-use crate::system::host::{self, OtherWork};
-use crate::system::{interrupt, progress};
+use crate::support::host::{self, OtherWork};
+use crate::support::{interrupt, progress};
 
 /// Cores' worth of other work from which timings are flagged. Kernel threads flushing our own writes stay below it.
 const BUSY_CORES: f64 = 0.25;

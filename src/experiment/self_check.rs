@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Serialize;
 
 use super::paired::{self, Binary};
-use crate::compare::{self, Design, Rules, Verdict};
 use crate::generator::{BuildError, CustomGenerator, GenerateError, UuidV7, Writer};
 use crate::results::Kind;
-use crate::system::progress;
-use crate::system::scratch::ScratchDir;
+use crate::results::compare::{self, Design, Rules, Verdict};
+use crate::support::progress;
+use crate::support::scratch::ScratchDir;
 
 /// Calls in each cycle of the [`Planted`] generator.
 const CYCLE: u32 = 4;
@@ -106,8 +106,8 @@ impl Trials<'_> {
             ));
         }
         Ok(Findings {
-            noise: crate::stats::median(&half_widths),
-            slowdown_seen: crate::stats::median(&slowdowns),
+            noise: crate::support::stats::median(&half_widths),
+            slowdown_seen: crate::support::stats::median(&slowdowns),
             ..findings
         })
     }
@@ -121,7 +121,7 @@ impl Trials<'_> {
     fn plant_splits(&self) -> anyhow::Result<Tally> {
         let scratch = ScratchDir::new()?;
         let scenario = scratch.path().join("splits.toml");
-        crate::system::files::replace(&scenario, format!("schemes = ['snowflake', 'uuid-v4']\n{SPLITS_SCENARIO}"))?;
+        crate::support::files::replace(&scenario, format!("schemes = ['snowflake', 'uuid-v4']\n{SPLITS_SCENARIO}"))?;
         let (base, new) = (paired::sample(&self.plain, &scenario)?, paired::sample(&self.plain, &scenario)?);
         let passes = |new| anyhow::Ok(compare::compare(&base, new, Design::Separate, &self.rules)?.passed);
         anyhow::ensure!(passes(&new)?, "two runs with one seed gave different exact measurements; please report this");

@@ -3,10 +3,10 @@
 use anyhow::Context as _;
 
 use super::Context;
-use crate::fleet::Fleet;
+use crate::experiment::scenario::Workload;
 use crate::id::KeyWidth;
-use crate::scenario::Workload;
-use crate::system::interrupt;
+use crate::support::interrupt;
+use crate::trial::fleet::Fleet;
 
 /// One scheme's keys in arrival order.
 pub(crate) struct Stream {

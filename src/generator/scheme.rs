@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{BuildError, Entropy, GenerateError, OnRollback};
 use super::{auto_increment, sequential_128, snowflake, ulid, uuid_v4, uuid_v7, uuid_v7_random, uuid_v7_subms};
-use crate::by_name::known_by_name;
 use crate::clock::Clock;
 use crate::id::{KeyWidth, Layout};
+use crate::support::by_name::known_by_name;
 
 /// 2026-01-01 UTC. It stands in for today wherever a result must be the same on any day.
 pub(crate) const PRESENT_UNIX_MS: i64 = 1_767_225_600_000;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::units::format_duration;
+use crate::support::units::format_duration;
 
 /// A layout that cannot be built, or a value that does not fit one. The message names the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -11,6 +11,8 @@ mod any;
 mod base32;
 pub(crate) mod date;
 mod field;
+#[cfg(feature = "suite")]
+pub(crate) mod input;
 mod integer;
 mod key;
 mod layout;

@@ -3,7 +3,7 @@
 use super::Table;
 use super::outlook::Outlook;
 use super::table::VALIDATED_PAYLOAD_BYTES;
-use crate::units::format_size;
+use crate::support::units::format_size;
 
 /// Under one page in a million rows is only the tail of a formula.
 const LEAST_RATE: f64 = 1e-6;

@@ -10,7 +10,7 @@ use super::scout::LANES;
 use super::traffic::{TOUCH_ROWS, Traffic};
 use super::tree::Row;
 use super::{Prediction, Table};
-use crate::system::interrupt;
+use crate::support::interrupt;
 
 /// The cache is outgrown once a stretch of inserts has this many misses for each row.
 pub(super) const OUTGROWN_READS_PER_ROW: f64 = 0.01;

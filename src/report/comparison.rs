@@ -3,10 +3,10 @@
 use super::document::{Block, Document, Section, Tone};
 use super::render;
 use super::table::{Cell, Table};
-use super::wording::{Unit, counted, list, shorten};
-use crate::compare::{Comparison, Design, Origin, Row, Verdict};
 use crate::results::Kind;
-use crate::units::format_count;
+use crate::results::compare::{Comparison, Design, Origin, Row, Verdict};
+use crate::support::units::format_count;
+use crate::support::wording::{Unit, counted, list, shorten};
 
 /// A pull request comment holds 65,536 characters, and a step summary 1 MiB.
 const MOST_MARKDOWN_BYTES: usize = 60_000;

@@ -5,8 +5,8 @@ use super::document::Panel;
 use super::palette::{self, Style};
 use super::query::{Query, absence};
 use super::table::Column;
-use super::wording::{Unit, list};
 use crate::results::Measurement;
+use crate::support::wording::{Unit, list};
 
 const WIDEST_LINEAR_SPREAD: f64 = 15.0;
 

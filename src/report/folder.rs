@@ -8,7 +8,7 @@ use anyhow::Context;
 
 use super::document::Document;
 use super::render;
-use crate::system::files;
+use crate::support::files;
 
 /// Pages with different names can share a folder.
 pub(crate) struct FileNames {

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::chart::{Axis, Frame, Lines, Series};
 use super::document::{Block, Document, Figure, Panel, Section, Tone};
 use super::table::{Cell, Table};
-use super::wording::{Unit, counted};
 use super::{folder, palette};
 use crate::results::{Kind, Measurement, Results};
+use crate::support::wording::{Unit, counted};
 
 /// The same page names as a single run's report, with charts of its own.
 const FILES: folder::FileNames = folder::FileNames { chart_prefix: "history", ..super::FILES };

@@ -12,12 +12,12 @@ pub(crate) mod figures;
 pub(crate) mod folder;
 pub(crate) mod history;
 pub(crate) mod palette;
+pub(crate) mod playground;
 pub(crate) mod query;
 pub(crate) mod render;
 pub(crate) mod section;
 pub(crate) mod table;
 pub(crate) mod verdict;
-pub(crate) mod wording;
 
 use std::path::Path;
 

@@ -2,7 +2,7 @@
 
 use crate::results::{Measurement, Results, Status};
 
-use super::wording::{capitalised, list};
+use crate::support::wording::{capitalised, list};
 
 /// Some of a run's measurements.
 #[derive(Clone)]

@@ -1,8 +1,8 @@
 //! Tables, and how a measurement reads in one.
 
 use super::query::{Query, absence};
-use super::wording::{Unit, capitalised, counted};
 use crate::results::{BUSY_HOST, Measurement, NOT_VALIDATED, OVERSUBSCRIBED, Source};
+use crate::support::wording::{Unit, capitalised, counted};
 
 #[derive(Default)]
 pub(crate) struct Table {

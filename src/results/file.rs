@@ -9,8 +9,8 @@ use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
 use super::{Results, Status};
-use crate::system::files;
-use crate::units::format_size;
+use crate::support::files;
+use crate::support::units::format_size;
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 pub(crate) const FILE_NAME: &str = "results.json";

@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod audit;
+pub(crate) mod compare;
 mod file;
 mod measurement;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::support::host::Host;
 pub(crate) use file::{FILE_NAME, FORMAT_VERSION};
 pub(crate) use measurement::{
     BUSY_HOST, Better, Kind, Measurement, Metric, NOT_VALIDATED, OVERSUBSCRIBED, Place, Source, Status,
@@ -47,17 +49,6 @@ pub(crate) struct Tool {
     pub optimised: bool,
     /// The git commit of the folder that the run was started in.
     pub commit: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Host {
-    pub os: String,
-    pub arch: String,
-    pub cpu: String,
-    pub cores: usize,
-    pub memory_bytes: u64,
-    /// The type of the file system that held the stores.
-    pub scratch_file_system: Option<String>,
 }
 
 /// What a scheme is, whatever it measured. The strings are short enough for a table cell.

@@ -7,12 +7,12 @@ use std::time::Duration;
 pub(crate) use space::{Constraints, YEAR_MS, day, disorder, usual_machines};
 
 use super::projection::{self, Effort, Workload};
-use crate::fleet::{FleetError, FleetSpec};
 use crate::generator::Scheme;
 use crate::id::{Layout, date};
 use crate::model::{Estimate, Quantity, Table};
-use crate::system::parallel;
-use crate::units::format_duration;
+use crate::support::parallel;
+use crate::support::units::format_duration;
+use crate::trial::fleet::{FleetError, FleetSpec};
 
 /// The model's error in a count of leaves.
 const LEAF_ERROR: f64 = 0.01;

@@ -8,7 +8,7 @@ use crate::audit::ids::{Form, Group};
 use crate::audit::repeats::{Repeat, mirrored};
 use crate::audit::words::{counted, lines};
 use crate::results::audit::{Audit, Finding, RepeatedId};
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 const MOST_IDS: usize = 100;
 const MOST_LINES: usize = 20;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::order::each_lateness;
 use crate::audit::Subject;
-use crate::limits;
 use crate::results::audit::{Audit, Fleet};
+use crate::support::limits;
 
 /// A machine with fewer IDs than this says little about its clock.
 const ENOUGH_IDS: f64 = 30.0;

@@ -5,7 +5,7 @@ use crate::audit::chance::{quantile, sample};
 use crate::audit::ids::Form;
 use crate::audit::words::{counted, percent};
 use crate::results::audit::{Audit, Finding, Gaps};
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 /// Numbers that are usually further apart than this are not a counter's, or are a thin sample of one.
 const WIDEST_STEP: u64 = 1000;

@@ -3,7 +3,7 @@
 use crate::audit::Subject;
 use crate::audit::words::{counted, percent};
 use crate::results::audit::{Audit, Finding, Sequence};
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let Some(layout) = subject.layout.as_ref().filter(|layout| !layout.has_hashed_tail()) else { return };

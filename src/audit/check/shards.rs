@@ -4,7 +4,7 @@ use crate::audit::Subject;
 use crate::audit::chance::{CERTAIN, surprise};
 use crate::audit::words::percent;
 use crate::results::audit::{Audit, Finding, Shards};
-use crate::stats;
+use crate::support::stats;
 
 /// The first is the one that is reported, unless only another is skewed. Each divides the last.
 const USUAL: [u64; 4] = [16, 8, 4, 64];

@@ -3,8 +3,8 @@
 use anyhow::ensure;
 
 use crate::engine::payload::Payloads;
+use crate::engine::sql::{Connection, Family, ServerError, Statement, Table};
 use crate::id::KeyWidth;
-use crate::server::{Connection, Family, ServerError, Statement, Table};
 
 /// The signature of binary `COPY`, then no flags and no extension.
 const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";

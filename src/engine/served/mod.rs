@@ -11,8 +11,8 @@ use super::payload::Payloads;
 use super::registry::Opener;
 use super::store::{AlreadyThere, Visit, key_from_bytes};
 use super::{Count, Counter, Extent, Figure, Query, Scope, Settings, Shape, Spec, Store, Tree, Unavailable};
+use crate::engine::sql::{Connection, Family, Probed, Probes, Scratch, Server, ServerError, Statement, Table, Value};
 use crate::id::KeyWidth;
-use crate::server::{Connection, Family, Probed, Probes, Scratch, Server, ServerError, Statement, Table, Value};
 
 /// The longest `BINARY` column. Up to here an InnoDB payload needs no length bytes.
 const LONGEST_FIXED_PAYLOAD: u64 = 255;
@@ -176,7 +176,7 @@ impl Store for Served {
             Query::Keys(keys) => {
                 connection.execute("BEGIN")?;
                 for &key in keys {
-                    crate::system::interrupt::check()?;
+                    crate::support::interrupt::check()?;
                     let bytes = key.to_be_bytes();
                     let value = match self.settings.width {
                         KeyWidth::Bits64 => Value::Int(key.try_into()?),

@@ -2,11 +2,11 @@
 
 use super::Context;
 use super::rig::{self, ALLOCATED_BYTES, Design, Form, LOG_BYTES, NewestFirst, Order, Rig, Row};
+use crate::engine::sql::Family;
+use crate::experiment::scenario::{Cache, Workload};
 use crate::generator::Scheme;
 use crate::results::{Measurement, Place};
-use crate::scenario::{Cache, Workload};
-use crate::server::Family;
-use crate::units::format_count;
+use crate::support::units::format_count;
 
 /// Rows in one page of an owner's newest.
 const PAGE: usize = 20;

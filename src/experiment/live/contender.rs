@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::function;
 use crate::clock::SystemClock;
+use crate::engine::sql::Family;
 use crate::experiment::rig::{Design, Form, Rig, Row, Specimen};
 use crate::experiment::samples::not_available;
-use crate::fleet::FleetSpec;
+use crate::experiment::scenario::Scenario;
 use crate::generator::{KeySource, OnRollback, Scheme, Setup, SystemEntropy};
 use crate::id::{KeyWidth, Layout};
-use crate::scenario::Scenario;
-use crate::server::Family;
+use crate::trial::fleet::FleetSpec;
 
 #[derive(Clone, Copy)]
 pub(super) enum Source {

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow};
 use hdrhistogram::Histogram;
 
+use crate::engine::sql::{Connection, Family, Statement, Value};
 use crate::experiment::rig::{Form, Pool, Specimen};
 use crate::generator::KeySource;
-use crate::server::{Connection, Family, Statement, Value};
-use crate::system::interrupt;
+use crate::support::interrupt;
 
 /// Time for every thread to pass the gate before the first row is due.
 const HEAD_START: Duration = Duration::from_millis(5);

@@ -11,8 +11,8 @@ use crate::experiment::samples::{Samples, not_available};
 use crate::id::Layout;
 use crate::id::plpgsql::Function;
 use crate::results::{Better, Case, Metric, Place};
-use crate::system::interrupt;
-use crate::units::{format_count, format_duration};
+use crate::support::interrupt;
+use crate::support::units::{format_count, format_duration};
 
 /// Its value of the `scheme` label.
 pub(super) const NAME: &str = "instagram-function";

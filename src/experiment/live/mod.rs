@@ -13,13 +13,13 @@ use self::crowd::{Pace, Round};
 use super::Context;
 use super::rig::{self, Design, Form, LEAF_FILL, LEAF_PAGES, Rig};
 use super::samples::Samples;
-use crate::fleet::{Fleet, FleetSpec};
+use crate::engine::sql::{Connection, Family};
+use crate::experiment::scenario::{Cache, Scenario};
 use crate::results::{Better, Case, Kind, Measurement, Metric, OVERSUBSCRIBED, Place};
-use crate::scenario::{Cache, Scenario};
-use crate::server::{Connection, Family};
-use crate::stats;
-use crate::system::interrupt;
-use crate::units::format_count;
+use crate::support::interrupt;
+use crate::support::stats;
+use crate::support::units::format_count;
+use crate::trial::fleet::{Fleet, FleetSpec};
 
 const RATE: Metric = Metric::timed("insert_rate", "rows/s", Better::Higher);
 const QUANTILES: [(Metric, f64); 2] = [

@@ -7,13 +7,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::form::{Form, hex_marks};
-use crate::fleet::{Fleet, FleetSpec};
+use crate::engine::sql::Family;
+use crate::experiment::scenario::Scenario;
 use crate::generator::{PRESENT_UNIX_MS, Scheme};
 use crate::id::Layout;
-use crate::scenario::Scenario;
-use crate::server::Family;
-use crate::system::interrupt;
-use crate::units::format_size;
+use crate::support::interrupt;
+use crate::support::units::format_size;
+use crate::trial::fleet::{Fleet, FleetSpec};
 
 /// Longer rows would leave the page, for PostgreSQL's TOAST table, and the figures here cover pages alone.
 const LONGEST_PAYLOAD: u64 = 1900;

@@ -4,8 +4,8 @@ use anyhow::ensure;
 
 use super::{Rig, Specimen};
 use crate::engine::Scope;
+use crate::engine::sql::{Family, Probed, Reads, Table, Writes};
 use crate::results::{Better, Measurement, Metric, Place};
-use crate::server::{Family, Probed, Reads, Table, Writes};
 
 pub(crate) const LEAF_PAGES: Metric = Metric::exact("leaf_pages", "pages", Better::Lower);
 pub(crate) const LEAF_FILL: Metric = Metric::exact("leaf_fill", "share", Better::Higher);

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use anyhow::bail;
 use uuid::Uuid;
 
+use crate::engine::sql::{Family, Value};
 use crate::id::KeyWidth;
-use crate::server::{Family, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {

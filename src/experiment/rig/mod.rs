@@ -13,13 +13,13 @@ pub(crate) use form::Form;
 pub(crate) use newest_first::{NewestFirst, Order};
 
 use crate::engine::Engine;
+use crate::engine::sql::{Connection, Family, Probes, Scratch, Server, Table};
 use crate::experiment::Context;
 use crate::experiment::conditions::traffic;
+use crate::experiment::scenario::{Cache, Scenario, Workload};
 use crate::results::{Better, Case, EngineInfo, Measurement, Metric, Place};
-use crate::scenario::{Cache, Scenario, Workload};
-use crate::server::{Connection, Family, Probes, Scratch, Server, Table};
-use crate::system::{interrupt, progress};
-use crate::units::{format_count, format_size};
+use crate::support::units::{format_count, format_size};
+use crate::support::{interrupt, progress};
 
 /// Keeps one `INSERT` of the widest rows within MySQL's usual packet size.
 const LARGEST_BATCH: u64 = 1000;

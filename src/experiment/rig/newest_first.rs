@@ -7,11 +7,11 @@ use anyhow::ensure;
 
 use super::design::amount;
 use super::{Form, Rig, Row, Specimen};
+use crate::engine::sql::{Connection, Family, Statement, Value};
 use crate::experiment::Context;
 use crate::experiment::samples::Samples;
 use crate::results::{Better, Measurement, Metric, Place};
-use crate::server::{Connection, Family, Statement, Value};
-use crate::system::interrupt;
+use crate::support::interrupt;
 
 const CORRECT: Metric = Metric::exact("newest_share", "share", Better::Higher);
 const TIME: Metric = Metric::timed("newest_time", "ns", Better::Lower);

@@ -9,12 +9,12 @@ use uuid::Uuid;
 use super::Contender;
 use super::Sharing::{self, PerThread, Shared};
 use crate::clock::SystemClock;
+use crate::experiment::timing::{crew, worker};
 use crate::generator::{
     AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, OnRollback, Scheme, Sequential128, Setup,
     Snowflake, SystemEntropy, UuidV4, UuidV7, UuidV7Random, UuidV7SubMs,
 };
 use crate::id::Layout;
-use crate::timing::{crew, worker};
 
 const BOTH: &[Sharing] = &Sharing::ALL;
 const NONE: &str = "none";

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::Context;
 use super::samples::not_available;
+use crate::experiment::timing::{Ceiling, Crew, Subject, crew, worker};
 use crate::id::Layout;
 use crate::results::{Better, GeneratorInfo, Metric, Source};
-use crate::timing::{Ceiling, Crew, Subject, crew, worker};
-use crate::units::{format_count, format_duration};
+use crate::support::units::{format_count, format_duration};
 
 pub(super) const CEILING: Metric = Metric::exact("ceiling", "IDs/s", Better::Neither).with_source(Source::Calculated);
 
@@ -145,7 +145,7 @@ mod tests {
     fn every_generator_passes_its_own_check_on_several_threads() {
         for contender in entries::all(&Layout::default()) {
             for subject in Sharing::ALL.into_iter().filter_map(|sharing| contender.subject(sharing)) {
-                let times = crate::timing::service_times(subject, 3, Duration::from_millis(1)).unwrap();
+                let times = crate::experiment::timing::service_times(subject, 3, Duration::from_millis(1)).unwrap();
                 assert!(!times.is_empty(), "{}", contender.info.name);
             }
         }

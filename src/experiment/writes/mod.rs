@@ -9,9 +9,9 @@ use super::Context;
 use super::conditions::Conditions;
 use super::samples::Samples;
 use crate::engine::{Engine, Outcome, Walk};
-use crate::scenario::{Cache, Workload};
-use crate::system::{interrupt, progress};
-use crate::units::format_size;
+use crate::experiment::scenario::{Cache, Workload};
+use crate::support::units::format_size;
+use crate::support::{interrupt, progress};
 
 const EXPERIMENT: &str = "writes";
 

@@ -3,7 +3,7 @@
 use crate::engine::{Outcome, Timing};
 use crate::experiment::samples::Samples;
 use crate::results::{Better, Measurement, Metric, Place};
-use crate::stats;
+use crate::support::stats;
 
 type OfTiming = fn(&Timing) -> f64;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::generator::{PRESENT_UNIX_MS, Properties};
 use crate::id::Layout;
-use crate::units::format_duration;
+use crate::support::units::format_duration;
 
 pub(super) fn of(layout: &Layout) -> Properties {
     let ones = |bits: u32| ((1_u128 << bits) - 1) as u64;

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 
 use super::tls::TlsFiles;
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
-use crate::units::parse_duration;
+use crate::support::units::parse_duration;
 
 const EXPECTED: &str = "expected etcd://HOST:PORT/POOL or zk://HOST:PORT/POOL";
 const ENCODE: &str = "in a password or parameter write @ as %40, / as %2F, ? as %3F, & as %26 and % as %25";

@@ -212,7 +212,7 @@ fn tls_config(tls: &Tls) -> Result<TlsConfig> {
         None => None,
     };
     Ok(TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(crate::tls::provider()))
+        .unversioned_rustls_crypto_provider(Arc::new(crate::support::tls::provider()))
         .root_certs(RootCerts::new_with_certs(&owned(&tls.roots)))
         .client_cert(identity)
         .build())

@@ -10,7 +10,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
-use crate::tls::{certificates, provider};
+use crate::support::tls::{certificates, provider};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct TlsFiles {

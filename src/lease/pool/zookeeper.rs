@@ -201,7 +201,7 @@ impl spawns_core::Spawn for OwnThread {
 fn tls_options(tls: &Tls) -> Result<TlsOptions> {
     // The client uses the process's default provider, and cannot choose if two are built in.
     // This fails only if there is a default already.
-    let _ = crate::tls::provider().install_default();
+    let _ = crate::support::tls::provider().install_default();
     let pem = |chain: &[CertificateDer]| chain.iter().map(|der| tls::pem("CERTIFICATE", der)).collect::<String>();
     let options = TlsOptions::new().with_pem_ca(&pem(&tls.roots)).map_err(|error| tls::bad("cacert", error))?;
     let Some((chain, key)) = &tls.identity else { return Ok(options) };

@@ -13,7 +13,7 @@ use super::index::Index;
 use super::outlook::Work;
 use super::pool::{Eviction, Pool};
 use super::{Quantity, Table};
-use crate::by_name::known_by_name;
+use crate::support::by_name::known_by_name;
 
 /// A value, or why the model has none.
 pub(super) type Known<T> = Result<T, &'static str>;

@@ -9,7 +9,7 @@ use super::{Window, steps};
 use crate::model::index::{Index, scatter};
 use crate::model::pool::Pool;
 use crate::model::scout::LANES;
-use crate::system::interrupt;
+use crate::support::interrupt;
 
 const LEAST_DOUBT: f64 = 0.005;
 /// Divided by the root of the number of leaves sampled.

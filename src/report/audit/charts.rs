@@ -7,9 +7,9 @@ use crate::report::chart::{Axis, Bar, Bars, Columns, Frame, Scatter};
 use crate::report::document::{Block, Figure, Panel};
 use crate::report::palette::{Marker, Style};
 use crate::report::table::Table;
-use crate::report::wording::Unit;
 use crate::results::audit::{Audit, Order, Sequence, Shards, Time};
-use crate::units::format_count;
+use crate::support::units::format_count;
+use crate::support::wording::Unit;
 
 const BLUE: Style = Style { colour: RGBColor(0x00, 0x72, 0xb2), marker: Marker::Circle };
 const ORANGE: RGBColor = RGBColor(0xd5, 0x5e, 0x00);

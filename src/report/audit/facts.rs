@@ -3,9 +3,9 @@
 use crate::id::date::rfc3339;
 use crate::report::document::{Block, Tone};
 use crate::report::table::Table;
-use crate::report::wording::{Unit, counted, list};
 use crate::results::audit::{Audit, Order, Pages, Scheme, Space};
-use crate::units::{format_count, format_size};
+use crate::support::units::{format_count, format_size};
+use crate::support::wording::{Unit, counted, list};
 
 fn share(share: f64) -> String {
     Unit::Share.short(share)

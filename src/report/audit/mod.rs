@@ -7,9 +7,9 @@ use std::path::Path;
 
 use super::document::{Block, Document, Problem, Section, Tone};
 use super::render;
-use super::wording::counted;
 use crate::results::audit::{Audit, Severity};
-use crate::units::format_count;
+use crate::support::units::format_count;
+use crate::support::wording::counted;
 
 pub(crate) fn terminal(audit: &Audit) -> String {
     let mut blocks = vec![Block::paragraph(format!("{}: {}", audit.file, verdict(audit)))];

@@ -1,6 +1,6 @@
 //! Ranges and ticks. Those of plotters loop or overflow on empty and extreme ranges, so it is given only pixels.
 
-use crate::report::wording::Unit;
+use crate::support::wording::Unit;
 
 /// Values are drawn as if they lay within this, which keeps every difference and power finite.
 const LARGEST: f64 = 1e30;

@@ -7,7 +7,7 @@ use super::axis::Axis;
 use super::canvas::{Frame, GRID, INK, LINE_CHARACTERS, MARGIN, MUTED, TOP, WIDTH};
 use crate::report::document::Panel;
 use crate::report::palette::Style;
-use crate::report::wording::{list, shorten};
+use crate::support::wording::{list, shorten};
 
 const LEFT: i32 = MARGIN + 6;
 const RIGHT: i32 = WIDTH - 24;

@@ -8,7 +8,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::report::document::Panel;
 use crate::report::palette::{Marker, Style};
-use crate::report::wording::{plain, shorten, wrap};
+use crate::support::wording::{plain, shorten, wrap};
 
 pub(crate) const WIDTH: i32 = 340;
 pub(crate) const MARGIN: i32 = 10;

@@ -8,7 +8,7 @@ use super::canvas::{Canvas, Frame, INK, MARGIN, MUTED, Point, WIDTH};
 use super::plot::{BOTTOM, CEILING, FLOOR, Plot, RIGHT};
 use crate::report::document::Panel;
 use crate::report::palette::Style;
-use crate::report::wording::{list, shorten};
+use crate::support::wording::{list, shorten};
 
 const LEGEND_ROW: i32 = 17;
 /// A line with more points than this has a marker on only a few.

@@ -4,7 +4,7 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::FittedAxis;
 use super::canvas::{Canvas, GRID, LINE_CHARACTERS, MARGIN, MUTED, Point, TOP, WIDTH};
-use crate::report::wording::shorten;
+use crate::support::wording::shorten;
 
 const LEFT: i32 = 58;
 pub(crate) const RIGHT: i32 = WIDTH - 20;

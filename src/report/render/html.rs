@@ -3,7 +3,7 @@
 use super::EXACT_FIGURES;
 use crate::report::document::{Block, Document, Figure, Problem, Tone};
 use crate::report::table::{Table, note_numbers};
-use crate::report::wording::plain;
+use crate::support::wording::plain;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">

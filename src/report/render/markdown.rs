@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{EXACT_FIGURES, html};
 use crate::report::document::{Block, Document, Figure, Tone};
 use crate::report::table::{Table, note_numbers};
-use crate::report::wording::plain;
+use crate::support::wording::plain;
 
 pub(crate) struct Markdown<'a> {
     pub text: String,

@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, ContentArrangement};
 
 use crate::report::document::{Block, Tone};
 use crate::report::table::Table;
-use crate::report::wording::{plain, wrap};
+use crate::support::wording::{plain, wrap};
 
 const COLUMNS: usize = 100;
 

@@ -4,8 +4,8 @@ use super::Topic;
 use crate::report::document::Block;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Column, Table};
-use crate::report::wording::{Unit, counted};
 use crate::results::Results;
+use crate::support::wording::{Unit, counted};
 
 pub(super) const TOPIC: Topic = Topic { title: "Calibration", findings: |_| Vec::new(), blocks };
 

@@ -7,8 +7,8 @@ use crate::report::document::{Block, Figure, Panel};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::report::wording::{Unit, counted};
 use crate::results::Results;
+use crate::support::wording::{Unit, counted};
 
 pub(super) const TOPIC: Topic = Topic { title: "Contention", findings: |_| Vec::new(), blocks };
 

@@ -6,8 +6,8 @@ use crate::report::document::{Block, Figure, Finding};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Table};
-use crate::report::wording::{Unit, list};
 use crate::results::{Case, Measurement, Results};
+use crate::support::wording::{Unit, list};
 
 pub(super) const TOPIC: Topic = Topic { title: "Faults", findings, blocks };
 

@@ -7,8 +7,8 @@ use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{extremes, timings_differ};
-use crate::report::wording::{Unit, list};
 use crate::results::{Measurement, Results};
+use crate::support::wording::{Unit, list};
 
 pub(super) const TOPIC: Topic =
     Topic { title: "Generation", findings: |results| Vec::from_iter(finding(results)), blocks };

@@ -7,8 +7,8 @@ use crate::report::figures::{self, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
-use crate::report::wording::{Unit, relative};
 use crate::results::{Measurement, Results};
+use crate::support::wording::{Unit, relative};
 
 pub(super) const TOPIC: Topic =
     Topic { title: "What the key costs elsewhere", findings: |results| Vec::from_iter(finding(results)), blocks };

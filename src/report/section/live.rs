@@ -7,8 +7,8 @@ use crate::report::figures::{self, engine_panels};
 use crate::report::query::{Query, Reading, absence};
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
-use crate::report::wording::{Unit, relative};
 use crate::results::Results;
+use crate::support::wording::{Unit, relative};
 
 pub(super) const TOPIC: Topic =
     Topic { title: "Live writers", findings: |results| Vec::from_iter(finding(results)), blocks };

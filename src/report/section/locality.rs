@@ -6,8 +6,8 @@ use crate::report::document::{Block, Figure};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::report::wording::Unit;
 use crate::results::Results;
+use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Locality", findings: |_| Vec::new(), blocks };
 

@@ -9,8 +9,8 @@ use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
-use crate::report::wording::{Unit, relative};
 use crate::results::Results;
+use crate::support::wording::{Unit, relative};
 
 pub(super) const TOPIC: Topic =
     Topic { title: "From UUIDv4 to UUIDv7", findings: |results| Vec::from_iter(finding(results)), blocks };

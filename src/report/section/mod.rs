@@ -19,8 +19,8 @@ mod write_findings;
 mod writes;
 
 use super::document::{Block, Document, Finding, Section, Tone};
-use super::wording::capitalised;
 use crate::results::Results;
+use crate::support::wording::capitalised;
 
 pub(crate) use overview::alerts;
 pub(crate) use writes::headline_table;

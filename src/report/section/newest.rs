@@ -5,8 +5,8 @@ use super::key_costs::{ALLOCATED, CORRECT, LEAVES, LOG, SECONDARY, TIME, USED, s
 use crate::report::document::{Block, Figure};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::report::wording::Unit;
 use crate::results::Results;
+use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Newest first on a server", findings: |_| Vec::new(), blocks };
 

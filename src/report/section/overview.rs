@@ -4,8 +4,8 @@ use super::Topic;
 use crate::report::document::{Block, Tone};
 use crate::report::query::{Query, absence};
 use crate::report::table::Table;
-use crate::report::wording::{counted, list};
 use crate::results::{BUSY_HOST, Measurement, Results, Status};
+use crate::support::wording::{counted, list};
 
 const MOST_CAUSES: usize = 5;
 

@@ -7,8 +7,8 @@ use crate::report::figures::{self, cases, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{extremes, gap, timings_differ};
-use crate::report::wording::{Unit, list};
 use crate::results::Results;
+use crate::support::wording::{Unit, list};
 
 pub(super) const TOPIC: Topic = Topic { title: "Reads", findings: |results| Vec::from_iter(finding(results)), blocks };
 

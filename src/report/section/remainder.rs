@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::report::document::{Block, Section};
 use crate::report::table::{Cell, Table};
-use crate::report::wording::{Unit, counted};
 use crate::results::Results;
+use crate::support::wording::{Unit, counted};
 
 pub(super) fn blocks(results: &Results, sections: &[Section]) -> Vec<Block> {
     let tables = sections.iter().flat_map(|section| &section.blocks).flat_map(Block::tables);

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use crate::report::document::Block;
 use crate::report::table::Table;
-use crate::report::wording::{Unit, counted, list};
 use crate::results::Results;
-use crate::units::format_size;
+use crate::support::units::format_size;
+use crate::support::wording::{Unit, counted, list};
 
 pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let Results { tool, host, .. } = results;

@@ -4,8 +4,8 @@ use crate::report::document::Finding;
 use crate::report::figures::cases;
 use crate::report::query::{Query, Reading};
 use crate::report::verdict::{counts_differ, extremes, gap, has_rounds, timings_differ};
-use crate::report::wording::{Unit, counted, list, relative};
 use crate::results::Results;
+use crate::support::wording::{Unit, counted, list, relative};
 
 const RANDOM: &str = "uuid-v4";
 /// What to set beside random keys. Those of the same width come first, so that only order differs.

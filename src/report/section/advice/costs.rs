@@ -5,9 +5,9 @@ use crate::report::chart::{Axis, Bar, Bars, Frame};
 use crate::report::document::{Block, Figure, Panel};
 use crate::report::palette;
 use crate::report::table::{Cell, Table};
-use crate::report::wording::list;
 use crate::results::Results;
 use crate::results::advice::{Advice, Choice, Cost};
+use crate::support::wording::list;
 
 const UNVALIDATED: &str = "The model has not been validated against the real engine for this figure.";
 

@@ -9,9 +9,9 @@ use super::Topic;
 use crate::report::document::{Block, Finding};
 use crate::report::folder::{self, FileNames};
 use crate::report::render;
-use crate::report::wording::Unit;
 use crate::results::advice::{Advice, Change};
 use crate::results::{Results, Source};
+use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Advice", findings, blocks };
 pub(crate) const FILES: FileNames =

@@ -10,9 +10,9 @@ use crate::report::document::{Block, Figure, Panel};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Column, Table};
-use crate::report::wording::Unit;
 use crate::results::{Measurement, Results};
-use crate::units::parse_duration;
+use crate::support::units::parse_duration;
+use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Maps", findings: |_| Vec::new(), blocks };
 

@@ -1,0 +1,161 @@
+//! The only place on a server where anything is made or dropped.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, anyhow};
+
+use super::connection::Lost;
+use super::{Connection, Family, Server, ServerError, Target};
+use crate::support::interrupt::{self, CleanUp};
+use crate::support::progress;
+
+/// A uniquely named schema or, where the user has a place already, tables with a unique prefix.
+///
+/// It is dropped with this value, and on Ctrl-C. Threads may share it, each with a connection of its own.
+pub(crate) struct Scratch {
+    // Before `server`, which may be a throwaway one that stops when dropped.
+    _removal: CleanUp,
+    space: Arc<Space>,
+    server: Server,
+}
+
+struct Space {
+    name: String,
+    is_schema: bool,
+    tables: Mutex<Vec<Table>>,
+}
+
+/// The name of a table in a scratch space. It displays as SQL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Table {
+    /// `None` for the connection's default schema.
+    pub(super) schema: Option<String>,
+    pub(super) name: String,
+}
+
+impl Table {
+    /// The name to give this table's index `suffix`: unique in the schema, as PostgreSQL needs.
+    pub(crate) fn index(&self, suffix: &str) -> String {
+        format!("{}_{suffix}", self.name)
+    }
+
+    /// Something else in the table's schema, as SQL.
+    pub(super) fn sibling(&self, name: &str) -> String {
+        self.schema.as_ref().map_or_else(|| name.to_owned(), |schema| format!("{schema}.{name}"))
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.sibling(&self.name))
+    }
+}
+
+impl Scratch {
+    pub(crate) fn new(server: &Server) -> anyhow::Result<Self> {
+        interrupt::watch();
+        let name = format!("idbench_{:016x}", getrandom::u64().map_err(|error| anyhow!("no randomness: {error}"))?);
+        let mut connection = server.open(&name)?;
+        let is_schema = match server.family() {
+            Family::Postgres => connection.row("SELECT has_database_privilege(current_database(), 'CREATE')")? == ["t"],
+            Family::Mysql => server.target().database.is_none(),
+        };
+        if is_schema {
+            let remedy = server.family().pick("", "; name a database in the URL to work in that instead");
+            let created = connection.execute(&format!("CREATE SCHEMA {name}"));
+            created.with_context(|| format!("cannot create the scratch schema {name} (if the connection was lost, look for it and drop it){remedy}"))?;
+        }
+        let space = Arc::new(Space { name, is_schema, tables: Mutex::default() });
+        let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
+        let lost = server.lost_to_removals();
+        let removal = CleanUp::new(move || {
+            if let Some(sql) = doomed.drop_statement(target.family)
+                && let Err(error) = doomed.remove(&target, lost, &sql)
+                && !is_throwaway
+            {
+                progress::warn(format_args!(
+                    "the scratch space may still be on {target}: {error:#}. Remove it with: {sql}"
+                ));
+            }
+        });
+        Ok(Self { _removal: removal, space, server: server.clone() })
+    }
+
+    pub(crate) fn server(&self) -> &Server {
+        &self.server
+    }
+
+    pub(crate) fn connect(&self) -> anyhow::Result<Connection> {
+        self.server.open(&self.space.name)
+    }
+
+    /// The schema, for functions and sequences. Without one, only what goes with a table may be made.
+    pub(crate) fn schema(&self) -> Option<&str> {
+        self.space.is_schema.then_some(&self.space.name)
+    }
+
+    /// Creates a table whose figures no background job disturbs. `name` is a short lower-case word.
+    pub(crate) fn create_table(&self, connection: &mut Connection, name: &str, columns: &str) -> anyhow::Result<Table> {
+        let table = match self.schema() {
+            Some(schema) => Table { schema: Some(schema.to_owned()), name: name.to_owned() },
+            None => Table { schema: None, name: format!("{}_{name}", self.space.name) },
+        };
+        let (options, grant) = self.server.family().pick(
+            ("WITH (autovacuum_enabled = false)", "GRANT CREATE ON DATABASE, or on a schema in the search path"),
+            (
+                "ENGINE = InnoDB ROW_FORMAT = DYNAMIC STATS_PERSISTENT = 1 STATS_AUTO_RECALC = 0",
+                "GRANT CREATE, DROP, INSERT, SELECT on the database",
+            ),
+        );
+        let tables = || self.space.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        // Listed first, so that an interrupt cannot come between making it and listing it.
+        tables().push(table.clone());
+        if let Err(error) = connection.execute(&format!("CREATE TABLE {table} ({columns}) {options}")) {
+            if ServerError::refusal(&error).is_none() {
+                return Err(error);
+            }
+            tables().retain(|listed| *listed != table);
+            return Err(error.context(format!("cannot create a scratch table (it takes {grant})")));
+        }
+        Ok(table)
+    }
+}
+
+impl Space {
+    fn drop_statement(&self, family: Family) -> Option<String> {
+        if self.is_schema {
+            return Some(format!("DROP SCHEMA IF EXISTS {}{}", self.name, family.pick(" CASCADE", "")));
+        }
+        let tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let names: Vec<String> = tables.iter().map(Table::to_string).collect();
+        (!names.is_empty()).then(|| format!("DROP TABLE IF EXISTS {}", names.join(", ")))
+    }
+
+    /// First ends our own sessions, which after Ctrl-C may be stuck holding locks.
+    fn remove(&self, target: &Target, lost: Lost, drop: &str) -> anyhow::Result<()> {
+        let name = &self.name;
+        let mut connection = Connection::open(target, "idbench", lost)?;
+        match target.family {
+            Family::Postgres => {
+                let _ = connection.execute(&format!(
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                     WHERE application_name = '{name}' AND usename = session_user AND state <> 'idle'"
+                ));
+                connection.execute("SET lock_timeout = '10s'")?;
+            }
+            Family::Mysql => {
+                let busy = connection.rows(&format!(
+                    "SELECT id FROM information_schema.processlist WHERE id <> connection_id()
+                     AND user = substring_index(user(), '@', 1) AND info LIKE 'INSERT INTO {name}%'"
+                ));
+                for id in busy.iter().flatten().flatten() {
+                    // It may have finished since.
+                    let _ = connection.execute(&format!("KILL {id}"));
+                }
+                connection.execute("SET lock_wait_timeout = 10")?;
+            }
+        }
+        connection.execute(drop)
+    }
+}

@@ -1,0 +1,141 @@
+//! The fault table: what each scheme and clock policy does when something goes wrong, and as skew grows.
+
+mod drill;
+
+use std::time::Duration;
+
+use super::Context;
+use crate::generator::{HazardousPolicy, OnRollback, Scheme};
+use crate::results::{Better, Case, Measurement, Metric, Place};
+use crate::support::units::{format_count, format_duration};
+use crate::support::{interrupt, progress};
+use crate::trial::fleet::FleetError;
+use drill::{Drill, DrillError, Fault, Policy, Subject, Tally};
+
+const DUPLICATES: Metric = Metric::exact("duplicates", "IDs", Better::Lower);
+const REFUSALS: Metric = Metric::exact("refusals", "calls", Better::Lower);
+const LONGEST_STALL: Metric = Metric::exact("longest_stall", "ms", Better::Lower);
+const ORDERING_ERROR: Metric = Metric::exact("ordering_error", "ms", Better::Lower);
+
+const SKEWS_US: [u64; 8] = [0, 100, 300, 1000, 3000, 10_000, 30_000, 100_000];
+const UNORDERED: DrillError = DrillError::DoesNotApply("with no fault, the keys are not in time order over this run");
+
+pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
+    let scenario = context.scenario;
+    let drill = Drill::new(scenario.layout(), scenario.faults.step, scenario.seed)?;
+    let experiment = Place::new("faults");
+    let bar = progress::bar("faults", Some(scenario.schemes.len() as u64));
+    for &scheme in &scenario.schemes {
+        bar.set_message(scheme.title());
+        let usual = Subject { scheme, policy: Policy::Safe(OnRollback::default()) };
+        // For keys in no order, the error would only tell the length of the run.
+        let calm = drill.run(usual, Fault::None, Duration::ZERO);
+        let ordered = !calm.is_ok_and(|calm| calm.ordering_error > drill.length() / 2);
+
+        for (policy_name, policy) in policies(scheme) {
+            for fault in Fault::ALL {
+                interrupt::check()?;
+                let place = experiment.at("fault", fault.name()).at("scheme", scheme);
+                let place = policy_name.map_or(place.clone(), |name| place.at("policy", name));
+                let outcome = drill.run(Subject { scheme, policy }, fault, Duration::ZERO);
+                for measurement in cell(&place, outcome.as_ref(), ordered) {
+                    context.record(measurement);
+                }
+            }
+        }
+        for skew_us in SKEWS_US {
+            interrupt::check()?;
+            let place = experiment.at("fault", "skew").at("scheme", scheme).at("skew_us", skew_us);
+            let outcome =
+                if ordered { drill.run(usual, Fault::None, Duration::from_micros(skew_us)) } else { Err(UNORDERED) };
+            context.record(measure(&place, ORDERING_ERROR, outcome.as_ref().map(|it| millis(it.ordering_error, 3))));
+        }
+        bar.inc(1);
+    }
+    describe(context, &experiment, &drill);
+    Ok(())
+}
+
+fn policies(scheme: Scheme) -> Vec<(Option<&'static str>, Policy)> {
+    let usual = Policy::Safe(OnRollback::default());
+    if !scheme.uses_layout() {
+        return vec![(None, usual)];
+    }
+    vec![
+        (Some("wait"), usual),
+        (Some("refuse"), Policy::Safe(OnRollback::Refuse)),
+        (Some("trust"), Policy::Hazardous(HazardousPolicy::Trust)),
+        (Some("run-ahead"), Policy::Hazardous(HazardousPolicy::RunAhead)),
+    ]
+}
+
+/// Times are to 0.1 ms. Finer digits of the fork's would depend on its random bits, which no seed repeats.
+fn cell(place: &Place, outcome: Result<&Tally, &DrillError>, ordered: bool) -> [Measurement; 4] {
+    let error = outcome.and_then(|it| if ordered { Ok(millis(it.ordering_error, 1)) } else { Err(&UNORDERED) });
+    [
+        measure(place, DUPLICATES, outcome.map(|it| it.duplicates as f64)),
+        measure(place, REFUSALS, outcome.map(|it| it.refusals as f64)),
+        measure(place, LONGEST_STALL, outcome.map(|it| millis(it.longest_stall, 1))),
+        measure(place, ORDERING_ERROR, error),
+    ]
+}
+
+fn measure(place: &Place, metric: Metric, value: Result<f64, &DrillError>) -> Measurement {
+    match value {
+        Ok(value) => place.value(metric, value),
+        Err(DrillError::Fleet(FleetError::OutlivesLayout { .. })) => {
+            place.not_available(metric, "the layout's time field runs out within a drill")
+        }
+        Err(reason @ (DrillError::DoesNotApply(_) | DrillError::NotAvailable(_))) => {
+            place.not_available(metric, reason)
+        }
+        Err(cause) => place.failed(metric, cause),
+    }
+}
+
+fn millis(time: Duration, decimals: u32) -> f64 {
+    (time.as_nanos() as f64 / f64::from(10_u32.pow(6 - decimals))).round() / f64::from(10_u32.pow(decimals))
+}
+
+fn describe(context: &mut Context, experiment: &Place, drill: &Drill) {
+    let (step, length) = (context.scenario.faults.step, drill.length());
+    let fleet = format!(
+        "{} {} at {} IDs/s each for {}",
+        drill.writers(),
+        if drill.writers() == 1 { "writer" } else { "writers" },
+        format_count(drill.rate_per_writer()),
+        format_duration(length)
+    );
+    let settings = [
+        ("writers", drill.writers() as f64),
+        ("rate_per_writer", drill.rate_per_writer() as f64),
+        ("length_ms", millis(length, 3)),
+        ("step_ms", millis(step, 3)),
+        ("burst_calls", drill.burst() as f64),
+    ];
+    let mut describe = |place: &Place, description: String| {
+        let settings = settings.map(|(name, value)| (name.to_owned(), value)).into();
+        context.describe_case(Case { id: place.path().to_owned(), description, settings });
+    };
+    describe(experiment, format!("{fleet}, on clocks that agree; the fault strikes half-way"));
+    describe(&experiment.at("fault", "skew"), format!("{fleet}, on clocks spread evenly over the skew"));
+
+    let (step, downtime) = (format_duration(step), format_duration(drill::DOWNTIME));
+    for fault in Fault::ALL {
+        let description = match fault {
+            Fault::None => "Nothing goes wrong".to_owned(),
+            Fault::StepBack => format!("One writer's clock steps back {step}"),
+            Fault::Burst => format!("One writer is asked for {} IDs at once", format_count(drill.burst())),
+            Fault::Drift => format!("One writer's clock starts to run {}% fast", 100 / drill::DRIFT_ONE_IN),
+            Fault::Restart => format!("One writer serves the burst, stops, and is back {downtime} later with no state"),
+            Fault::RestartAfterStepBack => {
+                format!("One writer stops, and is back {downtime} later with no state and its clock {step} behind")
+            }
+            Fault::MachineTwice => "Another writer starts with a machine number that is in use".to_owned(),
+            Fault::Fork => "One writer's process forks, and parent and child both use its generator".to_owned(),
+            Fault::EpochEnd => "Every clock passes the end of the time field".to_owned(),
+            Fault::StaleReplica => format!("The counter is restored from a replica that is {step} behind"),
+        };
+        describe(&experiment.at("fault", fault.name()), description);
+    }
+}

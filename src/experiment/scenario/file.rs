@@ -1,0 +1,105 @@
+//! Finding and reading scenario files.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+
+use super::{FORMAT_VERSION, Scenario, key_file};
+use crate::support::files;
+
+/// The files in `datasets/`, by name, so that an installed binary has them too.
+const BUILT_IN: &[(&str, &str)] = &[
+    ("default", include_str!("../../../datasets/default.toml")),
+    ("full", include_str!("../../../datasets/full.toml")),
+    ("small-service", include_str!("../../../datasets/small-service.toml")),
+    ("orders", include_str!("../../../datasets/orders.toml")),
+    ("ci", include_str!("../../../datasets/ci.toml")),
+    ("paired", include_str!("../../../datasets/paired.toml")),
+    ("machine-first", include_str!("../../../datasets/machine-first.toml")),
+];
+const MAX_BYTES: u64 = 1 << 20;
+
+impl Scenario {
+    /// Opens a file, `-` for standard input, or a built-in scenario where no file has that name.
+    pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
+        let mut scenario = Self::find(path)?;
+        key_file::prepare(&mut scenario.key_files, path.parent().unwrap_or(path), scenario.table.rows)?;
+        Ok(scenario)
+    }
+
+    fn find(path: &Path) -> anyhow::Result<Self> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        if path == Path::new("-") {
+            return Self::read(io::stdin(), "standard input").context("the scenario on standard input");
+        }
+        match BUILT_IN.iter().find(|(built_in, _)| path == Path::new(built_in)) {
+            Some((_, text)) if !path.is_file() => Self::parse(text, &name),
+            _ => {
+                let file = File::open(path).map_err(|error| {
+                    let names: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+                    anyhow!("{error}; give a TOML file, or one of {}", names.join(", "))
+                });
+                file.and_then(|file| Self::read(file, &name)).with_context(|| format!("scenario {}", path.display()))
+            }
+        }
+    }
+
+    fn read(source: impl Read, default_name: &str) -> anyhow::Result<Self> {
+        let mut bytes = Vec::new();
+        source.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("cannot read it; give a TOML file")?;
+        ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than 1 MiB; check that it is the right file");
+        Self::parse(&files::decode_text(bytes)?, default_name)
+    }
+
+    pub(super) fn parse(text: &str, default_name: &str) -> anyhow::Result<Self> {
+        let locate = |error: toml::de::Error| anyhow!("{}", error.to_string().trim_end());
+        // The version comes first: a newer file's keys would otherwise be reported as misspelt.
+        let table: toml::Table = toml::from_str(text).map_err(locate)?;
+        ensure!(!table.is_empty(), "it is empty; set at least one key, or give no scenario to use the default");
+        match table.get("format_version").and_then(toml::Value::as_integer) {
+            Some(version) if version > FORMAT_VERSION.into() => bail!(
+                "it has format_version {version}, newer than the {FORMAT_VERSION} that this idbench reads; upgrade idbench"
+            ),
+            Some(version) if version < 1 => bail!("there is no format_version {version}; use {FORMAT_VERSION}"),
+            _ => {}
+        }
+        let mut scenario: Self = toml::from_str(text).map_err(locate)?;
+        if scenario.name.is_empty() {
+            default_name.clone_into(&mut scenario.name);
+        }
+        scenario.check()?;
+        Ok(scenario)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_scenarios_survive_being_saved_and_read_again() {
+        for (name, text) in BUILT_IN {
+            let scenario = Scenario::parse(text, name).unwrap();
+            let saved = toml::to_string(&scenario).unwrap();
+            let again = Scenario::parse(&saved, "").unwrap();
+            assert_eq!(serde_json::to_value(again).unwrap(), serde_json::to_value(scenario).unwrap());
+        }
+    }
+
+    #[test]
+    fn the_default_file_spells_out_the_defaults() {
+        let file =
+            Scenario { name: String::new(), description: String::new(), ..Scenario::open("default".as_ref()).unwrap() };
+        assert_eq!(serde_json::to_value(file).unwrap(), serde_json::to_value(Scenario::default()).unwrap());
+    }
+
+    #[test]
+    fn an_epoch_may_be_a_bare_date_a_string_or_milliseconds() {
+        for epoch in ["2020-01-01", "\"2020-01-01\"", "2020-01-01T00:00:00Z", "1577836800000"] {
+            let scenario = Scenario::parse(&format!("[snowflake]\nepoch = {epoch}"), "").unwrap();
+            assert_eq!(scenario.layout().epoch_unix_ms(), 1_577_836_800_000, "{epoch}");
+        }
+    }
+}

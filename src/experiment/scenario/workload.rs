@@ -1,0 +1,75 @@
+//! The `[snowflake]` and `[fleet]` sections: who makes the keys.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::field::{self, Scalar, choices};
+use crate::id::Layout;
+use crate::support::units::{format_duration, parse_duration};
+
+choices! {
+    /// Who makes the keys. Both run at the fleet's rate.
+    Workload, "workload" {
+        /// One writer, whose keys arrive as they are made.
+        Single = "single",
+        Fleet = "fleet",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Fleet {
+    #[serde(with = "field::writers")]
+    pub writers: u64,
+    /// Rows a second, over the whole fleet.
+    #[serde(with = "field::rate")]
+    pub rate: u64,
+    #[serde(with = "field::lag")]
+    pub skew: Duration,
+    #[serde(with = "field::lag")]
+    pub delay: Duration,
+}
+
+impl Default for Fleet {
+    fn default() -> Self {
+        Self { writers: 40, rate: 30_000, skew: Duration::from_millis(2), delay: Duration::ZERO }
+    }
+}
+
+/// The layout of the `snowflake` scheme.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "SpeltLayout")]
+pub(crate) struct Snowflake(pub Layout);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SpeltLayout {
+    layout: Option<String>,
+    epoch: Option<Scalar>,
+    tick: Option<Scalar>,
+}
+
+impl TryFrom<SpeltLayout> for Snowflake {
+    type Error = String;
+
+    fn try_from(spelt: SpeltLayout) -> Result<Self, String> {
+        let tick =
+            spelt.tick.map(|tick| parse_duration(&tick.0)).transpose().map_err(|error| format!("tick: {error}"))?;
+        let epoch = spelt.epoch.map(|epoch| epoch.0);
+        let layout = Layout::resolve(spelt.layout.as_deref(), epoch.as_deref(), tick);
+        layout.map(Self).map_err(|error| error.to_string())
+    }
+}
+
+impl Serialize for Snowflake {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(layout) = self;
+        serde_json::json!({
+            "layout": layout.to_string(),
+            "epoch": layout.epoch_unix_ms(),
+            "tick": format_duration(layout.tick()),
+        })
+        .serialize(serializer)
+    }
+}

@@ -1,0 +1,79 @@
+//! IDs per second, flat out.
+
+use std::time::{Duration, Instant};
+
+use super::Subject;
+use super::threads::together;
+
+/// Batches grow until they last this long: far above the cost of reading the clock, and far below a sample.
+const SHORTEST_BATCH: Duration = Duration::from_micros(10);
+
+/// IDs per second over all threads. Zero would mean only that no thread got to run, so then it tries a longer window.
+pub(crate) fn throughput(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
+    for doublings in 0..12 {
+        let rate = in_one_window(subject, threads, sample_time * (1 << doublings))?;
+        if rate > 0.0 {
+            return Ok(rate);
+        }
+    }
+    anyhow::bail!("no thread finished a call within the sample; raise sample_time, or use an idle machine")
+}
+
+/// Counts the batches that ended inside the window.
+fn in_one_window(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
+    let outcomes = together(subject, threads, sample_time, |worker, watch| {
+        let mut ids = Vec::with_capacity(watch.batch);
+        ids.push(0);
+        let mut count = 0;
+        let mut previous = Instant::now();
+        loop {
+            worker.fill(&mut ids)?;
+            let now = Instant::now();
+            if now >= watch.window.end {
+                return Ok((count as f64 / (watch.window.end - watch.window.start).as_secs_f64(), ids));
+            }
+            if now >= watch.window.start {
+                count += ids.len();
+            }
+            if now - previous < SHORTEST_BATCH {
+                ids.resize(watch.batch.min(2 * ids.len()), 0);
+            }
+            previous = now;
+        }
+    })?;
+    let (rates, last_batches): (Vec<f64>, Vec<_>) = outcomes.into_iter().unzip();
+    subject.check(last_batches.concat())?;
+    Ok(rates.iter().sum())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experiment::timing::{crew, worker};
+
+    /// Each thread counts up from `start_of` its number.
+    fn run(start_of: fn(usize) -> u128, step: u128) -> anyhow::Result<f64> {
+        let start = || {
+            Ok(crew((), move |(), thread| {
+                let mut next = start_of(thread);
+                Ok(worker(move || {
+                    next = next.checked_add(step).ok_or_else(|| anyhow::anyhow!("out of IDs"))?;
+                    anyhow::Ok(next)
+                }))
+            }))
+        };
+        throughput(Subject { start: &start, ceiling: None, unique: true }, 2, Duration::from_millis(1))
+    }
+
+    #[test]
+    fn a_repeated_id_fails_the_sample() {
+        assert!(run(|thread| (thread as u128) << 64, 1).is_ok());
+        assert!(run(|_| 7, 0).unwrap_err().to_string().contains("issued 7 twice"));
+    }
+
+    #[test]
+    fn an_error_or_a_panic_on_one_thread_is_reported() {
+        assert_eq!(run(|_| u128::MAX, 1).unwrap_err().to_string(), "out of IDs");
+        assert!(run(|thread| [0][thread], 1).unwrap_err().to_string().contains("panicked"));
+    }
+}

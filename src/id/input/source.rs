@@ -1,0 +1,124 @@
+//! Opens a file or standard input, and undoes gzip and UTF-16.
+
+use std::fs::File;
+use std::io::{self, Cursor, IsTerminal, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Context, bail};
+use encoding_rs_io::DecodeReaderBytes;
+use flate2::read::MultiGzDecoder;
+
+pub(super) type Bytes = Box<dyn Read + Send>;
+
+/// Files that people pass by mistake: how each starts, and what to do with it.
+const NOT_TEXT: &[(&[u8], &str)] = &[
+    (b"PK\x03\x04", "a ZIP archive or a workbook; unpack it, or save the sheet as CSV with the IDs as text"),
+    (b"\xd0\xcf\x11\xe0", "an old Excel workbook; save the sheet as CSV with the IDs as text"),
+    (b"PAR1\x15", "a Parquet file; export the ID column as CSV"),
+    (b"SQLite format 3\0", "a SQLite database; export the IDs with `sqlite3 FILE 'SELECT id FROM TABLE'`"),
+    (b"PGDMP", "a PostgreSQL dump; export the IDs with `psql -c 'SELECT id FROM TABLE'`"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through `zstd -dc` and pass `-`"),
+    (b"\xfd7zXZ\0", "compressed with xz; pipe it through `xz -dc` and pass `-`"),
+    (b"BZh91AY", "compressed with bzip2; pipe it through `bzip2 -dc` and pass `-`"),
+    (b"\xff\xfe\0\0", "UTF-32; save it as UTF-8"),
+];
+
+/// How much of a file has been read, in bytes as they are stored.
+#[derive(Clone, Default)]
+pub(super) struct Extent {
+    read: Arc<AtomicU64>,
+    /// Unknown for a pipe.
+    pub(super) total: Option<u64>,
+}
+
+impl Extent {
+    pub(super) fn read(&self) -> u64 {
+        self.read.load(Ordering::Relaxed)
+    }
+}
+
+struct Counted(Bytes, Extent);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.read.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+pub(super) fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub(super) fn open(path: &Path) -> anyhow::Result<(Bytes, Extent)> {
+    let mut extent = Extent::default();
+    let stored: Bytes = if is_stdin(path) {
+        if io::stdin().is_terminal() {
+            crate::support::progress::say("Reading IDs from the keyboard, one a line. End with Ctrl-D.");
+        }
+        crate::support::pipe::widen_stdin();
+        Box::new(io::stdin())
+    } else {
+        let file = File::open(path).context("cannot open it")?;
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
+            bail!("it is a folder; name a file of IDs");
+        }
+        extent.total = metadata.is_file().then_some(metadata.len());
+        Box::new(file)
+    };
+    Ok((Box::new(Counted(stored, extent.clone())), extent))
+}
+
+/// Text in which ASCII is ASCII. Other encodings than UTF-16 need no decoding, since IDs and separators are ASCII.
+pub(super) fn text(mut bytes: Bytes) -> anyhow::Result<Bytes> {
+    let mut head = peek(&mut bytes).context("cannot read it")?;
+    if head.starts_with(b"\x1f\x8b") {
+        bytes = Box::new(MultiGzDecoder::new(bytes));
+        head = peek(&mut bytes).context("cannot unpack it; test it with `gzip -t`")?;
+    }
+    if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
+        bail!("it is {what}");
+    }
+    let mark = missing_utf16_mark(&head);
+    if !mark.is_empty() || head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
+        bytes = Box::new(DecodeReaderBytes::new(mark.chain(bytes)));
+        head = peek(&mut bytes).context("cannot read it")?;
+    }
+    // Text has a stray control character at most. In random bytes, one in ten is.
+    let controls = head.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace() && byte != 0x1b).count();
+    if controls * 25 > head.len() {
+        bail!("it is binary, not text; export the IDs as a list, CSV or JSON");
+    }
+    if head.starts_with("\u{feff}".as_bytes()) {
+        bytes.read_exact(&mut [0; 3])?;
+    }
+    Ok(bytes)
+}
+
+/// The next few bytes, which stay to be read.
+fn peek(bytes: &mut Bytes) -> io::Result<Vec<u8>> {
+    const LENGTH: usize = 4096;
+    let mut head = Vec::new();
+    bytes.by_ref().take(LENGTH as u64).read_to_end(&mut head)?;
+    let rest = std::mem::replace(bytes, Box::new(io::empty()));
+    let again = Cursor::new(head.clone());
+    // A terminal would wait for a second Ctrl-D if it were read past its end.
+    *bytes = if head.len() < LENGTH { Box::new(again) } else { Box::new(again.chain(rest)) };
+    Ok(head)
+}
+
+/// The byte-order mark that `head` lacks, if it is UTF-16: there, ASCII text has a zero in every other byte.
+fn missing_utf16_mark(head: &[u8]) -> &'static [u8] {
+    let (pairs, _) = head.as_chunks::<2>();
+    let ascii_at = |side: usize| pairs.iter().filter(|pair| pair[side] != 0 && pair[1 - side] == 0).count();
+    match head {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => b"",
+        _ if ascii_at(0) * 2 > pairs.len() => b"\xff\xfe",
+        _ if ascii_at(1) * 2 > pairs.len() => b"\xfe\xff",
+        _ => b"",
+    }
+}

@@ -1,0 +1,164 @@
+//! One measurement's verdict.
+
+use std::cmp::Ordering;
+
+use serde::Serialize;
+
+use super::likeness::Differences;
+use crate::results::{Better, Kind, Measurement, Status};
+use crate::support::stats::Interval;
+
+/// From worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Verdict {
+    Regressed,
+    Failed,
+    Missing,
+    Inconclusive,
+    Improved,
+    NotComparable,
+    Unchanged,
+}
+
+impl Verdict {
+    pub(crate) fn words(self) -> &'static str {
+        match self {
+            Self::Regressed => "regressed",
+            Self::Failed => "failed",
+            Self::Missing => "missing",
+            Self::Inconclusive => "inconclusive",
+            Self::Improved => "improved",
+            Self::NotComparable => "not comparable",
+            Self::Unchanged => "unchanged",
+        }
+    }
+
+    pub(crate) fn is_bad(self) -> bool {
+        matches!(self, Self::Regressed | Self::Failed | Self::Missing)
+    }
+
+    /// For a change that is real and beyond the tolerance.
+    pub(super) fn of_move(better: Better, rose: bool) -> Self {
+        match (better, rose) {
+            (Better::Neither, _) => Self::Inconclusive,
+            (Better::Lower, true) | (Better::Higher, false) => Self::Regressed,
+            (Better::Lower, false) | (Better::Higher, true) => Self::Improved,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Row {
+    pub id: String,
+    pub verdict: Verdict,
+    pub fails_gate: bool,
+    pub kind: Kind,
+    pub better: Better,
+    pub unit: String,
+    pub base: Option<f64>,
+    pub new: Option<f64>,
+    /// As a share of the base. None where that is zero.
+    pub change: Option<f64>,
+    /// Of `change`.
+    pub interval: Option<Interval>,
+    pub p: Option<f64>,
+    pub tolerance: f64,
+    pub notes: Vec<String>,
+}
+
+impl Row {
+    pub(super) fn new(
+        either: &Measurement,
+        before: Option<&Measurement>,
+        after: Option<&Measurement>,
+        tolerance: f64,
+    ) -> Self {
+        Self {
+            id: either.id.clone(),
+            verdict: Verdict::NotComparable,
+            fails_gate: false,
+            kind: either.kind,
+            better: either.better,
+            unit: either.unit.clone(),
+            base: before.and_then(|before| before.value),
+            new: after.and_then(|after| after.value),
+            change: None,
+            interval: None,
+            p: None,
+            tolerance,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Gives the two measurements back if their values can be compared, and otherwise settles the verdict.
+    pub(super) fn settle_unless_both_measured<'a>(
+        &mut self,
+        before: Option<&'a Measurement>,
+        after: Option<&'a Measurement>,
+        differences: &Differences,
+    ) -> Option<(&'a Measurement, &'a Measurement)> {
+        let reason = |measurement: &Measurement| measurement.reason.clone().unwrap_or_default();
+        let (verdict, note) = match (before.filter(|before| before.status == Status::Ok), after) {
+            (_, Some(after)) if after.status == Status::Failed => (Verdict::Failed, reason(after)),
+            (None, Some(after)) if after.status == Status::NotAvailable => (Verdict::NotComparable, reason(after)),
+            (None, _) => (Verdict::NotComparable, "the base has no value".into()),
+            (Some(before), None) if differences.unlike_cores && before.label("threads").is_some() => {
+                (Verdict::NotComparable, "thread counts follow the machine's cores".into())
+            }
+            (Some(_), None) => (Verdict::Missing, "not in the new results".into()),
+            (Some(_), Some(after)) if after.status == Status::NotAvailable => (Verdict::Missing, reason(after)),
+            (Some(before), Some(after)) if (before.kind, after.kind) == (Kind::Exact, Kind::Timed) => {
+                self.kind = Kind::Exact;
+                (Verdict::Missing, "it is no longer exact".into())
+            }
+            (Some(before), Some(after)) if (&before.unit, before.better) != (&after.unit, after.better) => {
+                (Verdict::NotComparable, "its unit or direction changed".into())
+            }
+            (Some(_), Some(after)) if after.kind == Kind::Timed && differences.unlike_machines.is_some() => {
+                (Verdict::NotComparable, "another machine or build".into())
+            }
+            (Some(before), Some(after)) => {
+                let change = self
+                    .base
+                    .zip(self.new)
+                    .map(|(base, new)| if same(base, new) { 0.0 } else { (new - base) / base.abs() });
+                self.change = change.filter(|change| change.is_finite());
+                return Some((before, after));
+            }
+        };
+        self.verdict = verdict;
+        self.fails_gate = self.kind == Kind::Exact && verdict != Verdict::NotComparable;
+        self.notes.push(note);
+        None
+    }
+
+    /// Whether the two values lie within the tolerance. Any move away from zero is beyond it.
+    pub(super) fn within_tolerance(&self) -> bool {
+        self.change.is_some_and(|change| change.abs() <= self.tolerance || same(change.abs(), self.tolerance))
+    }
+
+    pub(super) fn judge_exact(&mut self) {
+        self.verdict = if self.within_tolerance() {
+            Verdict::Unchanged
+        } else {
+            Verdict::of_move(self.better, self.new > self.base)
+        };
+        self.fails_gate = self.verdict == Verdict::Regressed;
+        if self.verdict == Verdict::Inconclusive {
+            self.notes.push("it changed, but neither direction is better".into());
+        }
+    }
+
+    pub(super) fn worst_first(&self, other: &Self) -> Ordering {
+        let size = |row: &Self| row.change.map_or(f64::INFINITY, f64::abs);
+        (other.fails_gate.cmp(&self.fails_gate))
+            .then(self.verdict.cmp(&other.verdict))
+            .then(size(other).total_cmp(&size(self)))
+    }
+}
+
+/// Equal but for the last bits, which a tool that rewrites JSON may round.
+fn same(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-13 * a.abs().max(b.abs())
+}

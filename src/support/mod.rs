@@ -1,0 +1,26 @@
+//! What every layer uses and that knows nothing of keys: units, limits, statistics, files, signals and threads.
+
+pub(crate) mod by_name;
+#[cfg(feature = "suite")]
+pub(crate) mod files;
+#[cfg(feature = "suite")]
+pub(crate) mod host;
+#[cfg(feature = "suite")]
+pub(crate) mod interrupt;
+#[cfg(feature = "suite")]
+pub(crate) mod limits;
+#[cfg(feature = "suite")]
+pub(crate) mod parallel;
+#[cfg(feature = "suite")]
+pub(crate) mod pipe;
+#[cfg(feature = "suite")]
+pub(crate) mod progress;
+#[cfg(feature = "suite")]
+pub(crate) mod scratch;
+#[cfg(feature = "suite")]
+pub(crate) mod stats;
+#[cfg(any(feature = "etcd", feature = "zookeeper"))]
+pub(crate) mod tls;
+pub(crate) mod units;
+#[cfg(feature = "suite")]
+pub(crate) mod wording;

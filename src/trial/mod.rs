@@ -1,0 +1,3 @@
+//! One description of a table and its load.
+
+pub(crate) mod fleet;
