@@ -2,54 +2,52 @@
 
 use std::time::Duration;
 
-use super::brief::Brief;
-use super::costs::Assessor;
+use super::costs::{CostCache, NoEvidence};
 use super::layouts::{self, Constraints, Search};
-use super::projection::Effort;
-use super::rank::{self, Entrant};
-use super::{is_server, screen};
-use crate::experiment::scenario::decision::Need;
+use super::rank::{self, Candidate};
+use super::{AdviceRequest, Need, screen};
+use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::id::Layout;
-use crate::model::{Engine, Table};
+use crate::model::SampleSize;
 use crate::results::advice::Change;
-use crate::support::limits;
-use crate::support::parallel;
 use crate::support::units::{format_count, format_duration, format_size};
+use crate::support::{limits, parallel};
 use crate::trial::fleet::FleetError;
+use crate::trial::{Schema, Trial};
 
-/// Beyond the skew.
+/// How far a tuned layout may let key order stray from time order, on top of the skew.
 const TUNED_DISORDER: Duration = Duration::from_secs(60);
 
 struct Variant {
     words: String,
     flags: Option<String>,
-    brief: Brief,
+    request: AdviceRequest,
 }
 
 struct Variants<'a> {
-    base: &'a Brief,
+    base: &'a AdviceRequest,
     list: Vec<Variant>,
 }
 
 impl Variants<'_> {
-    fn add(&mut self, words: String, flags: Option<String>, change: impl FnOnce(&mut Brief)) {
-        let mut brief = self.base.clone();
-        change(&mut brief);
-        if brief != *self.base && self.list.iter().all(|variant| variant.brief != brief) {
-            self.list.push(Variant { words, flags, brief });
+    fn add(&mut self, words: String, flags: Option<String>, change: impl FnOnce(&mut AdviceRequest)) {
+        let mut request = self.base.clone();
+        change(&mut request);
+        if request != *self.base && self.list.iter().all(|variant| variant.request != request) {
+            self.list.push(Variant { words, flags, request });
         }
     }
 
     fn requirements(&mut self) {
         for &need in Need::ALL {
-            if self.base.decision.require.contains(&need) {
+            if self.base.needs.contains(&need) {
                 self.add(format!("{need} is not required"), None, |it| {
-                    it.decision.require.retain(|&kept| kept != need);
+                    it.needs.retain(|&kept| kept != need);
                 });
             } else {
                 self.add(format!("{need} is required"), Some(format!("--require {need}")), |it| {
-                    it.decision.require.push(need);
+                    it.needs.push(need);
                 });
             }
         }
@@ -57,41 +55,43 @@ impl Variants<'_> {
 
     fn workload(&mut self) {
         let base = self.base;
-        let (rows, cache) = (base.decision.rows, base.table().cache_bytes);
+        let (rows, cache) = (base.trial.rows, base.trial.settings.cache_bytes);
         for rows in
             [rows * 10, rows / 10, rows / 1000].into_iter().filter(|&rows| limits::PLANNED_ROWS.check(rows).is_ok())
         {
             self.add(format!("the table has {} rows", format_count(rows)), Some(format!("--rows {rows}")), |it| {
-                it.decision.rows = rows;
+                it.trial.rows = rows;
             });
         }
         for cache in [cache * 8, cache / 8].into_iter().filter(|&cache| limits::CACHE.check(cache).is_ok()) {
             self.add(format!("the cache is {}", format_size(cache)), Some(format!("--cache {cache}")), |it| {
-                it.decision.cache = cache;
+                (it.trial.settings.cache_bytes, it.is_cache_stated) = (cache, true);
             });
         }
         for payload in [0, 1000] {
             let words = format!("a row has {} beside its key", format_size(payload));
-            self.add(words, Some(format!("--payload {payload}")), |it| it.payload = payload);
+            self.add(words, Some(format!("--payload {payload}")), |it| it.set_payload(payload));
         }
-        self.add("there is one writer".to_owned(), Some("--writers 1".to_owned()), |it| it.fleet.writers = 1);
-        let skew = (base.fleet.skew * 10).max(Duration::from_millis(10));
-        if base.fleet.writers > 1 && limits::LAG.check(skew).is_ok() {
+        self.add("there is one writer".to_owned(), Some("--writers 1".to_owned()), |it| it.trial.fleet.writers = 1);
+        let skew = (base.trial.fleet.skew * 10).max(Duration::from_millis(10));
+        if base.trial.fleet.writers > 1 && limits::LAG.check(skew).is_ok() {
             let text = format_duration(skew);
-            self.add(format!("clocks are {text} apart"), Some(format!("--skew {text}")), |it| it.fleet.skew = skew);
+            self.add(format!("clocks are {text} apart"), Some(format!("--skew {text}")), |it| {
+                it.trial.fleet.skew = skew
+            });
         }
         if let Ok(peak) = limits::RATE.check(base.peak_rate() * 10) {
             let words = format!("the peak rate is {} rows/s", format_count(peak));
-            self.add(words, Some(format!("--peak-rate {peak}")), |it| it.decision.peak_rate = peak);
+            self.add(words, Some(format!("--peak-rate {peak}")), |it| it.peak_rate = peak);
         }
-        for &engine in Engine::ALL.iter().filter(|&&engine| is_server(engine)) {
+        for engine in Engine::matching(|engine| engine.is_server() && engine.is_modelled()) {
             self.add(format!("the engine is {}", engine.title()), Some(format!("--engine {engine}")), |it| {
-                it.decision.engine = engine;
+                it.set_engine(engine);
             });
         }
         for margin in [0, 25] {
             let words = format!("the margin for a tie is {margin}%");
-            self.add(words, Some(format!("--margin {margin}")), |it| it.decision.margin = margin);
+            self.add(words, Some(format!("--margin {margin}")), |it| it.margin = margin);
         }
     }
 
@@ -101,82 +101,84 @@ impl Variants<'_> {
         let Some(constraints) = constraints(base) else { return Ok(()) };
         let Some(plain) = constraints.plain_layout() else { return Ok(()) };
         let fits = |layout: &Layout| {
-            screen::unmet(layouts::snowflake(), &Brief { layout: layout.clone(), ..base.clone() }).is_empty()
+            let mut changed = base.clone();
+            changed.trial.design.layout = layout.clone();
+            screen::unmet(Scheme::SNOWFLAKE, &changed).is_empty()
         };
         if !fits(&plain) {
             return Ok(());
         }
-        if !fits(&base.layout) {
+        if !fits(base.layout()) {
             let words = format!(
                 "Snowflake has a {}-bit layout with {} machine numbers",
                 plain.bits(),
                 format_count(plain.machines())
             );
-            self.add(words, Some(layouts::flags(&plain)), |it| it.layout = plain);
+            self.add(words, Some(layouts::flags(&plain)), |it| it.trial.design.layout = plain);
         }
-        let effort = Effort { rows: base.decision.sample / 5, ..base.effort() };
-        let table = Table { indexes: 0, ..base.table() };
-        let found = Search { table, fleet: base.fleet, rows: base.decision.rows, constraints, effort }.run()?;
+        let sample_size = SampleSize { rows: base.sample / 5, ..base.sample_size() };
+        let trial = Trial { schema: Schema::with_payload(base.trial.schema.payload_bytes()), ..base.trial.clone() };
+        let found = Search { engine: base.engine, trial, constraints, sample_size }.run()?;
         if let Ok(best) = found.best {
             let strays = layouts::span(best.disorder);
             let words = format!(
                 "Snowflake has a {}-bit layout from tune, with key order up to {strays} from time order",
                 best.layout.bits()
             );
-            self.add(words, Some(layouts::flags(&best.layout)), |it| it.layout = best.layout);
+            self.add(words, Some(layouts::flags(&best.layout)), |it| it.trial.design.layout = best.layout);
         }
         Ok(())
     }
 }
 
 /// With spare machine numbers if they fit, and otherwise with none.
-fn constraints(brief: &Brief) -> Option<Constraints> {
-    let writers = brief.fleet.writers;
+fn constraints(request: &AdviceRequest) -> Option<Constraints> {
+    let writers = request.trial.fleet.writers;
     let with = |machines| Constraints {
-        bits: if brief.decision.require.contains(&Need::JsSafe) { 53 } else { 63 },
+        bits: if request.needs.contains(&Need::JsSafe) { 53 } else { 63 },
         machines,
-        ids_per_second: brief.peak_rate() as f64 / writers as f64,
+        ids_per_second: request.peak_rate() as f64 / writers as f64,
         epoch_unix_ms: Layout::default().epoch_unix_ms(),
-        until_unix_ms: brief.until_unix_ms(),
-        max_disorder: brief.fleet.skew + TUNED_DISORDER,
+        until_unix_ms: request.until_unix_ms(),
+        max_disorder: request.trial.fleet.skew + TUNED_DISORDER,
     };
     [layouts::usual_machines(writers), writers].map(with).into_iter().find(|it| it.plain_layout().is_some())
 }
 
-fn winner(brief: &Brief, assessor: &Assessor) -> anyhow::Result<Option<Scheme>> {
+fn winner(request: &AdviceRequest, cache: &CostCache) -> anyhow::Result<Option<Scheme>> {
     let eligible: Vec<Scheme> =
-        brief.schemes.iter().copied().filter(|&it| screen::unmet(it, brief).is_empty()).collect();
+        request.schemes.iter().copied().filter(|&it| screen::unmet(it, request).is_empty()).collect();
     if eligible.len() < 2 {
         return Ok(eligible.first().copied());
     }
-    let entrants = eligible
+    let candidates = eligible
         .into_iter()
-        .map(|scheme| Ok(Entrant { scheme, costs: assessor.costs(scheme, brief, brief.effort())? }));
-    let mut entrants: Vec<Entrant> = entrants.collect::<anyhow::Result<_>>()?;
-    rank::look_closer(&mut entrants, brief, assessor, false)?;
-    Ok(rank::contest(&entrants.iter().collect::<Vec<_>>(), brief).map(|(winner, _)| winner))
+        .map(|scheme| Ok(Candidate { scheme, costs: cache.costs(scheme, request, request.sample_size())? }));
+    let mut candidates: Vec<Candidate> = candidates.collect::<anyhow::Result<_>>()?;
+    rank::refine_ties(&mut candidates, request, cache, false)?;
+    Ok(rank::contest(&candidates.iter().collect::<Vec<_>>(), request).map(|(winner, _)| winner))
 }
 
-pub(super) fn try_all(base: &Brief, answer: Option<Scheme>, assessor: &Assessor) -> anyhow::Result<Vec<Change>> {
+pub(super) fn try_all(base: &AdviceRequest, answer: Option<Scheme>, cache: &CostCache) -> anyhow::Result<Vec<Change>> {
     let mut variants = Variants { base, list: Vec::new() };
     variants.requirements();
-    if base.schemes.contains(&layouts::snowflake()) && answer != Some(layouts::snowflake()) {
+    if base.engine.is_modelled() && base.schemes.contains(&Scheme::SNOWFLAKE) && answer != Some(Scheme::SNOWFLAKE) {
         variants.layouts().or_else(skip_impossible)?;
     }
     variants.workload();
-    let changes = parallel::map(&variants.list, |Variant { words, flags, brief }| {
+    let changes = parallel::map(&variants.list, |Variant { words, flags, request }| {
         let change = |winner: Option<Scheme>| Change {
             input: words.clone(),
             flags: flags.clone(),
             recommended: winner.map(|scheme| scheme.name().to_owned()),
             flips: winner != answer,
         };
-        winner(brief, assessor).map(|winner| Some(change(winner))).or_else(skip_impossible)
+        winner(request, cache).map(|winner| Some(change(winner))).or_else(skip_impossible)
     })?;
     Ok(changes.into_iter().flatten().collect())
 }
 
-/// A change that gives a fleet which cannot run is left out of the list of those tried.
+/// A change that gives a fleet which cannot run, or that nothing can cost, is left out of the list of those tried.
 fn skip_impossible<T: Default>(error: anyhow::Error) -> anyhow::Result<T> {
-    if error.is::<FleetError>() { Ok(T::default()) } else { Err(error) }
+    if error.is::<FleetError>() || error.is::<NoEvidence>() { Ok(T::default()) } else { Err(error) }
 }

@@ -1,60 +1,66 @@
 //! Answers for one workload at its full size: projection, layout search and ranking.
 //!
-//! [`advise`] screens the schemes against a [`Brief`], costs them with the model and any saved results, ranks them,
+//! [`advise`] screens the schemes against an [`AdviceRequest`], costs them with the model and any saved results, ranks them,
 //! and ranks them again with each input changed.
 
-mod brief;
 mod changes;
 mod costs;
 mod evidence;
 pub(crate) mod layouts;
-mod nature;
-pub(crate) mod projection;
+mod properties;
+mod request;
+
 mod rank;
 mod reasons;
 mod screen;
 
 use anyhow::Context;
-pub(crate) use brief::Brief;
-use costs::{Assessor, Costs};
+use costs::CostCache;
 use evidence::Evidence;
-use nature::Nature;
-use rank::Entrant;
+pub(crate) use request::{AdviceRequest, Need};
+
+use rank::Candidate;
 use reasons::Outcome;
 
 use crate::generator::Scheme;
-use crate::model::{Engine, Quantity};
+use crate::model::Prediction;
 use crate::results::advice::{Advice, Choice, Cost};
-use crate::results::{Better, Measurement, Metric, Place, Results};
+use crate::results::{Experiment, Measurement, MeasurementPath, Results};
 use crate::support::parallel;
-use crate::trial::fleet::{FleetError, FleetSpec};
+use crate::trial::Metric;
+use crate::trial::fleet::FleetError;
 
 /// The advice, and its costs again as measurements. Loads in `measured` take precedence over the model.
-pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
-    let evidence = Evidence::new(brief, measured)?;
-    let assessor = Assessor::new(&evidence);
-    let costed = parallel::map(&brief.schemes, |&scheme| match assessor.costs(scheme, brief, brief.effort()) {
-        Ok(costs) => Ok(Some(Entrant { scheme, costs })),
-        // The screen has the reason in its own words.
-        Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, brief) => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
-    })?;
-    let (mut eligible, out): (Vec<Entrant>, Vec<Entrant>) =
-        costed.into_iter().flatten().partition(|it| screen::unmet(it.scheme, brief).is_empty());
-    rank::look_closer(&mut eligible, brief, &assessor, true)?;
-    let costed: Vec<&Entrant> = eligible.iter().chain(&out).collect();
+pub(crate) fn advise(
+    request: &AdviceRequest,
+    measured: Option<&Results>,
+) -> anyhow::Result<(Advice, Vec<Measurement>)> {
+    let evidence = Evidence::new(request, measured)?;
+    let cache = CostCache::new(&evidence);
+    let costed =
+        parallel::map(&request.schemes, |&scheme| match cache.costs(scheme, request, request.sample_size()) {
+            Ok(costs) => Ok(Some(Candidate { scheme, costs })),
+            // The screen has the reason in its own words.
+            Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, request) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
+        })?;
+    let (mut eligible, out): (Vec<Candidate>, Vec<Candidate>) =
+        costed.into_iter().flatten().partition(|it| screen::unmet(it.scheme, request).is_empty());
+    rank::refine_ties(&mut eligible, request, &cache, true)?;
+    let costed: Vec<&Candidate> = eligible.iter().chain(&out).collect();
     let eligible = &costed[..eligible.len()];
-    let outcome = rank::contest(eligible, brief).map(|(winner, losses)| Outcome { entrants: eligible, winner, losses });
-    let order = rank::order(eligible, brief);
-    let ranked = rank::criteria(if eligible.is_empty() { &costed } else { eligible }, brief);
+    let outcome =
+        rank::contest(eligible, request).map(|(winner, losses)| Outcome { candidates: eligible, winner, losses });
+    let order = rank::order(eligible, request);
+    let ranked = rank::criteria(if eligible.is_empty() { &costed } else { eligible }, request);
 
     let (mut options, mut measurements, mut notes) = (Vec::new(), Vec::new(), evidence.notes.clone());
-    for &scheme in order.iter().chain(brief.schemes.iter().filter(|scheme| !order.contains(scheme))) {
+    for &scheme in order.iter().chain(request.schemes.iter().filter(|scheme| !order.contains(scheme))) {
         let rank = order.iter().position(|&placed| placed == scheme).map(|index| index as u32 + 1);
-        let mut option = describe(scheme, brief, rank, outcome.as_ref());
-        if let Some(Entrant { costs, .. }) = costed.iter().find(|entrant| entrant.scheme == scheme) {
-            let place = Place::new("advice").at("engine", brief.decision.engine).at("scheme", scheme);
-            let (own, measured): (_, Vec<_>) = figures(&place, costs, &ranked).unzip();
+        let mut option = describe(scheme, request, rank, outcome.as_ref());
+        if let Some(Candidate { costs, .. }) = costed.iter().find(|candidate| candidate.scheme == scheme) {
+            let path = MeasurementPath::new(Experiment::Advice).at(request.engine).at(scheme);
+            let (own, measured): (_, Vec<_>) = figures(&path, costs, &ranked).unzip();
             option.costs = own;
             measurements.extend(measured);
             for note in &costs.notes {
@@ -66,12 +72,12 @@ pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Resul
         options.push(option);
     }
 
-    let conflict = screen::conflict(brief);
+    let conflict = screen::conflict(request);
     let (headline, because) = match &outcome {
         Some(outcome) => {
-            (outcome.headline(), [vec![outcome.because()], outcome.doubts(&ranked, brief)].concat().join(" "))
+            (outcome.headline(), [vec![outcome.because()], outcome.doubts(&ranked, request)].concat().join(" "))
         }
-        None => reasons::no_scheme(&conflict, brief),
+        None => reasons::no_scheme(&conflict, request),
     };
     let winner = outcome.as_ref().map(|outcome| outcome.winner);
     let advice = Advice {
@@ -80,33 +86,21 @@ pub(crate) fn advise(brief: &Brief, measured: Option<&Results>) -> anyhow::Resul
         because,
         too_close_to_call: outcome.iter().flat_map(Outcome::tied).map(|scheme| scheme.name().to_owned()).collect(),
         conflict: conflict.into_iter().map(str::to_owned).collect(),
-        date: layouts::day(brief.today_unix_ms),
-        engine: brief.decision.engine.name().to_owned(),
-        conditions: brief.conditions(),
-        drivers: brief.drivers(),
-        rule: rank::rule(eligible, brief),
+        date: layouts::day(request.today_unix_ms),
+        engine: request.engine.name().to_owned(),
+        conditions: request.conditions(),
+        drivers: request.drivers(),
+        rule: rank::rule(eligible, request),
         options,
-        changes: changes::try_all(brief, winner, &assessor)?,
+        changes: changes::try_all(request, winner, &cache)?,
         notes,
     };
     Ok((advice, measurements))
 }
 
-pub(crate) fn is_server(engine: Engine) -> bool {
-    matches!(engine.name(), "postgres" | "mysql")
-}
-
-/// A warning where the default delay, which is none, can change the answer.
-pub(crate) fn doubt_about_delay(engine: Engine, fleet: &FleetSpec) -> Option<&'static str> {
-    (engine.name() == "mysql" && fleet.delay.is_zero() && fleet.writers > 1).then_some(
-        "The delay is zero. In InnoDB, a few milliseconds from making a key to committing it can raise or lower \
-         ordered keys' leaves by a quarter. Give yours with --delay.",
-    )
-}
-
-/// All but its costs.
-fn describe(scheme: Scheme, brief: &Brief, rank: Option<u32>, outcome: Option<&Outcome>) -> Choice {
-    let (nature, unmet) = (Nature::of(scheme), screen::unmet(scheme, brief));
+/// Everything about an option but its costs.
+fn describe(scheme: Scheme, request: &AdviceRequest, rank: Option<u32>, outcome: Option<&Outcome>) -> Choice {
+    let unmet = screen::unmet(scheme, request);
     Choice {
         scheme: scheme.name().to_owned(),
         title: scheme.title().to_owned(),
@@ -114,31 +108,28 @@ fn describe(scheme: Scheme, brief: &Brief, rank: Option<u32>, outcome: Option<&O
         unmet: unmet.iter().map(|unmet| unmet.name.to_owned()).collect(),
         reason: rank.and(outcome).map_or_else(|| reasons::ruled_out(&unmet), |outcome| outcome.reason(scheme)),
         costs: Vec::new(),
-        lifetime: nature.lifetime(brief),
-        collisions: nature.collisions(brief),
-        reveals: nature::reveals(scheme, brief),
-        to_operate: nature.to_operate().1.to_owned(),
-        cautions: nature::cautions(scheme, brief),
+        lifetime: properties::lifetime(scheme, request),
+        collisions: properties::collisions(scheme, request),
+        reveals: properties::reveals(scheme, request),
+        to_operate: properties::to_operate(scheme).to_owned(),
+        cautions: properties::cautions(scheme, request),
     }
 }
 
-fn figures(place: &Place, costs: &Costs, ranked: &[Quantity]) -> impl Iterator<Item = (Cost, Measurement)> {
-    costs::SHOWN.into_iter().zip(costs.figures).map(move |((quantity, title), figure)| {
-        let higher = matches!(quantity, Quantity::LeafFill | Quantity::OutgrowsCacheAt);
-        let better = if higher { Better::Higher } else { Better::Lower };
-        let metric =
-            Metric { name: quantity.name(), unit: quantity.unit(), better, kind: figure.kind, source: figure.source };
-        let measurement = place.figure(metric, figure.estimate.map(|estimate| estimate.value));
+fn figures(path: &MeasurementPath, costs: &Prediction, ranked: &[Metric]) -> impl Iterator<Item = (Cost, Measurement)> {
+    costs::SHOWN.into_iter().map(move |(metric, title)| {
+        let figure = costs.figure(metric);
+        let measurement = path.observed(metric, figure);
         let cost = Cost {
             id: measurement.id.clone(),
             metric: measurement.metric.clone(),
             title: title.to_owned(),
             unit: measurement.unit.clone(),
             value: measurement.value,
-            bounds: figure.estimate.ok().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
+            bounds: figure.estimate.clone().ok().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
             source: figure.source,
             validated: figure.validated,
-            ranked: ranked.contains(&quantity),
+            ranked: ranked.contains(&metric),
             reason: measurement.reason.clone(),
         };
         (cost, measurement)

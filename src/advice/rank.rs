@@ -1,137 +1,137 @@
 //! The ranking rule. [`rule`] is the same in words, and goes into every record.
 
-use super::brief::Brief;
-use super::costs::{self, Assessor, Costs, Figure};
-use super::nature::Nature;
-use crate::generator::Scheme;
-use crate::model::Quantity;
-use crate::results::{Kind, Source};
+use super::AdviceRequest;
+use super::costs::{self, CostCache};
+use crate::generator::{KeyOrder, Scheme};
+use crate::model::Prediction;
+use crate::trial::{Estimate, Kind, Metric, Observation, Source};
 
-/// The model's error, as a ratio either way less 1: for sizes, then for traffic in PostgreSQL and in other engines;
-/// and for unvalidated figures.
+/// The model's error, as a share either way. Each engine's facts have the error in its validated traffic.
 const SIZE_ERROR: f64 = 0.01;
-const POSTGRES_TRAFFIC_ERROR: f64 = 0.05;
-const TRAFFIC_ERROR: f64 = 0.15;
 const UNVALIDATED_SIZE_ERROR: f64 = 0.02;
 const UNVALIDATED_TRAFFIC_ERROR: f64 = 0.8;
 /// For a measured count that differs from run to run.
-const WOBBLE: f64 = 0.2;
+const RUN_TO_RUN_ERROR: f64 = 0.2;
 /// A difference of one page in a hundred inserts counts for nothing, however large as a ratio.
 const NEGLIGIBLE_PAGES_PER_ROW: f64 = 0.01;
 /// Nor does this much more written each second, or a size that is larger by this share of the cache.
 const NEGLIGIBLE_BYTES_PER_SECOND: f64 = 100e3;
 const NEGLIGIBLE_CACHE_SHARE: f64 = 0.01;
 
-pub(super) struct Entrant {
+pub(super) struct Candidate {
     pub scheme: Scheme,
-    pub costs: Costs,
+    pub costs: Prediction,
 }
 
-/// Why an entrant did not win.
+/// Why an candidate did not win.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Loss {
     /// It is clearly dearer in this than that scheme.
-    Dearer(Quantity, Scheme),
+    Dearer(Metric, Scheme),
     MoreToOperate,
     Unordered,
     Larger,
 }
 
-/// The costs to compare, in order: those that every entrant has.
-pub(super) fn criteria(entrants: &[&Entrant], brief: &Brief) -> Vec<Quantity> {
-    let known = |quantity: &Quantity| entrants.iter().all(|entrant| entrant.costs.get(*quantity).estimate.is_ok());
+/// The costs to compare, in order: those that every candidate has.
+pub(super) fn criteria(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<Metric> {
+    let known = |metric: &Metric| candidates.iter().all(|candidate| candidate.costs.figure(*metric).estimate.is_ok());
     // Without a model of the cache, pages touched stand in for misses once the bare rows cannot fit in it.
-    let spills = brief.decision.rows as f64 * (8 + brief.payload) as f64 > brief.table().cache_bytes as f64;
+    let spills = request.trial.rows as f64 * (8 + request.trial.schema.payload_bytes()) as f64
+        > request.trial.settings.cache_bytes as f64;
     // The same holds where the model disowns its misses.
-    let disowned = entrants.iter().any(|it| it.costs.misses_mislead);
+    let disowned = candidates.iter().any(|it| it.costs.misses_mislead);
     let misses = (!disowned)
-        .then_some(Quantity::ReadsPerRow)
+        .then_some(Metric::FinalReadsPerRow)
         .into_iter()
-        .chain(spills.then_some(Quantity::PagesTouched))
+        .chain(spills.then_some(Metric::FinalPagesTouched))
         .find(known);
-    let size = [Quantity::TotalBytes, Quantity::LeafPages].into_iter().find(known);
-    [misses, Some(Quantity::BytesPerRow).filter(known), size].into_iter().flatten().collect()
+    let size = [Metric::TotalBytes, Metric::LeafPages].into_iter().find(known);
+    [misses, Some(Metric::FinalBytesPerRow).filter(known), size].into_iter().flatten().collect()
 }
 
-pub(super) fn negligible(quantity: Quantity, brief: &Brief) -> f64 {
-    let bytes = NEGLIGIBLE_CACHE_SHARE * brief.table().cache_bytes as f64;
-    match quantity {
-        Quantity::TotalBytes => bytes,
-        Quantity::BytesPerRow => {
-            (NEGLIGIBLE_BYTES_PER_SECOND / brief.fleet.rate as f64).max(bytes / brief.decision.rows as f64)
+pub(super) fn negligible(metric: Metric, request: &AdviceRequest) -> f64 {
+    let bytes = NEGLIGIBLE_CACHE_SHARE * request.trial.settings.cache_bytes as f64;
+    match metric {
+        Metric::TotalBytes => bytes,
+        Metric::FinalBytesPerRow => {
+            (NEGLIGIBLE_BYTES_PER_SECOND / request.trial.fleet.rate as f64).max(bytes / request.trial.rows as f64)
         }
-        Quantity::ReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
-        Quantity::PagesTouched => NEGLIGIBLE_PAGES_PER_ROW * 1000.0,
+        Metric::FinalReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
+        Metric::FinalPagesTouched => NEGLIGIBLE_PAGES_PER_ROW * 1000.0,
         _ => 0.0,
     }
 }
 
-fn is_size(quantity: Quantity) -> bool {
-    matches!(quantity, Quantity::TotalBytes | Quantity::LeafPages)
+fn is_size(metric: Metric) -> bool {
+    matches!(metric, Metric::TotalBytes | Metric::LeafPages)
 }
 
-fn error(quantity: Quantity, figure: &Figure, brief: &Brief) -> f64 {
-    match (is_size(quantity), figure.validated) {
+fn error(metric: Metric, figure: &Observation, request: &AdviceRequest) -> f64 {
+    match (is_size(metric), figure.validated) {
         _ if figure.source == Source::Measured && figure.kind == Kind::Exact => 0.0,
         // One background flush can land in any scheme's load.
-        (false, _) if brief.decision.engine.name() == "mysql" => UNVALIDATED_TRAFFIC_ERROR,
-        _ if figure.source == Source::Measured => WOBBLE,
+        (false, _) if request.engine.facts().flushes_on_a_timer => UNVALIDATED_TRAFFIC_ERROR,
+        _ if figure.source == Source::Measured => RUN_TO_RUN_ERROR,
         (true, true) => SIZE_ERROR,
         (true, false) => UNVALIDATED_SIZE_ERROR,
-        (false, true) if brief.decision.engine.name() == "postgres" => POSTGRES_TRAFFIC_ERROR,
-        (false, true) => TRAFFIC_ERROR,
+        (false, true) => request.engine.facts().traffic_error,
         (false, false) => UNVALIDATED_TRAFFIC_ERROR,
     }
 }
 
-/// For each entrant, the scheme that is clearly cheaper in `quantity`, if one is.
-fn beaten(entrants: &[&Entrant], quantity: Quantity, brief: &Brief) -> Vec<Option<Scheme>> {
-    let figures = entrants.iter().map(|entrant| entrant.costs.get(quantity));
-    let least =
-        figures.clone().filter_map(|figure| figure.estimate.ok()).map(|it| it.value).fold(f64::INFINITY, f64::min);
-    // The traffic that even the best key has comes from secondary indexes, so any doubt about it is common to all.
-    let shared = !is_size(quantity) && (quantity != Quantity::BytesPerRow || brief.decision.indexes > 0);
+/// For each candidate, the scheme that is clearly cheaper in `metric`, if one is.
+fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) -> Vec<Option<Scheme>> {
+    let figures = candidates.iter().map(|candidate| candidate.costs.figure(metric));
+    let least = figures
+        .clone()
+        .filter_map(|figure| figure.estimate.clone().ok())
+        .map(|it| it.value)
+        .fold(f64::INFINITY, f64::min);
+    // The traffic that even the best key has comes from secondary indexes, so any error_factor about it is common to all.
+    let shared = !is_size(metric) && (metric != Metric::FinalBytesPerRow || request.trial.schema.index_count() > 0);
     let common = if shared { least } else { 0.0 };
     let ranges = figures.map(|figure| {
-        figure.estimate.map_or([0.0, f64::INFINITY], |estimate| {
+        figure.estimate.as_ref().map_or([0.0, f64::INFINITY], |estimate| {
             let own = if estimate.value > 0.0 { 1.0 - common / estimate.value } else { 1.0 };
-            let doubt = 1.0 + error(quantity, figure, brief);
-            [estimate.low / doubt, estimate.high * doubt].map(|end| estimate.value + (end - estimate.value) * own)
+            let error_factor = 1.0 + error(metric, figure, request);
+            [estimate.low / error_factor, estimate.high * error_factor]
+                .map(|end| estimate.value + (end - estimate.value) * own)
         })
     });
     let ranges: Vec<[f64; 2]> = ranges.collect();
-    let Some((best, [_, high])) = entrants.iter().zip(&ranges).min_by(|a, b| a.1[1].total_cmp(&b.1[1])) else {
+    let Some((best, [_, high])) = candidates.iter().zip(&ranges).min_by(|a, b| a.1[1].total_cmp(&b.1[1])) else {
         return Vec::new();
     };
-    let line = high * (1.0 + brief.decision.margin as f64 / 100.0) + negligible(quantity, brief);
+    let line = high * (1.0 + request.margin as f64 / 100.0) + negligible(metric, request);
     ranges.iter().map(|[low, _]| (*low > line).then_some(best.scheme)).collect()
 }
 
 /// The winner, and why each of the others lost.
-pub(super) fn contest(entrants: &[&Entrant], brief: &Brief) -> Option<(Scheme, Vec<(Scheme, Loss)>)> {
-    let (mut left, mut losses) = (entrants.to_vec(), Vec::new());
-    let criteria = criteria(entrants, brief);
-    for &quantity in &criteria {
-        let mut beaten = beaten(&left, quantity, brief).into_iter();
-        left.retain(|entrant| {
+pub(super) fn contest(candidates: &[&Candidate], request: &AdviceRequest) -> Option<(Scheme, Vec<(Scheme, Loss)>)> {
+    let (mut left, mut losses) = (candidates.to_vec(), Vec::new());
+    let criteria = criteria(candidates, request);
+    for &metric in &criteria {
+        let mut beaten = beaten(&left, metric, request).into_iter();
+        left.retain(|candidate| {
             let by = beaten.next().flatten();
-            losses.extend(by.map(|by| (entrant.scheme, Loss::Dearer(quantity, by))));
+            losses.extend(by.map(|by| (candidate.scheme, Loss::Dearer(metric, by))));
             by.is_none()
         });
     }
-    let standing = |entrant: &Entrant| {
-        let nature = Nature::of(entrant.scheme);
-        let size = criteria.last().and_then(|&size| entrant.costs.get(size).estimate.ok());
-        (nature.to_operate().0, nature == Nature::Random, size.map(|size| size.value as u64))
+    let standing = |candidate: &Candidate| {
+        let facts = candidate.scheme.facts();
+        let size = criteria.last().and_then(|&size| candidate.costs.figure(size).estimate.clone().ok());
+        (facts.coordination, facts.order == KeyOrder::Random, size.map(|size| size.value as u64))
     };
-    let winner = *left.iter().min_by_key(|entrant| standing(entrant))?;
-    for entrant in left.iter().filter(|entrant| entrant.scheme != winner.scheme) {
-        let loss = match (standing(entrant), standing(winner)) {
+    let winner = *left.iter().min_by_key(|candidate| standing(candidate))?;
+    for candidate in left.iter().filter(|candidate| candidate.scheme != winner.scheme) {
+        let loss = match (standing(candidate), standing(winner)) {
             (own, best) if own.0 != best.0 => Loss::MoreToOperate,
             (own, best) if own.1 != best.1 => Loss::Unordered,
             _ => Loss::Larger,
         };
-        losses.push((entrant.scheme, loss));
+        losses.push((candidate.scheme, loss));
     }
     Some((winner.scheme, losses))
 }
@@ -139,51 +139,64 @@ pub(super) fn contest(entrants: &[&Entrant], brief: &Brief) -> Option<(Scheme, V
 /// Where only the projection's bounds keep the leaders tied, costs them again from a larger sample.
 ///
 /// With `every_tie`, that is also done for a tie which would not change the winner.
-pub(super) fn look_closer(
-    entrants: &mut [Entrant],
-    brief: &Brief,
-    assessor: &Assessor,
+pub(super) fn refine_ties(
+    candidates: &mut [Candidate],
+    request: &AdviceRequest,
+    cache: &CostCache,
     every_tie: bool,
 ) -> anyhow::Result<()> {
-    let leaders = |entrants: &[Entrant]| -> Vec<Scheme> {
-        let Some((winner, losses)) = contest(&entrants.iter().collect::<Vec<_>>(), brief) else { return Vec::new() };
+    let leaders = |candidates: &[Candidate]| -> Vec<Scheme> {
+        let Some((winner, losses)) = contest(&candidates.iter().collect::<Vec<_>>(), request) else {
+            return Vec::new();
+        };
         let tied = losses.into_iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..)));
         [winner].into_iter().chain(tied.map(|(scheme, _)| scheme)).collect()
     };
-    let certain = entrants.iter().map(|it| Entrant { scheme: it.scheme, costs: it.costs.without_bounds() });
-    let (bounded, certain) = (leaders(entrants), leaders(&certain.collect::<Vec<_>>()));
+    let certain = candidates.iter().map(|it| Candidate { scheme: it.scheme, costs: without_bounds(&it.costs) });
+    let (bounded, certain) = (leaders(candidates), leaders(&certain.collect::<Vec<_>>()));
     if bounded == certain || (!every_tie && bounded.first() == certain.first()) {
         return Ok(());
     }
-    for entrant in entrants.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme)) {
-        entrant.costs = assessor.costs(entrant.scheme, brief, brief.closer_effort())?;
+    for candidate in candidates.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme)) {
+        candidate.costs = cache.costs(candidate.scheme, request, request.larger_sample_size())?;
     }
     Ok(())
 }
 
+fn without_bounds(costs: &Prediction) -> Prediction {
+    let mut certain = costs.clone();
+    for (metric, figure) in costs.observations.total.iter() {
+        certain
+            .observations
+            .total
+            .set(metric, Observation { estimate: figure.value().map(Estimate::exactly), ..*figure });
+    }
+    certain
+}
+
 /// Each place goes to the winner among those that have none yet.
-pub(super) fn order(entrants: &[&Entrant], brief: &Brief) -> Vec<Scheme> {
-    let mut left = entrants.to_vec();
+pub(super) fn order(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<Scheme> {
+    let mut left = candidates.to_vec();
     let next = || {
-        let (winner, _) = contest(&left, brief)?;
-        left.retain(|entrant| entrant.scheme != winner);
+        let (winner, _) = contest(&left, request)?;
+        left.retain(|candidate| candidate.scheme != winner);
         Some(winner)
     };
     std::iter::from_fn(next).collect()
 }
 
-pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
+pub(super) fn rule(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<String> {
     let mut steps = vec![
         "A scheme is out if it fails a requirement, has too few machine numbers, cannot sustain the peak rate or runs \
          out within the table's life."
             .to_owned(),
     ];
-    if entrants.is_empty() {
+    if candidates.is_empty() {
         return steps;
     }
-    let compared = criteria(entrants, brief).into_iter().map(|quantity| {
-        let errors = entrants.iter().map(|entrant| error(quantity, entrant.costs.get(quantity), brief));
-        format!("{} (error {:.2} times)", costs::title(quantity).to_lowercase(), 1.0 + errors.fold(0.0, f64::max))
+    let compared = criteria(candidates, request).into_iter().map(|metric| {
+        let errors = candidates.iter().map(|candidate| error(metric, candidate.costs.figure(metric), request));
+        format!("{} (error {:.2} times)", costs::title(metric).to_lowercase(), 1.0 + errors.fold(0.0, f64::max))
     });
     steps.extend([
         format!(
@@ -197,7 +210,7 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
              secondary indexes, bounds and error apply to the excess over \
              the best scheme's. Under one page in a hundred inserts, 100 kB written a second, or a hundredth of the \
              cache in all is no difference.",
-            brief.decision.margin
+            request.margin
         ),
         "Those left are too close to call. The tie goes to the one with less to operate (the database's counter, \
          then a UUID or ULID, then Snowflake), then to an ordered key over a random one, then to the smaller estimate."
@@ -209,51 +222,55 @@ pub(super) fn rule(entrants: &[&Entrant], brief: &Brief) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::experiment::scenario::Scenario;
-    use crate::model::Estimate;
 
-    /// With bounds `spread` either side of its size, both in GB.
-    fn entrant(name: &str, misses: f64, size: f64, spread: f64) -> Entrant {
-        let blank = Figure { estimate: Err(""), source: Source::Projected, kind: Kind::Exact, validated: true };
-        let mut costs = Costs { figures: [blank; costs::SHOWN.len()], notes: Vec::new(), misses_mislead: false };
-        costs.get_mut(Quantity::ReadsPerRow).estimate = Ok(Estimate { value: misses, low: misses, high: misses });
-        let [value, low, high] = [size, size - spread, size + spread].map(|gigabytes| gigabytes * 1e9);
-        costs.get_mut(Quantity::TotalBytes).estimate = Ok(Estimate { value, low, high });
-        Entrant { scheme: name.parse().unwrap(), costs }
+    use crate::trial::Observations;
+
+    fn projected(estimate: Estimate, validated: bool) -> Observation {
+        Observation { estimate: Ok(estimate), source: Source::Projected, validated, ..Observation::measured(Ok(0.0)) }
     }
 
-    fn outcome(first: &Entrant, second: &Entrant) -> (&'static str, Loss) {
-        let brief = Brief::new(&Scenario::default()).unwrap();
-        let (winner, losses) = contest(&[first, second], &brief).unwrap();
-        assert_eq!(contest(&[second, first], &brief).unwrap().0, winner);
+    /// With bounds `spread` either side of its size, both in GB.
+    fn candidate(name: &str, misses: f64, size: f64, spread: f64) -> Candidate {
+        let [value, low, high] = [size, size - spread, size + spread].map(|gigabytes| gigabytes * 1e9);
+        let mut observations = Observations::default();
+        observations.total.set(Metric::FinalReadsPerRow, projected(Estimate::exactly(misses), true));
+        observations.total.set(Metric::TotalBytes, projected(Estimate { value, low, high }, true));
+        let costs = Prediction { observations, simulated_rows: 0, notes: Vec::new(), misses_mislead: false };
+        Candidate { scheme: name.parse().unwrap(), costs }
+    }
+
+    fn outcome(first: &Candidate, second: &Candidate) -> (&'static str, Loss) {
+        let request = AdviceRequest::sample_for_tests();
+        let (winner, losses) = contest(&[first, second], &request).unwrap();
+        assert_eq!(contest(&[second, first], &request).unwrap().0, winner);
         (winner.name(), losses[0].1)
     }
 
     #[test]
     fn a_saving_must_clear_the_bounds_the_error_and_the_margin() {
-        let snowflake = entrant("snowflake", 0.0, 100.0, 0.0);
-        let dearer = Loss::Dearer(Quantity::TotalBytes, snowflake.scheme);
-        assert_eq!(outcome(&snowflake, &entrant("uuid-v7", 0.0, 108.0, 0.0)), ("snowflake", dearer));
-        assert_eq!(outcome(&snowflake, &entrant("uuid-v7", 0.0, 106.0, 0.0)), ("uuid-v7", Loss::MoreToOperate));
-        assert_eq!(outcome(&snowflake, &entrant("uuid-v7", 0.0, 120.0, 15.0)), ("uuid-v7", Loss::MoreToOperate));
+        let snowflake = candidate("snowflake", 0.0, 100.0, 0.0);
+        let dearer = Loss::Dearer(Metric::TotalBytes, snowflake.scheme);
+        assert_eq!(outcome(&snowflake, &candidate("uuid-v7", 0.0, 108.0, 0.0)), ("snowflake", dearer));
+        assert_eq!(outcome(&snowflake, &candidate("uuid-v7", 0.0, 106.0, 0.0)), ("uuid-v7", Loss::MoreToOperate));
+        assert_eq!(outcome(&snowflake, &candidate("uuid-v7", 0.0, 120.0, 15.0)), ("uuid-v7", Loss::MoreToOperate));
     }
 
     #[test]
     fn misses_that_every_scheme_has_do_not_hide_a_difference() {
         let [ordered, random] = [("uuid-v7", 6.0, 130.0), ("uuid-v4", 7.0, 100.0)].map(|(name, value, size)| {
-            let mut entrant = entrant(name, value, size, 0.0);
-            let misses = entrant.costs.get_mut(Quantity::ReadsPerRow);
-            (misses.estimate, misses.validated) = (Ok(Estimate { value, low: value * 0.9, high: value * 1.1 }), false);
-            entrant
+            let mut candidate = candidate(name, value, size, 0.0);
+            let misses = projected(Estimate { value, low: value * 0.9, high: value * 1.1 }, false);
+            candidate.costs.observations.total.set(Metric::FinalReadsPerRow, misses);
+            candidate
         });
-        assert_eq!(outcome(&ordered, &random), ("uuid-v7", Loss::Dearer(Quantity::ReadsPerRow, ordered.scheme)));
+        assert_eq!(outcome(&ordered, &random), ("uuid-v7", Loss::Dearer(Metric::FinalReadsPerRow, ordered.scheme)));
     }
 
     #[test]
     fn misses_come_before_size_unless_they_are_negligible() {
-        let ordered = entrant("uuid-v7", 0.0, 130.0, 0.0);
-        assert_eq!(outcome(&ordered, &entrant("uuid-v4", 0.5, 100.0, 0.0)).0, "uuid-v7");
-        assert_eq!(outcome(&ordered, &entrant("uuid-v4", 0.005, 100.0, 0.0)).0, "uuid-v4");
-        assert_eq!(outcome(&ordered, &entrant("uuid-v4", 0.0, 129.0, 0.0)), ("uuid-v7", Loss::Unordered));
+        let ordered = candidate("uuid-v7", 0.0, 130.0, 0.0);
+        assert_eq!(outcome(&ordered, &candidate("uuid-v4", 0.5, 100.0, 0.0)).0, "uuid-v7");
+        assert_eq!(outcome(&ordered, &candidate("uuid-v4", 0.005, 100.0, 0.0)).0, "uuid-v4");
+        assert_eq!(outcome(&ordered, &candidate("uuid-v4", 0.0, 129.0, 0.0)), ("uuid-v7", Loss::Unordered));
     }
 }

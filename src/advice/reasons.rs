@@ -1,18 +1,16 @@
 //! The outcome in sentences.
 
-use super::brief::Brief;
-use super::costs;
-use super::nature::Nature;
-use super::rank::{self, Entrant, Loss};
+use super::rank::{self, Candidate, Loss};
 use super::screen::{self, Unmet};
+use super::{AdviceRequest, costs, properties};
 use crate::generator::Scheme;
-use crate::model::Quantity;
-use crate::report::section::advice::{source_name, unit};
+use crate::id::Key;
 use crate::support::wording::list;
+use crate::trial::Metric;
 
 /// A contest that somebody won.
 pub(super) struct Outcome<'a> {
-    pub entrants: &'a [&'a Entrant],
+    pub candidates: &'a [&'a Candidate],
     pub winner: Scheme,
     pub losses: Vec<(Scheme, Loss)>,
 }
@@ -23,14 +21,14 @@ pub(super) fn ruled_out(unmet: &[Unmet]) -> String {
 }
 
 /// The headline and its grounds, where every scheme is ruled out.
-pub(super) fn no_scheme(conflict: &[&str], brief: &Brief) -> (String, String) {
+pub(super) fn no_scheme(conflict: &[&str], request: &AdviceRequest) -> (String, String) {
     let headline = format!(
         "No scheme of those considered meets {}{}.",
         list(conflict),
         if conflict.len() > 1 { " together" } else { "" }
     );
-    let grounds = brief.schemes.iter().filter_map(|&scheme| {
-        let unmet = screen::unmet(scheme, brief).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
+    let grounds = request.schemes.iter().filter_map(|&scheme| {
+        let unmet = screen::unmet(scheme, request).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
         Some(format!("{} {} ({}).", scheme.title(), unmet.why, unmet.name))
     });
     (headline, grounds.collect::<Vec<_>>().join(" "))
@@ -42,9 +40,10 @@ impl Outcome<'_> {
     }
 
     pub(super) fn headline(&self) -> String {
-        let answer = match self.winner.name() {
-            "auto-increment" => "Use a plain bigint (auto-increment)".to_owned(),
-            _ => format!("Use {}", self.winner.title()),
+        let answer = if self.winner.assigned_by_database() && self.winner.facts().key_bytes == Key::INTEGER_BYTES {
+            format!("Use a plain bigint ({})", self.winner)
+        } else {
+            format!("Use {}", self.winner.title())
         };
         match self.tied().as_slice() {
             [] => format!("{answer}."),
@@ -57,8 +56,8 @@ impl Outcome<'_> {
             return "Of the schemes considered, only it meets the requirements and limits.".to_owned();
         }
         let (winner, mut sentences) = (self.winner.title(), Vec::new());
-        for (quantity, title) in costs::SHOWN {
-            let dearer = self.losses.iter().filter(|(_, loss)| matches!(loss, Loss::Dearer(on, _) if *on == quantity));
+        for (metric, title) in costs::SHOWN {
+            let dearer = self.losses.iter().filter(|(_, loss)| matches!(loss, Loss::Dearer(on, _) if *on == metric));
             let dearer: Vec<Scheme> = dearer.map(|&(scheme, _)| scheme).collect();
             if !dearer.is_empty() {
                 let verb = if dearer.len() == 1 { "loses" } else { "lose" };
@@ -79,25 +78,25 @@ impl Outcome<'_> {
     }
 
     /// A tie can hide a real saving where the bounds are wide, so the record says when the estimates show one.
-    pub(super) fn doubts(&self, ranked: &[Quantity], brief: &Brief) -> Vec<String> {
-        let value = |scheme, quantity| {
-            let entrant = self.entrants.iter().find(|entrant| entrant.scheme == scheme)?;
-            Some(entrant.costs.get(quantity).estimate.ok()?.value)
+    pub(super) fn doubts(&self, ranked: &[Metric], request: &AdviceRequest) -> Vec<String> {
+        let value = |scheme, metric| {
+            let candidate = self.candidates.iter().find(|candidate| candidate.scheme == scheme)?;
+            Some(candidate.costs.figure(metric).estimate.clone().ok()?.value)
         };
-        let doubt = |(scheme, quantity): (Scheme, Quantity)| {
-            let (own, other) = (value(self.winner, quantity)?, value(scheme, quantity)?);
-            let margin = brief.decision.margin.max(1) as f64 / 100.0;
-            (own > other * (1.0 + margin) + rank::negligible(quantity, brief)).then(|| {
+        let doubt = |(scheme, metric): (Scheme, Metric)| {
+            let (own, other) = (value(self.winner, metric)?, value(scheme, metric)?);
+            let margin = request.margin.max(1) as f64 / 100.0;
+            (own > other * (1.0 + margin) + rank::negligible(metric, request)).then(|| {
                 format!(
                     "By the estimates alone, {} does better on {}: {} against {}.",
                     scheme.title(),
-                    costs::title(quantity).to_lowercase(),
-                    self.figure(scheme, quantity),
-                    self.figure(self.winner, quantity)
+                    costs::title(metric).to_lowercase(),
+                    self.figure(scheme, metric),
+                    self.figure(self.winner, metric)
                 )
             })
         };
-        let pairs = self.tied().into_iter().flat_map(|scheme| ranked.iter().map(move |&quantity| (scheme, quantity)));
+        let pairs = self.tied().into_iter().flat_map(|scheme| ranked.iter().map(move |&metric| (scheme, metric)));
         let mut doubts: Vec<String> = pairs.filter_map(doubt).collect();
         if !doubts.is_empty() {
             doubts.push(
@@ -105,8 +104,9 @@ impl Outcome<'_> {
                     .to_owned(),
             );
         }
-        let unwritten = self.entrants.iter().find_map(|it| it.costs.get(Quantity::BytesPerRow).estimate.err());
-        if let Some(reason) = unwritten.filter(|_| self.entrants.len() > 1 && brief.decision.engine.has_checkpoints()) {
+        let unwritten = self.candidates.iter().find_map(|it| it.costs.figure(Metric::FinalBytesPerRow).value().err());
+        if let Some(reason) = unwritten.filter(|_| self.candidates.len() > 1 && request.engine.facts().has_checkpoints)
+        {
             doubts.push(format!("Bytes written are not compared, since {reason}; check --rate, or give --checkpoint."));
         }
         doubts
@@ -116,27 +116,24 @@ impl Outcome<'_> {
         let tie = format!("Too close to call against {} on cost", self.winner.title());
         match self.losses.iter().find(|(loser, _)| *loser == scheme).map(|&(_, loss)| loss) {
             None => self.because(),
-            Some(Loss::Dearer(quantity, other)) => format!(
+            Some(Loss::Dearer(metric, other)) => format!(
                 "{}: {}, against {} for {}.",
-                costs::title(quantity),
-                self.figure(scheme, quantity),
-                self.figure(other, quantity),
+                costs::title(metric),
+                self.figure(scheme, metric),
+                self.figure(other, metric),
                 other.title()
             ),
-            Some(Loss::MoreToOperate) => format!("{tie}, and more to operate: {}.", Nature::of(scheme).to_operate().1),
+            Some(Loss::MoreToOperate) => format!("{tie}, and more to operate: {}.", properties::to_operate(scheme)),
             Some(Loss::Unordered) => format!("{tie}, but random keys turn dear if the table outgrows the cache."),
             Some(Loss::Larger) => format!("{tie}, with as much to operate, and its estimated size is no smaller."),
         }
     }
 
-    fn figure(&self, scheme: Scheme, quantity: Quantity) -> String {
-        let figure = self.entrants.iter().find(|entrant| entrant.scheme == scheme).map(|it| it.costs.get(quantity));
+    fn figure(&self, scheme: Scheme, metric: Metric) -> String {
+        let figure =
+            self.candidates.iter().find(|candidate| candidate.scheme == scheme).map(|it| it.costs.figure(metric));
         let text = figure.and_then(|figure| {
-            Some(format!(
-                "{} ({})",
-                unit(quantity.unit()).short(figure.estimate.ok()?.value),
-                source_name(figure.source)
-            ))
+            Some(format!("{} ({})", metric.format().short(figure.estimate.clone().ok()?.value), figure.source.name()))
         });
         text.unwrap_or_default()
     }

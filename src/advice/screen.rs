@@ -1,8 +1,7 @@
 //! What rules a scheme out before any cost is counted.
 
-use super::brief::Brief;
 use super::layouts::day;
-use super::nature;
+use super::{AdviceRequest, properties};
 use crate::generator::Scheme;
 use crate::support::units::format_count;
 
@@ -17,17 +16,17 @@ pub(super) struct Unmet {
     pub why: String,
 }
 
-pub(super) fn unmet(scheme: Scheme, brief: &Brief) -> Vec<Unmet> {
-    let needs = brief.decision.require.iter().map(|&need| (need.name(), nature::falls_short(scheme, need, brief)));
-    let limits = LIMITS.into_iter().zip(limits(brief)).filter(|_| scheme.uses_layout());
+pub(super) fn unmet(scheme: Scheme, request: &AdviceRequest) -> Vec<Unmet> {
+    let needs = request.needs.iter().map(|&need| (need.name(), properties::falls_short(scheme, need, request)));
+    let limits = LIMITS.into_iter().zip(limits(request)).filter(|_| scheme.uses_layout());
     needs.chain(limits).filter_map(|(name, why)| Some(Unmet { name, why: why? })).collect()
 }
 
 /// In the order of [`LIMITS`].
-fn limits(brief: &Brief) -> [Option<String>; 4] {
-    let (layout, fleet) = (&brief.layout, &brief.fleet);
+fn limits(request: &AdviceRequest) -> [Option<String>; 4] {
+    let (layout, fleet) = (request.layout(), &request.trial.fleet);
     let (ceiling, ends) = (fleet.ceiling(layout), layout.ends_unix_ms());
-    let early = layout.epoch_unix_ms() > brief.today_unix_ms;
+    let early = layout.epoch_unix_ms() > request.today_unix_ms;
     [
         (layout.machines() < fleet.writers).then(|| {
             format!(
@@ -36,15 +35,15 @@ fn limits(brief: &Brief) -> [Option<String>; 4] {
                 format_count(fleet.writers)
             )
         }),
-        (ceiling < brief.peak_rate() as f64).then(|| {
-            let [ceiling, peak] = [ceiling as u64, brief.peak_rate()].map(format_count);
+        (ceiling < request.peak_rate() as f64).then(|| {
+            let [ceiling, peak] = [ceiling as u64, request.peak_rate()].map(format_count);
             format!("lets these writers make {ceiling} IDs a second (calculated), below the peak rate of {peak}")
         }),
-        (ends < brief.until_unix_ms()).then(|| {
+        (ends < request.until_unix_ms()).then(|| {
             format!(
                 "runs out on {} (calculated), and the table takes rows until {}",
                 day(ends),
-                day(brief.until_unix_ms())
+                day(request.until_unix_ms())
             )
         }),
         (layout.decode_only().map(|reason| format!("cannot be generated in this layout: {reason}")))
@@ -53,9 +52,9 @@ fn limits(brief: &Brief) -> [Option<String>; 4] {
 }
 
 /// The smallest set of names of which every scheme fails at least one. Of equal sets, it prefers requirements to limits.
-pub(super) fn conflict(brief: &Brief) -> Vec<&'static str> {
-    let failed: Vec<Vec<Unmet>> = brief.schemes.iter().map(|&scheme| unmet(scheme, brief)).collect();
-    let names: Vec<&str> = brief.decision.require.iter().map(|need| need.name()).chain(LIMITS).collect();
+pub(super) fn conflict(request: &AdviceRequest) -> Vec<&'static str> {
+    let failed: Vec<Vec<Unmet>> = request.schemes.iter().map(|&scheme| unmet(scheme, request)).collect();
+    let names: Vec<&str> = request.needs.iter().map(|need| need.name()).chain(LIMITS).collect();
     let sets = (0..1_u32 << names.len()).map(|mask| {
         let members = names.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);
         members.map(|(_, &name)| name).collect::<Vec<_>>()
@@ -64,6 +63,6 @@ pub(super) fn conflict(brief: &Brief) -> Vec<&'static str> {
     sets.filter(rules_all_out).min_by_key(Vec::len).unwrap_or_default()
 }
 
-pub(super) fn breaks_a_limit(scheme: Scheme, brief: &Brief) -> bool {
-    unmet(scheme, brief).iter().any(|unmet| LIMITS.contains(&unmet.name))
+pub(super) fn breaks_a_limit(scheme: Scheme, request: &AdviceRequest) -> bool {
+    unmet(scheme, request).iter().any(|unmet| LIMITS.contains(&unmet.name))
 }

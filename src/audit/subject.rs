@@ -7,7 +7,7 @@ use super::ids::{COUNTERS_END, Form, Group, Ids, NO_TIME};
 use super::repeats::{self, Repeat};
 use super::versions::Versions;
 use super::{epoch, times};
-use crate::id::{KeyWidth, Layout};
+use crate::id::{Key, Layout};
 use crate::results::audit::Epoch;
 
 const TIME_SAMPLE: usize = 10_000;
@@ -112,11 +112,11 @@ impl<'a> Subject<'a> {
     }
 
     /// The keys of the commonest form, in file order and without their copies. `None` if no store takes that form.
-    pub(crate) fn distinct_keys(&self) -> Option<(KeyWidth, impl Iterator<Item = u128>)> {
+    pub(crate) fn distinct_keys(&self) -> Option<(usize, impl Iterator<Item = u128>)> {
         let group = self.main().filter(|group| !matches!(group.form, Form::ObjectId | Form::Ksuid))?;
         let mut copies = self.repeats[0].iter().map(|repeat| repeat.copy).peekable();
         let keys = (0..).zip(&group.keys).filter(move |(index, _)| copies.next_if_eq(index).is_none());
-        Some((if group.is_64_bit() { KeyWidth::Bits64 } else { KeyWidth::Bits128 }, keys.map(|(_, &key)| key)))
+        Some((if group.is_64_bit() { Key::INTEGER_BYTES } else { Key::UUID_BYTES }, keys.map(|(_, &key)| key)))
     }
 
     /// The commonest form. Order means nothing from one form to another.

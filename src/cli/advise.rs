@@ -6,19 +6,18 @@ use std::time::Instant;
 
 use anyhow::ensure;
 
+use super::engine_help;
 use super::fleet_args::FleetArgs;
 use super::layout_args::LayoutArgs;
-use crate::advice::{self, Brief};
+use crate::advice::{self, AdviceRequest, Need};
+use crate::engine::Engine;
 use crate::experiment;
-use crate::experiment::scenario::decision::Need;
-use crate::experiment::scenario::{Experiment, Scenario, Workload};
+use crate::experiment::scenario::Scenario;
 use crate::generator::Scheme;
-use crate::model::Engine;
 use crate::report::section::advice as record;
-use crate::results::Results;
-use crate::support::limits;
+use crate::results::{Experiment, Results, Workload};
 use crate::support::units::{parse_count, parse_size};
-use crate::support::{files, progress};
+use crate::support::{files, limits, progress};
 use crate::trial::fleet::FleetSpec;
 
 /// Not `results.json`, which in the same folder may hold measurements.
@@ -51,8 +50,7 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
 
-    /// The store: postgres, mysql, sqlite (clustered), sqlite-rowid, redb or sled [default: postgres]
-    #[arg(long, value_name = "ENGINE", help_heading = TABLE)]
+    #[arg(long, value_name = "ENGINE", help = format!("{} [default: {}]", engine_help("The store", |_| true), Engine::POSTGRES), help_heading = TABLE)]
     engine: Option<Engine>,
     /// Rows at its full size [default: 100M]
     #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
@@ -83,8 +81,9 @@ pub(super) struct Args {
     /// unguessable or js-safe
     #[arg(long, value_name = "NEED", value_delimiter = ',', help_heading = RULE)]
     require: Vec<Need>,
-    /// A scheme to consider [default: auto-increment, snowflake, uuid-v7, uuid-v4]
-    #[arg(long, value_name = "SCHEME", value_delimiter = ',', help_heading = RULE)]
+    #[arg(long, value_name = "SCHEME", value_delimiter = ',', help_heading = RULE, help = format!(
+        "A scheme to consider [default: {}]", Scheme::defaults().iter().map(|scheme| scheme.name()).collect::<Vec<_>>().join(", ")
+    ))]
     scheme: Vec<Scheme>,
     /// A saving of this many percent, or less, is a tie [default: 5]
     #[arg(long, value_name = "PERCENT", help_heading = RULE, value_parser = |text: &str| limits::MARGIN.parse(text.trim_end_matches('%'), parse_count))]
@@ -109,7 +108,7 @@ impl Args {
         scenario.experiments = vec![Experiment::Advice];
         scenario.snowflake.0 = self.layout.over(scenario.layout())?;
         if !self.scheme.is_empty() {
-            scenario.schemes = Scheme::ALL.iter().copied().filter(|scheme| self.scheme.contains(scheme)).collect();
+            scenario.schemes = Scheme::known().filter(|scheme| self.scheme.contains(scheme)).collect();
         }
         let decision = &mut scenario.decision;
         decision.engine = self.engine.unwrap_or(decision.engine);
@@ -132,19 +131,19 @@ impl Args {
     }
 
     /// Records get passed around, so the command has the results file's name and not the folders above it.
-    fn repeat_command(&self, brief: &Brief) -> String {
+    fn repeat_command(&self, request: &AdviceRequest) -> String {
         let results = self.results.as_deref().map(|path| {
             let path = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
             format!(" --results {}", super::shell_word(&path.to_string_lossy()))
         });
-        format!("idbench advise {}{}", brief.flags(), results.unwrap_or_default())
+        format!("idbench advise {}{}", request.flags(), results.unwrap_or_default())
     }
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let started = Instant::now();
     let scenario = args.scenario()?;
-    let brief = Brief::new(&scenario)?;
+    let request = scenario.advice_request()?;
     let measured = args.results.as_deref().map(Results::open).transpose()?;
     let page = args.out.join(record::FILES.markdown);
     refuse_another_file(&page, record::SIGNATURE)?;
@@ -152,8 +151,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     refuse_another_file(&args.out.join(RESULTS_FILE), concat!("\"name\":\"", env!("CARGO_PKG_NAME"), "\""))?;
     files::check_writable(&args.out)?;
 
-    let (advice, measurements) = advice::advise(&brief, measured.as_ref())?;
-    let mut results = experiment::begin(&scenario, args.repeat_command(&brief))?;
+    let (advice, measurements) = advice::advise(&request, measured.as_ref())?;
+    let mut results = experiment::begin(&scenario, args.repeat_command(&request))?;
     // Those warnings are about timings and stores, and here there are none.
     (results.warnings, results.unfinished, results.measurements) = (Vec::new(), Vec::new(), measurements);
     results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;

@@ -7,13 +7,16 @@ use anyhow::{Context, ensure};
 
 use super::layout_args::LayoutArgs;
 use crate::audit::{self, Ids, Options, Subject};
+use crate::engine::Engine;
+use crate::id::Key;
 use crate::id::input::{Columns, RowReader};
-use crate::model::{Engine, Prediction, Quantity, Table, simulate};
+use crate::model::{Prediction, simulate};
 use crate::report;
 use crate::results::audit::{Audit, Cost, Pages};
 use crate::support::limits;
 use crate::support::units::{format_count, parse_size};
 use crate::support::{files, progress};
+use crate::trial::{Metric, Operation, Schema, Trial};
 
 /// Say what a file's IDs are, and what is wrong with them
 ///
@@ -37,8 +40,7 @@ pub(super) struct Args {
     /// Test the spread over this many shards [default: 4, 8, 16 and 64]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = clap::value_parser!(u64).range(2..=65_536))]
     shards: Option<u64>,
-    /// Model what this key order costs in postgres, mysql, sqlite, sqlite-rowid, redb or sled
-    #[arg(long, value_name = "ENGINE")]
+    #[arg(long, value_name = "ENGINE", help = super::engine_help("Model what this key order costs in one of these", Engine::is_modelled))]
     engine: Option<Engine>,
     /// With --engine, bytes in each row beside the key [default: 0]
     #[arg(long, value_name = "BYTES", requires = "engine", allow_negative_numbers = true, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
@@ -86,16 +88,17 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 fn cost(args: &Args, engine: Engine, subject: &Subject, audit: &Audit) -> anyhow::Result<Cost> {
     let (width, keys) =
         subject.distinct_keys().context("--engine needs keys of 64 or 128 bits: integers, TSIDs, UUIDs or ULIDs")?;
-    let table = Table {
-        payload_bytes: args.payload.unwrap_or(0),
-        cache_bytes: args.cache.unwrap_or(engine.default_cache_bytes()),
-        ..Table::new(engine, width)
-    };
+    let mut trial = Trial::of_file(Schema::with_payload(args.payload.unwrap_or(0)), width, engine.default_settings());
+    trial.settings.cache_bytes = args.cache.unwrap_or(trial.settings.cache_bytes);
     let mut keys: Vec<_> = keys.collect();
     let bar = progress::bar("modelling", Some(2 * keys.len() as u64));
     let model = |keys: &[u128]| {
         let chunks = keys.chunks(1 << 16).inspect(|chunk| bar.inc(chunk.len() as u64));
-        simulate(&table, chunks.flatten().copied().map(anyhow::Ok))
+        simulate(
+            engine.model()?,
+            &trial,
+            chunks.flatten().map(|&key| Ok(Operation::Insert(Key::from_number(key, width).into()))),
+        )
     };
     let in_file_order = model(&keys)?;
     keys.sort_unstable();
@@ -105,19 +108,19 @@ fn cost(args: &Args, engine: Engine, subject: &Subject, audit: &Audit) -> anyhow
     if audit.finding("sorted").is_some() {
         notes.push("The file is sorted, so this may not be the cost of the order of arrival.".to_owned());
     }
-    if let left_out @ 1.. = audit.ids - in_file_order.rows {
+    if let left_out @ 1.. = audit.ids - in_file_order.observations.rows {
         notes.push(format!("Copies and IDs of another form are left out: {}.", format_count(left_out)));
     }
-    let written = in_file_order.figure(Quantity::BytesWritten);
+    let written = in_file_order.figure(Metric::BytesWritten);
     if written.estimate.is_ok() && !written.validated {
         notes.push("Bytes written are not validated against the real engine.".to_owned());
     }
     Ok(Cost {
         engine: engine.name(),
         source: "modelled",
-        rows: in_file_order.rows,
-        payload_bytes: table.payload_bytes,
-        cache_bytes: table.cache_bytes,
+        rows: in_file_order.observations.rows,
+        payload_bytes: trial.schema.payload_bytes(),
+        cache_bytes: trial.settings.cache_bytes,
         in_file_order: pages(&in_file_order),
         sorted: pages(&sorted),
         notes,
@@ -125,11 +128,11 @@ fn cost(args: &Args, engine: Engine, subject: &Subject, audit: &Audit) -> anyhow
 }
 
 fn pages(prediction: &Prediction) -> Pages {
-    let count = |quantity| prediction.value(quantity).map(|value| value as u64);
+    let count = |metric| prediction.value(metric).map(|value| value as u64);
     Pages {
-        leaf_pages: count(Quantity::LeafPages),
-        leaf_splits: count(Quantity::LeafSplits),
-        leaf_fill: prediction.value(Quantity::LeafFill),
-        bytes_written: count(Quantity::BytesWritten),
+        leaf_pages: count(Metric::LeafPages),
+        leaf_splits: count(Metric::LeafSplits),
+        leaf_fill: prediction.value(Metric::LeafFill),
+        bytes_written: count(Metric::BytesWritten),
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::layout_args::LayoutArgs;
 use crate::id::input::{Columns, RowReader};
-use crate::id::{AnyId, Detail, KeyWidth, Layout, Reading, date, excerpt};
+use crate::id::{AnyId, Detail, Layout, Reading, date, excerpt};
 use crate::support::progress;
 
 /// Show the time, machine and sequence inside IDs
@@ -73,7 +73,7 @@ struct Printer {
 }
 
 fn as_64_bits(id: AnyId) -> Option<u64> {
-    id.key().filter(|&(_, width)| width == KeyWidth::Bits64).map(|(key, _)| key as u64)
+    id.key()?.as_integer()
 }
 
 impl Printer {

@@ -9,9 +9,9 @@ use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::layout_args::LayoutArgs;
-use crate::clock::SystemClock;
-use crate::generator::{OnRollback, Scheme, Setup, SystemEntropy};
-use crate::id::Layout;
+
+use crate::generator::{OnRollback, Scheme, Setup};
+use crate::id::{Key, Layout};
 use crate::lease::Lease;
 use crate::support::interrupt::{self, CleanUp};
 use crate::support::limits::STREAMED_IDS;
@@ -86,15 +86,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if let Some(lease) = lease {
         print_leased(lease.on_rollback(on_rollback), &layout, args)?;
     } else {
-        let generate = scheme.build(Setup {
-            clock: Arc::new(SystemClock),
-            entropy: Arc::new(SystemEntropy),
-            layout: &layout,
-            machine,
-            on_rollback,
-            // A script may run this command twice within one tick.
-            start_on_next_tick: true,
-        })?;
+        // A script may run this command twice within one tick.
+        let generate =
+            scheme.build(Setup { on_rollback, start_on_next_tick: true, ..Setup::system(&layout, machine) })?;
         warn_of_long_tick(&layout, args.count);
         print_keys(scheme, (0..args.count).map(|_| generate()))?;
     }
@@ -133,7 +127,7 @@ fn print_leased(lease: Lease, layout: &Layout, args: &Args) -> anyhow::Result<()
         }
     });
     warn_of_long_tick(layout, args.count);
-    let generate = |_| -> anyhow::Result<u128> {
+    let generate = |_| -> anyhow::Result<Key> {
         interrupt::check()?;
         Ok(ids.generate()?.into())
     };
@@ -164,7 +158,7 @@ pub(super) fn layout_for(scheme: Scheme, flags: &LayoutArgs) -> anyhow::Result<L
 }
 
 /// Prints keys one a line, up to the first error.
-pub(super) fn print_keys<E>(scheme: Scheme, mut keys: impl Iterator<Item = Result<u128, E>>) -> anyhow::Result<()>
+pub(super) fn print_keys<E>(scheme: Scheme, mut keys: impl Iterator<Item = Result<Key, E>>) -> anyhow::Result<()>
 where
     anyhow::Error: From<E>,
 {
@@ -172,7 +166,7 @@ where
         // Whole chunks pass through the output's buffer without another copy.
         let mut chunk = String::new();
         let made = keys.try_for_each(|key| -> anyhow::Result<()> {
-            scheme.push_text(key?, &mut chunk);
+            scheme.push_text(&key?, &mut chunk);
             chunk.push('\n');
             if chunk.len() >= 1 << 16 {
                 let written = out.write_all(chunk.as_bytes());

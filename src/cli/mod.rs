@@ -29,6 +29,7 @@ pub use bench::bench_report;
 use clap::{Parser, Subcommand};
 pub use suite::Suite;
 
+use crate::engine::Engine;
 use crate::engine::sql::hide_secrets;
 use crate::support::progress;
 
@@ -137,6 +138,16 @@ fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Re
             None => error,
         }
     })
+}
+
+/// The help of an `--engine` flag, which lists the engines that pass `test`.
+fn engine_help(opening: &str, test: fn(Engine) -> bool) -> String {
+    format!("{opening}: {}", Engine::names(&Engine::matching(test)))
+}
+
+/// Prints `text` and a line break.
+fn print_line(text: &str) -> anyhow::Result<ExitCode> {
+    print(|out| Ok(writeln!(out, "{text}")?)).map(|()| ExitCode::SUCCESS)
 }
 
 /// `text` as one word of a POSIX shell command.

@@ -1,24 +1,30 @@
-//! Real stores. They take `u128` keys of a stated width, and know no scheme.
+//! Real storage engines. Each takes a [`Trial`](crate::trial::Trial) and answers in
+//! [`Observations`](crate::trial::Observations), and none knows how its keys were made.
 //!
-//! An engine is a file with a [`Spec`] and a [`Store`], and a line in [`Engine::ALL`] or [`Engine::ON_SERVERS`]. [`replay`] drives them all.
+//! An engine is a folder with its [`EngineFacts`], its store or SQL dialect, and optionally its model's split rules. It
+//! has a line in [`Engine::ALL`]. [`LoadedTable`] drives every store, and [`sql`] has what the servers share.
 
 #[cfg(test)]
 mod conformance;
-mod figures;
-mod payload;
-mod process_writes;
-mod redb;
+mod facts;
+mod load;
+#[cfg(test)]
+mod model_tests;
+mod recorder;
 mod registry;
-mod replay;
-mod served;
-mod sled;
 pub(crate) mod sql;
-mod sqlite;
 mod store;
 
-pub(crate) use figures::{Count, Counter, Extent, Figure, Scope, Shape, Tree, Unavailable};
+mod mysql;
+mod postgres;
+mod redb;
+mod sled;
+mod sqlite;
+#[cfg(test)]
+mod stand_in;
+
+use facts::{EngineFacts, Opener};
+pub(crate) use load::{LoadOptions, LoadOutcome, LoadedTable, Walk};
+pub(crate) use recorder::{Point, Timing};
 pub(crate) use registry::Engine;
-use registry::Spec;
-pub(crate) use replay::{Loaded, Outcome, Plan, Point, Timing, Walk, replay};
-pub(crate) use store::Query;
-use store::{Settings, Store};
+use store::Store;

@@ -1,65 +1,54 @@
-//! The engines, by name.
+//! The one list of engines.
 
 use std::str::FromStr;
 
-use super::{Settings, Store, redb, served, sled, sqlite};
-use crate::engine::sql::{Family, Servers};
+use anyhow::{Context, ensure};
+
+use super::sql::{Dialect, Servers, SqlSession, SqlStore};
+use super::{EngineFacts, LoadedTable, Opener, Store};
+use crate::model::EngineModel;
 use crate::support::by_name::known_by_name;
+use crate::trial::fleet::FleetSpec;
+use crate::trial::{EngineSettings, Trial};
 
-/// What is known of an engine before a store is opened.
-pub(super) struct Spec {
-    pub name: &'static str,
-    pub title: &'static str,
-    /// The cache that the engine would choose for itself.
-    pub default_cache_bytes: u64,
-    /// Whether its counters and size on disk depend on nothing but the keys and settings. Tree shapes always do.
-    pub repeatable: bool,
-    /// Sentences that a reader needs beside the figures: how it splits, and how it is counted.
-    pub notes: &'static [&'static str],
-    pub open: Opener,
-}
-
-/// How to get an empty store, which removes itself when dropped.
-pub(super) enum Opener {
-    Embedded(fn(&Settings) -> anyhow::Result<Box<dyn Store>>),
-    OnServer(Family),
-}
-
-/// One of [`Engine::ALL`] or [`Engine::ON_SERVERS`].
 #[derive(Clone, Copy)]
-pub(crate) struct Engine(&'static Spec);
+pub(crate) struct Engine(&'static EngineFacts);
 
 impl Engine {
-    /// All that need no server.
-    pub(crate) const ALL: &[Self] =
-        &[Self(&sled::SLED), Self(&redb::REDB), Self(&sqlite::CLUSTERED), Self(&sqlite::ROWID)];
+    pub(crate) const ALL: &[Self] = &[
+        Self(&super::sled::FACTS),
+        Self(&super::redb::FACTS),
+        Self(&super::sqlite::CLUSTERED),
+        Self(&super::sqlite::ROWID),
+        Self::POSTGRES,
+        Self(&super::mysql::FACTS),
+        #[cfg(test)]
+        Self(&super::stand_in::FACTS),
+    ];
 
-    pub(crate) const ON_SERVERS: &[Self] = &[Self::on(Family::Postgres), Self::on(Family::Mysql)];
+    /// The engine that advice is for, unless another is named.
+    pub(crate) const POSTGRES: Self = Self(&super::postgres::FACTS);
 
-    pub(crate) const fn on(family: Family) -> Self {
-        match family {
-            Family::Postgres => Self(&served::POSTGRES),
-            Family::Mysql => Self(&served::MYSQL),
-        }
+    pub(crate) fn matching(test: impl Fn(Self) -> bool) -> Vec<Self> {
+        Self::ALL.iter().copied().filter(|&engine| test(engine)).collect()
     }
 
-    /// The kind of server that it needs.
-    pub(crate) fn family(self) -> Option<Family> {
-        match self.0.open {
-            Opener::Embedded(_) => None,
-            Opener::OnServer(family) => Some(family),
-        }
+    /// The engines that need a server, each with its dialect.
+    pub(crate) fn on_servers() -> impl Iterator<Item = (Self, Dialect)> {
+        Self::ALL.iter().filter_map(|&engine| Some((engine, engine.dialect()?)))
     }
 
-    /// The cache that a store gets when it asks for this one. A server has a floor, and the user's keeps its own.
-    pub(crate) fn actual_cache_bytes(self, servers: &Servers, asked: u64) -> anyhow::Result<u64> {
-        self.family().map_or(Ok(asked), |family| Ok(servers.get(family, asked)?.cache_bytes()))
+    /// The names of `engines`, as help and errors list them.
+    pub(crate) fn names(engines: &[Self]) -> String {
+        let name = |engine: &Self| match engine.0.help_remark {
+            Some(remark) => format!("{engine} ({remark})"),
+            None => engine.to_string(),
+        };
+        engines.iter().map(name).collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether it obeys [`Plan::checkpoint_rows`](super::Plan::checkpoint_rows).
-    pub(crate) fn forces_checkpoints(self, servers: &Servers) -> bool {
-        self.family() == Some(Family::Postgres)
-            && servers.users(Family::Postgres).is_none_or(|server| server.permissions().checkpoints)
+    pub(crate) fn facts(self) -> &'static EngineFacts {
+        self.0
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -70,23 +59,69 @@ impl Engine {
         self.0.title
     }
 
-    pub(crate) fn default_cache_bytes(self) -> u64 {
-        self.0.default_cache_bytes
-    }
-
-    /// See [`Spec::repeatable`].
-    pub(crate) fn is_repeatable(self) -> bool {
-        self.0.repeatable
-    }
-
-    pub(crate) fn notes(self) -> &'static [&'static str] {
-        self.0.notes
-    }
-
-    pub(super) fn open(self, servers: &Servers, settings: &Settings) -> anyhow::Result<Box<dyn Store>> {
+    /// `None` for an embedded engine.
+    pub(crate) fn dialect(self) -> Option<Dialect> {
         match self.0.open {
-            Opener::Embedded(open) => open(settings),
-            Opener::OnServer(family) => served::Served::create(&servers.get(family, settings.cache_bytes)?, settings),
+            Opener::Embedded(_) => None,
+            Opener::Server(dialect) => Some(dialect),
+        }
+    }
+
+    pub(crate) fn is_server(self) -> bool {
+        self.dialect().is_some()
+    }
+
+    pub(crate) fn is_modelled(self) -> bool {
+        self.0.model.is_some()
+    }
+
+    pub(crate) fn model(self) -> anyhow::Result<&'static EngineModel> {
+        let modelled = || Self::names(&Self::matching(Self::is_modelled));
+        self.0.model.with_context(|| format!("there is no model of `{self}`; measure it, or use one of {}", modelled()))
+    }
+
+    /// The engine's own cache, and the commits and checkpoints of a bulk load.
+    pub(crate) fn default_settings(self) -> EngineSettings {
+        EngineSettings { cache_bytes: self.0.default_cache_bytes, batch_rows: 10_000, checkpoint_rows: 100_000 }
+    }
+
+    /// The settings that a table really gets. A server has a least cache, and a user's server keeps its own cache and
+    /// takes checkpoints only with permission.
+    pub(crate) fn actual_settings(self, servers: &Servers, asked: EngineSettings) -> anyhow::Result<EngineSettings> {
+        let server = self.dialect().map(|dialect| servers.get(dialect, asked.cache_bytes)).transpose()?;
+        Ok(EngineSettings {
+            cache_bytes: server.map_or(asked.cache_bytes, |server| server.facts().cache_bytes),
+            checkpoint_rows: if self.forces_checkpoints(servers) { asked.checkpoint_rows } else { 0 },
+            ..asked
+        })
+    }
+
+    pub(crate) fn forces_checkpoints(self, servers: &Servers) -> bool {
+        let users = self.dialect().and_then(|dialect| servers.users(dialect));
+        self.0.has_checkpoints && users.is_none_or(|server| server.permissions().checkpoints)
+    }
+
+    /// A warning where the default delay, which is none, can change the answer.
+    pub(crate) fn delay_warning(self, fleet: &FleetSpec) -> Option<&'static str> {
+        self.0.zero_delay_warning.filter(|_| fleet.delay.is_zero() && fleet.writers > 1)
+    }
+
+    /// Makes the trial's table, with no rows yet.
+    pub(crate) fn create(self, servers: &Servers, trial: &Trial) -> anyhow::Result<LoadedTable> {
+        let store = self.open(servers, trial).with_context(|| format!("cannot open a {self} store"))?;
+        Ok(LoadedTable::new(self, store, trial))
+    }
+
+    pub(super) fn open(self, servers: &Servers, trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
+        match self.0.open {
+            Opener::Embedded(open) => {
+                ensure!(trial.schema.is_key_value(), "it is loaded with a key and a payload alone; use a server");
+                open(trial)
+            }
+            Opener::Server(dialect) => {
+                let session = SqlSession::new(&servers.get(dialect, trial.settings.cache_bytes)?)?;
+                Ok(Box::new(SqlStore::create(&session, trial, None)?))
+            }
         }
     }
 }
@@ -94,19 +129,15 @@ impl Engine {
 known_by_name!(Engine);
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no engine `{}`; use one of {}", .0.escape_debug(), names())]
+#[error("there is no engine `{}`; use one of {}", .0.escape_debug(), Engine::names(Engine::ALL))]
 pub(crate) struct UnknownEngine(String);
-
-fn names() -> String {
-    Engine::ALL.iter().chain(Engine::ON_SERVERS).map(|engine| engine.name()).collect::<Vec<_>>().join(", ")
-}
 
 impl FromStr for Engine {
     type Err = UnknownEngine;
 
     fn from_str(name: &str) -> Result<Self, UnknownEngine> {
-        let found = Self::ALL.iter().chain(Self::ON_SERVERS).find(|engine| engine.name().eq_ignore_ascii_case(name));
-        // Not past a colon or equals sign, in case it is a URL in the wrong place.
+        let found = Self::ALL.iter().find(|engine| engine.name().eq_ignore_ascii_case(name));
+        // The message stops at a colon or an equals sign, in case the name is a URL with a password.
         found.copied().ok_or_else(|| UnknownEngine(name.chars().take_while(|c| !":=".contains(*c)).take(40).collect()))
     }
 }

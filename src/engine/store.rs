@@ -1,78 +1,51 @@
-//! What the replay driver asks of an engine.
+//! What [`LoadedTable`](super::LoadedTable) asks of an engine.
 
-use super::payload::Payloads;
-use super::{Count, Extent, Figure, Shape};
-use crate::id::KeyWidth;
+use crate::id::Key;
+use crate::trial::{Figures, Observations, Observed, Operation, RowValues, Value};
 
-/// How a store is set up.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
-    pub width: KeyWidth,
-    /// Zero for a table of keys alone, which has no value column at all.
-    pub payload_bytes: u64,
-    pub cache_bytes: u64,
+/// Receives a row that was read: its key, and its cells in the columns whose values are
+/// [`Random`](crate::trial::Values::Random).
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(Key, &[Value<'_>]) -> anyhow::Result<()>;
+
+/// Passes on a row of a key-value store, in which an empty payload is no column at all.
+pub(super) fn visit_pair(visit: Visit<'_>, key: Key, payload: &[u8]) -> anyhow::Result<()> {
+    visit(key, &[Value::Bytes(payload)][..usize::from(!payload.is_empty())])
 }
 
-impl Settings {
-    pub(super) fn has_payload(&self) -> bool {
-        self.payload_bytes > 0
-    }
-}
-
-/// A read through the primary key, in one transaction.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Query<'a> {
-    /// Every row, least key first.
-    All,
-    /// So many rows, greatest key first.
-    Last(u32),
-    /// Each of these that exists, in this order.
-    Keys(&'a [u128]),
-}
-
-/// Receives a row's key and payload.
-pub(super) type Visit<'a> = &'a mut dyn FnMut(u128, &[u8]) -> anyhow::Result<()>;
-
-/// The key at this position in a batch was in the table already.
+/// The operation at this position in a transaction inserts a key that the table has already.
 #[derive(Debug, thiserror::Error)]
 #[error("key {0} of the batch is a duplicate")]
 pub(super) struct AlreadyThere(pub usize);
 
-/// One table in a store of its own.
-pub(super) trait Store {
+#[derive(Debug, thiserror::Error)]
+#[error("a key-value store has no secondary index to read")]
+pub(super) struct NoSecondaryIndex;
+
+/// One table in an engine.
+pub(crate) trait Store {
     /// The version of the engine that is running.
     fn version(&self) -> String;
 
     /// A sentence on what a commit waits for.
     fn durability(&self) -> String;
 
-    /// Inserts the rows in order and commits them, or fails with [`AlreadyThere`]. The only write that is timed.
-    fn commit(&mut self, keys: &[u128], payloads: &Payloads) -> anyhow::Result<()>;
+    /// Runs the operations in order, as one transaction. This is the call that is timed.
+    ///
+    /// A repeated key fails with [`AlreadyThere`].
+    fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()>;
 
-    fn read(&mut self, query: Query<'_>, visit: Visit<'_>) -> anyhow::Result<()>;
+    /// Running totals from any origin, for the same metrics each time. Reading them must not disturb the cache.
+    ///
+    /// They include bytes written and page reads, if only to say why those are not available.
+    fn counters(&mut self) -> anyhow::Result<Figures>;
 
-    /// Running totals from any origin, the same counters in the same order each time. They include
-    /// [`Counter::BYTES_WRITTEN`](super::Counter::BYTES_WRITTEN) and [`Counter::PAGE_READS`](super::Counter::PAGE_READS),
-    /// if only to say why those are not available. Reading them must not disturb the cache.
-    fn counts(&mut self) -> anyhow::Result<Vec<Count>>;
+    fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>>;
 
-    fn disk_bytes(&mut self) -> anyhow::Result<Figure<u64>>;
-
-    /// Walks the trees. It is slow, and may disturb the cache and the counters.
-    fn shape(&mut self) -> anyhow::Result<Shape>;
-
-    /// The shape, which a server may withhold, and what a server tells beside it.
-    fn walk(&mut self) -> anyhow::Result<(Figure<Shape>, Option<Extent>)> {
-        Ok((Ok(self.shape()?), None))
-    }
+    /// Walks the trees of a table that holds `rows`. It is slow, and may disturb the cache and the counters.
+    fn walk(&mut self, rows: u64) -> anyhow::Result<Observations>;
 
     /// Forces a checkpoint, if the engine has them and that is allowed.
     fn checkpoint(&mut self) -> anyhow::Result<()> {
         Ok(())
     }
-}
-
-/// Big-endian, so that byte order is key order.
-pub(super) fn key_from_bytes(bytes: &[u8]) -> u128 {
-    bytes.iter().fold(0, |key, &byte| key << 8 | u128::from(byte))
 }

@@ -1,23 +1,20 @@
 //! Which scheme the scenario's `[decision]` should use. The run's own loads count as evidence.
 
 use super::Context;
-use crate::advice::{self, Brief};
-use crate::results::{Better, Metric, Place, Source};
+use crate::advice;
+use crate::results::{Experiment, MeasurementPath, Metric};
 use crate::support::interrupt;
 
-const RANKING: Metric = Metric::exact("ranking", "schemes", Better::Neither).with_source(Source::Calculated);
-
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
-    let advised = Brief::new(context.scenario).and_then(|brief| advice::advise(&brief, Some(context.results())));
+    let advised =
+        context.scenario.advice_request().and_then(|request| advice::advise(&request, Some(context.results())));
     interrupt::check()?;
     match advised {
         Ok((advice, measurements)) => {
             context.advise(advice);
-            for measurement in measurements {
-                context.record(measurement);
-            }
+            context.record_all(measurements);
         }
-        Err(error) => context.record(Place::new("advice").failed(RANKING, error)),
+        Err(error) => context.record(MeasurementPath::new(Experiment::Advice).failed(Metric::Ranking, error)),
     }
     Ok(())
 }

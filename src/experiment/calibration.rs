@@ -1,52 +1,37 @@
-//! Holds the page model to the real engines, on the same keys.
+//! Holds the page model to the real engines. Both are given one trial, and the error is the gap between their answers.
 
 use super::Context;
-use super::conditions::Conditions;
-use super::stream::Stream;
-use crate::engine::{Counter, Point, Walk};
-use crate::model::{self, Prediction, Quantity, Table};
-use crate::results::{Better, Measurement, Metric, NOT_VALIDATED, Place, Source};
+use super::load_case::LoadCase;
+use super::stream::{KeyStream, inserts};
+use crate::engine::Walk;
+use crate::model;
+use crate::results::{Experiment, Flag, Label, Measurement, MeasurementPath};
 use crate::support::{interrupt, progress};
+use crate::trial::{Figures, Metric, Observation, Observed, Unavailable};
 
-const EXPERIMENT: &str = "calibration";
 /// Below this, one page more or less would pass for a large error.
 const LEAST_COUNT: f64 = 50.0;
-
-/// Each figure that is compared, with the engine's counter for it. Leaves come from the tree.
-const FIGURES: [(Quantity, Option<Counter>); 5] = [
-    (Quantity::LeafPages, None),
-    (Quantity::PageReads, Some(Counter::PAGE_READS)),
-    (Quantity::FullPageImages, Some(Counter::FULL_PAGE_IMAGES)),
-    (Quantity::LogBytes, Some(Counter::LOG_BYTES)),
-    (Quantity::BytesWritten, Some(Counter::BYTES_WRITTEN)),
-];
-
-/// What a real load gave. Each figure is there, or has a reason why not.
-struct Real {
-    figures: [Result<f64, String>; FIGURES.len()],
-    index_bytes: Result<f64, String>,
-}
+const COMPARED: [Metric; 5] =
+    [Metric::LeafPages, Metric::PageReads, Metric::FullPageImages, Metric::LogBytes, Metric::BytesWritten];
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let (settings, names) = (&context.scenario.writes, context.scheme_names());
-    let streams = settings.engines.len() * settings.workloads.len() * names.len();
-    let bar = progress::bar(EXPERIMENT, Some(streams as u64));
-    for &engine in &settings.engines {
+    let engines = || settings.engines.iter().filter(|engine| engine.is_modelled());
+    let streams = engines().count() * settings.workloads.len() * names.len();
+    let bar = progress::bar(Experiment::Calibration.name(), Some(streams as u64));
+    for &engine in engines() {
         bar.set_message(engine.title());
         for &workload in &settings.workloads {
             for (scheme, name) in names.iter().enumerate() {
                 let stream = context.stream(scheme, workload);
-                for conditions in Conditions::for_each_cache(context.servers, engine, workload) {
-                    let place = conditions.place(EXPERIMENT).at("scheme", name);
+                for case in LoadCase::for_each_cache(context.servers, engine, workload) {
+                    let path = case.path(Experiment::Calibration).at_label(Label::Scheme, name);
                     let stream = stream.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"));
-                    let compared = stream.and_then(|stream| compare(context, conditions, name, stream, &place));
+                    let compared = stream.and_then(|stream| compare(context, case, scheme, stream, &path));
                     interrupt::check()?;
-                    let failure =
-                        |error| vec![place.at("figure", Quantity::LeafPages.name()).failed(error_metric(true), error)];
-                    for measurement in compared.unwrap_or_else(failure) {
-                        context.record(measurement);
-                    }
-                    context.describe_case(conditions.case(EXPERIMENT, context));
+                    let failure = |error| vec![path.at(Metric::LeafPages).failed(Metric::ModelError, error)];
+                    context.record_all(compared.unwrap_or_else(failure));
+                    context.describe_case(case.describe(Experiment::Calibration, context));
                 }
                 bar.inc(1);
             }
@@ -58,98 +43,63 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
 
 fn compare(
     context: &mut Context,
-    conditions: Conditions,
-    scheme: &str,
-    stream: &Stream,
-    place: &Place,
+    case: LoadCase,
+    scheme: usize,
+    stream: &KeyStream,
+    path: &MeasurementPath,
 ) -> anyhow::Result<Vec<Measurement>> {
-    let rows = stream.keys.len() as f64;
-    let real = match Real::recorded(context, &conditions.place("writes").at("scheme", scheme), rows) {
-        Some(real) => real,
-        None => Real::at(conditions.load(context, stream, Walk::AtEnd)?.outcome.end()),
+    let real = match context.loads.get(&(case, scheme)) {
+        Some(real) => real.total.clone(),
+        None => case.load(context, stream, Walk::AtEnd)?.1.end().total.clone(),
     };
-    let (engine, settings) = (conditions.engine, &context.scenario.table);
-    let table = Table {
-        payload_bytes: settings.payload,
-        cache_bytes: conditions.cache_bytes(context),
-        batch_rows: settings.batch,
-        checkpoint_rows: settings.checkpoint_rows(),
-        ..Table::new(engine.name().parse()?, stream.width)
-    };
-    let prediction = model::simulate(&table, stream.keys.iter().copied().map(anyhow::Ok))?;
-    let own_checkpoints = table.engine.has_checkpoints() && !engine.forces_checkpoints(context.servers);
+    let (engine, mut trial) = (case.engine, case.trial(context, &stream.design));
+    trial.settings.cache_bytes = case.actual_settings(context).cache_bytes;
+    let prediction = model::simulate(engine.model()?, &trial, inserts(&stream.rows))?;
+    let chose_checkpoints = engine.facts().has_checkpoints && !engine.forces_checkpoints(context.servers);
+    let compared = COMPARED.into_iter().filter_map(|metric| {
+        let repeats = metric == Metric::LeafPages || engine.facts().is_repeatable;
+        measurements(
+            &path.at(metric),
+            metric,
+            comparable(&real, metric, chose_checkpoints),
+            prediction.figure(metric),
+            repeats,
+        )
+    });
+    Ok(compared.flatten().collect())
+}
 
-    let mut found = Vec::new();
-    for ((quantity, _), mut measured) in FIGURES.into_iter().zip(real.figures) {
-        if quantity == Quantity::PageReads && counts_new_pages_as_reads(context, conditions) {
-            let new_pages = real.index_bytes.clone().map(|bytes| bytes / 8192.0 - 1.0);
-            measured = measured.and_then(|reads| Ok((reads - new_pages?).max(0.0)));
-        } else if own_checkpoints && !matches!(quantity, Quantity::LeafPages | Quantity::PageReads) {
-            measured = Err("the server chose its own checkpoints; pass --allow-checkpoints to compare this".to_owned());
+/// The real engine's figure, as the model would count it.
+fn comparable(real: &Figures, metric: Metric, chose_checkpoints: bool) -> Observed<f64> {
+    match metric {
+        Metric::PageReads => Ok((real.value(metric)? - real.value(Metric::NewPageReads).unwrap_or(0.0)).max(0.0)),
+        _ if chose_checkpoints && metric != Metric::LeafPages => {
+            Err(Unavailable::because("the server chose its own checkpoints; pass --allow-checkpoints to compare this"))
         }
-        let repeats = quantity == Quantity::LeafPages || engine.is_repeatable();
-        found.extend(measurements(place, &prediction, quantity, measured, repeats));
+        _ => real.value(metric),
     }
-    Ok(found)
 }
 
-/// PostgreSQL did until version 16.
-fn counts_new_pages_as_reads(context: &Context, conditions: Conditions) -> bool {
-    let info = context.results().engines.iter().find(|info| info.name == conditions.engine.name());
-    let major = |version: &str| version.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok();
-    info.is_some_and(|info| info.name == "postgres" && major(&info.version).is_some_and(|major| major < 16))
-}
-
-fn error_metric(repeats: bool) -> Metric {
-    Metric::exact_if(repeats, "error", "share", Better::Neither).with_source(Source::Calculated)
-}
-
-/// Nothing where the model has no such figure for this engine.
+/// `None` where the model has no such figure for this engine.
 fn measurements(
-    place: &Place,
-    prediction: &Prediction,
-    quantity: Quantity,
-    measured: Result<f64, String>,
+    path: &MeasurementPath,
+    metric: Metric,
+    measured: Observed<f64>,
+    model: &Observation,
     repeats: bool,
-) -> Vec<Measurement> {
-    let Some(modelled) = prediction.value(quantity) else { return Vec::new() };
-    let place = place.at("figure", quantity.name());
+) -> Option<[Measurement; 3]> {
+    let modelled = model.value().ok()?;
     let error = measured.clone().and_then(|measured| {
-        let too_few = quantity != Quantity::LeafPages && modelled.max(measured) < LEAST_COUNT;
+        let too_few = metric != Metric::LeafPages && modelled.max(measured) < LEAST_COUNT;
         if too_few && (modelled - measured).abs() >= 1.0 {
-            return Err("both counts are too small for their ratio to mean anything".to_owned());
+            return Err(Unavailable::because("both counts are too small for their ratio to mean anything"));
         }
         Ok((modelled - measured) / measured.max(1.0))
     });
-    let modelled_metric = Metric::exact("modelled", quantity.unit(), Better::Neither).with_source(Source::Modelled);
-    vec![
-        place.figure(Metric::exact_if(repeats, "measured", quantity.unit(), Better::Neither), measured),
-        place.value(modelled_metric, modelled).flagged(NOT_VALIDATED, !prediction.figure(quantity).validated),
-        place.figure(error_metric(repeats), error),
-    ]
-}
-
-impl Real {
-    /// From the writes experiment, if it has loaded these keys under these conditions.
-    fn recorded(context: &Context, place: &Place, rows: f64) -> Option<Self> {
-        let find = |metric: &str| {
-            let id = format!("{}/{metric}", place.path());
-            let found = context.results().measurements.iter().find(|measurement| measurement.id == id)?;
-            Some(found.value.ok_or_else(|| found.reason.clone().unwrap_or_default()))
-        };
-        let leaves = find(Quantity::LeafPages.name())?;
-        let or_absent = |figure: Option<_>| figure.unwrap_or_else(|| Err("the engine does not count this".to_owned()));
-        let total = |counter: Counter| or_absent(find(counter.per_row)).map(|per_row: f64| (per_row * rows).round());
-        let figures = FIGURES.map(|(_, counter)| counter.map_or_else(|| leaves.clone(), total));
-        Some(Self { figures, index_bytes: or_absent(find(Quantity::IndexBytes.name())) })
-    }
-
-    fn at(end: &Point) -> Self {
-        let plain =
-            |figure: crate::engine::Figure<u64>| figure.map(|count| count as f64).map_err(|why| why.to_string());
-        let leaves = || end.shape().map(crate::engine::Shape::leaf_pages);
-        let figures =
-            FIGURES.map(|(_, counter)| plain(counter.map_or_else(leaves, |counter| counter.find(&end.counts))));
-        Self { figures, index_bytes: plain(end.index_bytes()) }
-    }
+    let in_unit = |measurement| Measurement { unit: metric.unit().to_owned(), ..measurement };
+    Some([
+        in_unit(path.figure(Metric::Measured, measured)).exact_if(repeats),
+        in_unit(path.value(Metric::Modelled, modelled)).flagged(Flag::NotValidated, !model.validated),
+        path.figure(Metric::ModelError, error).exact_if(repeats),
+    ])
 }

@@ -3,26 +3,20 @@
 use hdrhistogram::Histogram;
 
 use super::Context;
-use super::roster::{self, CEILING, Contender, Sharing};
+use super::roster::{self, Contender};
 use super::samples::Samples;
-use crate::experiment::timing::{self, Subject};
-use crate::results::{Better, Case, Measurement, Metric, OVERSUBSCRIBED, Place};
+use super::timing::{self, Subject};
+use crate::results::{Case, Experiment, Flag, Label, Measurement, MeasurementPath, Metric, Setting, Sharing};
 use crate::support::units::{format_count, format_duration};
 use crate::support::{host, interrupt, progress};
 
-const THROUGHPUT: Metric = Metric::timed("throughput", "IDs/s", Better::Higher);
-const LATENCY_MAX: Metric = latency("latency_max");
 const PERCENTILES: [(Metric, f64); 5] = [
-    (latency("latency_p50"), 0.5),
-    (latency("latency_p90"), 0.9),
-    (latency("latency_p99"), 0.99),
-    (latency("latency_p99.9"), 0.999),
-    (latency("latency_p99.99"), 0.9999),
+    (Metric::LatencyP50, 0.5),
+    (Metric::LatencyP90, 0.9),
+    (Metric::LatencyP99, 0.99),
+    (Metric::LatencyP999, 0.999),
+    (Metric::LatencyP9999, 0.9999),
 ];
-
-const fn latency(name: &'static str) -> Metric {
-    Metric::timed(name, "ns", Better::Lower)
-}
 
 /// One round's histogram, reduced to what is reported.
 struct Latencies {
@@ -58,7 +52,7 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     };
     let contenders = roster::enter(context);
     let mut cells = Vec::new();
-    for sharing in Sharing::ALL {
+    for &sharing in Sharing::ALL {
         for &threads in &thread_counts {
             cells.extend(contenders.iter().filter_map(|contender| {
                 let subject = contender.subject(sharing)?;
@@ -88,22 +82,19 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
         }
     }
 
-    let experiment = Place::new("contention");
+    let experiment = MeasurementPath::new(Experiment::Contention);
     for cell in &cells {
         for measurement in cell.measurements(&experiment) {
-            context.record(measurement.flagged(OVERSUBSCRIBED, cell.threads > cores));
+            context.record(measurement.flagged(Flag::Oversubscribed, cell.threads > cores));
         }
     }
     let each = format_duration(sample_time);
-    context.describe_case(Case {
-        id: experiment.path().to_owned(),
-        description: format!(
-            "Threads calling flat out on {cores} cores; median of {rounds} shuffled rounds of {each} each"
-        ),
-        settings: [("rounds", rounds as f64), ("sample_ms", sample_time.as_secs_f64() * 1e3), ("cores", cores as f64)]
-            .map(|(name, value)| (name.to_owned(), value))
-            .into(),
-    });
+    let clauses = [
+        format!("Threads calling flat out on {cores} cores"),
+        format!("median of {rounds} shuffled rounds of {each} each"),
+    ];
+    let case = Case::new(&experiment, clauses).with(Setting::Cores, cores as f64).with(Setting::Rounds, rounds as f64);
+    context.describe_case(case.with(Setting::SampleMs, sample_time.as_secs_f64() * 1e3));
     Ok(())
 }
 
@@ -124,26 +115,26 @@ impl Cell<'_> {
         }
     }
 
-    fn measurements(&self, experiment: &Place) -> Vec<Measurement> {
-        let place = experiment.at("sharing", self.sharing.name()).at("threads", self.threads);
-        let place = place.at("generator", &self.contender.info.name);
-        let mut measurements = vec![self.throughput.measurement(&place, THROUGHPUT, |&rate| rate)];
+    fn measurements(&self, experiment: &MeasurementPath) -> Vec<Measurement> {
+        let path = experiment.at(self.sharing).at_label(Label::Threads, self.threads);
+        let path = path.at_label(Label::Generator, &self.contender.info.name);
+        let mut measurements = vec![self.throughput.measurement(&path, Metric::Throughput, |&rate| rate)];
         if let Some(ceiling) = self.contender.ceiling {
-            measurements.push(place.value(CEILING, ceiling.ids_per_second() * self.generators() as f64));
+            measurements.push(path.value(Metric::Ceiling, ceiling.ids_per_second() * self.generators() as f64));
         }
 
         let fewest_calls = self.latencies.all().iter().map(|round| round.calls).min();
         for (index, (metric, quantile)) in PERCENTILES.into_iter().enumerate() {
             measurements.push(match fewest_calls {
                 // With no call beyond it, a percentile is the maximum under another name.
-                Some(calls) if (calls as f64) * (1.0 - quantile) < 1.0 => place.not_available(
+                Some(calls) if (calls as f64) * (1.0 - quantile) < 1.0 => path.not_available(
                     metric,
                     format!("a round made only {} calls; raise sample_time under [contention]", format_count(calls)),
                 ),
-                _ => self.latencies.measurement(&place, metric, |round| round.percentiles[index]),
+                _ => self.latencies.measurement(&path, metric, |round| round.percentiles[index]),
             });
         }
-        let mut max = self.latencies.measurement(&place, LATENCY_MAX, |round| round.max);
+        let mut max = self.latencies.measurement(&path, Metric::LatencyMax, |round| round.max);
         // The slowest call of any round, and so not a median with an interval.
         (max.value, max.interval) = (max.samples.iter().copied().reduce(f64::max), None);
         measurements.push(max);

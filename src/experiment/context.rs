@@ -1,25 +1,39 @@
 //! What an experiment is given: the scenario, and somewhere to put what it finds.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::load_case::LoadCase;
+use crate::engine::Engine;
 use crate::engine::sql::Servers;
 use crate::experiment::scenario::Scenario;
 use crate::results::{Case, EngineInfo, GeneratorInfo, Measurement, Results};
+use crate::trial::Observations;
 
 pub(crate) struct Context<'a> {
     pub scenario: &'a Scenario,
     pub servers: &'a Servers,
     results: &'a mut Results,
+    /// What the writes experiment's loads gave, so that the calibration need not repeat them.
+    pub(super) loads: &'a mut Loads,
     turns: ChaCha8Rng,
 }
 
+/// By the load's case, and the position of its keys among [`Context::scheme_names`].
+pub(super) type Loads = HashMap<(LoadCase, usize), Observations>;
+
 impl<'a> Context<'a> {
-    pub(super) fn new(scenario: &'a Scenario, servers: &'a Servers, results: &'a mut Results) -> Self {
-        Self { scenario, servers, results, turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
+    pub(super) fn new(
+        scenario: &'a Scenario,
+        servers: &'a Servers,
+        results: &'a mut Results,
+        loads: &'a mut Loads,
+    ) -> Self {
+        Self { scenario, servers, results, loads, turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
     }
 
     /// The order in which `count` contenders take their turns in the next round.
@@ -38,6 +52,10 @@ impl<'a> Context<'a> {
         self.results.measurements.push(measurement);
     }
 
+    pub(super) fn record_all(&mut self, measurements: impl IntoIterator<Item = Measurement>) {
+        self.results.measurements.extend(measurements);
+    }
+
     pub(super) fn advise(&mut self, advice: crate::results::advice::Advice) {
         self.results.advice = Some(advice);
     }
@@ -46,8 +64,13 @@ impl<'a> Context<'a> {
         push_new(&mut self.results.cases, case);
     }
 
-    pub(super) fn describe_engine(&mut self, engine: EngineInfo) {
-        push_new(&mut self.results.engines, engine);
+    /// The first description of an engine stands.
+    pub(super) fn describe_engine(&mut self, engine: Engine, version: String, durability: String) {
+        if self.results.engines.iter().all(|known| known.name != engine.name()) {
+            let notes = engine.facts().notes.iter().map(|&note| note.to_owned()).chain([durability]).collect();
+            let (name, title) = (engine.name().to_owned(), engine.title().to_owned());
+            self.results.engines.push(EngineInfo { name, title, version, notes });
+        }
     }
 
     pub(super) fn describe_generator(&mut self, generator: GeneratorInfo) {

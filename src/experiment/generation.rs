@@ -1,15 +1,10 @@
 //! What one ID costs on one thread, and how many a second that thread sustains.
 
-use super::Context;
-use super::roster::{self, CEILING, Sharing};
 use super::samples::{Samples, not_available};
-use crate::experiment::timing;
-use crate::results::{Better, Case, Metric, Place};
+use super::{Context, roster, timing};
+use crate::results::{Case, Experiment, Label, MeasurementPath, Metric, Setting, Sharing};
 use crate::support::units::format_duration;
 use crate::support::{interrupt, progress};
-
-const CPU_TIME: Metric = Metric::timed("cpu_time", "ns", Better::Lower);
-const SUSTAINED_RATE: Metric = Metric::timed("sustained_rate", "IDs/s", Better::Higher);
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let (rounds, sample_time) = (context.scenario.generation.rounds, context.scenario.generation.sample_time);
@@ -22,7 +17,7 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
             interrupt::check()?;
             let contender = &contenders[turn];
             bar.set_message(contender.info.title.clone());
-            let Some(subject) = Sharing::ALL.into_iter().find_map(|sharing| contender.subject(sharing)) else {
+            let Some(subject) = Sharing::ALL.iter().find_map(|&sharing| contender.subject(sharing)) else {
                 continue;
             };
             let [cpu_time, rate] = &mut samples[turn];
@@ -38,19 +33,20 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
         }
     }
 
-    let experiment = Place::new("generation");
+    let experiment = MeasurementPath::new(Experiment::Generation);
     for (contender, [cpu_time, rate]) in contenders.iter().zip(&samples) {
-        let place = experiment.at("generator", &contender.info.name);
-        context.record(cpu_time.measurement(&place, CPU_TIME, |&nanos| nanos));
-        context.record(rate.measurement(&place, SUSTAINED_RATE, |&rate| rate));
+        let path = experiment.at_label(Label::Generator, &contender.info.name);
+        context.record(cpu_time.measurement(&path, Metric::CpuTime, |&nanos| nanos));
+        context.record(rate.measurement(&path, Metric::SustainedRate, |&rate| rate));
         if let Some(ceiling) = contender.ceiling {
-            context.record(place.value(CEILING, ceiling.ids_per_second()));
+            context.record(path.value(Metric::Ceiling, ceiling.ids_per_second()));
         }
     }
-    context.describe_case(Case {
-        id: experiment.path().to_owned(),
-        description: format!("One thread; median of {rounds} shuffled rounds of {} each", format_duration(sample_time)),
-        settings: [("rounds".into(), rounds as f64), ("sample_ms".into(), sample_time.as_secs_f64() * 1e3)].into(),
-    });
+    let clauses = [
+        "One thread".to_owned(),
+        format!("median of {rounds} shuffled rounds of {} each", format_duration(sample_time)),
+    ];
+    let case = Case::new(&experiment, clauses).with(Setting::Rounds, rounds as f64);
+    context.describe_case(case.with(Setting::SampleMs, sample_time.as_secs_f64() * 1e3));
     Ok(())
 }

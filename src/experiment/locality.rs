@@ -1,48 +1,45 @@
 //! Where each insert lands among the keys that came before it. No engine is involved.
 
-use super::{Context, conditions};
-use crate::results::{Better, Measurement, Metric, Place};
-use crate::support::interrupt;
-use crate::support::stats;
+use super::Context;
+use super::load_case::fleet_case;
+use crate::results::{Cache, Experiment, Label, Measurement, MeasurementPath, Metric};
+use crate::support::{interrupt, stats};
 
-const APPEND_SHARE: Metric = Metric::exact("append_share", "share", Better::Neither);
-const LANDING: Metric = Metric::exact("landing", "share", Better::Neither);
-const KEYS_BEHIND: Metric = Metric::exact("keys_behind", "keys", Better::Lower);
 /// Inserts that are kept, to be drawn.
 const SAMPLED: usize = 400;
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     for &workload in &context.scenario.writes.workloads {
-        let place = Place::new("locality").at("workload", workload);
-        context.describe_case(conditions::traffic(&place, context.scenario, workload));
+        let path = MeasurementPath::new(Experiment::Locality).at(workload);
+        context.describe_case(fleet_case(context, &path, &context.any_trial(workload, Cache::Large), ""));
         for (scheme, name) in context.scheme_names().iter().enumerate() {
-            let place = place.at("scheme", name);
+            let path = path.at_label(Label::Scheme, name);
             let found = match context.stream(scheme, workload) {
-                Ok(stream) => measurements(&place, &greater_before(&stream.keys)),
-                Err(error) => [APPEND_SHARE, LANDING, KEYS_BEHIND].map(|metric| place.failed(metric, &error)),
+                Ok(stream) => measurements(&path, &greater_before(&stream.positions())),
+                Err(error) => {
+                    [Metric::AppendShare, Metric::Landing, Metric::KeysBehind].map(|metric| path.failed(metric, &error))
+                }
             };
             interrupt::check()?;
-            for measurement in found {
-                context.record(measurement);
-            }
+            context.record_all(found);
         }
     }
     Ok(())
 }
 
-fn measurements(place: &Place, behind: &[u32]) -> [Measurement; 3] {
+fn measurements(path: &MeasurementPath, behind: &[u32]) -> [Measurement; 3] {
     let appends = behind.iter().filter(|&&behind| behind == 0).count();
     let summarise = |metric, figure: fn(f64, f64) -> f64| {
         let figures: Vec<f64> =
             behind.iter().enumerate().map(|(row, &behind)| figure(row as f64, behind.into())).collect();
         let sampled = figures.iter().enumerate().step_by(behind.len().div_ceil(SAMPLED));
         let curve = sampled.map(|(row, figure)| [row as f64 + 1.0, (figure * 1e4).round() / 1e4]);
-        place.value(metric, stats::median(&figures).unwrap_or(f64::NAN)).with_curve(curve)
+        path.value(metric, stats::median(&figures).unwrap_or(f64::NAN)).with_curve(curve)
     };
     [
-        place.value(APPEND_SHARE, appends as f64 / behind.len() as f64),
-        summarise(LANDING, |earlier, behind| 1.0 - behind / earlier.max(1.0)),
-        summarise(KEYS_BEHIND, |_, behind| behind),
+        path.value(Metric::AppendShare, appends as f64 / behind.len() as f64),
+        summarise(Metric::Landing, |earlier, behind| 1.0 - behind / earlier.max(1.0)),
+        summarise(Metric::KeysBehind, |_, behind| behind),
     ]
 }
 

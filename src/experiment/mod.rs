@@ -2,33 +2,34 @@
 
 mod advice;
 mod calibration;
-mod conditions;
+
 mod contention;
 mod context;
 mod faults;
 mod generation;
-mod key_costs;
-mod live;
+pub(crate) mod key_file;
+mod load_case;
 mod locality;
 mod maps;
-mod migration;
-mod newest;
+mod on_server;
 pub(crate) mod paired;
 mod reads;
-mod rig;
+
 mod roster;
 mod runner;
 mod samples;
 pub(crate) mod scenario;
 pub(crate) mod self_check;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod writes;
 
 use context::Context;
 pub(crate) use runner::{begin, run};
 
-use crate::experiment::scenario::Experiment;
+use crate::results::Experiment;
 
 /// An experiment records its own failures as measurements. An error from here ends the whole run.
 fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {
@@ -42,9 +43,9 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
         Experiment::Faults => faults::run(context),
         Experiment::Maps => maps::run(context),
         Experiment::Advice => advice::run(context),
-        Experiment::Live => live::run(context),
-        Experiment::KeyCosts => key_costs::run(context),
-        Experiment::Newest => newest::run(context),
-        Experiment::Migration => migration::run(context),
+        Experiment::Live => on_server::live::run(context),
+        Experiment::KeyCosts => on_server::key_costs::run(context),
+        Experiment::Newest => on_server::newest::run(context),
+        Experiment::Migration => on_server::migration::run(context),
     }
 }

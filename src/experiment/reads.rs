@@ -8,21 +8,20 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::Context;
-use super::conditions::Conditions;
+use super::load_case::LoadCase;
 use super::samples::Samples;
-use super::stream::Stream;
-use crate::engine::{Counter, Figure, Loaded, Query, Walk};
-use crate::results::{Better, Measurement, Metric, Place};
-
+use super::stream::KeyStream;
+use crate::engine::{LoadedTable, Walk};
+use crate::id::Key;
+use crate::results::{Experiment, Label, Measurement, MeasurementPath};
 use crate::support::units::format_count;
 use crate::support::{interrupt, progress};
+use crate::trial::{Metric, Observation, Operation, Row, Scan};
 
-const EXPERIMENT: &str = "reads";
-const NEWEST_CORRECT: Metric = Metric::exact("newest_correct", "rows", Better::Higher);
-const NEWEST_TIME: Metric = Metric::timed("newest_time", "ns", Better::Lower);
-const LOOKUP_TIME: Metric = Metric::timed("lookup_time", "ns", Better::Lower);
+const EXPERIMENT: Experiment = Experiment::Reads;
 
 const NEWEST: usize = 50;
+const READ_NEWEST: &[Operation] = &[Operation::Scan(Scan::Last(NEWEST as u32))];
 const NEWEST_REPEATS: u32 = 100;
 const LOOKUPS: usize = 2000;
 /// One row in this many counts as recent. With ordered keys, those rows fit in the small cache.
@@ -31,12 +30,12 @@ const RECENT_ONE_IN: usize = 50;
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let settings = &context.scenario.writes;
     let cases = settings.engines.len() * settings.timed_workloads().len();
-    let bar = progress::bar(EXPERIMENT, Some(cases as u64));
+    let bar = progress::bar(EXPERIMENT.name(), Some(cases as u64));
     for &engine in &settings.engines {
         bar.set_message(engine.title());
         for &workload in settings.timed_workloads() {
-            for conditions in Conditions::for_each_cache(context.servers, engine, workload) {
-                measure(context, conditions)?;
+            for case in LoadCase::for_each_cache(context.servers, engine, workload) {
+                measure(context, case)?;
             }
             bar.inc(1);
         }
@@ -46,15 +45,13 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
 }
 
 /// Reading changes no row, so each scheme keeps one store through all the rounds.
-fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> {
+fn measure(context: &mut Context, case: LoadCase) -> anyhow::Result<()> {
     let names = context.scheme_names();
     let mut readers = Vec::new();
     for scheme in 0..names.len() {
-        let stream = context.stream(scheme, conditions.workload);
+        let stream = context.stream(scheme, case.workload);
         let seed = context.scenario.seed;
-        readers.push(
-            stream.and_then(|stream| Reader::new(conditions.load(context, &stream, Walk::Never)?, &stream, seed)),
-        );
+        readers.push(stream.and_then(|stream| Reader::new(case.load(context, &stream, Walk::Never)?.0, &stream, seed)));
         interrupt::check()?;
     }
     let mut rounds: Vec<Samples<Round>> = names.iter().map(|_| Samples::default()).collect();
@@ -63,7 +60,7 @@ fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> 
             rounds[scheme].take(|| {
                 let reader = readers[scheme].as_mut().map_err(|error| anyhow!("{error:#}"))?;
                 // The schemes share a server's cache, so the last one's turn has pushed this one's pages out.
-                if conditions.engine.family().is_some() {
+                if case.engine.is_server() {
                     reader.look_up()?;
                 }
                 reader.round()
@@ -72,31 +69,28 @@ fn measure(context: &mut Context, conditions: Conditions) -> anyhow::Result<()> 
         }
     }
 
-    let place = conditions.place(EXPERIMENT);
-    let misses = Metric::exact_if(conditions.engine.is_repeatable(), "lookup_page_reads", "pages", Better::Lower);
+    let path = case.path(EXPERIMENT);
+
     for ((name, reader), rounds) in names.iter().zip(&readers).zip(&rounds) {
-        let place = place.at("scheme", name);
-        for measurement in counts(&place, misses, reader) {
-            context.record(measurement);
-        }
-        context.record(rounds.measurement(&place, NEWEST_TIME, |round| round.newest_ns));
-        context.record(rounds.measurement(&place, LOOKUP_TIME, |round| round.lookup_ns));
+        let path = path.at_label(Label::Scheme, name);
+        let [correct, misses] = counts(&path, reader);
+        context.record_all([correct, misses.exact_if(case.engine.facts().is_repeatable)]);
+        context.record(rounds.measurement(&path, Metric::NewestTime, |round| round.newest_ns));
+        context.record(rounds.measurement(&path, Metric::LookupTime, |round| round.lookup_ns));
     }
-    let mut case = conditions.case(EXPERIMENT, context);
+    let described = case.describe(EXPERIMENT, context);
     let recent = format_count(recent_rows(context.scenario.table.rows as usize) as u64);
-    case.description = format!("{}; lookups among the last {recent} rows", case.description);
-    context.describe_case(case);
+    context.describe_case(described.saying(format!("lookups among the last {recent} rows")));
     Ok(())
 }
 
-fn counts(place: &Place, misses: Metric, reader: &anyhow::Result<Reader>) -> [Measurement; 2] {
+fn counts(path: &MeasurementPath, reader: &anyhow::Result<Reader>) -> [Measurement; 2] {
     match reader {
-        Ok(reader) => {
-            let correct = place.figure(NEWEST_CORRECT, reader.newest_correct);
-            let misses = place.figure(misses, reader.misses_per_lookup.clone());
-            [correct, misses.flagged(reader.caveat.unwrap_or_default(), reader.caveat.is_some())]
-        }
-        Err(error) => [NEWEST_CORRECT, misses].map(|metric| place.failed(metric, error)),
+        Ok(reader) => [
+            path.figure(Metric::NewestCorrect, reader.newest_correct),
+            path.observed(Metric::LookupPageReads, &reader.misses_per_lookup),
+        ],
+        Err(error) => [Metric::NewestCorrect, Metric::LookupPageReads].map(|metric| path.failed(metric, error)),
     }
 }
 
@@ -110,29 +104,28 @@ struct Round {
 }
 
 struct Reader {
-    store: Loaded,
-    recent: Vec<u128>,
+    table: LoadedTable,
+    recent: Vec<Key>,
     /// Every scheme looks up the same rows in the same order.
     choices: ChaCha8Rng,
     newest_rows: usize,
     newest_correct: Result<f64, &'static str>,
-    misses_per_lookup: Figure<f64>,
-    /// Set where the misses could include other work.
-    caveat: Option<&'static str>,
+    misses_per_lookup: Observation,
 }
 
 impl Reader {
-    fn new(mut store: Loaded, stream: &Stream, seed: u64) -> anyhow::Result<Self> {
-        let rows = stream.keys.len();
-        let mut by_age: Vec<usize> = (0..stream.made_at_ns.len()).collect();
-        by_age.sort_by_key(|&row| stream.made_at_ns[row]);
-        let newest: Vec<u128> = by_age.iter().rev().take(NEWEST).map(|&row| stream.keys[row]).collect();
+    fn new(mut table: LoadedTable, stream: &KeyStream, seed: u64) -> anyhow::Result<Self> {
+        let rows = stream.rows.len();
+        // A file does not say when its keys were made.
+        let mut by_age: Vec<&Row> = stream.rows.iter().filter(|_| stream.design.scheme.is_some()).collect();
+        by_age.sort_by_key(|row| row.made_at_ns);
+        let newest: Vec<&Key> = by_age.iter().rev().take(NEWEST).map(|row| &row.key).collect();
         let mut newest_correct = 0;
-        store.read(Query::Last(NEWEST as u32), |key| newest_correct += usize::from(newest.contains(&key)))?;
+        table.execute(READ_NEWEST, |key| newest_correct += usize::from(newest.contains(&&key)))?;
 
         let mut reader = Self {
-            store,
-            recent: stream.keys[rows - recent_rows(rows)..].to_vec(),
+            table,
+            recent: stream.rows[rows - recent_rows(rows)..].iter().map(|row| row.key.clone()).collect(),
             choices: ChaCha8Rng::seed_from_u64(seed),
             newest_rows: rows.min(NEWEST),
             newest_correct: match newest.len() {
@@ -140,27 +133,25 @@ impl Reader {
                 NEWEST => Ok(newest_correct as f64),
                 _ => Err("the table has fewer than 50 rows"),
             },
-            misses_per_lookup: Ok(0.0),
-            caveat: None,
+            misses_per_lookup: Observation::measured(Ok(0.0)),
         };
         // The first pass replaces what the load's own check left in the cache.
         reader.look_up()?;
-        let before = Counter::PAGE_READS.find(&reader.store.counts()?);
+        let before = reader.table.counters()?.value(Metric::PageReads);
         reader.look_up()?;
-        let counts = reader.store.counts()?;
-        let after = Counter::PAGE_READS.find(&counts);
-        let counted = counts.iter().find(|count| count.counter == Counter::PAGE_READS && count.value.is_ok());
-        reader.caveat = counted.and_then(|count| count.scope.caveat());
-        reader.misses_per_lookup = before.and_then(|before| Ok(after?.saturating_sub(before) as f64 / LOOKUPS as f64));
+        let after = reader.table.counters()?.get(Metric::PageReads).clone();
+        let per_lookup = before.and_then(|before| Ok((after.value()? - before).max(0.0) / LOOKUPS as f64));
+        reader.misses_per_lookup = Observation { scope: after.scope, ..Observation::measured(per_lookup) };
         Ok(reader)
     }
 
     /// Nanoseconds per lookup.
     fn look_up(&mut self) -> anyhow::Result<f64> {
-        let keys: Vec<u128> = (0..LOOKUPS).filter_map(|_| self.recent.choose(&mut self.choices).copied()).collect();
+        let keys = (0..LOOKUPS).filter_map(|_| self.recent.choose(&mut self.choices).cloned());
+        let lookups: Vec<Operation> = keys.map(Operation::Get).collect();
         let mut found = 0;
         let started = Instant::now();
-        self.store.read(Query::Keys(&keys), |_| found += 1)?;
+        self.table.execute(&lookups, |_| found += 1)?;
         let elapsed = started.elapsed();
         ensure!(found == LOOKUPS, "{found} of {LOOKUPS} lookups found their row");
         Ok(elapsed.as_nanos() as f64 / LOOKUPS as f64)
@@ -171,7 +162,7 @@ impl Reader {
         let mut found = 0;
         let started = Instant::now();
         for _ in 0..NEWEST_REPEATS {
-            self.store.read(Query::Last(NEWEST as u32), |_| found += 1)?;
+            self.table.execute(READ_NEWEST, |_| found += 1)?;
         }
         let newest_ns = started.elapsed().as_nanos() as f64 / f64::from(NEWEST_REPEATS);
         ensure!(found == self.newest_rows * NEWEST_REPEATS as usize, "a read of the last rows came back short");

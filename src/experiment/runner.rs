@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::{Context, dispatch};
+use super::context::Loads;
+use super::scenario::Scenario;
+use super::{Context, dispatch, on_server};
 use crate::engine::sql::Servers;
-use crate::experiment::scenario::{Experiment, Scenario};
 use crate::generator::Properties;
-use crate::results::{BUSY_HOST, FORMAT_VERSION, Kind, Results, SchemeInfo, Status, Tool};
+use crate::results::{Experiment, FORMAT_VERSION, Flag, Kind, Results, SchemeInfo, Status, Tool};
 use crate::support::host::{self, OtherWork};
 use crate::support::{interrupt, progress};
 
@@ -26,11 +27,11 @@ pub(crate) fn run(
     interrupt::watch();
     let mut results = begin(scenario, command)?;
     results.warnings.iter().for_each(progress::warn);
-    let started = Instant::now();
+    let (started, mut loads) = (Instant::now(), Loads::new());
     let outcome = planned(scenario).try_for_each(|experiment| {
         // An experiment counts only once it is whole and saved.
         let mut next = results.clone();
-        run_one(experiment, scenario, servers, &mut next)?;
+        run_one(experiment, scenario, servers, &mut next, &mut loads)?;
         next.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
         next.save(file)?;
         results = next;
@@ -40,9 +41,9 @@ pub(crate) fn run(
 }
 
 fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
-    let has_server = scenario.writes.engines.iter().any(|engine| engine.family().is_some());
+    let has_server = scenario.writes.engines.iter().any(|engine| engine.is_server());
     let asked = Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment));
-    asked.filter(move |experiment| has_server || !experiment.needs_server())
+    asked.filter(move |experiment| has_server || !on_server::EXPERIMENTS.contains(experiment))
 }
 
 fn run_one(
@@ -50,10 +51,11 @@ fn run_one(
     scenario: &Scenario,
     servers: &Servers,
     results: &mut Results,
+    loads: &mut Loads,
 ) -> anyhow::Result<()> {
     let (first_measurement, first_warning) = (results.measurements.len(), results.warnings.len());
     let (started, other_work) = (Instant::now(), OtherWork::watch());
-    dispatch(experiment, &mut Context::new(scenario, servers, results))?;
+    dispatch(experiment, &mut Context::new(scenario, servers, results, loads))?;
     interrupt::check()?;
     results.unfinished.retain(|name| name != experiment.name());
 
@@ -69,7 +71,7 @@ fn run_one(
 
     let mut timed = measurements.iter_mut().filter(|measurement| measurement.kind == Kind::Timed).peekable();
     if let Some(cores) = other_work.cores_used().filter(|&cores| cores >= BUSY_CORES && timed.peek().is_some()) {
-        timed.for_each(|measurement| measurement.flags.push(BUSY_HOST.to_owned()));
+        timed.for_each(|measurement| measurement.flags.push(Flag::BusyHost.name().to_owned()));
         progress::warn(format_args!("other processes kept {cores:.1} cores busy meanwhile"));
         if !results.warnings.iter().any(|warning| warning == BUSY_WARNING) {
             results.warnings.push(BUSY_WARNING.to_owned());
@@ -125,16 +127,28 @@ pub(crate) fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Resu
 }
 
 fn describe_schemes(scenario: &Scenario) -> anyhow::Result<Vec<SchemeInfo>> {
-    let describe = |name: &str, title: &str, Properties { bits, fits_bigint, order, coordination, reveals, .. }| {
-        SchemeInfo { name: name.to_owned(), title: title.to_owned(), bits, fits_bigint, order, coordination, reveals }
-    };
-    let schemes = scenario
-        .schemes
-        .iter()
-        .map(|scheme| Ok(describe(scheme.name(), scheme.title(), scheme.properties(scenario.layout()))));
-    let files = scenario
-        .key_files
-        .iter()
-        .map(|file| Ok(describe(&file.name, &file.name, Properties::unknown(file.width()?.bytes() as u32 * 8))));
+    let describe =
+        |name: &str, title: &str, key_bytes: usize, Properties { fits_bigint, order, coordination, reveals, .. }| {
+            SchemeInfo {
+                name: name.to_owned(),
+                title: title.to_owned(),
+                bits: 8 * key_bytes as u32,
+                fits_bigint,
+                order,
+                coordination,
+                reveals,
+            }
+        };
+    let schemes = scenario.schemes.iter().map(|scheme| {
+        Ok(describe(
+            scheme.name(),
+            scheme.title(),
+            scheme.facts().key_bytes,
+            scheme.facts().properties(scenario.layout()),
+        ))
+    });
+    let files = scenario.key_files.iter().map(|file| {
+        file.open().map(|keys| describe(&file.name, &file.name, keys.width(), Properties::unknown(keys.width())))
+    });
     schemes.chain(files).collect()
 }

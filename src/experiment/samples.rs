@@ -1,6 +1,6 @@
 //! One contender's outcomes over the rounds of an experiment.
 
-use crate::results::{Measurement, Metric, Place};
+use crate::results::{Measurement, MeasurementPath, Metric};
 
 /// A reason why something cannot be measured here, which is not a failure.
 #[derive(Debug, thiserror::Error)]
@@ -36,11 +36,16 @@ impl<T> Samples<T> {
     }
 
     /// The median of one figure from each sample, or why there is none.
-    pub(super) fn measurement(&self, place: &Place, metric: Metric, figure: impl Fn(&T) -> f64) -> Measurement {
+    pub(super) fn measurement(
+        &self,
+        path: &MeasurementPath,
+        metric: Metric,
+        figure: impl Fn(&T) -> f64,
+    ) -> Measurement {
         match &self.0 {
-            Ok(samples) => place.samples(metric, samples.iter().map(figure).collect()),
-            Err(error) if error.is::<NotAvailable>() => place.not_available(metric, error),
-            Err(error) => place.failed(metric, error),
+            Ok(samples) => path.samples(metric, samples.iter().map(figure).collect()),
+            Err(error) if error.is::<NotAvailable>() => path.not_available(metric, error),
+            Err(error) => path.failed(metric, error),
         }
     }
 }

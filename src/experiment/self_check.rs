@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::paired::{self, Binary};
 use crate::generator::{BuildError, CustomGenerator, GenerateError, UuidV7, Writer};
-use crate::results::Kind;
 use crate::results::compare::{self, Design, Rules, Verdict};
+use crate::results::{Kind, Metric};
 use crate::support::progress;
 use crate::support::scratch::ScratchDir;
 
@@ -128,7 +128,7 @@ impl Trials<'_> {
 
         let mut tally = Tally::default();
         for (index, measurement) in new.measurements.iter().enumerate() {
-            if measurement.metric == "leaf_splits" && measurement.kind == Kind::Exact {
+            if measurement.is(Metric::LeafSplits) && measurement.kind == Kind::Exact {
                 let mut planted = new.clone();
                 planted.measurements[index].value = measurement.value.map(|splits| splits * 1.01);
                 tally.add(!compare::compare(&base, &planted, Design::Separate, &self.rules)?.passed);

@@ -8,7 +8,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::scheme::{Entry, KeyText, Properties, source};
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
+use super::scheme::source;
 
 /// One atomic add for each ID.
 #[derive(Debug, Default)]
@@ -88,22 +89,20 @@ impl BlockHolder<'_> {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "auto-increment",
     title: "Auto-increment",
     text: KeyText::Decimal,
-    assigned_by_database: true,
-    properties: |_| Properties {
-        bits: 64,
-        fits_bigint: true,
-        order: "strict".into(),
-        coordination: "one central counter".into(),
-        reveals: "row count and growth".into(),
-        rises: true,
-    },
+    in_default_run: true,
+    key_bytes: 8,
+    uuid_version: None,
+    order: KeyOrder::Consecutive,
+    coordination: Coordination::CentralCounter,
+    random_bits: 0,
+    colour: Some(0x00_9e_73),
     build: |_| {
         let ids = AtomicCounter::new();
-        Ok(source(move || Ok(ids.generate().into())))
+        Ok(source(move || Ok(ids.generate())))
     },
 };
 

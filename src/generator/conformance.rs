@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{KeySource, OnRollback, PRESENT_UNIX_MS, Scheme, Setup, SystemEntropy, Uuid};
+use super::{KeySource, PRESENT_UNIX_MS, Scheme, Setup, Uuid};
 use crate::clock::{Clock, ManualClock, SystemClock};
 use crate::id::Layout;
 
 fn build(scheme: Scheme, clock: Arc<dyn Clock + Send + Sync>) -> KeySource {
-    let (entropy, layout, on_rollback) = (Arc::new(SystemEntropy), &Layout::default(), OnRollback::default());
-    scheme.build(Setup { clock, entropy, layout, machine: 5, on_rollback, start_on_next_tick: false }).unwrap()
+    scheme.build(Setup { clock, ..Setup::system(&Layout::default(), 5) }).unwrap()
 }
 
 fn manual_clock() -> Arc<ManualClock> {
@@ -18,7 +17,7 @@ fn manual_clock() -> Arc<ManualClock> {
 }
 
 fn take(source: &KeySource, count: usize) -> Vec<u128> {
-    (0..count).map(|_| source().unwrap()).collect()
+    (0..count).map(|_| source().unwrap().position()).collect()
 }
 
 fn rising(keys: &[u128]) -> bool {
@@ -26,7 +25,7 @@ fn rising(keys: &[u128]) -> bool {
 }
 
 fn promises_to_rise(scheme: Scheme) -> bool {
-    scheme.properties(&Layout::default()).rises
+    scheme.facts().properties(&Layout::default()).rises
 }
 
 #[test]
@@ -58,11 +57,11 @@ fn keys_are_unique_and_rise_as_promised_whatever_the_clock_does() {
 fn threads_can_share_a_generator() {
     for &scheme in Scheme::ALL {
         let source = build(scheme, Arc::new(SystemClock));
-        let before = source().unwrap();
+        let before = source().unwrap().position();
         let batches = std::thread::scope(|scope| {
             [(); 4].map(|()| scope.spawn(|| take(&source, 20_000))).map(|thread| thread.join().unwrap())
         });
-        let after = source().unwrap();
+        let after = source().unwrap().position();
         assert_eq!(batches.iter().flatten().collect::<HashSet<_>>().len(), 80_000, "{scheme}");
         if promises_to_rise(scheme) {
             for keys in batches {
@@ -75,25 +74,27 @@ fn threads_can_share_a_generator() {
 #[test]
 fn keys_have_the_stated_width() {
     for &scheme in Scheme::ALL {
-        let (key, properties) = (build(scheme, manual_clock())().unwrap(), scheme.properties(&Layout::default()));
-        assert_eq!(properties.bits as usize, 8 * scheme.width().bytes(), "{scheme}");
+        let (key, properties) =
+            (build(scheme, manual_clock())().unwrap(), scheme.facts().properties(&Layout::default()));
+        assert_eq!(key.width(), scheme.facts().key_bytes, "{scheme}");
+        let (is_wide, key) = (key.width() == 16, key.position());
         assert_eq!(properties.fits_bigint, i64::try_from(key).is_ok(), "{scheme}");
-        assert_eq!(properties.bits == 128, key >> 120 != 0 || !promises_to_rise(scheme), "{scheme}");
+        assert_eq!(is_wide, key >> 64 != 0, "{scheme}");
     }
 }
 
 #[test]
 fn uuids_carry_their_version_variant_and_time() {
     for &scheme in Scheme::ALL {
-        let Some(version) = scheme.name().strip_prefix("uuid-v") else { continue };
+        let Some(version) = scheme.facts().uuid_version else { continue };
         let clock = manual_clock();
         let source = build(scheme, clock.clone());
         let (mut ones, mut zeros) = (0, 0);
         for elapsed_us in (0..2000).map(|step| step * 337) {
-            let id = Uuid::from_u128(source().unwrap());
-            assert_eq!(id.get_version_num().to_string(), version[..1], "{scheme}");
+            let id = Uuid::from_u128(source().unwrap().position());
+            assert_eq!(id.get_version_num(), usize::from(version), "{scheme}");
             assert_eq!(id.get_variant(), uuid::Variant::RFC4122, "{scheme}");
-            if version.starts_with('7') {
+            if version == 7 {
                 assert_eq!(id.as_u128() >> 80, (PRESENT_UNIX_MS + elapsed_us / 1000) as u128, "{scheme}");
             }
             (ones, zeros) = (ones | id.as_u128(), zeros | !id.as_u128());

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::scheme::{Entry, KeyText, Properties, source};
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
+use super::scheme::source;
 use super::{BuildError, Entropy, GenerateError, Scheme};
 use crate::clock::Clock;
+use crate::id::Key;
 
 /// A generator of your own, for [`Suite`](crate::Suite) to time and to run in the fleet.
 ///
@@ -50,22 +52,27 @@ impl fmt::Debug for Writer {
 
 impl Scheme {
     pub(crate) fn custom<G: CustomGenerator>() -> Self {
-        Self::of(
+        Self(
             const {
                 assert!(G::BITS == 64 || G::BITS == 128, "CustomGenerator::BITS must be 64 or 128");
-                &Entry {
+                &SchemeFacts {
                     name: G::NAME,
                     title: G::NAME,
                     text: if G::BITS == 64 { KeyText::Decimal } else { KeyText::Uuid },
-                    assigned_by_database: false,
-                    properties: |_| Properties::unknown(G::BITS),
+                    in_default_run: true,
+                    key_bytes: G::BITS as usize / 8,
+                    uuid_version: None,
+                    order: KeyOrder::Unknown,
+                    coordination: Coordination::Unknown,
+                    random_bits: 0,
+                    colour: None,
                     build: |setup| {
                         let ids = G::new(Writer { number: setup.machine, clock: setup.clock, entropy: setup.entropy })?;
                         Ok(source(move || match ids.generate()? {
                             key if G::BITS == 64 && key >> 64 != 0 => {
                                 Err(GenerateError::Custom("a key is wider than BITS"))
                             }
-                            key => Ok(key),
+                            key => Ok(Key::from_number(key, G::BITS as usize / 8)),
                         }))
                     },
                 }

@@ -7,12 +7,15 @@ mod conformance;
 mod custom;
 mod entropy;
 mod error;
+mod facts;
 mod fork;
 mod keystream;
 mod rising;
 mod scheme;
 mod sequential_128;
 mod snowflake;
+#[cfg(test)]
+mod stand_in;
 mod ulid;
 mod uuid_v4;
 mod uuid_v7;
@@ -26,7 +29,8 @@ pub use custom::{CustomGenerator, Writer};
 pub(crate) use entropy::SeededEntropy;
 pub use entropy::{Entropy, SystemEntropy};
 pub use error::{BuildError, GenerateError};
-pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Properties, Scheme, Setup, check_new_name};
+pub(crate) use facts::{Coordination, KeyOrder, KeyText, Properties, SchemeFacts, WithinTick};
+pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Scheme, Setup, check_new_name};
 pub(crate) use sequential_128::Sequential128;
 #[cfg(feature = "suite")]
 pub(crate) use snowflake::HazardousPolicy;

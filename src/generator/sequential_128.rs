@@ -1,7 +1,8 @@
 //! A counter as wide as a UUID: the control that separates the cost of width from the cost of disorder.
 
 use super::AtomicCounter;
-use super::scheme::{Entry, KeyText, Properties, source};
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
+use super::scheme::source;
 
 /// A real UUID's high half. Without it, an engine that drops leading zeros would store fewer than 16 bytes.
 const PREFIX: u128 = 0x019b_76da_a800_8000_8000 << 48;
@@ -21,12 +22,17 @@ impl Sequential128 {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "sequential-128",
     title: "Sequential 128-bit",
     text: KeyText::Uuid,
-    assigned_by_database: true,
-    properties: |_| Properties::wide("strict", "one central counter", "row count and growth"),
+    in_default_run: false,
+    key_bytes: 16,
+    uuid_version: None,
+    order: KeyOrder::Consecutive,
+    coordination: Coordination::CentralCounter,
+    random_bits: 0,
+    colour: Some(0x00_00_00),
     build: |_| {
         let ids = Sequential128::new();
         Ok(source(move || Ok(ids.generate())))

@@ -1,9 +1,11 @@
 //! ULID, in the monotonic form of its specification.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use super::scheme::{Entry, KeyText, Properties, source};
-use super::uuid_v7::read;
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
+use super::scheme::source;
+use super::uuid_v7::{LAST_YEAR, read};
 use super::{Entropy, GenerateError, SystemEntropy, fork};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Ulid;
@@ -72,12 +74,21 @@ impl<C: Clock, E: Entropy> MonotonicUlid<C, E> {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "ulid",
     title: "ULID",
     text: KeyText::Ulid,
-    assigned_by_database: false,
-    properties: |_| Properties::wide("by time, to 1ms; strict per generator", "none", "time; next IDs within 1ms"),
+    in_default_run: false,
+    key_bytes: 16,
+    uuid_version: None,
+    order: KeyOrder::ByTime {
+        tick: Duration::from_millis(1),
+        last_year: LAST_YEAR,
+        within_tick: WithinTick::Increment,
+    },
+    coordination: Coordination::None,
+    random_bits: RANDOM_BITS,
+    colour: Some(0x56_b4_e9),
     build: |setup| {
         let ids = MonotonicUlid::with(setup.clock, setup.entropy);
         Ok(source(move || ids.next_bits()))

@@ -2,7 +2,8 @@
 
 use uuid::Uuid;
 
-use super::scheme::{Entry, KeyText, Properties, source};
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
+use super::scheme::source;
 use super::{Entropy, GenerateError, SystemEntropy};
 
 /// Random UUIDs (RFC 9562, version 4). They have no order, and reveal nothing.
@@ -65,12 +66,17 @@ fn assemble(random: u128) -> Uuid {
     Uuid::from_bytes((random & !FIXED | VERSION_AND_VARIANT).to_le_bytes())
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v4",
     title: "UUIDv4",
     text: KeyText::Uuid,
-    assigned_by_database: false,
-    properties: |_| Properties::wide("none", "none", "nothing").unordered(),
+    in_default_run: true,
+    key_bytes: 16,
+    uuid_version: Some(4),
+    order: KeyOrder::Random,
+    coordination: Coordination::None,
+    random_bits: 122,
+    colour: Some(0x88_22_55),
     build: |setup| {
         let ids = UuidV4::with(setup.entropy);
         Ok(source(move || Ok(ids.generate()?.as_u128())))

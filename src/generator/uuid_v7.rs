@@ -1,9 +1,12 @@
 //! UUIDv7 with a counter (RFC 9562, section 6.2, method 1), and the bit layout that all UUIDv7 variants share.
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
 use super::rising::RisingWord;
-use super::scheme::{Entry, KeyText, Properties, source};
+use super::scheme::source;
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
 
@@ -105,12 +108,21 @@ fn assemble_run(first: u64, random: &[u64], ids: &mut [Uuid]) {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+/// When 48 bits of milliseconds since 1970 run out.
+pub(super) const LAST_YEAR: u32 = 10_889;
+
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7",
     title: "UUIDv7",
     text: KeyText::Uuid,
-    assigned_by_database: false,
-    properties: |_| Properties::wide("by time, to 1ms; strict per generator", "none", "time; count within 1ms"),
+    in_default_run: true,
+    key_bytes: 16,
+    uuid_version: Some(7),
+    order: KeyOrder::ByTime { tick: Duration::from_millis(1), last_year: LAST_YEAR, within_tick: WithinTick::Counter },
+    coordination: Coordination::None,
+    // The counter starts in the lower half of its range, which costs one of the 74 bits.
+    random_bits: 73,
+    colour: Some(0xe6_9f_00),
     build: |setup| {
         let ids = UuidV7::with(setup.clock, setup.entropy);
         Ok(source(move || Ok(ids.generate()?.as_u128())))

@@ -1,9 +1,12 @@
 //! UUIDv7 with random bits only below the millisecond, as many libraries make it.
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
-use super::scheme::{Entry, KeyText, Properties, source};
-use super::uuid_v7::{ORDER_BITS, assemble, read};
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
+use super::scheme::source;
+use super::uuid_v7::{LAST_YEAR, ORDER_BITS, assemble, read};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, SystemClock};
 
@@ -29,12 +32,17 @@ impl<C: Clock, E: Entropy> UuidV7Random<C, E> {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7-random",
     title: "UUIDv7, random only",
     text: KeyText::Uuid,
-    assigned_by_database: false,
-    properties: |_| Properties::wide("by time, to 1ms; random within it", "none", "time").unordered(),
+    in_default_run: false,
+    key_bytes: 16,
+    uuid_version: Some(7),
+    order: KeyOrder::ByTime { tick: Duration::from_millis(1), last_year: LAST_YEAR, within_tick: WithinTick::Random },
+    coordination: Coordination::None,
+    random_bits: 74,
+    colour: Some(0xd5_5e_00),
     build: |setup| {
         let ids = UuidV7Random { clock: setup.clock, entropy: setup.entropy };
         Ok(source(move || Ok(ids.generate()?.as_u128())))

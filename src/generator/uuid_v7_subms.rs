@@ -1,10 +1,13 @@
 //! UUIDv7 with a fraction of the millisecond (RFC 9562, section 6.2, method 3).
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
 use super::rising::RisingWord;
-use super::scheme::{Entry, KeyText, Properties, source};
-use super::uuid_v7::{ORDER_BITS, assemble, read};
+use super::scheme::source;
+use super::uuid_v7::{LAST_YEAR, ORDER_BITS, assemble, read};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
 
@@ -48,12 +51,21 @@ impl<C: Clock, E: Entropy> UuidV7SubMs<C, E> {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7-subms",
     title: "UUIDv7, sub-millisecond",
     text: KeyText::Uuid,
-    assigned_by_database: false,
-    properties: |_| Properties::wide("by time, to 244ns; strict per generator", "none", "time, to 244ns"),
+    in_default_run: false,
+    key_bytes: 16,
+    uuid_version: Some(7),
+    order: KeyOrder::ByTime {
+        tick: Duration::from_nanos(244),
+        last_year: LAST_YEAR,
+        within_tick: WithinTick::NextTick,
+    },
+    coordination: Coordination::None,
+    random_bits: 66,
+    colour: Some(0xcc_79_a7),
     build: |setup| {
         let ids = UuidV7SubMs::with(setup.clock, setup.entropy);
         Ok(source(move || Ok(ids.generate()?.as_u128())))

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use super::{KeyWidth, Ulid, base32, integer};
+use super::{Key, Ulid, base32, integer};
 
 /// An ID, by the form in which it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,12 +85,12 @@ impl AnyId {
 
     /// The ID as a store's key. An ObjectId's 96 bits and a KSUID's 160 are neither width.
     #[inline]
-    pub(crate) fn key(self) -> Option<(u128, KeyWidth)> {
+    pub(crate) fn key(self) -> Option<Key> {
         match self {
-            Self::Unsigned(bits) | Self::Tsid(bits) => Some((bits.into(), KeyWidth::Bits64)),
-            Self::Negative(value) => Some((value.cast_unsigned().into(), KeyWidth::Bits64)),
-            Self::Uuid(bits) => Some((bits, KeyWidth::Bits128)),
-            Self::Ulid(ulid) => Some((ulid.into(), KeyWidth::Bits128)),
+            Self::Unsigned(bits) | Self::Tsid(bits) => Some(bits.into()),
+            Self::Negative(value) => Some(value.cast_unsigned().into()),
+            Self::Uuid(bits) => Some(bits.into()),
+            Self::Ulid(ulid) => Some(u128::from(ulid).into()),
             Self::ObjectId(_) | Self::Ksuid(_) => None,
         }
     }

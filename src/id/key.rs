@@ -1,17 +1,133 @@
-//! Keys as the stores see them: every key travels as a `u128`, beside the width of its stream.
+//! A primary key's value, as generators, files, engines and the model pass it to each other.
 
-/// How many bits of a `u128` key are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum KeyWidth {
-    Bits64,
-    Bits128,
+use std::cmp::Ordering;
+use std::fmt;
+
+/// Bytes of any width that sort as the key does. Integers are big-endian and unsigned.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key(Bytes);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Bytes {
+    /// The key is the last `width` bytes, and those before it are zero. It needs no allocation.
+    Short {
+        bytes: Aligned,
+        width: u8,
+    },
+    Long(Box<[u8]>),
 }
 
-impl KeyWidth {
-    pub(crate) const fn bytes(self) -> usize {
-        match self {
-            Self::Bits64 => 8,
-            Self::Bits128 => 16,
+/// Unaligned, every copy of a key would stall the processor.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[repr(align(8))]
+struct Aligned([u8; 16]);
+
+impl Key {
+    /// The width of a `BIGINT`, in bytes.
+    pub(crate) const INTEGER_BYTES: usize = 8;
+    pub(crate) const UUID_BYTES: usize = 16;
+
+    /// `number` must fit in `width` bytes, which are at most 16.
+    #[inline]
+    pub(crate) fn from_number(number: u128, width: usize) -> Self {
+        Self(Bytes::Short { bytes: Aligned(number.to_be_bytes()), width: width as u8 })
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        if bytes.len() > 16 {
+            return Self(Bytes::Long(bytes.into()));
         }
+        Self::from_number(big_endian(bytes), bytes.len())
+    }
+
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Bytes::Short { bytes, width } => &bytes.0[16 - usize::from(*width)..],
+            Bytes::Long(bytes) => bytes,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn width(&self) -> usize {
+        self.as_bytes().len()
+    }
+
+    /// A number that sorts as the key does: the key itself, or the first 16 bytes of a longer one.
+    #[inline]
+    pub(crate) fn position(&self) -> u128 {
+        match &self.0 {
+            Bytes::Short { bytes, .. } => u128::from_be_bytes(bytes.0),
+            Bytes::Long(bytes) => big_endian(&bytes[..16]),
+        }
+    }
+
+    /// `None` unless the key is 64 bits wide.
+    #[inline]
+    pub(crate) fn as_integer(&self) -> Option<u64> {
+        (self.width() == Self::INTEGER_BYTES).then(|| self.position() as u64)
+    }
+}
+
+fn big_endian(bytes: &[u8]) -> u128 {
+    bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte))
+}
+
+impl From<u64> for Key {
+    #[inline]
+    fn from(number: u64) -> Self {
+        Self::from_number(number.into(), Self::INTEGER_BYTES)
+    }
+}
+
+impl From<u128> for Key {
+    #[inline]
+    fn from(number: u128) -> Self {
+        Self::from_number(number, Self::UUID_BYTES)
+    }
+}
+
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_bytes().cmp(other.as_bytes())
+    }
+}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// For messages: a decimal number, a UUID, or else the bytes as text.
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.width() {
+            Self::INTEGER_BYTES => self.position().fmt(f),
+            Self::UUID_BYTES => uuid::Uuid::from_u128(self.position()).fmt(f),
+            _ => self.as_bytes().escape_ascii().fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_of_any_width_keep_their_bytes_and_their_order() {
+        for width in [2, 8, 12, 16, 20, 36] {
+            let [low, high] = [[1, 255], [2, 0]].map(|start| [&start[..], &vec![7; width - 2]].concat());
+            let keys = [&low, &high].map(|bytes| Key::from_bytes(bytes));
+            assert_eq!(keys[0].as_bytes(), low);
+            assert!(keys[0] < keys[1] && keys[0].position() < keys[1].position(), "{width}");
+        }
+        assert_eq!(Key::from(258_u64), Key::from_bytes(&[0, 0, 0, 0, 0, 0, 1, 2]));
     }
 }

@@ -25,7 +25,7 @@ mod ulid;
 
 pub(crate) use any::{AnyId, NotAnId, undress};
 pub(crate) use field::Role;
-pub(crate) use key::KeyWidth;
+pub(crate) use key::Key;
 pub use layout::{Layout, Parts};
 pub use layout_error::LayoutError;
 pub(crate) use reading::{Detail, Reading};

@@ -1,16 +1,16 @@
 //! A tree with its rules, behind one interface for every engine.
 
-use super::pool::Pool;
-use super::tree::{Cost, Entry, Row, Rules, Tree};
+use super::pool::BufferPool;
+use super::tree::{Entry, EntryCost, RowId, Rules, Tree};
 
 /// A row's overflow pages beyond these are counted, but take no room in the cache.
 const CACHED_OVERFLOW_PAGES: u64 = 4;
-/// Leaves that [`Index::thinned`] keeps together where siblings affect each other.
+/// Leaves that [`AnyTree::thinned`] keeps together where siblings affect each other.
 const SIBLING_RUN: usize = 16;
 
 /// The size of one tree.
 #[derive(Clone, Debug)]
-pub(super) struct Shape {
+pub(crate) struct TreeSize {
     /// Pages on each level, from the leaves up.
     pub levels: Vec<f64>,
     pub room_used: f64,
@@ -19,24 +19,24 @@ pub(super) struct Shape {
     pub overflow_pages: f64,
 }
 
-impl Shape {
-    pub(super) fn leaves(&self) -> f64 {
+impl TreeSize {
+    pub(crate) fn leaves(&self) -> f64 {
         self.levels[0]
     }
 
-    pub(super) fn pages(&self) -> f64 {
+    pub(crate) fn pages(&self) -> f64 {
         self.levels.iter().sum::<f64>() + self.leaves() * (self.pages_per_leaf - 1.0) + self.overflow_pages
     }
 }
 
-pub(super) trait Index {
+pub(crate) trait AnyTree {
     /// `position` is the row's place in this tree's order.
-    fn insert(&mut self, position: u128, row: Row, pool: &mut Pool);
+    fn insert(&mut self, position: u128, row: RowId, pool: &mut BufferPool);
     /// Makes the inserts at these positions, which come next, quicker.
-    fn expect(&mut self, positions: &[u128], pool: &Pool);
+    fn expect(&mut self, positions: &[u128], pool: &BufferPool);
     fn rows(&self) -> u64;
-    fn shape(&self) -> Shape;
-    fn cost(&self, row: Row) -> Cost;
+    fn shape(&self) -> TreeSize;
+    fn cost(&self, row: RowId) -> EntryCost;
     fn fanout(&self) -> usize;
     /// A position that was inserted twice, if any was.
     fn repeated(&self) -> Option<u128>;
@@ -46,22 +46,23 @@ pub(super) trait Index {
     /// A tree of about half the leaves, as they stand, with their ranges of positions moved together.
     ///
     /// This tree's positions lie in `0..span`; the new span comes back with the new tree.
-    fn thinned(&self, span: u128, salt: u64, pool: &mut Pool) -> (Box<dyn Index>, u128);
+    fn thinned(&self, span: u128, salt: u64, pool: &mut BufferPool) -> (Box<dyn AnyTree>, u128);
 }
 
-pub(super) fn index<R: Rules>(rules: R, pool: &mut Pool) -> Box<dyn Index> {
-    Box::new(Ruled { tree: Tree::new(pool), rules, rows: 0, overflow_pages: 0 })
+/// An empty tree that follows `rules`.
+pub(crate) fn empty_tree<R: Rules>(rules: R, pool: &mut BufferPool) -> Box<dyn AnyTree> {
+    Box::new(ModelledTree { tree: Tree::new(pool), rules, rows: 0, overflow_pages: 0 })
 }
 
-struct Ruled<R: Rules> {
+struct ModelledTree<R: Rules> {
     rules: R,
     tree: Tree<R>,
     rows: u64,
     overflow_pages: u64,
 }
 
-impl<R: Rules> Index for Ruled<R> {
-    fn insert(&mut self, position: u128, row: Row, pool: &mut Pool) {
+impl<R: Rules> AnyTree for ModelledTree<R> {
+    fn insert(&mut self, position: u128, row: RowId, pool: &mut BufferPool) {
         self.tree.seek(position, pool);
         self.rules.insert(&mut self.tree, self.rules.entry(position, row), pool);
         self.rows += 1;
@@ -77,7 +78,7 @@ impl<R: Rules> Index for Ruled<R> {
         }
     }
 
-    fn expect(&mut self, positions: &[u128], pool: &Pool) {
+    fn expect(&mut self, positions: &[u128], pool: &BufferPool) {
         self.tree.expect(positions, pool);
     }
 
@@ -85,10 +86,10 @@ impl<R: Rules> Index for Ruled<R> {
         self.rows
     }
 
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> TreeSize {
         let mut room_used = 0.0;
         self.tree.each_leaf(|leaf, _| room_used += self.rules.room_used(leaf));
-        Shape {
+        TreeSize {
             levels: self.tree.levels(),
             room_used,
             leaf_room: self.rules.leaf_room(),
@@ -97,7 +98,7 @@ impl<R: Rules> Index for Ruled<R> {
         }
     }
 
-    fn cost(&self, row: Row) -> Cost {
+    fn cost(&self, row: RowId) -> EntryCost {
         self.rules.cost(row)
     }
 
@@ -131,7 +132,7 @@ impl<R: Rules> Index for Ruled<R> {
         leaves
     }
 
-    fn thinned(&self, span: u128, salt: u64, pool: &mut Pool) -> (Box<dyn Index>, u128) {
+    fn thinned(&self, span: u128, salt: u64, pool: &mut BufferPool) -> (Box<dyn AnyTree>, u128) {
         let run = if R::REBALANCES { SIBLING_RUN } else { 1 };
         let mut tree = Tree::<R>::new(pool);
         // Each node of the level being built, with the separator after it.
@@ -145,7 +146,7 @@ impl<R: Rules> Index for Ruled<R> {
                 let shift = |key: u128| key.wrapping_sub(start).wrapping_add(new_start);
                 let entries = leaf.entries.iter().map(|entry| entry.with_key(shift(entry.key()))).collect();
                 let copy = tree.add_node(entries, Vec::new(), pool);
-                tree.node(copy).note = R::shift_note(leaf.note, shift);
+                tree.node(copy).state = R::shift_state(leaf.state, shift);
                 level.push((copy, after.map(|separator| separator.with_key(shift(end)))));
                 rows += leaf.entries.len() as u64;
                 new_start = shift(end);
@@ -188,7 +189,7 @@ fn first_repeat(keys: &[u128], slots: &mut Vec<u16>) -> Option<u128> {
 }
 
 /// A one-to-one mapping whose outputs look random, even for consecutive inputs: `SplitMix64`.
-pub(super) fn scatter(number: u64) -> u64 {
+pub(crate) fn scatter(number: u64) -> u64 {
     let mut bits = number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

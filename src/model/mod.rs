@@ -1,24 +1,25 @@
-//! Predicts an engine's pages without the engine. It takes keys, and knows no scheme.
+//! Predicts an engine's pages without the engine. It takes a [`Trial`](crate::trial::Trial), as a real engine does.
 //!
-//! A [`Simulation`] puts each key through B+trees that follow the engine's own rules, over a model of its cache.
-//! [`project`] carries a simulated start on to any size. Both give a [`Prediction`].
+//! A [`Simulation`] puts each key through B+trees that follow an engine's own [`Rules`](tree::Rules), over a model of
+//! its cache. [`predict`] simulates the start of a fleet's stream, and carries that on to any size. Both give a
+//! [`Prediction`]. The rules themselves are in each engine's folder, as its [`EngineModel`].
 
-mod engines;
-mod index;
-mod outlook;
-mod pool;
+mod engine_model;
+pub(crate) mod index;
+pub(crate) mod pool;
 mod prediction;
+mod prefetch;
 mod project;
-mod scout;
+mod sampling;
 mod simulation;
+mod snapshot;
 mod table;
-#[cfg(test)]
-mod tests;
 mod traffic;
-mod tree;
+pub(crate) mod tree;
 
-pub(crate) use engines::Engine;
-pub(crate) use prediction::{Estimate, Prediction, Quantity};
-pub(crate) use project::{Cycle, Run, project};
+pub(crate) use engine_model::{EngineModel, ModelWeakness};
+pub(crate) use prediction::{Prediction, follows_cache};
+pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};
-pub(crate) use table::Table;
+pub(crate) use snapshot::InsertWork;
+pub(crate) use table::{COLUMN_BYTES, ModelledTable};

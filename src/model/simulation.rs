@@ -2,51 +2,54 @@
 
 use std::{array, mem};
 
-use super::engines::Order;
-use super::index::{Index, scatter};
-use super::outlook::{Outlook, Part, Work};
-use super::pool::Pool;
-use super::scout::LANES;
+use anyhow::{bail, ensure};
+
+use super::index::{AnyTree, scatter};
+use super::pool::BufferPool;
+use super::prefetch::LANES;
+use super::snapshot::{InsertWork, TableSnapshot, TreeSnapshot};
 use super::traffic::{TOUCH_ROWS, Traffic};
-use super::tree::Row;
-use super::{Prediction, Table};
+use super::tree::RowId;
+use super::{EngineModel, ModelledTable, Prediction};
+use crate::id::Key;
 use crate::support::interrupt;
+use crate::trial::{Operation, TreeKind, Trial};
 
 /// The cache is outgrown once a stretch of inserts has this many misses for each row.
 pub(super) const OUTGROWN_READS_PER_ROW: f64 = 0.01;
 /// The rates at the end are those of this last share of the rows.
 const END_SHARE: f64 = 0.05;
-const KEPT_MOMENTS: usize = 256;
+const HISTORY_LENGTH: usize = 256;
 /// Beyond this, wide rows' heap pages take no further room in the cache. It bounds the work for each row.
-const MAX_PASSING_PAGES: f64 = 1.0;
+const MAX_TRANSIENT_PAGES: f64 = 1.0;
 /// The rows that `COPY` buffers.
 const BURST_ROWS: u64 = 1000;
 
 /// One of a table's trees.
-pub(super) struct Member {
-    pub order: Order,
-    pub index: Box<dyn Index>,
+pub(crate) struct SimulatedTree {
+    pub kind: TreeKind,
+    pub index: Box<dyn AnyTree>,
     pub traffic: Box<Traffic>,
 }
 
-impl Member {
-    fn position(&self, row: Row) -> u128 {
-        match self.order {
-            Order::Key => row.key,
-            Order::Arrival => u128::from(row.number),
-            Order::Column(column) => u128::from(scatter(column << 48 | row.number)) << 64,
+impl SimulatedTree {
+    fn position(&self, row: RowId) -> u128 {
+        match self.kind {
+            TreeKind::Primary => row.key,
+            TreeKind::Heap => u128::from(row.number),
+            TreeKind::Secondary(column) => u128::from(scatter((column as u64) << 48 | row.number)) << 64,
         }
     }
 }
 
 /// A table that is being filled.
 pub(crate) struct Simulation {
-    table: Table,
-    pub(super) members: Vec<Member>,
-    pub(super) pool: Pool,
+    table: ModelledTable,
+    pub trees: Vec<SimulatedTree>,
+    pub(super) pool: BufferPool,
     rows: u64,
-    passing_pages: f64,
-    passing_owed: f64,
+    transient_pages: f64,
+    transient_pages_due: f64,
     ring_pages: usize,
     next_burst: u64,
     next_commit: u64,
@@ -55,47 +58,68 @@ pub(crate) struct Simulation {
     copies_at_flushes: [f64; 2],
     reads_at_stretch: f64,
     outgrown_at: Option<u64>,
-    /// Rows and traffic, every `moment_rows`.
-    moments: Vec<(u64, Traffic)>,
-    moment_rows: u64,
+    /// The row count and the traffic so far, noted every `history_rows`.
+    history: Vec<(u64, Traffic)>,
+    history_rows: u64,
 }
 
-/// Predicts the table that `keys` make, in their order.
-pub(crate) fn simulate<E>(table: &Table, keys: impl IntoIterator<Item = Result<u128, E>>) -> anyhow::Result<Prediction>
-where
-    anyhow::Error: From<E>,
-{
-    let mut simulation = Simulation::new(table);
-    simulation.extend(keys)?;
-    anyhow::ensure!(simulation.rows() > 0, "there are no keys to model");
+/// Predicts the table that `operations` make, by simulating every one.
+pub(crate) fn simulate(
+    model: &'static EngineModel,
+    trial: &Trial,
+    operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
+) -> anyhow::Result<Prediction> {
+    let mut simulation = Simulation::new(model, trial)?;
+    simulation.run(operations)?;
+    ensure!(simulation.rows() > 0, "there are no keys to model");
     Ok(simulation.prediction())
 }
 
+/// The position of each inserted key, which is all that the model needs of a row.
+pub(super) fn positions(
+    operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
+) -> impl Iterator<Item = anyhow::Result<u128>> {
+    operations.into_iter().map(|operation| match operation? {
+        Operation::Insert(row) => Ok(row.key.position()),
+        Operation::Get(_) | Operation::Scan(_) => bail!("the model follows inserts alone; run reads on a real engine"),
+    })
+}
+
 impl Simulation {
-    pub(crate) fn new(table: &Table) -> Self {
-        let spec = table.engine.spec();
-        let mut pool = spec.eviction.map_or(Pool::boundless(), |eviction| Pool::new(eviction, table.cache_pages()));
-        if spec.copies_path {
+    pub(crate) fn new(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<Self> {
+        Ok(Self::of_table(&ModelledTable::new(model, trial)?))
+    }
+
+    /// How many of the trial's rows fit in memory. Each takes some 20 to 60 bytes in every tree.
+    pub(crate) fn most_rows(trial: &Trial) -> u64 {
+        500_000_000 / (1 + trial.schema.index_count())
+    }
+
+    pub(super) fn of_table(table: &ModelledTable) -> Self {
+        let model = table.model;
+        let mut pool =
+            model.eviction.map_or(BufferPool::boundless(), |eviction| BufferPool::new(eviction, table.cache_pages()));
+        if model.copies_path {
             pool.copy_on_write();
         }
-        let orders = (spec.orders)(table).iter().copied().chain((0..table.indexes).map(Order::Column));
-        let member = |order| Member { order, index: (spec.tree)(table, order, &mut pool), traffic: Box::default() };
+        let kinds = (model.trees)(table).iter().copied().chain((0..table.indexes() as usize).map(TreeKind::Secondary));
+        let tree = |kind| SimulatedTree { kind, index: (model.tree)(table, kind, &mut pool), traffic: Box::default() };
         Self {
-            table: *table,
-            members: orders.map(member).collect(),
+            table: table.clone(),
+            trees: kinds.map(tree).collect(),
             pool,
             rows: 0,
-            passing_pages: (spec.passing_pages)(table).min(MAX_PASSING_PAGES),
-            passing_owed: 0.0,
-            ring_pages: (spec.ring_pages)(table) as usize,
+            transient_pages: (model.transient_pages)(table).min(MAX_TRANSIENT_PAGES),
+            transient_pages_due: 0.0,
+            ring_pages: (model.ring_pages)(table) as usize,
             next_burst: 0,
-            next_commit: table.batch_rows.max(1),
+            next_commit: table.settings().batch_rows.max(1),
             next_flush: table.flush_rows(),
             copies_at_flushes: [0.0; 2],
             reads_at_stretch: 0.0,
             outgrown_at: None,
-            moments: vec![(0, Traffic::default())],
-            moment_rows: TOUCH_ROWS,
+            history: vec![(0, Traffic::default())],
+            history_rows: TOUCH_ROWS,
         }
     }
 
@@ -103,11 +127,15 @@ impl Simulation {
         self.rows
     }
 
-    /// Inserts `keys`, and stops at an error or an interrupt.
-    pub(crate) fn extend<E>(&mut self, keys: impl IntoIterator<Item = Result<u128, E>>) -> anyhow::Result<()>
-    where
-        anyhow::Error: From<E>,
-    {
+    /// Stops at an error or an interrupt.
+    pub(crate) fn run(
+        &mut self,
+        operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
+    ) -> anyhow::Result<()> {
+        self.extend(positions(operations))
+    }
+
+    pub(super) fn extend(&mut self, keys: impl Iterator<Item = anyhow::Result<u128>>) -> anyhow::Result<()> {
         let mut waiting = Vec::with_capacity(LANES);
         for key in keys {
             waiting.push(key?);
@@ -124,10 +152,10 @@ impl Simulation {
     }
 
     fn insert_together(&mut self, keys: &[u128; LANES]) {
-        for member in &mut self.members {
-            let row = |lane: usize| Row { key: keys[lane], number: self.rows + 1 + lane as u64 };
-            let positions: [u128; LANES] = array::from_fn(|lane| member.position(row(lane)));
-            member.index.expect(&positions, &self.pool);
+        for tree in &mut self.trees {
+            let row = |lane: usize| RowId { key: keys[lane], number: self.rows + 1 + lane as u64 };
+            let positions: [u128; LANES] = array::from_fn(|lane| tree.position(row(lane)));
+            tree.index.expect(&positions, &self.pool);
         }
         for &key in keys {
             self.insert(key);
@@ -137,17 +165,17 @@ impl Simulation {
     /// A key that is already there is taken as another row: see [`Self::repeated_key`].
     pub(crate) fn insert(&mut self, key: u128) {
         if self.rows == self.next_burst {
-            self.pass_pages();
+            self.add_transient_pages();
         }
         self.rows += 1;
-        let row = Row { key, number: self.rows };
-        self.in_each_tree(|member, pool| member.index.insert(member.position(row), row, pool));
+        let row = RowId { key, number: self.rows };
+        self.in_each_tree(|tree, pool| tree.index.insert(tree.position(row), row, pool));
         if self.rows == self.next_flush {
             self.in_each_tree(|_, pool| pool.finish_copies());
         }
         self.pool.next_row();
         if self.rows == self.next_commit {
-            self.next_commit += self.table.batch_rows.max(1);
+            self.next_commit += self.table.settings().batch_rows.max(1);
             self.pool.end_statement();
         }
         if self.rows == self.next_flush {
@@ -162,22 +190,22 @@ impl Simulation {
 
     /// Counts what `work` does in the cache as each tree's own traffic.
     #[inline]
-    fn in_each_tree(&mut self, work: impl Fn(&mut Member, &mut Pool)) {
-        for (tree, member) in self.members.iter_mut().enumerate() {
-            self.pool.tree = tree;
-            mem::swap(&mut self.pool.traffic, &mut member.traffic);
-            work(member, &mut self.pool);
-            mem::swap(&mut self.pool.traffic, &mut member.traffic);
+    fn in_each_tree(&mut self, work: impl Fn(&mut SimulatedTree, &mut BufferPool)) {
+        for (number, tree) in self.trees.iter_mut().enumerate() {
+            self.pool.tree = number;
+            mem::swap(&mut self.pool.traffic, &mut tree.traffic);
+            work(tree, &mut self.pool);
+            mem::swap(&mut self.pool.traffic, &mut tree.traffic);
         }
     }
 
     /// Heap pages go ahead of their index entries, a buffer of rows at a time.
-    fn pass_pages(&mut self) {
+    fn add_transient_pages(&mut self) {
         let rows = BURST_ROWS.min(self.next_commit - self.rows);
         self.next_burst += rows;
-        self.passing_owed += self.passing_pages * rows as f64;
-        while self.passing_owed >= 1.0 {
-            self.passing_owed -= 1.0;
+        self.transient_pages_due += self.transient_pages * rows as f64;
+        while self.transient_pages_due >= 1.0 {
+            self.transient_pages_due -= 1.0;
             self.pool.pass(self.ring_pages);
         }
     }
@@ -189,40 +217,41 @@ impl Simulation {
             self.outgrown_at.get_or_insert(self.rows);
         }
         self.reads_at_stretch = traffic.reads;
-        if self.rows.is_multiple_of(self.moment_rows) {
-            self.moments.push((self.rows, traffic));
+        if self.rows.is_multiple_of(self.history_rows) {
+            self.history.push((self.rows, traffic));
         }
-        if self.moments.len() > KEPT_MOMENTS {
-            self.moment_rows *= 2;
-            self.moments.retain(|(rows, _)| rows.is_multiple_of(self.moment_rows));
+        if self.history.len() > HISTORY_LENGTH {
+            self.history_rows *= 2;
+            self.history.retain(|(rows, _)| rows.is_multiple_of(self.history_rows));
         }
     }
 
     fn traffic(&self) -> Traffic {
-        self.members.iter().map(|member| *member.traffic).sum()
+        self.trees.iter().map(|tree| *tree.traffic).sum()
     }
 
     /// A key that came twice, which a real engine would have refused.
-    pub(crate) fn repeated_key(&self) -> Option<u128> {
-        self.members.iter().find(|member| member.order == Order::Key)?.index.repeated()
+    pub(crate) fn repeated_key(&self) -> Option<Key> {
+        let primary = self.trees.iter().find(|tree| tree.kind == TreeKind::Primary)?;
+        Some(Key::from_number(primary.index.repeated()?, self.table.trial.design.key_bytes))
     }
 
     /// The table as it stands. It must have a row.
     pub(crate) fn prediction(&self) -> Prediction {
-        Prediction::new(&self.table, self.rows, &[self.outlook()])
+        Prediction::new(&self.table, self.rows, &[self.snapshot()])
     }
 
-    pub(super) fn outlook(&self) -> Outlook {
+    pub(super) fn snapshot(&self) -> TableSnapshot {
         let part =
-            |member: &Member| Part { order: member.order, shape: member.index.shape(), traffic: *member.traffic };
-        let parts: Vec<_> = self.members.iter().map(part).collect();
+            |tree: &SimulatedTree| TreeSnapshot { kind: tree.kind, shape: tree.index.shape(), traffic: *tree.traffic };
+        let trees: Vec<_> = self.trees.iter().map(part).collect();
         let rows = self.rows as f64;
 
         // Long enough to hold a commit, whose start costs more than its end.
-        let span = (rows * END_SHARE).max(self.table.batch_rows as f64).max(1.0);
+        let span = (rows * END_SHARE).max(self.table.settings().batch_rows as f64).max(1.0);
         let rate_over = |span: f64| {
-            let moment = self.moments.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
-            let (from, before) = moment.copied().unwrap_or_default();
+            let earlier = self.history.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
+            let (from, before) = earlier.copied().unwrap_or_default();
             (self.traffic() - before) * (1.0 / (self.rows - from) as f64)
         };
         let mut end = rate_over(span);
@@ -231,13 +260,13 @@ impl Simulation {
         if span < flush_rows as f64 && flush_rows < self.rows {
             end.writes = rate_over(flush_rows as f64).writes.max(end.reads);
         }
-        if self.table.engine.has_checkpoints() {
+        if self.table.model.logs_images {
             end.copies = (self.copies_at_flushes[0] - self.copies_at_flushes[1]) / flush_rows as f64;
         }
-        let end = Work::per_row(&self.table, &parts, rows, end);
-        Outlook {
+        let end = InsertWork::per_row(&self.table, &trees, rows, end);
+        TableSnapshot {
             rows,
-            parts,
+            trees,
             end,
             unwritten: self.pool.dirty_pages() as f64,
             outgrown_at: self.outgrown_at.map(|rows| rows as f64),

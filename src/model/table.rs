@@ -1,56 +1,65 @@
-//! The table to model, and how it is written.
+//! A trial's table as the model sees it: a key, a payload, and secondary indexes on random columns.
 
-use super::Engine;
-use crate::id::KeyWidth;
+use anyhow::ensure;
 
-/// The widest payload at which the model is held to the real engines.
-pub(super) const VALIDATED_PAYLOAD_BYTES: u64 = 1024;
+use super::EngineModel;
+use crate::id::Key;
+use crate::trial::{ColumnType, EngineSettings, Trial, Values};
+
 /// The width of the column under each secondary index.
-pub(super) const COLUMN_BYTES: u64 = 8;
+pub(crate) const COLUMN_BYTES: u64 = 8;
 
-/// A table as `load` creates it, with any secondary indexes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Table {
-    pub engine: Engine,
-    pub width: KeyWidth,
-    pub payload_bytes: u64,
-    /// Each is on one 8-byte column of the payload, whose values are uniformly random.
-    pub indexes: u64,
-    pub cache_bytes: u64,
-    /// Rows in a commit.
-    pub batch_rows: u64,
-    /// Rows between PostgreSQL's checkpoints. Zero for none.
-    pub checkpoint_rows: u64,
+#[derive(Clone)]
+pub(crate) struct ModelledTable {
+    pub model: &'static EngineModel,
+    pub trial: Trial,
 }
 
-impl Table {
-    pub(crate) const DEFAULT_BATCH_ROWS: u64 = 10_000;
-    pub(crate) const DEFAULT_CHECKPOINT_ROWS: u64 = 100_000;
-
-    /// Keys only, with the engine's default cache.
-    pub(crate) fn new(engine: Engine, width: KeyWidth) -> Self {
-        Self {
-            engine,
-            width,
-            payload_bytes: 0,
-            indexes: 0,
-            cache_bytes: engine.default_cache_bytes(),
-            batch_rows: Self::DEFAULT_BATCH_ROWS,
-            checkpoint_rows: Self::DEFAULT_CHECKPOINT_ROWS,
+impl ModelledTable {
+    /// Refuses a trial that has more in it than the model follows.
+    pub(super) fn new(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<Self> {
+        let Trial { schema, design, .. } = trial;
+        ensure!(
+            design.encoding.is_none() && [Key::INTEGER_BYTES, Key::UUID_BYTES].contains(&design.key_bytes),
+            "the model has keys of 64 or 128 bits in the engine's natural type; load any other on a real engine"
+        );
+        for columns in &schema.indexes {
+            let column = schema.column(&columns[0]).filter(|_| columns.len() == 1);
+            ensure!(
+                column
+                    .is_some_and(|column| (column.column_type, column.values) == (ColumnType::BigInt, Values::Random)),
+                "the model has indexes on one random 8-byte column; load the index on ({}) on a real engine",
+                columns.join(", ")
+            );
         }
+        Ok(Self { model, trial: trial.clone() })
     }
 
-    pub(super) fn key_bytes(&self) -> u64 {
-        self.width.bytes() as u64
+    pub(crate) fn settings(&self) -> &EngineSettings {
+        &self.trial.settings
     }
 
-    pub(super) fn cache_pages(&self) -> u64 {
+    pub(crate) fn key_bytes(&self) -> u64 {
+        self.trial.design.key_bytes as u64
+    }
+
+    /// Every column beside the key counts as payload.
+    pub(crate) fn payload_bytes(&self) -> u64 {
+        self.trial.schema.row_bytes()
+    }
+
+    /// How many secondary indexes there are.
+    pub(crate) fn indexes(&self) -> u64 {
+        self.trial.schema.index_count()
+    }
+
+    pub(crate) fn cache_pages(&self) -> u64 {
         // An insert holds a path and some siblings at once, so no engine works with fewer.
-        (self.engine.spec().cached_pages)(self.cache_bytes / self.engine.spec().page_bytes).max(16)
+        (self.model.cached_pages)(self.settings().cache_bytes / self.model.page_bytes).max(16)
     }
 
     /// Rows between the moments at which every changed page is written out.
     pub(super) fn flush_rows(&self) -> u64 {
-        (self.engine.spec().flush_rows)(self).max(1)
+        (self.model.flush_rows)(self).max(1)
     }
 }

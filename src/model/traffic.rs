@@ -4,20 +4,20 @@ use std::iter::Sum;
 use std::ops::{Add, Mul, Sub};
 
 /// The stretch of inserts over which distinct pages are counted.
-pub(super) const TOUCH_ROWS: u64 = 1000;
+pub(crate) const TOUCH_ROWS: u64 = 1000;
 
 /// Totals, or rates per row.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Traffic {
+pub(crate) struct Traffic {
     /// Pages used, each counted once in a stretch of [`TOUCH_ROWS`].
     pub touched: f64,
-    /// Cache misses. A new page is not one.
+    /// CacheProjection misses. A new page is not one.
     pub reads: f64,
     /// Times that a page became dirty, each of which ends in one write.
     pub writes: f64,
     /// First changes since the last flush to pages older than it. A journal or a log takes a copy of each.
     pub copies: f64,
-    /// First changes since [`Pool::mark`](super::pool::Pool::mark) to pages older than it.
+    /// First changes since [`BufferPool::mark`](super::pool::BufferPool::mark) to pages older than it.
     pub carried: f64,
     /// Leaves changed: one for each row, and neighbours.
     pub leaf_changes: f64,

@@ -5,14 +5,14 @@
 
 use std::ops::Range;
 
-use super::pool::{PageId, Pool};
-use super::scout::{Route, Scout};
+use super::pool::{BufferPool, PageId};
+use super::prefetch::{LeafPrefetcher, Route};
 
-pub(super) type NodeId = u32;
+pub(crate) type NodeId = u32;
 
 /// A row of the table.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+pub(crate) struct RowId {
     pub key: u128,
     /// In order of arrival, from 1.
     pub number: u64,
@@ -20,7 +20,7 @@ pub(super) struct Row {
 
 /// What one row takes in one tree.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cost {
+pub(crate) struct EntryCost {
     /// In the units of [`Rules::leaf_room`].
     pub room: f64,
     /// How many such rows a full leaf accounts for.
@@ -28,7 +28,7 @@ pub(super) struct Cost {
     pub overflow_pages: u64,
 }
 
-pub(super) trait Entry: Copy {
+pub(crate) trait Entry: Copy {
     /// Its place in the tree's order.
     fn key(self) -> u128;
     fn with_key(self, key: u128) -> Self;
@@ -45,16 +45,16 @@ impl Entry for u128 {
 }
 
 /// How one kind of tree in one engine fills and splits.
-pub(super) trait Rules: Clone + 'static {
+pub(crate) trait Rules: Clone + 'static {
     type Entry: Entry;
     /// What the engine remembers about a page.
-    type Note: Copy + Default;
+    type PageState: Copy + Default;
     /// Whether a full page shares its entries with its siblings.
     const REBALANCES: bool = false;
 
-    fn entry(&self, position: u128, row: Row) -> Self::Entry;
+    fn entry(&self, position: u128, row: RowId) -> Self::Entry;
     /// Adds `entry` to the leaf that the tree has just found.
-    fn insert(&self, tree: &mut Tree<Self>, entry: Self::Entry, pool: &mut Pool);
+    fn insert(&self, tree: &mut Tree<Self>, entry: Self::Entry, pool: &mut BufferPool);
     /// The most children that a branch holds.
     fn fanout(&self) -> usize;
     /// How many children stay in a branch that has one too many. `added` is the new separator's position.
@@ -63,7 +63,7 @@ pub(super) trait Rules: Clone + 'static {
     }
     /// Called for each separator that stays in `branch` when it is added.
     fn note_separator(&self, _branch: &mut Node<Self>, _key: u128) {}
-    fn cost(&self, row: Row) -> Cost;
+    fn cost(&self, row: RowId) -> EntryCost;
     /// The room in a leaf and how much of it is taken, as the engine reckons fill.
     fn leaf_room(&self) -> f64;
     fn room_used(&self, leaf: &Node<Self>) -> f64;
@@ -75,28 +75,28 @@ pub(super) trait Rules: Clone + 'static {
     fn separators_are_rows(&self) -> bool {
         false
     }
-    /// Moves the keys in `note` as [`Entry::with_key`] has moved the leaf's.
-    fn shift_note(note: Self::Note, _shift: impl Fn(u128) -> u128) -> Self::Note {
-        note
+    /// Moves the keys in `state` as [`Entry::with_key`] has moved the leaf's.
+    fn shift_state(state: Self::PageState, _shift: impl Fn(u128) -> u128) -> Self::PageState {
+        state
     }
 }
 
 /// A leaf, or a branch. A branch's entries are its separators: each is the least key of the child to its right.
-pub(super) struct Node<R: Rules> {
+pub(crate) struct Node<R: Rules> {
     pub entries: Vec<R::Entry>,
     pub children: Vec<NodeId>,
     pub page: PageId,
-    pub note: R::Note,
+    pub state: R::PageState,
 }
 
 /// A branch on the way to a leaf, and which of its children was taken.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(crate) struct Step {
     pub branch: NodeId,
     pub child: usize,
 }
 
-pub(super) struct Tree<R: Rules> {
+pub(crate) struct Tree<R: Rules> {
     pub nodes: Vec<Node<R>>,
     pub root: NodeId,
     /// From the root to the parent of `leaf`.
@@ -106,11 +106,11 @@ pub(super) struct Tree<R: Rules> {
     pub spare: Vec<NodeId>,
     /// Keys for which `path` still holds.
     reach: Range<u128>,
-    scout: Scout,
+    prefetcher: LeafPrefetcher,
 }
 
 impl<R: Rules> Tree<R> {
-    pub(super) fn new(pool: &mut Pool) -> Self {
+    pub(crate) fn new(pool: &mut BufferPool) -> Self {
         let mut tree = Self {
             nodes: Vec::new(),
             root: 0,
@@ -118,25 +118,25 @@ impl<R: Rules> Tree<R> {
             leaf: 0,
             spare: Vec::new(),
             reach: 0..0,
-            scout: Scout::default(),
+            prefetcher: LeafPrefetcher::default(),
         };
         tree.add_node(Vec::new(), Vec::new(), pool);
         tree
     }
 
-    pub(super) fn node(&mut self, id: NodeId) -> &mut Node<R> {
+    pub(crate) fn node(&mut self, id: NodeId) -> &mut Node<R> {
         &mut self.nodes[id as usize]
     }
 
-    pub(super) fn leaf(&mut self) -> &mut Node<R> {
+    pub(crate) fn leaf(&mut self) -> &mut Node<R> {
         self.node(self.leaf)
     }
 
     /// Finds the leaf for `key`, visits each page on the way, and changes the leaf's.
     #[inline]
-    pub(super) fn seek(&mut self, key: u128, pool: &mut Pool) {
+    pub(crate) fn seek(&mut self, key: u128, pool: &mut BufferPool) {
         if !self.reach.contains(&key) {
-            let route = self.scout.route(key);
+            let route = self.prefetcher.route(key);
             self.descend(key, route);
         }
         for step in &self.path {
@@ -146,8 +146,8 @@ impl<R: Rules> Tree<R> {
     }
 
     /// Makes the seeks of `keys`, which come next and in this order, quicker.
-    pub(super) fn expect(&mut self, keys: &[u128], pool: &Pool) {
-        self.scout.explore(&self.nodes, self.root, keys, pool);
+    pub(crate) fn expect(&mut self, keys: &[u128], pool: &BufferPool) {
+        self.prefetcher.explore(&self.nodes, self.root, keys, pool);
     }
 
     fn descend(&mut self, key: u128, route: Route) {
@@ -173,12 +173,12 @@ impl<R: Rules> Tree<R> {
     }
 
     /// Call after moving a separator.
-    pub(super) fn forget_path(&mut self) {
+    pub(crate) fn forget_path(&mut self) {
         self.reach = 0..0;
     }
 
     #[inline]
-    pub(super) fn change_leaf(&self, leaf: NodeId, pool: &mut Pool) {
+    pub(crate) fn change_leaf(&self, leaf: NodeId, pool: &mut BufferPool) {
         let page = self.nodes[leaf as usize].page;
         pool.visit(page);
         pool.change(page);
@@ -186,12 +186,12 @@ impl<R: Rules> Tree<R> {
     }
 
     /// Whether the node at the end of `path` is the last on its level.
-    pub(super) fn is_rightmost(&self) -> bool {
+    pub(crate) fn is_rightmost(&self) -> bool {
         self.path.iter().all(|step| step.child + 1 == self.nodes[step.branch as usize].children.len())
     }
 
     /// The leaf after the one found, and the step whose separator parts them.
-    pub(super) fn next_leaf(&self) -> Option<(NodeId, Step)> {
+    pub(crate) fn next_leaf(&self) -> Option<(NodeId, Step)> {
         let children = |id: NodeId| &self.nodes[id as usize].children;
         let fork = *self.path.iter().rfind(|step| step.child + 1 < children(step.branch).len())?;
         let mut next = children(fork.branch)[fork.child + 1];
@@ -201,7 +201,7 @@ impl<R: Rules> Tree<R> {
         Some((next, fork))
     }
 
-    pub(super) fn previous_leaf(&self) -> Option<NodeId> {
+    pub(crate) fn previous_leaf(&self) -> Option<NodeId> {
         let children = |id: NodeId| &self.nodes[id as usize].children;
         let fork = self.path.iter().rfind(|step| step.child > 0)?;
         let mut previous = children(fork.branch)[fork.child - 1];
@@ -211,27 +211,27 @@ impl<R: Rules> Tree<R> {
         Some(previous)
     }
 
-    pub(super) fn add_node(&mut self, entries: Vec<R::Entry>, children: Vec<NodeId>, pool: &mut Pool) -> NodeId {
+    pub(crate) fn add_node(&mut self, entries: Vec<R::Entry>, children: Vec<NodeId>, pool: &mut BufferPool) -> NodeId {
         if let Some(id) = self.spare.pop() {
             let page = self.node(id).page;
             pool.visit(page);
             pool.change(page);
-            *self.node(id) = Node { entries, children, page, note: R::Note::default() };
+            *self.node(id) = Node { entries, children, page, state: R::PageState::default() };
             return id;
         }
-        self.nodes.push(Node { entries, children, page: pool.create(), note: R::Note::default() });
+        self.nodes.push(Node { entries, children, page: pool.create(), state: R::PageState::default() });
         (self.nodes.len() - 1) as NodeId
     }
 
     /// Moves all but the `keep` least entries of the leaf to a new one, and hangs that in the tree.
     ///
     /// `separate` is given the greatest key that stays and the least that moves.
-    pub(super) fn split_leaf(
+    pub(crate) fn split_leaf(
         &mut self,
         rules: &R,
         keep: usize,
         separate: impl FnOnce(u128, u128) -> u128,
-        pool: &mut Pool,
+        pool: &mut BufferPool,
     ) -> NodeId {
         let entries = &mut self.leaf().entries;
         let (staying, &mut first_moved, _) = entries.select_nth_unstable_by_key(keep, |entry| entry.key());
@@ -241,14 +241,14 @@ impl<R: Rules> Tree<R> {
         // Growth by doubling can leave a leaf with twice the memory that it will ever need.
         entries.shrink_to(moved.capacity());
         pool.traffic.moved += moved.len() as f64;
-        pool.traffic.moved_room += moved.len() as f64 * rules.cost(Row { key: last_kept, number: 1 }).room;
+        pool.traffic.moved_room += moved.len() as f64 * rules.cost(RowId { key: last_kept, number: 1 }).room;
         let right = self.add_node(moved, Vec::new(), pool);
         self.attach(rules, first_moved.with_key(separate(last_kept, first_moved.key())), right, pool);
         right
     }
 
     /// Puts `right` after the leaf found, and splits the branches that this overfills.
-    fn attach(&mut self, rules: &R, mut separator: R::Entry, mut right: NodeId, pool: &mut Pool) {
+    fn attach(&mut self, rules: &R, mut separator: R::Entry, mut right: NodeId, pool: &mut BufferPool) {
         self.forget_path();
         pool.traffic.parent_changes += 1.0;
         while let Some(Step { branch, child }) = self.path.pop() {
@@ -263,14 +263,14 @@ impl<R: Rules> Tree<R> {
             let keep = rules.split_branch(node, child, rightmost);
             let (entries, children) = (node.entries.split_off(keep), node.children.split_off(keep));
             separator = node.entries.remove(keep - 1);
-            node.note = R::Note::default();
+            node.state = R::PageState::default();
             right = self.add_node(entries, children, pool);
         }
         self.root = self.add_node(vec![separator], vec![self.root, right], pool);
     }
 
     /// Nodes on each level, from the leaves up.
-    pub(super) fn levels(&self) -> Vec<f64> {
+    pub(crate) fn levels(&self) -> Vec<f64> {
         let (mut counts, mut level) = (Vec::new(), vec![self.root]);
         while !level.is_empty() {
             counts.insert(0, level.len() as f64);
@@ -280,7 +280,7 @@ impl<R: Rules> Tree<R> {
     }
 
     /// Gives `visit` each leaf in key order, with the separator after it.
-    pub(super) fn each_leaf<'a>(&'a self, mut visit: impl FnMut(&'a Node<R>, Option<R::Entry>)) {
+    pub(crate) fn each_leaf<'a>(&'a self, mut visit: impl FnMut(&'a Node<R>, Option<R::Entry>)) {
         let mut pending = vec![(self.root, None)];
         while let Some((id, after)) = pending.pop() {
             let node = &self.nodes[id as usize];

@@ -7,7 +7,7 @@ use super::chart::{Axis, Frame, Lines, Series};
 use super::document::{Block, Document, Figure, Panel, Section, Tone};
 use super::table::{Cell, Table};
 use super::{folder, palette};
-use crate::results::{Kind, Measurement, Results};
+use crate::results::{Kind, Label, Measurement, Results};
 use crate::support::wording::{Unit, counted};
 
 /// The same page names as a single run's report, with charts of its own.
@@ -29,11 +29,11 @@ impl Track<'_> {
 
     /// The scheme or generator, which the lines of one panel differ in.
     fn subject(&self) -> Option<&str> {
-        self.latest.label("scheme").or(self.latest.label("generator"))
+        self.latest.label(Label::Scheme).or(self.latest.label(Label::Generator))
     }
 
     fn panel_title(&self) -> String {
-        let place = self.latest.place();
+        let place = self.latest.path();
         let place = self.subject().and_then(|subject| place.strip_suffix(subject)).unwrap_or(place);
         format!("{}/{}", place.trim_end_matches('/'), self.latest.metric)
     }

@@ -3,6 +3,7 @@
 //! Each [`section`] picks measurements with a [`query`] and describes them as blocks of a [`document`], drawing with
 //! [`chart`]. Sections deal in plain text; [`render`] alone knows about markup and escaping.
 
+pub(crate) mod answer;
 pub(crate) mod audit;
 pub(crate) mod chart;
 pub(crate) mod comparison;

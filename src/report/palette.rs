@@ -2,6 +2,7 @@
 
 use plotters::style::RGBColor;
 
+use crate::generator::Scheme;
 use crate::results::Results;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,27 +26,30 @@ pub(crate) struct Style {
 /// For what is no scheme's: the empty call.
 pub(crate) const NEUTRAL: Style = Style { colour: RGBColor(0x80, 0x80, 0x80), marker: Marker::Plus };
 
-/// Okabe and Ito's colour-blind-safe set, with Tol's wine in place of the yellow that is lost on white.
-const SCHEMES: [(&str, RGBColor, Marker); 8] = [
-    ("auto-increment", RGBColor(0x00, 0x9e, 0x73), Marker::Square),
-    ("snowflake", RGBColor(0x00, 0x72, 0xb2), Marker::Diamond),
-    ("uuid-v7", RGBColor(0xe6, 0x9f, 0x00), Marker::Triangle),
-    ("uuid-v4", RGBColor(0x88, 0x22, 0x55), Marker::Circle),
-    ("uuid-v7-random", RGBColor(0xd5, 0x5e, 0x00), Marker::DownTriangle),
-    ("uuid-v7-subms", RGBColor(0xcc, 0x79, 0xa7), Marker::Cross),
-    ("ulid", RGBColor(0x56, 0xb4, 0xe9), Marker::Bowtie),
-    ("sequential-128", RGBColor(0x00, 0x00, 0x00), Marker::Plus),
+/// A built-in scheme has the marker at its place in the registry. Its colour is among its facts: one of Okabe and Ito's
+/// colour-blind-safe set, with Tol's wine in place of the yellow that is lost on white.
+const MARKERS: [Marker; 8] = [
+    Marker::Square,
+    Marker::Diamond,
+    Marker::Triangle,
+    Marker::Circle,
+    Marker::DownTriangle,
+    Marker::Cross,
+    Marker::Bowtie,
+    Marker::Plus,
 ];
 const SPARE_COLOURS: [RGBColor; 3] =
     [RGBColor(0x33, 0x22, 0x88), RGBColor(0x99, 0x99, 0x33), RGBColor(0xaa, 0x44, 0x99)];
 
 fn nth_marker(index: usize) -> Marker {
-    SCHEMES[index % SCHEMES.len()].2
+    MARKERS[index % MARKERS.len()]
 }
 
 pub(crate) fn scheme(results: &Results, name: &str) -> Style {
-    if let Some(&(_, colour, marker)) = SCHEMES.iter().find(|(known, ..)| *known == name) {
-        return Style { colour, marker };
+    if let Some(index) = Scheme::ALL.iter().position(|scheme| scheme.name() == name)
+        && let Some([_, red, green, blue]) = Scheme::ALL[index].facts().colour.map(u32::to_be_bytes)
+    {
+        return Style { colour: RGBColor(red, green, blue), marker: nth_marker(index) };
     }
     let declared = results.schemes.iter().position(|scheme| scheme.name == name);
     let index = declared.unwrap_or_else(|| name.bytes().map(usize::from).sum());

@@ -1,6 +1,9 @@
 //! Picking measurements by their labels.
 
-use crate::results::{Measurement, Results, Status};
+use crate::engine::Engine;
+use crate::results::{
+    Cache, Experiment, INSTAGRAM_FUNCTION, Label, LabelValue, Measurement, Metric, Results, Sharing, Status, Workload,
+};
 
 use crate::support::wording::{capitalised, list};
 
@@ -23,41 +26,46 @@ impl<'a> Query<'a> {
         Self { results, measurements: results.measurements.iter().collect() }
     }
 
-    pub(crate) fn experiment(results: &'a Results, name: &str) -> Self {
-        Self::all(results).filter(|measurement| measurement.experiment == name)
+    pub(crate) fn experiment(results: &'a Results, experiment: Experiment) -> Self {
+        Self::all(results).filter(|measurement| measurement.is_from(experiment))
     }
 
     pub(crate) fn filter(&self, keep: impl Fn(&Measurement) -> bool) -> Self {
         Self { results: self.results, measurements: self.measurements.iter().copied().filter(|m| keep(m)).collect() }
     }
 
-    pub(crate) fn with(&self, label: &str, value: &str) -> Self {
+    pub(crate) fn with(&self, value: impl LabelValue) -> Self {
+        self.filter(|measurement| measurement.has(value))
+    }
+
+    /// As [`Self::with`], for a value that came from the results.
+    pub(crate) fn with_label(&self, label: Label, value: &str) -> Self {
         self.filter(|measurement| measurement.label(label) == Some(value))
     }
 
-    pub(crate) fn metric(&self, metric: &str) -> Self {
-        self.filter(|measurement| measurement.metric == metric)
+    pub(crate) fn metric(&self, metric: Metric) -> Self {
+        self.filter(|measurement| measurement.is(metric))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.measurements.is_empty()
     }
 
-    pub(crate) fn get(&self, metric: &str) -> Option<&'a Measurement> {
-        self.measurements.iter().copied().find(|measurement| measurement.metric == metric)
+    pub(crate) fn get(&self, metric: Metric) -> Option<&'a Measurement> {
+        self.measurements.iter().copied().find(|measurement| measurement.is(metric))
     }
 
-    pub(crate) fn readings(&self, metric: &str) -> Vec<Reading<'a>> {
-        let of_metric = self.measurements.iter().filter(|measurement| measurement.metric == metric);
+    pub(crate) fn readings(&self, metric: Metric) -> Vec<Reading<'a>> {
+        let of_metric = self.measurements.iter().filter(|measurement| measurement.is(metric));
         of_metric.filter_map(|&measurement| Some(Reading { value: measurement.value?, measurement })).collect()
     }
 
-    pub(crate) fn reading(&self, metric: &str) -> Option<Reading<'a>> {
+    pub(crate) fn reading(&self, metric: Metric) -> Option<Reading<'a>> {
         self.readings(metric).first().copied()
     }
 
     /// One query for each value of `label`: in the order that the results declare them, or else as first met.
-    pub(crate) fn by(&self, label: &str) -> Vec<(&'a str, Self)> {
+    pub(crate) fn by(&self, label: Label) -> Vec<(&'a str, Self)> {
         let mut groups: Vec<(&str, Self)> = Vec::new();
         for &measurement in &self.measurements {
             let Some(value) = measurement.label(label) else { continue };
@@ -74,50 +82,54 @@ impl<'a> Query<'a> {
         groups
     }
 
-    fn declared(&self, label: &str) -> Vec<(&'a str, &'a str)> {
+    /// Each known value of `label` with its title, in the order in which a report shows them.
+    fn declared(&self, label: Label) -> Vec<(&'a str, &'a str)> {
+        let Results { schemes, generators, engines, .. } = self.results;
         match label {
-            "scheme" => {
-                let schemes = self.results.schemes.iter().map(|it| (&*it.name, &*it.title));
-                schemes.chain([("instagram-function", "Instagram's function")]).collect()
+            Label::Scheme => {
+                let schemes = schemes.iter().map(|it| (&*it.name, &*it.title));
+                schemes.chain([(INSTAGRAM_FUNCTION, "Instagram's function")]).collect()
             }
-            "generator" => self.results.generators.iter().map(|it| (&*it.name, &*it.title)).collect(),
-            "engine" => self.results.engines.iter().map(|it| (&*it.name, &*it.title)).collect(),
-            "workload" => vec![("single", "one writer"), ("fleet", "the fleet")],
-            "cache" => vec![("small", "small cache"), ("large", "large cache"), ("fixed", "the server's own cache")],
-            "sharing" => vec![("shared", "One shared generator"), ("per-thread", "One generator per thread")],
+            Label::Generator => generators.iter().map(|it| (&*it.name, &*it.title)).collect(),
+            // The results declare only the engines that were loaded, and the maps cover every engine with a model.
+            Label::Engine => {
+                let loaded = engines.iter().map(|it| (&*it.name, &*it.title));
+                loaded.chain(Engine::ALL.iter().map(|it| (it.name(), it.title()))).collect()
+            }
+            Label::Workload => Workload::ALL.iter().map(|it| (it.name(), it.title())).collect(),
+            Label::Cache => Cache::ALL.iter().map(|it| (it.name(), it.title())).collect(),
+            Label::Sharing => Sharing::ALL.iter().map(|it| (it.name(), it.title())).collect(),
             _ => Vec::new(),
         }
     }
 
     /// What people call this value of `label`.
-    pub(crate) fn title(&self, label: &str, value: &'a str) -> &'a str {
+    pub(crate) fn title(&self, label: Label, value: &'a str) -> &'a str {
         self.declared(label).into_iter().find(|(name, _)| *name == value).map_or(value, |(_, title)| title)
     }
 
-    pub(crate) fn title_of(&self, label: &str, measurement: &'a Measurement) -> &'a str {
+    pub(crate) fn title_of(&self, label: Label, measurement: &'a Measurement) -> &'a str {
         self.title(label, measurement.label(label).unwrap_or_default())
     }
 
     /// The conditions that these measurements ran under. What they share is said once, and engines are named where theirs differ.
     pub(crate) fn conditions(&self) -> String {
-        let mut cases: Vec<(&str, Vec<&str>)> = Vec::new();
+        let mut cases: Vec<(Vec<&str>, Vec<&str>)> = Vec::new();
         for &measurement in &self.measurements {
-            let covers = |id: &str| measurement.id.strip_prefix(id).is_some_and(|rest| rest.starts_with('/'));
-            let covering = self.results.cases.iter().filter(|case| covers(&case.id));
-            let Some(case) = covering.max_by_key(|case| case.id.len()) else { continue };
-            let (description, engine) = (case.description.trim_end_matches('.'), self.title_of("engine", measurement));
-            match cases.iter_mut().find(|(known, _)| *known == description) {
+            let Some(case) = self.results.case_of(measurement) else { continue };
+            let clauses = case.clauses.iter().map(|clause| clause.trim_end_matches('.')).collect();
+            let engine = self.title_of(Label::Engine, measurement);
+            match cases.iter_mut().find(|(known, _)| *known == clauses) {
                 Some((_, engines)) if engines.contains(&engine) => {}
                 Some((_, engines)) => engines.push(engine),
-                None => cases.push((description, vec![engine])),
+                None => cases.push((clauses, vec![engine])),
             }
         }
         let name_engines = cases.iter().any(|(_, engines)| *engines != cases[0].1);
-        let clauses = |description: &'a str| description.split("; ");
-        let is_shared = |clause: &&str| cases.iter().all(|(other, _)| clauses(other).any(|it| it == *clause));
-        let shared: Vec<&str> = cases.iter().take(1).flat_map(|(first, _)| clauses(first)).filter(is_shared).collect();
-        let own = cases.iter().map(|(description, engines)| {
-            let own = clauses(description).filter(|clause| !is_shared(clause)).collect::<Vec<_>>().join("; ");
+        let is_shared = |clause: &&str| cases.iter().all(|(other, _)| other.contains(clause));
+        let shared: Vec<&str> = cases.iter().take(1).flat_map(|(first, _)| first.clone()).filter(is_shared).collect();
+        let own = cases.iter().map(|(clauses, engines)| {
+            let own = clauses.iter().copied().filter(|clause| !is_shared(clause)).collect::<Vec<_>>().join("; ");
             if name_engines && !own.is_empty() { format!("In {}: {own}", list(engines)) } else { capitalised(&own) }
         });
         let sentences =

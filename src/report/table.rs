@@ -1,7 +1,7 @@
 //! Tables, and how a measurement reads in one.
 
 use super::query::{Query, absence};
-use crate::results::{BUSY_HOST, Measurement, NOT_VALIDATED, OVERSUBSCRIBED, Source};
+use crate::results::{Flag, Label, Measurement, Metric, Source};
 use crate::support::wording::{Unit, capitalised, counted};
 
 #[derive(Default)]
@@ -27,14 +27,14 @@ pub(crate) struct Cell {
 /// A metric, as a column.
 #[derive(Clone, Copy)]
 pub(crate) struct Column {
-    pub metric: &'static str,
+    pub metric: Metric,
     pub title: &'static str,
     pub unit: Unit,
 }
 
 impl Column {
-    pub(crate) const fn new(metric: &'static str, title: &'static str, unit: Unit) -> Self {
-        Self { metric, title, unit }
+    pub(crate) const fn new(metric: Metric, title: &'static str) -> Self {
+        Self { metric, title, unit: metric.format() }
     }
 }
 
@@ -60,20 +60,15 @@ impl Cell {
                 (interval.confidence * 100.0).floor()
             ));
         }
-        cell.notes.extend(match measurement.source {
-            Source::Measured => None,
-            Source::Modelled => Some("Modelled, not measured.".to_owned()),
-            Source::Projected => Some("Projected, not measured.".to_owned()),
-            Source::Calculated => Some("Calculated, not measured.".to_owned()),
-        });
-        cell.notes.extend(measurement.flags.iter().map(|flag| match flag.as_str() {
-            NOT_VALIDATED => "The model is not validated for this figure.".to_owned(),
-            OVERSUBSCRIBED => "More threads than cores.".to_owned(),
-            BUSY_HOST => "Other processes were using the CPUs.".to_owned(),
-            "server-wide" => "Counted for the whole server, other clients included.".to_owned(),
-            "process-wide" => "Counted for the whole process.".to_owned(),
-            _ => flag.clone(),
-        }));
+        if measurement.source != Source::Measured {
+            cell.notes.push(format!("{}, not measured.", capitalised(measurement.source.name())));
+        }
+        cell.notes.extend(
+            measurement
+                .flags
+                .iter()
+                .map(|flag| flag.parse::<Flag>().map_or(flag.as_str(), |flag| flag.title()).to_owned()),
+        );
         cell
     }
 }
@@ -86,11 +81,11 @@ impl Table {
     }
 
     /// A row for each combination of `labels`, and those of `columns` that were measured.
-    pub(crate) fn pivot(query: &Query, labels: &[&str], columns: &[Column]) -> Self {
+    pub(crate) fn pivot(query: &Query, labels: &[Label], columns: &[Column]) -> Self {
         let columns: Vec<&Column> = columns.iter().filter(|column| query.get(column.metric).is_some()).collect();
-        let query = query.filter(|measurement| columns.iter().any(|column| column.metric == measurement.metric));
+        let query = query.filter(|measurement| columns.iter().any(|column| measurement.is(column.metric)));
         let mut groups = vec![(Vec::new(), query)];
-        for label in labels {
+        for &label in labels {
             let mut finer = Vec::new();
             for (cells, group) in groups {
                 for (value, part) in group.by(label) {
@@ -105,7 +100,8 @@ impl Table {
             }));
             cells
         });
-        let header = labels.iter().map(|label| capitalised(label)).chain(columns.iter().map(|it| it.title.to_owned()));
+        let header =
+            labels.iter().map(|label| capitalised(label.name())).chain(columns.iter().map(|it| it.title.to_owned()));
         Self { caption: String::new(), header: header.collect(), text_columns: labels.len(), rows: rows.collect() }
     }
 

@@ -1,13 +1,14 @@
 //! When two figures may be called different.
 
 use super::query::Reading;
-use crate::results::Kind;
+use crate::engine::Engine;
+use crate::results::{Kind, Metric};
 
 /// Smaller gaps are not worth a sentence, however certain.
 const WORTH_SAYING: f64 = 1.05;
 /// What a count that wobbles between runs must show when it was taken only once.
 const BEYOND_WOBBLE: f64 = 1.2;
-/// InnoDB flushes on a timer, and one flush can double what a short load seems to write.
+/// In an engine that flushes on a timer, one flush can double what a short load seems to write.
 const BEYOND_A_FLUSH: f64 = 3.0;
 /// The ranges of two pairs of samples miss each other by chance one time in three.
 const FEWEST_ROUNDS: usize = 3;
@@ -31,10 +32,13 @@ pub(crate) fn timings_differ(a: Reading, b: Reading) -> bool {
 /// For pages, bytes and other counts.
 pub(crate) fn counts_differ(a: Reading, b: Reading) -> bool {
     let exact = a.measurement.kind == Kind::Exact && b.measurement.kind == Kind::Exact;
-    let least = match (a.measurement.label("engine"), a.measurement.metric.as_str()) {
-        _ if exact => WORTH_SAYING,
-        (Some("mysql"), "bytes_per_row") => BEYOND_A_FLUSH,
-        _ => BEYOND_WOBBLE,
+    let flushes_on_a_timer = a.measurement.labelled::<Engine>().is_some_and(|engine| engine.facts().flushes_on_a_timer);
+    let least = if exact {
+        WORTH_SAYING
+    } else if flushes_on_a_timer && a.measurement.is(Metric::BytesPerRow) {
+        BEYOND_A_FLUSH
+    } else {
+        BEYOND_WOBBLE
     };
     overlap(a, b) != Some(true) && gap(a, b) >= least
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
-use super::{Results, Status};
+use super::{Case, Results, Status};
 use crate::support::files;
 use crate::support::units::format_size;
 
@@ -69,10 +69,11 @@ impl Results {
             _ => bail!("this is not an idbench results file: it has no valid format_version; {REMEDY}"),
         }
         // From the text again, so that an error has its line and column.
-        let results: Self = match serde_json::from_str(text) {
+        let mut results: Self = match serde_json::from_str(text) {
             Ok(results) => results,
             Err(error) => bail!("the file is damaged ({error}); {REMEDY}"),
         };
+        results.cases.iter_mut().for_each(Case::fill_in_clauses);
         let mut seen = HashSet::new();
         for measurement in &results.measurements {
             let id = measurement.id.escape_debug();

@@ -2,19 +2,24 @@
 
 pub(crate) mod advice;
 pub(crate) mod audit;
+mod case;
 pub(crate) mod compare;
 mod file;
+mod labels;
 mod measurement;
-
-use std::collections::BTreeMap;
+mod path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::id::Layout;
 use crate::support::host::Host;
+use crate::support::units::parse_duration;
+pub(crate) use crate::trial::{Better, Kind, Metric, Source};
+pub(crate) use case::{Case, Setting};
 pub(crate) use file::{FILE_NAME, FORMAT_VERSION};
-pub(crate) use measurement::{
-    BUSY_HOST, Better, Kind, Measurement, Metric, NOT_VALIDATED, OVERSUBSCRIBED, Place, Source, Status,
-};
+pub(crate) use labels::*;
+pub(crate) use measurement::{Measurement, Status};
+pub(crate) use path::MeasurementPath;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Results {
@@ -39,6 +44,26 @@ pub(crate) struct Results {
     pub measurements: Vec<Measurement>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advice: Option<advice::Advice>,
+}
+
+impl Results {
+    pub(crate) fn case(&self, path: &MeasurementPath) -> Option<&Case> {
+        self.cases.iter().find(|case| case.id == path.id())
+    }
+
+    /// The most particular of the cases that cover `measurement`.
+    pub(crate) fn case_of(&self, measurement: &Measurement) -> Option<&Case> {
+        let covers = |case: &&Case| measurement.id.strip_prefix(&case.id).is_some_and(|rest| rest.starts_with('/'));
+        self.cases.iter().filter(covers).max_by_key(|case| case.id.len())
+    }
+
+    /// The layout that the run gave to Snowflake.
+    pub(crate) fn layout(&self) -> Option<Layout> {
+        let section = &self.scenario["snowflake"];
+        let layout: Layout = section["layout"].as_str()?.parse().ok()?;
+        let layout = layout.with_tick(parse_duration(section["tick"].as_str()?).ok()?).ok()?;
+        layout.with_epoch_unix_ms(section["epoch"].as_i64()?).ok()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,14 +110,4 @@ pub(crate) struct EngineInfo {
     pub version: String,
     /// Sentences that a reader needs beside this engine's figures: how it splits, and how it was counted.
     pub notes: Vec<String>,
-}
-
-/// The conditions shared by the measurements whose `id` starts with this one's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Case {
-    pub id: String,
-    /// Such as "300,000 rows from 40 writers at 30,000 rows/s, clocks 2ms apart; 1 MiB cache; 1,000 rows a commit".
-    pub description: String,
-    /// The same as numbers, with the unit in the name: `rows`, `writers`, `cache_bytes`.
-    pub settings: BTreeMap<String, f64>,
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod by_name;
 #[cfg(feature = "suite")]
+pub(crate) mod choices;
+#[cfg(feature = "suite")]
 pub(crate) mod files;
 #[cfg(feature = "suite")]
 pub(crate) mod host;
@@ -13,6 +15,8 @@ pub(crate) mod limits;
 pub(crate) mod parallel;
 #[cfg(feature = "suite")]
 pub(crate) mod pipe;
+#[cfg(feature = "suite")]
+pub(crate) mod process_writes;
 #[cfg(feature = "suite")]
 pub(crate) mod progress;
 #[cfg(feature = "suite")]

@@ -14,11 +14,11 @@ pub(crate) enum Unit {
 
 impl Unit {
     /// For a measurement's `unit`.
-    pub(crate) fn named(unit: &str) -> Self {
-        match unit {
-            "share" => Self::Share,
-            "bytes" => Self::Bytes,
-            "ns" => Self::Nanoseconds,
+    pub(crate) const fn named(unit: &str) -> Self {
+        match unit.as_bytes() {
+            b"share" => Self::Share,
+            b"bytes" => Self::Bytes,
+            b"ns" => Self::Nanoseconds,
             _ => Self::Number,
         }
     }

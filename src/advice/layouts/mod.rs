@@ -4,35 +4,37 @@ mod space;
 
 use std::time::Duration;
 
+use anyhow::ensure;
+
 pub(crate) use space::{Constraints, YEAR_MS, day, disorder, usual_machines};
 
-use super::projection::{self, Effort, Workload};
-use crate::generator::Scheme;
+use crate::engine::Engine;
 use crate::id::{Layout, date};
-use crate::model::{Estimate, Quantity, Table};
+use crate::model::{self, SampleSize};
 use crate::support::parallel;
 use crate::support::units::format_duration;
-use crate::trial::fleet::{FleetError, FleetSpec};
+use crate::trial::fleet::FleetError;
+use crate::trial::{Estimate, Metric, Source, Trial};
 
 /// The model's error in a count of leaves.
 const LEAF_ERROR: f64 = 0.01;
 
 pub(crate) struct Search {
-    pub table: Table,
-    pub fleet: FleetSpec,
-    pub rows: u64,
+    pub engine: Engine,
+    /// Its key is a Snowflake, which is given each layout in turn.
+    pub trial: Trial,
     pub constraints: Constraints,
-    pub effort: Effort,
+    pub sample_size: SampleSize,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Candidate {
+pub(crate) struct LayoutCost {
     pub layout: Layout,
-    /// None is without limit.
+    /// How far key order can stray from time order. `None` is without limit.
     pub disorder: Option<Duration>,
     pub leaves: Estimate,
     pub fill: f64,
-    pub projected: bool,
+    pub source: Source,
     /// Whether the model's leaves have been held to the real engine, on tables like this one.
     pub validated: bool,
     pub notes: Vec<String>,
@@ -41,17 +43,30 @@ pub(crate) struct Candidate {
 }
 
 pub(crate) struct Found {
-    /// Or why no layout meets the constraints.
-    pub best: Result<Candidate, String>,
+    /// The error says why no layout meets the constraints.
+    pub best: Result<LayoutCost, String>,
     /// None where the fleet cannot run on it.
-    pub default: Option<Candidate>,
+    pub default: Option<LayoutCost>,
     /// By rising disorder: each has clearly fewer leaves than those before. The best and the default are always on it.
-    pub front: Vec<Candidate>,
+    pub front: Vec<LayoutCost>,
     pub tried: usize,
 }
 
-pub(crate) fn snowflake() -> Scheme {
-    Scheme::ALL.iter().copied().find(|scheme| scheme.uses_layout()).expect("Snowflake is a built-in scheme")
+/// What a user asks of a layout. `None` takes a default that follows from the fleet.
+pub(crate) struct Wishes {
+    pub bits: u32,
+    pub machines: Option<u64>,
+    /// A writer's burst, as a multiple of its share of the rate.
+    pub headroom: u64,
+    pub years: u64,
+    pub epoch_unix_ms: i64,
+    pub max_disorder: Option<Duration>,
+}
+
+/// When the table stops taking rows: after `years`, or when its rows are written if that is later.
+pub(super) fn last_insert_unix_ms(trial: &Trial, today_unix_ms: i64, years: u64) -> i64 {
+    let writing_ms = trial.rows as f64 / trial.fleet.rate as f64 * 1e3;
+    today_unix_ms + writing_ms.max(years as f64 * YEAR_MS) as i64
 }
 
 /// As `--epoch` takes it: a date where that is exact.
@@ -74,12 +89,38 @@ pub(crate) fn span(disorder: Option<Duration>) -> String {
 }
 
 impl Search {
+    /// Refuses wishes that no layout could be used under.
+    pub(crate) fn new(engine: Engine, trial: Trial, wishes: &Wishes) -> anyhow::Result<Self> {
+        let Wishes { bits, epoch_unix_ms, .. } = *wishes;
+        let (fleet, now) = (trial.fleet, jiff::Timestamp::now().as_millisecond());
+        ensure!(
+            epoch_unix_ms <= now,
+            "the epoch is in the future, so no ID could be made today; choose an earlier one"
+        );
+        ensure!(
+            bits < 64 || engine.facts().has_unsigned_keys,
+            "{} has no unsigned 64-bit column; use --bits 63 or fewer",
+            engine.title()
+        );
+        let machines = wishes.machines.unwrap_or(usual_machines(fleet.writers));
+        ensure!(machines >= fleet.writers, "each writer needs a machine number; raise --machines to {}", fleet.writers);
+        let constraints = Constraints {
+            bits,
+            machines,
+            ids_per_second: wishes.headroom as f64 * fleet.rate as f64 / fleet.writers as f64,
+            epoch_unix_ms,
+            until_unix_ms: last_insert_unix_ms(&trial, now, wishes.years),
+            max_disorder: wishes.max_disorder.unwrap_or(fleet.skew + Duration::from_secs(1)),
+        };
+        Ok(Self { engine, trial, constraints, sample_size: SampleSize { rows: 1_000_000, ..SampleSize::THOROUGH } })
+    }
+
     pub(crate) fn run(&self) -> anyhow::Result<Found> {
         let default = Layout::default().with_epoch_unix_ms(self.constraints.epoch_unix_ms)?;
-        let others = self.constraints.candidates(&self.fleet).into_iter().filter(|layout| *layout != default);
+        let others = self.constraints.candidates(&self.trial.fleet).into_iter().filter(|layout| *layout != default);
         let layouts: Vec<Layout> = [default.clone()].into_iter().chain(others).collect();
         let tried = parallel::map(&layouts, |layout| match self.model(layout) {
-            Err(error) if *layout == default && self.constraints.broken_by(layout, &self.fleet).is_some() => {
+            Err(error) if *layout == default && self.constraints.broken_by(layout, &self.trial.fleet).is_some() => {
                 if error.is::<FleetError>() {
                     Ok(None)
                 } else {
@@ -88,13 +129,14 @@ impl Search {
             }
             outcome => outcome.map(Some),
         })?;
-        let mut tried: Vec<Candidate> = tried.into_iter().flatten().collect();
+        let mut tried: Vec<LayoutCost> = tried.into_iter().flatten().collect();
         // The sort is stable, so at equal disorder the default comes first.
         tried.sort_by_key(|candidate| candidate.disorder.unwrap_or(Duration::MAX));
         let default = tried.iter().find(|candidate| candidate.layout == default).cloned();
-        let best = choose(&tried, default.as_ref()).cloned().ok_or_else(|| self.constraints.conflict(&self.fleet));
+        let best =
+            choose(&tried, default.as_ref()).cloned().ok_or_else(|| self.constraints.conflict(&self.trial.fleet));
 
-        let kept = |candidate: &Candidate| best.iter().chain(&default).any(|it| it.layout == candidate.layout);
+        let kept = |candidate: &LayoutCost| best.iter().chain(&default).any(|it| it.layout == candidate.layout);
         let (mut front, mut fewest) = (Vec::new(), f64::INFINITY);
         for candidate in &tried {
             if kept(candidate) || candidate.leaves.value * (1.0 + 2.0 * LEAF_ERROR) < fewest {
@@ -107,29 +149,30 @@ impl Search {
         Ok(Found { best, default, front, tried: tried.len() })
     }
 
-    fn model(&self, layout: &Layout) -> anyhow::Result<Candidate> {
-        let workload = Workload { scheme: snowflake(), layout, fleet: self.fleet, rows: self.rows };
-        let prediction = projection::predict(&workload, &self.table, self.effort)?;
-        let estimate = |quantity| prediction.figure(quantity).estimate.map_err(anyhow::Error::msg);
-        Ok(Candidate {
+    fn model(&self, layout: &Layout) -> anyhow::Result<LayoutCost> {
+        let mut trial = self.trial.clone();
+        trial.design.layout = layout.clone();
+        let prediction = model::predict(self.engine.model()?, &trial, self.sample_size, |_| ())?;
+        let estimate = |metric| prediction.figure(metric).estimate.clone();
+        Ok(LayoutCost {
             layout: layout.clone(),
-            disorder: disorder(layout, &self.fleet),
-            leaves: estimate(Quantity::LeafPages)?,
-            fill: estimate(Quantity::LeafFill)?.value,
-            projected: prediction.is_projected(),
-            validated: prediction.figure(Quantity::LeafPages).validated,
+            disorder: disorder(layout, &self.trial.fleet),
+            leaves: estimate(Metric::LeafPages)?,
+            fill: estimate(Metric::LeafFill)?.value,
+            source: prediction.source(),
+            validated: prediction.figure(Metric::LeafPages).validated,
             notes: prediction.notes.clone(),
-            broken: self.constraints.broken_by(layout, &self.fleet),
+            broken: self.constraints.broken_by(layout, &self.trial.fleet),
         })
     }
 }
 
 /// The default unless another is clearly better. Of those level with the fewest leaves, it takes the finest tick, which
 /// keeps a generator's waits short, and then the least disorder.
-fn choose<'a>(by_disorder: &'a [Candidate], default: Option<&'a Candidate>) -> Option<&'a Candidate> {
+fn choose<'a>(by_disorder: &'a [LayoutCost], default: Option<&'a LayoutCost>) -> Option<&'a LayoutCost> {
     let allowed = by_disorder.iter().filter(|candidate| candidate.broken.is_none());
     let default = default.filter(|default| default.broken.is_none());
-    let beats_default = |candidate: &&Candidate| {
+    let beats_default = |candidate: &&LayoutCost| {
         default.is_none_or(|it| candidate.leaves.high * (1.0 + LEAF_ERROR) < it.leaves.low * (1.0 - LEAF_ERROR))
     };
     let fewest = allowed.clone().filter(beats_default).map(|it| it.leaves.value).fold(f64::INFINITY, f64::min);

@@ -177,9 +177,9 @@ mod tests {
 
     /// The most by which a key was made later than one that sorts after it.
     fn seen_disorder(layout: &Layout, fleet: &FleetSpec) -> Duration {
-        let rows = Fleet::new("snowflake".parse().unwrap(), layout, fleet, 30_000).unwrap();
+        let rows = Fleet::new(crate::generator::Scheme::SNOWFLAKE, layout, fleet, 30_000).unwrap();
         let mut rows: Vec<_> = rows.map(Result::unwrap).collect();
-        rows.sort_by_key(|row| row.key);
+        rows.sort_by_key(|row| row.key.position());
         let mut latest = 0;
         let strayed = rows.iter().map(|row| {
             latest = row.made_at_ns.max(latest);

@@ -1,20 +1,22 @@
-//! One session, with the same face for both families. No call waits longer than the URL's timeouts.
+//! One session on any kind of server. No call waits longer than the URL's timeouts.
 
+use std::any::Any;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 
-use super::{Family, Target, mysql, postgres};
+use super::Target;
 use crate::support::units::format_duration;
+use crate::trial::Value;
 
 /// What went wrong, without the server's address, since reasons end up in reports.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum ServerError {
-    /// The server said no, and is still there. `code` is PostgreSQL's SQLSTATE or MySQL's error number.
+    /// The server said no, and is still there.
     #[error("{message}")]
-    Refused { code: String, message: String },
+    Refused { message: String, is_duplicate_key: bool },
     #[error("the connection to the server was lost ({0})")]
     Broken(String),
     #[error("{0}")]
@@ -33,67 +35,65 @@ impl ServerError {
     }
 
     pub(crate) fn is_duplicate_key(error: &anyhow::Error) -> bool {
-        matches!(error.downcast_ref(), Some(Self::Refused { code, .. }) if code == "23505" || code == "1062")
+        matches!(error.downcast_ref(), Some(Self::Refused { is_duplicate_key: true, .. }))
     }
 }
 
-/// A parameter, or a cell of a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Value<'a> {
-    Null,
-    Int(i128),
-    /// Binary strings and text; in PostgreSQL, any type in its binary form, such as the 16 bytes of a `uuid`.
-    Bytes(&'a [u8]),
-}
-
-/// Prepared on one connection, and good only there.
+/// A driver's prepared statement. It is good only on the connection that prepared it.
 #[derive(Clone)]
-pub(crate) struct Statement(Prepared);
+pub(crate) struct Statement(pub Arc<dyn Any + Send + Sync>);
 
-#[derive(Clone)]
-enum Prepared {
-    Postgres(tokio_postgres::Statement),
-    Mysql(::mysql::Statement),
+impl Statement {
+    pub(crate) fn of_driver<T: Any>(&self) -> anyhow::Result<&T> {
+        self.0.downcast_ref().context("the statement was prepared on another server")
+    }
 }
 
 /// Why a server was given up on. Its connections share this, so that only one of them waits out a timeout.
 pub(super) type Lost = Arc<OnceLock<ServerError>>;
 
-pub(super) type EachRow<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> anyhow::Result<()>;
+pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> anyhow::Result<()>;
 
-enum Driver {
-    Postgres(Box<postgres::Session>),
-    Mysql(mysql::Session),
+/// A client library behind [`Connection`], whose methods of the same names say what each must do.
+pub(crate) trait Driver: Send {
+    fn rows(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<String>>>;
+
+    fn prepare(&mut self, sql: &str) -> anyhow::Result<Statement>;
+
+    fn run(&mut self, statement: &Statement, parameters: &[Value<'_>], each: EachRow<'_>) -> anyhow::Result<()>;
+
+    fn copy_in(&mut self, _statement: &Statement, _data: &mut dyn Iterator<Item = Vec<u8>>) -> anyhow::Result<()> {
+        bail!("this server has no COPY")
+    }
+
+    fn last_insert_id(&self) -> Option<u64> {
+        None
+    }
 }
 
 pub(crate) struct Connection {
-    driver: Driver,
+    driver: Box<dyn Driver>,
     lost: Lost,
 }
 
 impl Connection {
-    /// PostgreSQL lists the session under `application`.
     pub(super) fn open(target: &Target, application: &str, lost: Lost) -> anyhow::Result<Self> {
         refuse_if_lost(&lost)?;
         // On a thread, because the drivers' own timeouts cover neither name look-up nor the log-in.
         let (sender, receiver) = mpsc::channel();
         let (copy, application) = (target.clone(), application.to_owned());
         thread::Builder::new().spawn(move || {
-            let _ = sender.send(match copy.family {
-                Family::Postgres => postgres::Session::open(&copy, &application).map(Box::new).map(Driver::Postgres),
-                Family::Mysql => mysql::Session::open(&copy).map(Driver::Mysql),
-            });
+            let _ = sender.send(copy.dialect.connect(&copy, &application));
         })?;
         let silent = ServerError::Silent { waited: target.connect_timeout, parameter: "connect_timeout" };
         let opened = receiver.recv_timeout(target.connect_timeout).unwrap_or_else(|_| Err(silent.into()));
         Ok(Self { driver: note_loss(&lost, opened)?, lost })
     }
 
-    pub(crate) fn family(&self) -> Family {
-        match self.driver {
-            Driver::Postgres(_) => Family::Postgres,
-            Driver::Mysql(_) => Family::Mysql,
-        }
+    /// Calls the driver, unless the server was given up on.
+    fn call<T>(&mut self, call: impl FnOnce(&mut dyn Driver) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        refuse_if_lost(&self.lost)?;
+        note_loss(&self.lost, call(self.driver.as_mut()))
     }
 
     /// Runs one statement, which commits by itself unless a `BEGIN` came before.
@@ -103,12 +103,7 @@ impl Connection {
 
     /// A small result as text. `NULL` is the empty string.
     pub(crate) fn rows(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<String>>> {
-        refuse_if_lost(&self.lost)?;
-        let rows = match &mut self.driver {
-            Driver::Postgres(session) => session.rows(sql),
-            Driver::Mysql(session) => session.rows(sql),
-        };
-        note_loss(&self.lost, rows)
+        self.call(|driver| driver.rows(sql))
     }
 
     /// The first row of a result that must have one, of `N` columns.
@@ -117,14 +112,8 @@ impl Connection {
         first.and_then(|row| row.try_into().ok()).with_context(|| format!("no fitting answer to `{sql}`"))
     }
 
-    /// Placeholders are `$1` in PostgreSQL and `?` in MySQL.
     pub(crate) fn prepare(&mut self, sql: &str) -> anyhow::Result<Statement> {
-        refuse_if_lost(&self.lost)?;
-        let prepared = match &mut self.driver {
-            Driver::Postgres(session) => session.prepare(sql).map(Prepared::Postgres),
-            Driver::Mysql(session) => session.prepare(sql).map(Prepared::Mysql),
-        };
-        note_loss(&self.lost, prepared).map(Statement)
+        self.call(|driver| driver.prepare(sql))
     }
 
     /// Runs `statement` in one round trip, and streams its rows to `each`.
@@ -134,30 +123,21 @@ impl Connection {
         parameters: &[Value<'_>],
         mut each: impl FnMut(&[Value<'_>]) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        refuse_if_lost(&self.lost)?;
-        let outcome = match (&mut self.driver, &statement.0) {
-            (Driver::Postgres(session), Prepared::Postgres(statement)) => session.run(statement, parameters, &mut each),
-            (Driver::Mysql(session), Prepared::Mysql(statement)) => session.run(statement, parameters, &mut each),
-            _ => bail!("the statement was prepared on another server"),
-        };
-        note_loss(&self.lost, outcome)
+        self.call(|driver| driver.run(statement, parameters, &mut each))
     }
 
     /// Feeds `data` to PostgreSQL's `COPY ... FROM STDIN`.
-    pub(crate) fn copy_in(&mut self, statement: &Statement, data: impl Iterator<Item = Vec<u8>>) -> anyhow::Result<()> {
-        refuse_if_lost(&self.lost)?;
-        let (Driver::Postgres(session), Prepared::Postgres(statement)) = (&mut self.driver, &statement.0) else {
-            bail!("only PostgreSQL has COPY");
-        };
-        note_loss(&self.lost, session.copy_in(statement, data))
+    pub(crate) fn copy_in(
+        &mut self,
+        statement: &Statement,
+        mut data: impl Iterator<Item = Vec<u8>>,
+    ) -> anyhow::Result<()> {
+        self.call(|driver| driver.copy_in(statement, &mut data))
     }
 
     /// The `AUTO_INCREMENT` value that came back with MySQL's last insert. PostgreSQL has `RETURNING`.
     pub(crate) fn last_insert_id(&self) -> Option<u64> {
-        match &self.driver {
-            Driver::Postgres(_) => None,
-            Driver::Mysql(session) => session.last_insert_id(),
-        }
+        self.driver.last_insert_id()
     }
 }
 

@@ -1,26 +1,27 @@
-//! PostgreSQL and MySQL servers: the user's, or throwaway ones.
+//! What the engines on SQL servers share. The server is the user's, or a throwaway one.
 //!
-//! [`Servers`] gives a [`Server`]. All work on it goes in a [`Scratch`] space, through any number of [`Connection`]s,
-//! and is measured with [`Probes`].
+//! [`Servers`] gives a [`Server`]. All work on it goes in a [`Scratch`] space, through any number of [`Connection`]s.
+//! [`SqlStore`] loads every table there, and asks the engine's [`Dialect`] for all that differs between servers.
 
-mod connection;
-mod family;
-mod handle;
-mod mysql;
-mod postgres;
-mod probes;
-mod scratch;
+pub(super) mod connection;
+pub(super) mod dialect;
+pub(super) mod probes;
+pub(super) mod scratch;
+pub(super) mod server;
 mod servers;
+mod session;
+mod store;
 #[cfg(test)]
 mod tests;
-mod throwaway;
-mod tls;
+pub(super) mod throwaway;
+pub(super) mod tls;
 mod url;
 
-pub(crate) use connection::{Connection, ServerError, Statement, Value};
-pub(crate) use family::Family;
-pub(crate) use handle::{Permissions, Server};
-pub(crate) use probes::{Probed, Probes, Reads, Writes};
-pub(crate) use scratch::{Scratch, Table};
+pub(crate) use connection::{Connection, ServerError, Statement};
+pub(crate) use dialect::Dialect;
+pub(crate) use scratch::{Scratch, TableName};
+pub(crate) use server::{Permissions, Server};
 pub(crate) use servers::Servers;
+pub(crate) use session::SqlSession;
+pub(crate) use store::SqlStore;
 pub(crate) use url::{Target, hide_secrets};

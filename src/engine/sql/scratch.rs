@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, anyhow};
 
 use super::connection::Lost;
-use super::{Connection, Family, Server, ServerError, Target};
+use super::dialect::DialectFacts;
+use super::{Connection, Dialect, Server, ServerError, Target};
 use crate::support::interrupt::{self, CleanUp};
 use crate::support::progress;
 
@@ -23,30 +24,25 @@ pub(crate) struct Scratch {
 struct Space {
     name: String,
     is_schema: bool,
-    tables: Mutex<Vec<Table>>,
+    tables: Mutex<Vec<TableName>>,
 }
 
 /// The name of a table in a scratch space. It displays as SQL.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Table {
+pub(crate) struct TableName {
     /// `None` for the connection's default schema.
-    pub(super) schema: Option<String>,
-    pub(super) name: String,
+    pub schema: Option<String>,
+    pub name: String,
 }
 
-impl Table {
-    /// The name to give this table's index `suffix`: unique in the schema, as PostgreSQL needs.
-    pub(crate) fn index(&self, suffix: &str) -> String {
-        format!("{}_{suffix}", self.name)
-    }
-
+impl TableName {
     /// Something else in the table's schema, as SQL.
-    pub(super) fn sibling(&self, name: &str) -> String {
+    pub(crate) fn sibling(&self, name: &str) -> String {
         self.schema.as_ref().map_or_else(|| name.to_owned(), |schema| format!("{schema}.{name}"))
     }
 }
 
-impl fmt::Display for Table {
+impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.sibling(&self.name))
     }
@@ -57,12 +53,9 @@ impl Scratch {
         interrupt::watch();
         let name = format!("idbench_{:016x}", getrandom::u64().map_err(|error| anyhow!("no randomness: {error}"))?);
         let mut connection = server.open(&name)?;
-        let is_schema = match server.family() {
-            Family::Postgres => connection.row("SELECT has_database_privilege(current_database(), 'CREATE')")? == ["t"],
-            Family::Mysql => server.target().database.is_none(),
-        };
+        let is_schema = server.dialect().may_create_schema(&mut connection, server.target())?;
         if is_schema {
-            let remedy = server.family().pick("", "; name a database in the URL to work in that instead");
+            let remedy = server.dialect().facts().schema_remedy;
             let created = connection.execute(&format!("CREATE SCHEMA {name}"));
             created.with_context(|| format!("cannot create the scratch schema {name} (if the connection was lost, look for it and drop it){remedy}"))?;
         }
@@ -70,7 +63,7 @@ impl Scratch {
         let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
         let lost = server.lost_to_removals();
         let removal = CleanUp::new(move || {
-            if let Some(sql) = doomed.drop_statement(target.family)
+            if let Some(sql) = doomed.drop_statement(target.dialect)
                 && let Err(error) = doomed.remove(&target, lost, &sql)
                 && !is_throwaway
             {
@@ -96,18 +89,17 @@ impl Scratch {
     }
 
     /// Creates a table whose figures no background job disturbs. `name` is a short lower-case word.
-    pub(crate) fn create_table(&self, connection: &mut Connection, name: &str, columns: &str) -> anyhow::Result<Table> {
+    pub(crate) fn create_table(
+        &self,
+        connection: &mut Connection,
+        name: &str,
+        columns: &str,
+    ) -> anyhow::Result<TableName> {
         let table = match self.schema() {
-            Some(schema) => Table { schema: Some(schema.to_owned()), name: name.to_owned() },
-            None => Table { schema: None, name: format!("{}_{name}", self.space.name) },
+            Some(schema) => TableName { schema: Some(schema.to_owned()), name: name.to_owned() },
+            None => TableName { schema: None, name: format!("{}_{name}", self.space.name) },
         };
-        let (options, grant) = self.server.family().pick(
-            ("WITH (autovacuum_enabled = false)", "GRANT CREATE ON DATABASE, or on a schema in the search path"),
-            (
-                "ENGINE = InnoDB ROW_FORMAT = DYNAMIC STATS_PERSISTENT = 1 STATS_AUTO_RECALC = 0",
-                "GRANT CREATE, DROP, INSERT, SELECT on the database",
-            ),
-        );
+        let DialectFacts { table_options: options, table_grant: grant, .. } = self.server.dialect().facts();
         let tables = || self.space.tables.lock().unwrap_or_else(PoisonError::into_inner);
         // Listed first, so that an interrupt cannot come between making it and listing it.
         tables().push(table.clone());
@@ -123,39 +115,19 @@ impl Scratch {
 }
 
 impl Space {
-    fn drop_statement(&self, family: Family) -> Option<String> {
+    fn drop_statement(&self, dialect: Dialect) -> Option<String> {
         if self.is_schema {
-            return Some(format!("DROP SCHEMA IF EXISTS {}{}", self.name, family.pick(" CASCADE", "")));
+            return Some(format!("DROP SCHEMA IF EXISTS {}{}", self.name, dialect.facts().drop_schema_options));
         }
         let tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        let names: Vec<String> = tables.iter().map(Table::to_string).collect();
+        let names: Vec<String> = tables.iter().map(TableName::to_string).collect();
         (!names.is_empty()).then(|| format!("DROP TABLE IF EXISTS {}", names.join(", ")))
     }
 
     /// First ends our own sessions, which after Ctrl-C may be stuck holding locks.
     fn remove(&self, target: &Target, lost: Lost, drop: &str) -> anyhow::Result<()> {
-        let name = &self.name;
         let mut connection = Connection::open(target, "idbench", lost)?;
-        match target.family {
-            Family::Postgres => {
-                let _ = connection.execute(&format!(
-                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-                     WHERE application_name = '{name}' AND usename = session_user AND state <> 'idle'"
-                ));
-                connection.execute("SET lock_timeout = '10s'")?;
-            }
-            Family::Mysql => {
-                let busy = connection.rows(&format!(
-                    "SELECT id FROM information_schema.processlist WHERE id <> connection_id()
-                     AND user = substring_index(user(), '@', 1) AND info LIKE 'INSERT INTO {name}%'"
-                ));
-                for id in busy.iter().flatten().flatten() {
-                    // It may have finished since.
-                    let _ = connection.execute(&format!("KILL {id}"));
-                }
-                connection.execute("SET lock_wait_timeout = 10")?;
-            }
-        }
+        target.dialect.end_sessions(&mut connection, &self.name)?;
         connection.execute(drop)
     }
 }

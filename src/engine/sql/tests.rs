@@ -1,22 +1,24 @@
-//! The whole interface, against real servers.
+//! A scratch space that many connections share, against real servers.
 
 use super::*;
+use crate::engine::{Engine, LoadedTable};
+use crate::id::Key;
+use crate::trial::{Column, ColumnType, Metric, Schema, Trial, Value, Values};
 
-fn exercise(family: Family) {
-    let server = Server::start(family, 8 << 20).unwrap();
-    assert_eq!(server.cache_bytes(), 8 << 20);
-    let scratch = Scratch::new(&server).unwrap();
-    let mut connection = scratch.connect().unwrap();
-    let probes = Probes::new(&scratch, &mut connection).unwrap();
-    let table = scratch.create_table(&mut connection, "t", "id bigint PRIMARY KEY, owner int NOT NULL").unwrap();
-    let by_owner = table.index("owner");
-    connection.execute(&format!("CREATE INDEX {by_owner} ON {table} (owner, id)")).unwrap();
-    let before = probes.writes(&mut connection).unwrap();
+fn exercise(name: &str) {
+    let engine: Engine = name.parse().unwrap();
+    let server = Server::start(engine.dialect().unwrap(), 8 << 20).unwrap();
+    assert_eq!(server.facts().cache_bytes, 8 << 20);
+    let session = SqlSession::new(&server).unwrap();
+    let owner = Column::new("owner", ColumnType::Integer, Values::Uniform { distinct: 7 });
+    let schema = Schema { columns: vec![owner], indexes: vec![vec!["owner".to_owned(), Schema::KEY.to_owned()]] };
+    let trial = Trial::of_file(schema, 8, engine.default_settings());
+    let mut table = LoadedTable::new(engine, Box::new(SqlStore::create(&session, &trial, None).unwrap()), &trial);
+    let log_before = table.counters().unwrap().value(Metric::LogBytes).unwrap();
 
-    let sql = format!("INSERT INTO {table} VALUES {}", family.pick("($1, $2)", "(?, ?)"));
+    let (scratch, sql) = (&session.scratch, &table.store.single_insert());
     std::thread::scope(|scope| {
         for writer in 0..3 {
-            let (scratch, probes, table, sql) = (&scratch, &probes, &table, &sql);
             scope.spawn(move || {
                 let mut connection = scratch.connect().unwrap();
                 let insert = connection.prepare(sql).unwrap();
@@ -25,35 +27,39 @@ fn exercise(family: Family) {
                 }
                 let again = connection.run(&insert, &[Value::Int(writer), Value::Int(0)], |_| Ok(()));
                 assert!(ServerError::is_duplicate_key(&again.unwrap_err()));
-                probes.publish(&mut connection, table).unwrap();
             });
         }
     });
 
-    assert_eq!(connection.row(&format!("SELECT count(*) FROM {table}")).unwrap(), ["2100"]);
-    let after = probes.writes(&mut connection).unwrap();
-    assert!(after.log_bytes.unwrap() - before.log_bytes.unwrap() > 2100 * 12);
-    probes.reads(&mut connection, &table).unwrap().index_pages.unwrap();
-    let primary = probes.index(&mut connection, &table, None).unwrap().unwrap();
-    let secondary = probes.index(&mut connection, &table, Some(&by_owner)).unwrap().unwrap();
-    assert!(primary.leaf_pages > 1 && secondary.leaf_pages > 1, "{primary:?} {secondary:?}");
-    assert!((0.3..1.0).contains(&primary.fill_of(2100, 30)), "{primary:?}");
-    let sizes = probes.sizes(&mut connection, &table).unwrap();
-    assert_eq!((sizes.primary_key_bytes, sizes.secondary_bytes), (primary.bytes, secondary.bytes));
-    assert!(sizes.disk_bytes.unwrap() >= primary.bytes + secondary.bytes);
+    table.expect(&(0..2100_u64).map(Key::from).collect::<Vec<_>>());
+    table.verify().unwrap();
+    let counters = table.counters().unwrap();
+    assert!(counters.value(Metric::LogBytes).unwrap() - log_before > 2100.0 * 12.0);
+    counters.value(Metric::PageReads).unwrap();
+    let walked = table.walk().unwrap();
+    for ((_, tree), total) in walked.trees.iter().zip([Metric::IndexBytes, Metric::SecondaryIndexBytes]) {
+        assert!(tree.value(Metric::LeafPages).unwrap() > 1.0, "{tree:?}");
+        assert!((0.3..1.0).contains(&tree.value(Metric::LeafFill).unwrap()), "{tree:?}");
+        assert_eq!(tree.value(Metric::IndexBytes), walked.total.value(total));
+    }
+    let disk_bytes = crate::engine::Store::disk_bytes(table.store.as_mut()).unwrap().unwrap();
+    assert!(disk_bytes as f64 >= walked.total.value(Metric::TotalBytes).unwrap());
 
-    drop(scratch);
-    assert!(connection.execute(&format!("SELECT * FROM {table}")).is_err());
+    let mut connection = scratch.connect().unwrap();
+    let select = format!("SELECT * FROM {}", sql.split(' ').nth(2).unwrap());
+    connection.execute(&select).unwrap();
+    drop((table, session));
+    assert!(connection.execute(&select).is_err());
 }
 
 #[test]
 #[ignore = "starts a PostgreSQL server"]
 fn many_connections_share_a_postgres_scratch_space() {
-    exercise(Family::Postgres);
+    exercise("postgres");
 }
 
 #[test]
 #[ignore = "starts a MySQL or MariaDB server"]
 fn many_connections_share_a_mysql_scratch_space() {
-    exercise(Family::Mysql);
+    exercise("mysql");
 }

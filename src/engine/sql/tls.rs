@@ -16,7 +16,7 @@ use crate::support::tls::{certificates, provider};
 
 /// From weakest to strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum TlsMode {
+pub(crate) enum TlsMode {
     Disable,
     Prefer,
     Require,
@@ -26,7 +26,7 @@ pub(super) enum TlsMode {
 
 impl TlsMode {
     /// Takes PostgreSQL's and MySQL's spellings.
-    pub(super) fn parse(text: &str) -> anyhow::Result<Self> {
+    pub(crate) fn parse(text: &str) -> anyhow::Result<Self> {
         Ok(match text.to_ascii_lowercase().replace('_', "-").as_str() {
             "disable" | "disabled" => Self::Disable,
             "allow" | "prefer" | "preferred" => Self::Prefer,
@@ -39,7 +39,7 @@ impl TlsMode {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Tls {
+pub(crate) struct Tls {
     pub mode: Option<TlsMode>,
     pub roots: Option<PathBuf>,
     /// `sslrootcert=system`.
@@ -51,7 +51,7 @@ pub(super) struct Tls {
 
 impl Tls {
     /// Whoever names roots expects them to be checked.
-    pub(super) fn mode(&self) -> TlsMode {
+    pub(crate) fn mode(&self) -> TlsMode {
         match self.mode {
             Some(TlsMode::Disable) => TlsMode::Disable,
             _ if self.system_roots => TlsMode::VerifyFull,
@@ -60,7 +60,7 @@ impl Tls {
         }
     }
 
-    pub(super) fn check(&self) -> anyhow::Result<()> {
+    pub(crate) fn check(&self) -> anyhow::Result<()> {
         ensure!(self.certificate.is_some() == self.key.is_some(), "sslcert and sslkey go together");
         if self.mode() != TlsMode::Disable {
             self.roots.as_deref().map(certificates).transpose().context("bad sslrootcert")?;
@@ -69,7 +69,7 @@ impl Tls {
         Ok(())
     }
 
-    pub(super) fn client_config(&self, mode: TlsMode) -> anyhow::Result<ClientConfig> {
+    pub(crate) fn client_config(&self, mode: TlsMode) -> anyhow::Result<ClientConfig> {
         let provider = provider();
         let trusted = match &self.roots {
             _ if mode < TlsMode::VerifyCa => Vec::new(),

@@ -6,16 +6,13 @@ use std::time::Duration;
 
 use super::Context;
 use crate::generator::{HazardousPolicy, OnRollback, Scheme};
-use crate::results::{Better, Case, Measurement, Metric, Place};
+use crate::results::{
+    Case, ClockPolicy, Experiment, Fault, Label, Measurement, MeasurementPath, Metric, SKEW_SWEEP, Setting,
+};
 use crate::support::units::{format_count, format_duration};
 use crate::support::{interrupt, progress};
 use crate::trial::fleet::FleetError;
-use drill::{Drill, DrillError, Fault, Policy, Subject, Tally};
-
-const DUPLICATES: Metric = Metric::exact("duplicates", "IDs", Better::Lower);
-const REFUSALS: Metric = Metric::exact("refusals", "calls", Better::Lower);
-const LONGEST_STALL: Metric = Metric::exact("longest_stall", "ms", Better::Lower);
-const ORDERING_ERROR: Metric = Metric::exact("ordering_error", "ms", Better::Lower);
+use drill::{Drill, DrillError, Policy, Subject, Tally};
 
 const SKEWS_US: [u64; 8] = [0, 100, 300, 1000, 3000, 10_000, 30_000, 100_000];
 const UNORDERED: DrillError = DrillError::DoesNotApply("with no fault, the keys are not in time order over this run");
@@ -23,7 +20,7 @@ const UNORDERED: DrillError = DrillError::DoesNotApply("with no fault, the keys 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let scenario = context.scenario;
     let drill = Drill::new(scenario.layout(), scenario.faults.step, scenario.seed)?;
-    let experiment = Place::new("faults");
+    let experiment = MeasurementPath::new(Experiment::Faults);
     let bar = progress::bar("faults", Some(scenario.schemes.len() as u64));
     for &scheme in &scenario.schemes {
         bar.set_message(scheme.title());
@@ -33,22 +30,24 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
         let ordered = !calm.is_ok_and(|calm| calm.ordering_error > drill.length() / 2);
 
         for (policy_name, policy) in policies(scheme) {
-            for fault in Fault::ALL {
+            for &fault in Fault::ALL {
                 interrupt::check()?;
-                let place = experiment.at("fault", fault.name()).at("scheme", scheme);
-                let place = policy_name.map_or(place.clone(), |name| place.at("policy", name));
+                let path = experiment.at(fault).at(scheme);
+                let path = policy_name.map_or(path.clone(), |name| path.at(name));
                 let outcome = drill.run(Subject { scheme, policy }, fault, Duration::ZERO);
-                for measurement in cell(&place, outcome.as_ref(), ordered) {
-                    context.record(measurement);
-                }
+                context.record_all(cell(&path, outcome.as_ref(), ordered));
             }
         }
         for skew_us in SKEWS_US {
             interrupt::check()?;
-            let place = experiment.at("fault", "skew").at("scheme", scheme).at("skew_us", skew_us);
+            let path = experiment.at_label(Label::Fault, SKEW_SWEEP).at(scheme).at_label(Label::SkewMicros, skew_us);
             let outcome =
                 if ordered { drill.run(usual, Fault::None, Duration::from_micros(skew_us)) } else { Err(UNORDERED) };
-            context.record(measure(&place, ORDERING_ERROR, outcome.as_ref().map(|it| millis(it.ordering_error, 3))));
+            context.record(measure(
+                &path,
+                Metric::OrderingError,
+                outcome.as_ref().map(|it| millis(it.ordering_error, 3)),
+            ));
         }
         bar.inc(1);
     }
@@ -56,40 +55,40 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn policies(scheme: Scheme) -> Vec<(Option<&'static str>, Policy)> {
+fn policies(scheme: Scheme) -> Vec<(Option<ClockPolicy>, Policy)> {
     let usual = Policy::Safe(OnRollback::default());
     if !scheme.uses_layout() {
         return vec![(None, usual)];
     }
     vec![
-        (Some("wait"), usual),
-        (Some("refuse"), Policy::Safe(OnRollback::Refuse)),
-        (Some("trust"), Policy::Hazardous(HazardousPolicy::Trust)),
-        (Some("run-ahead"), Policy::Hazardous(HazardousPolicy::RunAhead)),
+        (Some(ClockPolicy::Wait), usual),
+        (Some(ClockPolicy::Refuse), Policy::Safe(OnRollback::Refuse)),
+        (Some(ClockPolicy::Trust), Policy::Hazardous(HazardousPolicy::Trust)),
+        (Some(ClockPolicy::RunAhead), Policy::Hazardous(HazardousPolicy::RunAhead)),
     ]
 }
 
 /// Times are to 0.1 ms. Finer digits of the fork's would depend on its random bits, which no seed repeats.
-fn cell(place: &Place, outcome: Result<&Tally, &DrillError>, ordered: bool) -> [Measurement; 4] {
+fn cell(path: &MeasurementPath, outcome: Result<&Tally, &DrillError>, ordered: bool) -> [Measurement; 4] {
     let error = outcome.and_then(|it| if ordered { Ok(millis(it.ordering_error, 1)) } else { Err(&UNORDERED) });
     [
-        measure(place, DUPLICATES, outcome.map(|it| it.duplicates as f64)),
-        measure(place, REFUSALS, outcome.map(|it| it.refusals as f64)),
-        measure(place, LONGEST_STALL, outcome.map(|it| millis(it.longest_stall, 1))),
-        measure(place, ORDERING_ERROR, error),
+        measure(path, Metric::Duplicates, outcome.map(|it| it.duplicates as f64)),
+        measure(path, Metric::Refusals, outcome.map(|it| it.refusals as f64)),
+        measure(path, Metric::LongestStall, outcome.map(|it| millis(it.longest_stall, 1))),
+        measure(path, Metric::OrderingError, error),
     ]
 }
 
-fn measure(place: &Place, metric: Metric, value: Result<f64, &DrillError>) -> Measurement {
+fn measure(path: &MeasurementPath, metric: Metric, value: Result<f64, &DrillError>) -> Measurement {
     match value {
-        Ok(value) => place.value(metric, value),
+        Ok(value) => path.value(metric, value),
         Err(DrillError::Fleet(FleetError::OutlivesLayout { .. })) => {
-            place.not_available(metric, "the layout's time field runs out within a drill")
+            path.not_available(metric, "the layout's time field runs out within a drill")
         }
-        Err(reason @ (DrillError::DoesNotApply(_) | DrillError::NotAvailable(_))) => {
-            place.not_available(metric, reason)
+        Err(reason @ (DrillError::DoesNotApply(_) | DrillError::EpochIsFarOff(_) | DrillError::NotAvailable(_))) => {
+            path.not_available(metric, reason)
         }
-        Err(cause) => place.failed(metric, cause),
+        Err(cause) => path.failed(metric, cause),
     }
 }
 
@@ -97,7 +96,7 @@ fn millis(time: Duration, decimals: u32) -> f64 {
     (time.as_nanos() as f64 / f64::from(10_u32.pow(6 - decimals))).round() / f64::from(10_u32.pow(decimals))
 }
 
-fn describe(context: &mut Context, experiment: &Place, drill: &Drill) {
+fn describe(context: &mut Context, experiment: &MeasurementPath, drill: &Drill) {
     let (step, length) = (context.scenario.faults.step, drill.length());
     let fleet = format!(
         "{} {} at {} IDs/s each for {}",
@@ -107,21 +106,24 @@ fn describe(context: &mut Context, experiment: &Place, drill: &Drill) {
         format_duration(length)
     );
     let settings = [
-        ("writers", drill.writers() as f64),
-        ("rate_per_writer", drill.rate_per_writer() as f64),
-        ("length_ms", millis(length, 3)),
-        ("step_ms", millis(step, 3)),
-        ("burst_calls", drill.burst() as f64),
+        (Setting::Writers, drill.writers() as f64),
+        (Setting::RatePerWriter, drill.rate_per_writer() as f64),
+        (Setting::LengthMs, millis(length, 3)),
+        (Setting::StepMs, millis(step, 3)),
+        (Setting::BurstCalls, drill.burst() as f64),
     ];
-    let mut describe = |place: &Place, description: String| {
-        let settings = settings.map(|(name, value)| (name.to_owned(), value)).into();
-        context.describe_case(Case { id: place.path().to_owned(), description, settings });
+    let mut describe = |path: &MeasurementPath, clauses: &[String]| {
+        let case = Case::new(path, clauses.to_vec());
+        context.describe_case(settings.iter().fold(case, |case, &(setting, value)| case.with(setting, value)));
     };
-    describe(experiment, format!("{fleet}, on clocks that agree; the fault strikes half-way"));
-    describe(&experiment.at("fault", "skew"), format!("{fleet}, on clocks spread evenly over the skew"));
+    describe(experiment, &[format!("{fleet}, on clocks that agree"), "the fault strikes half-way".to_owned()]);
+    describe(
+        &experiment.at_label(Label::Fault, SKEW_SWEEP),
+        &[format!("{fleet}, on clocks spread evenly over the skew")],
+    );
 
     let (step, downtime) = (format_duration(step), format_duration(drill::DOWNTIME));
-    for fault in Fault::ALL {
+    for &fault in Fault::ALL {
         let description = match fault {
             Fault::None => "Nothing goes wrong".to_owned(),
             Fault::StepBack => format!("One writer's clock steps back {step}"),
@@ -136,6 +138,6 @@ fn describe(context: &mut Context, experiment: &Place, drill: &Drill) {
             Fault::EpochEnd => "Every clock passes the end of the time field".to_owned(),
             Fault::StaleReplica => format!("The counter is restored from a replica that is {step} behind"),
         };
-        describe(&experiment.at("fault", fault.name()), description);
+        describe(&experiment.at(fault), &[description]);
     }
 }

@@ -2,21 +2,21 @@
 
 use std::convert::Infallible;
 use std::num::NonZeroU64;
-use std::sync::Arc;
 
 use uuid::Uuid;
 
 use super::Contender;
-use super::Sharing::{self, PerThread, Shared};
-use crate::clock::SystemClock;
+use crate::results::BLOCK_COUNTER;
+use crate::results::Sharing::{self, PerThread, Shared};
+
 use crate::experiment::timing::{crew, worker};
 use crate::generator::{
-    AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, OnRollback, Scheme, Sequential128, Setup,
-    Snowflake, SystemEntropy, UuidV4, UuidV7, UuidV7Random, UuidV7SubMs,
+    AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, Scheme, Sequential128, Setup, Snowflake,
+    UuidV4, UuidV7, UuidV7Random, UuidV7SubMs,
 };
 use crate::id::Layout;
 
-const BOTH: &[Sharing] = &Sharing::ALL;
+const BOTH: &[Sharing] = Sharing::ALL;
 const NONE: &str = "none";
 const AES: &str = "AES-128-CTR per thread, keyed by the OS";
 const SYSTEM_CALL: &str = "the OS, on every call";
@@ -34,11 +34,7 @@ pub(super) fn floor() -> Contender {
 /// A scheme with no entry here, such as a user's. The dynamic calls add a nanosecond or two.
 pub(super) fn through_registry(scheme: Scheme, layout: &Layout) -> Contender {
     let layout = layout.clone();
-    let build = move |machine| {
-        let (clock, entropy) = (Arc::new(SystemClock), Arc::new(SystemEntropy));
-        let on_rollback = OnRollback::default();
-        Ok(scheme.build(Setup { clock, entropy, layout: &layout, machine, on_rollback, start_on_next_tick: false })?)
-    };
+    let build = move |machine| Ok(scheme.build(Setup::system(&layout, machine))?);
     Contender::new(
         Some(scheme.name()),
         scheme.name(),
@@ -46,7 +42,7 @@ pub(super) fn through_registry(scheme: Scheme, layout: &Layout) -> Contender {
         "its own choice",
         "its own; called through a pointer",
     )
-    .timed_as(BOTH, build, |keys| keys())
+    .timed_as(BOTH, build, |keys| keys().map(|key| key.position()))
 }
 
 #[allow(clippy::unnecessary_wraps)]
@@ -73,19 +69,13 @@ fn counters() -> [Contender; 4] {
             |_| Ok(MutexCounter::new()),
             |ids| always(ids.generate()),
         ),
-        Contender::new(
-            scheme,
-            "auto-increment-blocks",
-            "Auto-increment, blocks",
-            NONE,
-            "each thread takes 1,000 IDs at a time",
-        )
-        .started_by(PerThread, || {
-            Ok(crew(BlockCounter::new(BLOCK), |blocks, _| {
-                let mut holder = blocks.holder();
-                Ok(worker(move || always(holder.generate())))
-            }))
-        }),
+        Contender::new(scheme, BLOCK_COUNTER, "Auto-increment, blocks", NONE, "each thread takes 1,000 IDs at a time")
+            .started_by(PerThread, || {
+                Ok(crew(BlockCounter::new(BLOCK), |blocks, _| {
+                    let mut holder = blocks.holder();
+                    Ok(worker(move || always(holder.generate())))
+                }))
+            }),
         Contender::new(
             Some("sequential-128"),
             "sequential-128",

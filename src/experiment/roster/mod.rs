@@ -8,30 +8,11 @@ use super::Context;
 use super::samples::not_available;
 use crate::experiment::timing::{Ceiling, Crew, Subject, crew, worker};
 use crate::id::Layout;
-use crate::results::{Better, GeneratorInfo, Metric, Source};
+use crate::results::{GeneratorInfo, Sharing};
 use crate::support::units::{format_count, format_duration};
-
-pub(super) const CEILING: Metric = Metric::exact("ceiling", "IDs/s", Better::Neither).with_source(Source::Calculated);
 
 /// A flat-out sample lasts three ticks at least, and there are hundreds of samples.
 const LONGEST_TICK: Duration = Duration::from_millis(100);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sharing {
-    Shared,
-    PerThread,
-}
-
-impl Sharing {
-    pub(super) const ALL: [Self; 2] = [Self::Shared, Self::PerThread];
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Shared => "shared",
-            Self::PerThread => "per-thread",
-        }
-    }
-}
 
 type Start = Box<dyn Fn() -> anyhow::Result<Box<dyn Crew>>>;
 
@@ -135,7 +116,8 @@ mod tests {
     #[test]
     fn every_scheme_has_a_main_generator() {
         let contenders = entries::all(&Layout::default());
-        for scheme in Scheme::ALL {
+        // A scheme with no entry is timed through the registry.
+        for scheme in Scheme::ALL.iter().filter(|scheme| scheme.name() != "stand-in") {
             let main = contenders.iter().find(|contender| contender.info.name == scheme.name());
             assert_eq!(main.and_then(|main| main.info.scheme.as_deref()), Some(scheme.name()));
         }
@@ -144,7 +126,7 @@ mod tests {
     #[test]
     fn every_generator_passes_its_own_check_on_several_threads() {
         for contender in entries::all(&Layout::default()) {
-            for subject in Sharing::ALL.into_iter().filter_map(|sharing| contender.subject(sharing)) {
+            for subject in Sharing::ALL.iter().filter_map(|&sharing| contender.subject(sharing)) {
                 let times = crate::experiment::timing::service_times(subject, 3, Duration::from_millis(1)).unwrap();
                 assert!(!times.is_empty(), "{}", contender.info.name);
             }

@@ -2,10 +2,15 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::field::{Scalar, bounded, choices};
-use crate::model::Engine;
+use super::Scenario;
+use super::field::{self, Scalar, bounded};
+use crate::advice::{AdviceRequest, Need};
+use crate::engine::Engine;
+use crate::generator::Scheme;
+use crate::results::Workload;
 use crate::support::limits;
-use crate::support::units::parse_size;
+use crate::support::units::{format_count, parse_size};
+use crate::trial::{EngineSettings, Schema, Trial};
 
 bounded!(count rows, crate::support::limits::PLANNED_ROWS);
 bounded!(count peak_rate, crate::support::limits::RATE_OR_ZERO);
@@ -16,36 +21,9 @@ bounded!(count years, crate::support::limits::YEARS);
 bounded!(count margin, crate::support::limits::MARGIN);
 bounded!(count sample, crate::support::limits::SAMPLE);
 
-choices! {
-    /// A hard requirement.
-    Need, "requirement" {
-        Bits64 = "64-bit",
-        NoRoundTrip = "no-round-trip",
-        NoCoordination = "no-coordination",
-        TimeOrdered = "time-ordered",
-        HideTime = "hide-time",
-        Unguessable = "unguessable",
-        JsSafe = "js-safe",
-    }
-}
-
-impl Need {
-    pub(crate) fn meaning(self) -> &'static str {
-        match self {
-            Self::Bits64 => "the key fits a signed BIGINT",
-            Self::NoRoundTrip => "a writer knows the key without asking the database",
-            Self::NoCoordination => "writers share no counter and need no machine numbers",
-            Self::TimeOrdered => "keys sort by creation time",
-            Self::HideTime => "a key does not say when it was made",
-            Self::Unguessable => "known keys are no help in guessing others",
-            Self::JsSafe => "the key is exact as a JSON value in JavaScript",
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Decision {
+pub(crate) struct DecisionSection {
     #[serde(deserialize_with = "read_engine", serialize_with = "write_engine")]
     pub engine: Engine,
     #[serde(with = "rows")]
@@ -64,40 +42,81 @@ pub(crate) struct Decision {
     /// Rows between checkpoints. Zero is five minutes' worth.
     #[serde(with = "checkpoint")]
     pub checkpoint: u64,
-    /// For how long the table takes new rows.
+    // `AdviceRequest` says what the rest mean.
     #[serde(with = "years")]
     pub years: u64,
-    /// A saving of this many percent, or less, is a tie.
+
     #[serde(with = "margin")]
     pub margin: u64,
-    #[serde(deserialize_with = "read_needs")]
+    #[serde(deserialize_with = "read_needs", serialize_with = "field::names::serialize")]
     pub require: Vec<Need>,
-    /// Rows that are modelled one by one before the rest are projected.
+
     #[serde(with = "sample")]
     pub sample: u64,
 }
 
-impl Default for Decision {
+impl Default for DecisionSection {
     fn default() -> Self {
         Self {
-            engine: "postgres".parse().expect("PostgreSQL is modelled"),
+            engine: Engine::POSTGRES,
             rows: 100_000_000,
             peak_rate: 0,
             payload: None,
             indexes: 0,
             cache: 0,
             checkpoint: 0,
-            years: 20,
-            margin: 5,
+            years: AdviceRequest::DEFAULT_YEARS,
+            margin: AdviceRequest::DEFAULT_MARGIN,
             require: Vec::new(),
-            sample: 500_000,
+            sample: AdviceRequest::DEFAULT_SAMPLE,
         }
     }
 }
 
-impl Decision {
+impl DecisionSection {
     pub(crate) fn shrink(&mut self) {
         self.sample = limits::SMALLEST_SAMPLE;
+    }
+}
+
+/// PostgreSQL's default `checkpoint_timeout`.
+const CHECKPOINT_SECONDS: u64 = 300;
+
+impl Scenario {
+    pub(crate) fn decision_payload(&self) -> u64 {
+        self.decision.payload.unwrap_or(self.table.payload)
+    }
+
+    /// The question that this section asks, with its defaults worked out.
+    pub(crate) fn advice_request(&self) -> anyhow::Result<AdviceRequest> {
+        let DecisionSection { engine, rows, peak_rate, indexes, cache, checkpoint, years, margin, sample, .. } =
+            self.decision;
+        let fleet = self.fleet_spec(Workload::Fleet);
+        anyhow::ensure!(
+            peak_rate == 0 || peak_rate >= fleet.rate,
+            "the peak rate, {}, is below the sustained rate, {}; raise the peak or lower the rate",
+            format_count(peak_rate),
+            format_count(fleet.rate)
+        );
+        let settings = EngineSettings {
+            cache_bytes: if cache == 0 { engine.facts().default_cache_bytes } else { cache },
+            batch_rows: self.table.batch,
+            checkpoint_rows: if checkpoint == 0 { CHECKPOINT_SECONDS * fleet.rate } else { checkpoint },
+        };
+        let schema = Schema::with_payload(self.decision_payload()).with_random_indexes(indexes);
+        Ok(AdviceRequest {
+            engine,
+            trial: Trial { schema, design: self.design(Scheme::SNOWFLAKE), fleet, rows, settings },
+            is_cache_stated: cache > 0,
+            is_checkpoint_stated: checkpoint > 0,
+            schemes: self.schemes.clone(),
+            needs: Need::ALL.iter().copied().filter(|need| self.decision.require.contains(need)).collect(),
+            peak_rate,
+            years,
+            margin,
+            sample,
+            today_unix_ms: jiff::Timestamp::now().as_millisecond(),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::generator::check_new_name;
-use crate::id::KeyWidth;
+
 use crate::id::input::KeyReader;
 use crate::support::units::format_count;
 
@@ -24,10 +24,6 @@ pub(crate) struct KeyFile {
 impl KeyFile {
     pub(crate) fn open(&self) -> anyhow::Result<KeyReader> {
         KeyReader::open(&self.folder.join(&self.path), self.column.as_deref())
-    }
-
-    pub(crate) fn width(&self) -> anyhow::Result<KeyWidth> {
-        Ok(self.open()?.width())
     }
 
     fn check(&self, rows: u64) -> anyhow::Result<()> {

@@ -1,6 +1,6 @@
-//! The workload as data: parsed, validated, with defaults.
+//! A scenario file: parsed, validated, with defaults. Its sections are as the file has them, and become trials.
 
-pub(crate) mod decision;
+mod decision;
 mod faults;
 mod field;
 mod file;
@@ -13,40 +13,13 @@ mod workload;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use storage::Cache;
-pub(crate) use workload::Workload;
-
 use crate::generator::Scheme;
 use crate::id::Layout;
+use crate::results::{Cache, Experiment, Workload};
 use crate::trial::fleet::{Fleet, FleetSpec};
+use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
 
 const FORMAT_VERSION: u32 = 1;
-
-field::choices! {
-    /// In the order in which they run.
-    Experiment, "experiment" {
-        Generation = "generation",
-        Contention = "contention",
-        Locality = "locality",
-        Writes = "writes",
-        Reads = "reads",
-        Live = "live",
-        KeyCosts = "key-costs",
-        Newest = "newest",
-        Migration = "migration",
-        Faults = "faults",
-        Calibration = "calibration",
-        Maps = "maps",
-        Advice = "advice",
-    }
-}
-
-impl Experiment {
-    /// These run only where the scenario's engines include a server.
-    pub(crate) fn needs_server(self) -> bool {
-        matches!(self, Self::Live | Self::KeyCosts | Self::Newest | Self::Migration)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -63,13 +36,13 @@ pub(crate) struct Scenario {
     pub key_files: Vec<key_file::KeyFile>,
     pub snowflake: workload::Snowflake,
     pub fleet: workload::Fleet,
-    pub table: storage::Table,
+    pub table: storage::TableSection,
     pub generation: speed::Generation,
     pub contention: speed::Contention,
     pub writes: storage::Writes,
     pub reads: storage::Reads,
     pub live: live::Live,
-    pub decision: decision::Decision,
+    pub decision: decision::DecisionSection,
     pub faults: faults::Faults,
 }
 
@@ -85,13 +58,13 @@ impl Default for Scenario {
             key_files: Vec::new(),
             snowflake: workload::Snowflake::default(),
             fleet: workload::Fleet::default(),
-            table: storage::Table::default(),
+            table: storage::TableSection::default(),
             generation: speed::Generation::default(),
             contention: speed::Contention::default(),
             writes: storage::Writes::default(),
             reads: storage::Reads::default(),
             live: live::Live::default(),
-            decision: decision::Decision::default(),
+            decision: decision::DecisionSection::default(),
             faults: faults::Faults::default(),
         }
     }
@@ -111,6 +84,27 @@ impl Scenario {
                 FleetSpec { writers: 1, skew: std::time::Duration::ZERO, delay: std::time::Duration::ZERO, ..fleet }
             }
         }
+    }
+
+    /// The table that the storage experiments load.
+    pub(crate) fn trial(&self, design: KeyDesign, workload: Workload, cache: Cache) -> Trial {
+        let table = &self.table;
+        let settings = EngineSettings {
+            cache_bytes: table.cache_bytes(cache),
+            batch_rows: table.batch,
+            checkpoint_rows: table.checkpoint_rows(),
+        };
+        Trial {
+            schema: Schema::with_payload(table.payload),
+            design,
+            fleet: self.fleet_spec(workload),
+            rows: table.rows,
+            settings,
+        }
+    }
+
+    pub(crate) fn design(&self, scheme: Scheme) -> KeyDesign {
+        KeyDesign::new(scheme, self.layout())
     }
 
     /// Keeps every experiment, with fewer rows and rounds.

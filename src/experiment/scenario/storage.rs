@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Workload;
-use super::field::{self, bounded, choices};
+use super::field::{self, bounded};
 use crate::engine::Engine;
+use crate::results::{Cache, Workload};
 use crate::support::limits;
 
 const QUICK_ROWS: u64 = 15_000;
@@ -14,17 +14,9 @@ bounded!(size cache, crate::support::limits::CACHE_OR_ZERO);
 
 bounded!(count checkpoint, crate::support::limits::STREAMED_IDS);
 
-choices! {
-    /// Which side of the index's size the engine's cache is on.
-    Cache, "cache" {
-        Large = "large",
-        Small = "small",
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Table {
+pub(crate) struct TableSection {
     #[serde(with = "field::rows")]
     pub rows: u64,
     /// Bytes in a row beside its key.
@@ -43,13 +35,13 @@ pub(crate) struct Table {
     pub checkpoint: u64,
 }
 
-impl Default for Table {
+impl Default for TableSection {
     fn default() -> Self {
         Self { rows: 200_000, payload: 0, batch: 1000, small_cache: 0, large_cache: 0, checkpoint: 0 }
     }
 }
 
-impl Table {
+impl TableSection {
     /// Cuts the section down for `--quick`. A cache of a stated size keeps its proportion to the table.
     pub(super) fn shrink(&mut self) {
         if self.rows > QUICK_ROWS {
@@ -72,8 +64,8 @@ impl Table {
     pub(crate) fn cache_bytes(&self, cache: Cache) -> u64 {
         match (cache, self.small_cache, self.large_cache) {
             (Cache::Small, 0, _) => (self.rows * (8 + self.payload) / 4).next_multiple_of(limits::SMALLEST_CACHE),
-            (Cache::Large, _, 0) => (self.rows * (128 + self.payload) * 4).next_multiple_of(64 << 20),
-            (Cache::Small, stated, _) | (Cache::Large, _, stated) => stated.max(limits::SMALLEST_CACHE),
+            (Cache::Large | Cache::Fixed, _, 0) => (self.rows * (128 + self.payload) * 4).next_multiple_of(64 << 20),
+            (Cache::Small, stated, _) | (_, _, stated) => stated.max(limits::SMALLEST_CACHE),
         }
     }
 }
@@ -95,7 +87,12 @@ pub(crate) struct Writes {
 
 impl Default for Writes {
     fn default() -> Self {
-        Self { engines: Engine::ALL.to_vec(), workloads: Workload::ALL.to_vec(), time_all: false, rounds: 3 }
+        Self {
+            engines: Engine::matching(|engine| engine.facts().in_default_run),
+            workloads: Workload::ALL.to_vec(),
+            time_all: false,
+            rounds: 3,
+        }
     }
 }
 

@@ -4,18 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::field::{self, Scalar, choices};
+use super::field::{self, Scalar};
 use crate::id::Layout;
 use crate::support::units::{format_duration, parse_duration};
-
-choices! {
-    /// Who makes the keys. Both run at the fleet's rate.
-    Workload, "workload" {
-        /// One writer, whose keys arrive as they are made.
-        Single = "single",
-        Fleet = "fleet",
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,84 +1,59 @@
 //! One load's page and byte counts, as measurements.
 
-use crate::engine::{Counter, Engine, Extent, Figure, Outcome, Point};
-use crate::results::{Better, Measurement, Metric, Place};
+use crate::engine::{Engine, LoadOutcome, Point};
+use crate::results::{Measurement, MeasurementPath};
+use crate::trial::{Metric, TreeKind};
 
-type OfPoint = fn(&Point) -> Figure<f64>;
-type OfExtent = fn(&Extent) -> Figure<f64>;
-
-const SHAPES: [(Metric, OfPoint); 4] = [
-    (Metric::exact("leaf_pages", "pages", Better::Lower), |point| Ok(point.shape()?.leaf_pages() as f64)),
-    (Metric::exact("leaf_splits", "splits", Better::Lower), |point| Ok(point.shape()?.leaf_splits() as f64)),
-    (Metric::exact("leaf_fill", "share", Better::Higher), |point| Ok(point.shape()?.leaf_fill())),
-    (Metric::exact("index_bytes", "bytes", Better::Lower), |point| Ok(point.index_bytes()? as f64)),
+/// Every engine has the first four. Servers have the others too.
+const SIZES: [Metric; 6] = [
+    Metric::LeafPages,
+    Metric::LeafSplits,
+    Metric::LeafFill,
+    Metric::IndexBytes,
+    Metric::Fragmentation,
+    Metric::TableBytes,
 ];
-/// On servers only.
-const EXTENTS: [(Metric, OfExtent); 2] = [
-    (Metric::exact("fragmentation", "share", Better::Lower), |extent| extent.fragmentation.clone()),
-    (Metric::exact("table_bytes", "bytes", Better::Lower), |extent| Ok(extent.table_bytes as f64)),
-];
-/// Where the key has an index beside the table, the figures above cover both trees, and these the index alone.
-const KEY_INDEX_PAGES: Metric = Metric::exact("key_index_leaf_pages", "pages", Better::Lower);
-const KEY_INDEX_FILL: Metric = Metric::exact("key_index_leaf_fill", "share", Better::Higher);
 
 /// `walked` is the same load with its tree walked at every point.
 pub(super) fn measurements(
-    place: &Place,
+    path: &MeasurementPath,
     engine: Engine,
-    outcome: &anyhow::Result<Outcome>,
-    walked: Option<&Outcome>,
+    outcome: &anyhow::Result<LoadOutcome>,
+    walked: Option<&LoadOutcome>,
 ) -> Vec<Measurement> {
-    let metric = |name, unit| Metric::exact_if(engine.is_repeatable(), name, unit, Better::Lower);
-    let disk = metric("disk_bytes", "bytes");
     let outcome = match outcome {
         Ok(outcome) => outcome,
         Err(error) => {
-            let written = metric(Counter::BYTES_WRITTEN.per_row, Counter::BYTES_WRITTEN.unit);
-            return SHAPES
-                .iter()
-                .map(|&(metric, _)| metric)
-                .chain([disk, written])
-                .map(|lost| place.failed(lost, error))
-                .collect();
+            let sizes = SIZES[..4].iter().map(|&metric| path.failed(metric, error));
+            let counts = [Metric::DiskBytes, Metric::BytesPerRow].map(|metric| path.failed(metric, error));
+            return sizes.chain(counts.map(|it| it.exact_if(engine.facts().is_repeatable))).collect();
         }
     };
     let end = outcome.end();
-    let mut found = Vec::new();
-    let same_tree = walked.filter(|walked| walked.end().shape == end.shape).map_or(&[][..], Outcome::points);
-    found.extend(
-        SHAPES.map(|(metric, of)| place.figure(metric, of(end)).with_curve(curve(same_tree, |point| of(point).ok()))),
-    );
-    if let Some(extent) = &end.extent {
-        found.extend(EXTENTS.map(|(metric, of)| {
-            place.figure(metric, of(extent)).with_curve(curve(same_tree, |point| of(point.extent.as_ref()?).ok()))
-        }));
+    let with_curve = |metric, points: &[Point]| {
+        let curve = curve(points, |point| point.observations.total.value(metric).ok());
+        Some(path.observed(metric, end.total.find(metric)?).with_curve(curve))
+    };
+    let same_tree = walked.filter(|walked| walked.end().trees == end.trees).map_or(&[][..], LoadOutcome::points);
+    let mut found: Vec<Measurement> = SIZES.into_iter().filter_map(|metric| with_curve(metric, same_tree)).collect();
+    // Where the rows have a tree of their own, the figures above cover both trees, and these the key's index alone.
+    if let Some(index) = end.tree(TreeKind::Heap).and(end.tree(TreeKind::Primary)) {
+        found.push(path.observed(Metric::KeyIndexLeafPages, index.get(Metric::LeafPages)));
+        found.push(path.observed(Metric::KeyIndexLeafFill, index.get(Metric::LeafFill)));
     }
-    if let Some(index) = end.shape().iter().flat_map(|shape| &shape.trees).find(|tree| tree.name == "key_index") {
-        found.push(place.value(KEY_INDEX_PAGES, index.leaf_pages as f64));
-        found.push(place.value(KEY_INDEX_FILL, index.leaf_fill()));
-    }
-    let size = |point: &Point| point.disk_bytes.clone().map(|bytes| bytes as f64);
-    found.push(place.figure(disk, size(end)).with_curve(curve(outcome.points(), |point| size(point).ok())));
-    for count in &end.counts {
-        let counter = count.counter;
-        let per_row = count.value.clone().map(|total| total as f64 / end.rows as f64);
-        let mut before = 0;
+    found.extend(with_curve(Metric::DiskBytes, outcome.points()));
+    for (counter, per_row) in Metric::COUNTERS {
+        let Some(total) = end.total.find(counter) else { continue };
+        let mut before = 0.0;
         let stretches = curve(outcome.points(), |point| {
-            let total = counter.find(&point.counts).ok()?;
-            Some((total - std::mem::replace(&mut before, total)) as f64 / point.stretch.rows as f64)
+            let total = point.observations.total.value(counter).ok()?;
+            Some((total - std::mem::replace(&mut before, total)) / point.stretch.rows as f64)
         });
-        let measurement = place.figure(metric(counter.per_row, counter.unit), per_row).with_curve(stretches);
-        found.push(
-            count
-                .scope
-                .caveat()
-                .into_iter()
-                .fold(measurement, |found, caveat| found.flagged(caveat, count.value.is_ok())),
-        );
+        found.push(path.observed(per_row, &total.map(|total| total / end.rows as f64)).with_curve(stretches));
     }
     found
 }
 
 fn curve(points: &[Point], mut figure: impl FnMut(&Point) -> Option<f64>) -> Vec<[f64; 2]> {
-    points.iter().filter_map(|point| Some([point.rows as f64, figure(point)?])).collect()
+    points.iter().filter_map(|point| Some([point.observations.rows as f64, figure(point)?])).collect()
 }

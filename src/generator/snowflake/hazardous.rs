@@ -26,7 +26,7 @@ impl HazardousPolicy {
             let mut free = free.lock().unwrap_or_else(PoisonError::into_inner);
             let slot = self.slot(&rules, *free)?;
             *free = slot + 1;
-            Ok(rules.id(slot).into())
+            Ok(rules.id(slot))
         }))
     }
 
@@ -66,7 +66,7 @@ mod tests {
         let ids = policy.build(setup).unwrap();
         readings_ms.map(|reading| {
             clock.set_unix_ms(reading);
-            ids().ok().map(|id| (id >> 1, id & 1))
+            ids().ok().map(|id| id.position()).map(|id| (id >> 1, id & 1))
         })
     }
 

@@ -19,9 +19,11 @@ pub use builder::{OnRollback, SnowflakeBuilder};
 #[cfg(feature = "suite")]
 pub(crate) use hazardous::HazardousPolicy;
 pub(crate) use mutex::MutexSnowflake;
+pub(super) use properties::of as properties;
 use rules::Rules;
 
-use super::scheme::{Entry, KeyText, source};
+use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
+use super::scheme::source;
 use super::{BuildError, GenerateError};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Layout;
@@ -96,18 +98,23 @@ impl<C: Clock> Snowflake<C> {
     }
 }
 
-pub(super) const ENTRY: Entry = Entry {
+pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "snowflake",
     title: "Snowflake",
     text: KeyText::Decimal,
-    assigned_by_database: false,
-    properties: properties::of,
+    in_default_run: true,
+    key_bytes: 8,
+    uuid_version: None,
+    order: KeyOrder::ByLayout,
+    coordination: Coordination::MachineNumbers,
+    random_bits: 0,
+    colour: Some(0x00_72_b2),
     build: |setup| {
         let ids = Snowflake::builder(setup.layout, setup.machine)
             .clock(setup.clock)
             .on_rollback(setup.on_rollback)
             .start_on_next_tick(setup.start_on_next_tick)
             .build()?;
-        Ok(source(move || ids.generate().map(u128::from)))
+        Ok(source(move || ids.generate()))
     },
 };

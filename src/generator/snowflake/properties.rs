@@ -6,7 +6,7 @@ use crate::generator::{PRESENT_UNIX_MS, Properties};
 use crate::id::Layout;
 use crate::support::units::format_duration;
 
-pub(super) fn of(layout: &Layout) -> Properties {
+pub(crate) fn of(layout: &Layout) -> Properties {
     let ones = |bits: u32| ((1_u128 << bits) - 1) as u64;
     let machine = layout.place_machine(ones(layout.machine_bits()));
     let sequence = layout.place_sequence(ones(layout.sequence_bits()));
@@ -27,7 +27,7 @@ pub(super) fn of(layout: &Layout) -> Properties {
         reveals = format!("{reveals}; count within {}", span(layout, 0));
     }
     let fits_bigint = layout.bits() < 64 || layout.signed_until_unix_ms() > layout.epoch_unix_ms().max(PRESENT_UNIX_MS);
-    Properties { bits: 64, fits_bigint, order, coordination: coordination.into(), reveals, rises }
+    Properties { fits_bigint, order, coordination: coordination.into(), reveals, rises }
 }
 
 /// The time that one value of this bit of the time field covers.

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{anyhow, bail};
 
 use super::{Columns, RowReader};
-use crate::id::{AnyId, KeyWidth};
+use crate::id::{AnyId, Key};
 use crate::support::progress;
 
 /// Streams keys of one width, in file order. It ends after the first error, which names the file and the line.
@@ -13,9 +13,9 @@ pub(crate) struct KeyReader {
     rows: RowReader,
     /// What the first ID was, which the rest must be like.
     first: AnyId,
-    width: KeyWidth,
+    width: usize,
     /// The first key, which was read to learn the width.
-    waiting: Option<u128>,
+    waiting: Option<Key>,
     finished: bool,
 }
 
@@ -33,22 +33,23 @@ impl KeyReader {
         let name = rows.name().to_owned();
         let Some(row) = rows.next_row()? else { bail!("{name}: it has no IDs; check the export") };
         let first = row.id.map_err(|reason| anyhow!("{name}: {} {reason}", row.locate()))?;
-        let Some((key, width)) = first.key() else {
+        let Some(key) = first.key() else {
             bail!(
                 "{name}: {} is {}, but keys have 64 or 128 bits; use integers, UUIDs or ULIDs",
                 row.locate(),
                 first.describe()
             );
         };
-        Ok(Self { rows, first, width, waiting: Some(key), finished: false })
+        Ok(Self { rows, first, width: key.width(), waiting: Some(key), finished: false })
     }
 
-    pub(crate) fn width(&self) -> KeyWidth {
+    /// In bytes.
+    pub(crate) fn width(&self) -> usize {
         self.width
     }
 
     #[inline]
-    fn read(&mut self) -> anyhow::Result<Option<u128>> {
+    fn read(&mut self) -> anyhow::Result<Option<Key>> {
         let Some(row) = self.rows.next_row()? else {
             for note in self.rows.closing_notes() {
                 progress::warn(format_args!("{}: {note}", self.rows.name()));
@@ -58,7 +59,7 @@ impl KeyReader {
         // Among integers, 13 characters with a letter in them are a slip, not a TSID.
         let is_tsid = |id| matches!(id, AnyId::Tsid(_));
         let problem = match row.id.map(|id| (id, id.key())) {
-            Ok((id, Some((key, width)))) if width == self.width && is_tsid(id) == is_tsid(self.first) => {
+            Ok((id, Some(key))) if key.width() == self.width && is_tsid(id) == is_tsid(self.first) => {
                 return Ok(Some(key));
             }
             Ok((id, _)) => format!(
@@ -74,7 +75,7 @@ impl KeyReader {
 }
 
 impl Iterator for KeyReader {
-    type Item = anyhow::Result<u128>;
+    type Item = anyhow::Result<Key>;
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {

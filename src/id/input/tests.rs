@@ -7,23 +7,23 @@ use rand_chacha::ChaCha8Rng;
 
 use super::source::Extent;
 use super::{Columns, KeyReader, RowReader};
-use crate::id::{AnyId, KeyWidth};
+use crate::id::AnyId;
 
 fn rows(file: impl Into<Vec<u8>>, columns: Columns) -> anyhow::Result<RowReader> {
     RowReader::new("ids.csv", Box::new(Cursor::new(file.into())), Extent::default(), columns)
 }
 
-fn keys(file: &str) -> anyhow::Result<(KeyWidth, Vec<u128>)> {
+fn keys(file: &str) -> anyhow::Result<(usize, Vec<u128>)> {
     let reader = KeyReader::new(rows(file, Columns::default())?)?;
-    Ok((reader.width(), reader.collect::<Result<_, _>>()?))
+    Ok((reader.width(), reader.map(|key| Ok(key?.position())).collect::<anyhow::Result<_>>()?))
 }
 
 #[test]
 fn keys_have_one_width() {
     let narrow = vec![1, u64::MAX.into(), 100_000, 42, 1234];
-    assert_eq!(keys("1\n-1\n1e+05\n42.0\n\"1,234\"\n").unwrap(), (KeyWidth::Bits64, narrow));
+    assert_eq!(keys("1\n-1\n1e+05\n42.0\n\"1,234\"\n").unwrap(), (8, narrow));
     let wide = "00000000-0000-0000-0000-000000000001\n00000000000000000000000010\n";
-    assert_eq!(keys(wide).unwrap(), (KeyWidth::Bits128, vec![1, 32]));
+    assert_eq!(keys(wide).unwrap(), (16, vec![1, 32]));
     assert_eq!(keys("000000000000A\n000000000000B\n0000000000010\n").unwrap().1, [10, 11, 32]);
     let mixed = keys(&format!("{wide}7\n")).unwrap_err().to_string();
     assert!(mixed.starts_with("ids.csv: line 3: `7` is a 64-bit integer"), "{mixed}");

@@ -3,7 +3,7 @@
 //! A changed page's old version stays cached until the commit. The commit then goes through every changed page to
 //! give it a checksum, and so reads and writes again each one that the cache had to let go.
 
-use super::{Page, PageId, Pool};
+use super::{BufferPool, Page, PageId};
 
 #[derive(Default)]
 pub(super) struct Copies {
@@ -14,7 +14,7 @@ pub(super) struct Copies {
     live: usize,
 }
 
-impl Pool {
+impl BufferPool {
     pub(super) fn note_changed(&mut self, id: PageId) {
         if let Some(copies) = &mut self.copies {
             copies.changed.resize_with(copies.changed.len().max(self.tree + 1), Vec::new);

@@ -7,11 +7,11 @@ use std::collections::VecDeque;
 use self::copies::Copies;
 use super::traffic::Traffic;
 
-pub(super) type PageId = u32;
+pub(crate) type PageId = u32;
 
 /// Which page leaves a full cache.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Eviction {
+pub(crate) enum Eviction {
     /// A hand sweeps the cache, takes one from each page's use count, and stops at a zero.
     ClockSweep,
     LeastRecent,
@@ -39,7 +39,7 @@ struct Page {
     kept_change: bool,
 }
 
-pub(super) struct Pool {
+pub(crate) struct BufferPool {
     eviction: Eviction,
     capacity: usize,
     pages: Vec<Page>,
@@ -63,8 +63,8 @@ pub(super) struct Pool {
     pub traffic: Box<Traffic>,
 }
 
-impl Pool {
-    pub(super) fn new(eviction: Eviction, capacity: u64) -> Self {
+impl BufferPool {
+    pub(crate) fn new(eviction: Eviction, capacity: u64) -> Self {
         let head = |list| Page { newer: list, older: list, ..Page::default() };
         Self {
             eviction,
@@ -86,30 +86,30 @@ impl Pool {
         }
     }
 
-    pub(super) fn copy_on_write(&mut self) {
+    pub(crate) fn copy_on_write(&mut self) {
         self.copies = Some(Copies::default());
     }
 
     /// For trees whose traffic does not matter.
-    pub(super) fn boundless() -> Self {
+    pub(crate) fn boundless() -> Self {
         Self::new(Eviction::ClockSweep, u64::MAX)
     }
 
-    pub(super) fn next_row(&mut self) {
+    pub(crate) fn next_row(&mut self) {
         self.row += 1;
     }
 
-    pub(super) fn start_stretch(&mut self) {
+    pub(crate) fn start_stretch(&mut self) {
         self.stretch_from = self.row;
     }
 
     /// Starts [`Traffic::carried`].
-    pub(super) fn mark(&mut self) {
+    pub(crate) fn mark(&mut self) {
         self.marked_before = self.row;
     }
 
     /// A commit or a checkpoint makes every page clean.
-    pub(super) fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         self.flushed_before = self.row;
         while let Some(oldest) = self.oldest(DIRTY) {
             self.unlink(oldest);
@@ -120,7 +120,7 @@ impl Pool {
     }
 
     /// A new page of a tree.
-    pub(super) fn create(&mut self) -> PageId {
+    pub(crate) fn create(&mut self) -> PageId {
         let id = self.allocate();
         self.traffic.touched += 1.0;
         self.note_changed(id);
@@ -131,7 +131,7 @@ impl Pool {
     /// A new page that is filled once and never wanted again, such as a heap page. It only takes room.
     ///
     /// Once a statement has taken `ring` frames for these, it uses them again unless another page is busy there.
-    pub(super) fn pass(&mut self, ring: usize) {
+    pub(crate) fn pass(&mut self, ring: usize) {
         let id = self.pages.len() as PageId;
         let is_idle = |&frame: &usize| self.pages[self.frames[frame] as usize].uses <= 1;
         let reused = if self.ring.len() >= ring { self.ring.pop_front().filter(is_idle) } else { None };
@@ -148,7 +148,7 @@ impl Pool {
         }
     }
 
-    pub(super) fn end_statement(&mut self) {
+    pub(crate) fn end_statement(&mut self) {
         self.ring.clear();
     }
 
@@ -160,12 +160,12 @@ impl Pool {
     }
 
     /// Changed pages that are yet to be written.
-    pub(super) fn dirty_pages(&self) -> usize {
+    pub(crate) fn dirty_pages(&self) -> usize {
         (0..self.pages.len()).filter(|&id| self.is_dirty(id as PageId)).count()
     }
 
     #[inline]
-    pub(super) fn visit(&mut self, id: PageId) {
+    pub(crate) fn visit(&mut self, id: PageId) {
         let page = &mut self.pages[id as usize];
         self.traffic.touched += f64::from(page.used_at < self.stretch_from);
         page.used_at = self.row;
@@ -183,7 +183,7 @@ impl Pool {
 
     /// Changes a page that this row has visited.
     #[inline]
-    pub(super) fn change(&mut self, id: PageId) {
+    pub(crate) fn change(&mut self, id: PageId) {
         let changed_at = self.pages[id as usize].changed_at;
         self.traffic.carried += f64::from(changed_at < self.marked_before);
         self.dirty(id);
@@ -216,7 +216,7 @@ impl Pool {
         }
     }
 
-    pub(super) fn holds(&self, id: PageId) -> bool {
+    pub(crate) fn holds(&self, id: PageId) -> bool {
         self.pages[id as usize].cached
     }
 

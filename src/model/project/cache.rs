@@ -4,18 +4,18 @@
 //! cached for a fixed number of rows after its last use, the number in which the distinct pages used fill the cache.
 
 use super::Growth;
-use crate::model::Table;
+use crate::model::ModelledTable;
 use crate::model::pool::Eviction;
 use crate::model::traffic::{TOUCH_ROWS, Traffic};
 
 /// Pages draw random keys in proportion to their ranges, which vary twofold. This is their relative variance.
 const RANGE_VARIANCE: f64 = 0.04;
-/// The shares by which traffic may be out, beyond the doubt in the number of leaves.
-const SCATTERED_DOUBT: f64 = 0.05;
-const CLEAN_FIRST_DOUBT: f64 = 0.2;
-const ORDERED_DOUBT: f64 = 0.35;
+/// The shares by which traffic may be out, beyond the uncertainty in the number of leaves.
+const SCATTERED_UNCERTAINTY: f64 = 0.05;
+const CLEAN_FIRST_UNCERTAINTY: f64 = 0.2;
+const ORDERED_UNCERTAINTY: f64 = 0.35;
 /// The share by which the room that a cache has for scattered pages may be out.
-const ROOM_DOUBT: f64 = 0.08;
+const ROOM_UNCERTAINTY: f64 = 0.08;
 const MOST_FLUSHES_ADDED: f64 = 2000.0;
 
 /// One level of a scattered tree, with its uses and changes for each row.
@@ -38,20 +38,20 @@ impl Level {
     }
 }
 
-pub(super) struct Cache<'a> {
-    pub table: &'a Table,
+pub(super) struct CacheProjection<'a> {
+    pub table: &'a ModelledTable,
     pub growths: &'a [Growth],
     /// See [`Growth::leaves`].
     pub lean: f64,
 }
 
-impl Cache<'_> {
+impl CacheProjection<'_> {
     fn levels(&self, growth: &Growth, rows: f64) -> Vec<Level> {
         let pages = growth.levels(rows, self.lean);
         let level = |(height, &count): (usize, &f64)| {
             let changes = match height {
                 0 => growth.rate.leaf_changes,
-                _ if self.table.engine.spec().copies_path => 1.0,
+                _ if self.table.model.copies_path => 1.0,
                 _ => growth.rate.parent_changes * count / pages[1],
             };
             let looks = if height == 0 { growth.rate.leaf_looks } else { 0.0 };
@@ -67,7 +67,7 @@ impl Cache<'_> {
 
     /// The scattered pages that one commit copies, in an engine that copies on write.
     fn copies_in_a_commit(&self, rows: f64) -> f64 {
-        if !self.table.engine.spec().copies_path {
+        if !self.table.model.copies_path {
             return 0.0;
         }
         let flush_rows = self.table.flush_rows() as f64;
@@ -76,18 +76,18 @@ impl Cache<'_> {
 
     /// The share of its copies that a commit must read and write again. Each one that it reads pushes out another.
     fn revisited(&self, rows: f64, dirty_share: f64) -> f64 {
-        let kept = self.table.cache_pages() as f64 * dirty_share * (1.0 - ROOM_DOUBT * self.lean);
+        let kept = self.table.cache_pages() as f64 * dirty_share * (1.0 - ROOM_UNCERTAINTY * self.lean);
         let lost = 1.0 - kept / self.copies_in_a_commit(rows);
         if lost > 0.0 { lost * (1.0 - libm::log(lost)) } else { 0.0 }
     }
 
     fn slack(&self, growth: &Growth) -> f64 {
-        let doubt = match (growth.trend.open_pages, self.table.engine.spec().eviction) {
-            (Some(_), _) => ORDERED_DOUBT + growth.trend.doubt,
-            (None, Ok(Eviction::CleanFirst { .. })) => CLEAN_FIRST_DOUBT,
-            (None, _) => SCATTERED_DOUBT,
+        let uncertainty = match (growth.trend.open_pages, self.table.model.eviction) {
+            (Some(_), _) => ORDERED_UNCERTAINTY + growth.trend.uncertainty,
+            (None, Ok(Eviction::CleanFirst { .. })) => CLEAN_FIRST_UNCERTAINTY,
+            (None, _) => SCATTERED_UNCERTAINTY,
         };
-        libm::pow(1.0 + doubt, self.lean)
+        libm::pow(1.0 + uncertainty, self.lean)
     }
 
     /// For how many rows a page stays in `share` of the cache. `streamed` pages for each row pass through it too.
@@ -95,7 +95,7 @@ impl Cache<'_> {
         let (levels, pages) = (self.scattered_levels(rows), self.table.cache_pages() as f64);
         let open: f64 = self.growths.iter().filter_map(|growth| growth.trend.open_pages).sum();
         let old_versions = if share < 1.0 { 0.0 } else { self.copies_in_a_commit(rows).min(pages / 2.0) };
-        let room = (pages - old_versions) * share * (1.0 - ROOM_DOUBT * self.lean) - open;
+        let room = (pages - old_versions) * share * (1.0 - ROOM_UNCERTAINTY * self.lean) - open;
         let used =
             |stay: f64| levels.iter().map(|level| level.distinct(level.visits * stay)).sum::<f64>() + streamed * stay;
         let (mut short, mut long) = (1.0, 1e18_f64);
@@ -108,13 +108,13 @@ impl Cache<'_> {
 
     /// Each tree's traffic for one more row, in a table of `rows` whose rows each take `overflow_pages`.
     pub(super) fn rates(&self, rows: f64, overflow_pages: f64) -> Vec<Traffic> {
-        let spec = self.table.engine.spec();
+        let model = self.table.model;
         let new_pages = |growth: &Growth| growth.leaves(rows, self.lean) / rows;
         let ordered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_some());
-        let passing =
-            (spec.passing_pages)(self.table).min((spec.ring_pages)(self.table) as f64 / self.table.batch_rows as f64);
+        let passing = (model.transient_pages)(self.table)
+            .min((model.ring_pages)(self.table) as f64 / self.table.settings().batch_rows as f64);
         let streamed = passing + overflow_pages + ordered.map(new_pages).sum::<f64>();
-        let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = spec.eviction { dirty_share } else { 1.0 };
+        let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = model.eviction { dirty_share } else { 1.0 };
         let stays = [1.0, dirty_share].map(|share| self.stay(rows, share, streamed));
         let revisited = self.revisited(rows, dirty_share);
         let rate = |growth: &Growth| {
@@ -150,13 +150,13 @@ impl Cache<'_> {
         let mut rate = growth.rate;
         rate.touched += self.more_branches(growth, rows, stretch).0 / stretch;
         let (used, changed) = self.more_branches(growth, rows, flush_rows);
-        rate.writes += if self.table.engine.spec().copies_path { used } else { changed } / flush_rows;
+        rate.writes += if self.table.model.copies_path { used } else { changed } / flush_rows;
         if growth.leaves(rows, self.lean) > self.table.cache_pages() as f64 {
             // A branch that fills may need a sibling that has long left the cache.
             rate.reads += self.lean.max(0.0) * 2.0 * rate.parent_changes / growth.fanout.usual;
         }
         // Where there may be more leaves than the sample suggests, more splits have moved rows.
-        let moved = self.lean.max(0.0) * growth.trend.doubt;
+        let moved = self.lean.max(0.0) * growth.trend.uncertainty;
         rate.moved += moved;
         rate.moved_room += moved * growth.start.shape.room_used / growth.trend.curve[0].0;
         rate
@@ -171,7 +171,7 @@ impl Cache<'_> {
         new_pages: f64,
     ) -> Traffic {
         let flush_rows = self.table.flush_rows() as f64;
-        let clean_first = matches!(self.table.engine.spec().eviction, Ok(Eviction::CleanFirst { .. }));
+        let clean_first = matches!(self.table.model.eviction, Ok(Eviction::CleanFirst { .. }));
         // Past this point in a commit, dirty pages fill their share of the cache.
         let spill_rows = dirty_stay.min(flush_rows);
         let mut rate = Traffic { touched: new_pages, writes: new_pages, reads: 0.0, ..growth.rate };
@@ -205,7 +205,7 @@ impl Cache<'_> {
         let scattered = || self.levels(growth, rows).iter().map(|level| level.distinct(level.changes * span)).sum();
         let ordered = |open: f64| {
             let (used, changed) = self.more_branches(growth, rows, span);
-            open + if self.table.engine.spec().copies_path { used } else { changed }
+            open + if self.table.model.copies_path { used } else { changed }
         };
         if span <= 0.0 { 0.0 } else { growth.trend.open_pages.map_or_else(scattered, ordered) * self.slack(growth) }
     }

@@ -1,7 +1,7 @@
 //! How one tree grows beyond the sample.
 
-use crate::model::index::{Index, Shape};
-use crate::model::outlook::Part;
+use crate::model::index::{AnyTree, TreeSize};
+use crate::model::snapshot::TreeSnapshot;
 use crate::model::traffic::Traffic;
 
 #[derive(Clone)]
@@ -9,7 +9,7 @@ pub(super) struct Trend {
     /// Rows, and leaves at that size, in rising order.
     pub curve: Vec<(f64, f64)>,
     /// The share by which the added leaves may be out.
-    pub doubt: f64,
+    pub uncertainty: f64,
     /// Old pages that change between one flush and the next. `None` where inserts are scattered over the whole tree.
     pub open_pages: Option<f64>,
     /// Ranges of keys that are written at once, each of which comes to have its own branches.
@@ -19,7 +19,7 @@ pub(super) struct Trend {
 /// One tree's future.
 pub(super) struct Growth {
     /// At the end of the sample.
-    pub start: Part,
+    pub start: TreeSnapshot,
     pub trend: Trend,
     /// For each row of the sample's second half.
     pub rate: Traffic,
@@ -38,7 +38,8 @@ impl Growth {
         let start = self.start.shape.leaves();
         // A tree that is being extended by a little is as uncertain as the few leaves that it adds.
         let added = (leaves - start).max(0.0);
-        let error = if self.trend.open_pages.is_some() { added } else { (4.0 * added).min(leaves) } * self.trend.doubt;
+        let error =
+            if self.trend.open_pages.is_some() { added } else { (4.0 * added).min(leaves) } * self.trend.uncertainty;
         (leaves + lean * (error + added.sqrt().min(2.0))).max(start.min(leaves))
     }
 
@@ -55,7 +56,7 @@ pub(super) struct Fanout {
 }
 
 impl Fanout {
-    pub(super) fn of(index: &dyn Index, shape: &Shape) -> Self {
+    pub(super) fn of(index: &dyn AnyTree, shape: &TreeSize) -> Self {
         let most = index.fanout() as f64;
         let usual = match shape.levels[..] {
             [leaves, parents, ..] if parents >= 8.0 => leaves / (parents - 0.5),

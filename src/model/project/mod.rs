@@ -6,19 +6,19 @@ mod ordered;
 mod scattered;
 mod window;
 
-use self::cache::Cache;
+use self::cache::CacheProjection;
 use self::growth::{Fanout, Growth};
-use self::window::Window;
-use super::engines::Order;
-use super::outlook::{Outlook, Work};
+use self::window::SampleWindow;
 use super::simulation::OUTGROWN_READS_PER_ROW;
+use super::snapshot::{InsertWork, TableSnapshot};
 use super::traffic::Traffic;
-use super::{Prediction, Simulation, Table, simulate};
+use super::{ModelledTable, Prediction, Simulation};
+use crate::trial::TreeKind;
 
 /// Enough for a few dozen leaves in any engine.
 const MIN_SAMPLE_ROWS: u64 = 20_000;
 /// Writes are not spread evenly between flushes. The total may be out by this share of one interval's.
-const UNWRITTEN_DOUBT: f64 = 0.3;
+const UNWRITTEN_UNCERTAINTY: f64 = 0.3;
 const STEPS_PER_DOUBLING: f64 = 16.0;
 
 /// A period after which every writer moves to a new range of keys.
@@ -32,15 +32,15 @@ pub(crate) struct Cycle {
 
 /// What the caller knows of a stream beyond its start.
 #[derive(Clone, Debug)]
-pub(crate) struct Run {
+pub(crate) struct StreamShape {
     pub rows: u64,
     /// How many to simulate.
     pub sample_rows: u64,
-    /// Whether keys are uniformly random over all 128 bits. Otherwise they must move on with time.
-    pub random: bool,
+    /// For keys that are spread evenly from zero up to this position. Any others must move on with time.
+    pub random_span: Option<u128>,
     pub cycles: Vec<Cycle>,
-    /// A share to widen the bounds by.
-    pub doubt: f64,
+    /// A share by which to widen the bounds, for what the sample cannot show.
+    pub uncertainty: f64,
     /// How many rows of the real table each row stands for, where the stream is a scale model of it. Otherwise 1.
     pub scale: f64,
 }
@@ -52,41 +52,38 @@ fn steps(from: f64, to: f64) -> Vec<f64> {
     inner.chain([to]).collect()
 }
 
-/// Predicts a table of `run.rows` rows from the start of their `keys`.
-pub(crate) fn project<E>(
-    table: &Table,
-    keys: impl IntoIterator<Item = Result<u128, E>>,
-    run: &Run,
-) -> anyhow::Result<Prediction>
-where
-    anyhow::Error: From<E>,
-{
-    let rows = run.rows as f64 / run.scale;
-    let sample_rows = run.sample_rows.max(MIN_SAMPLE_ROWS);
-    if run.rows <= sample_rows {
-        return simulate(table, keys.into_iter().take(run.rows as usize));
+/// Predicts a table of `stream.rows` rows from the start of their `keys`.
+pub(super) fn project(
+    table: &ModelledTable,
+    keys: impl Iterator<Item = anyhow::Result<u128>>,
+    stream: &StreamShape,
+) -> anyhow::Result<Prediction> {
+    let rows = stream.rows as f64 / stream.scale;
+    let sample_rows = stream.sample_rows.max(MIN_SAMPLE_ROWS);
+    if stream.rows <= sample_rows {
+        let mut simulation = Simulation::of_table(table);
+        simulation.extend(keys.take(stream.rows as usize))?;
+        return Ok(simulation.prediction());
     }
     let sample_rows = sample_rows.min(rows as u64);
-    let shrink = |amount: u64| (amount as f64 / run.scale).ceil() as u64;
-    let model = Table {
-        cache_bytes: shrink(table.cache_bytes),
-        batch_rows: shrink(table.batch_rows),
-        checkpoint_rows: shrink(table.checkpoint_rows),
-        ..*table
-    };
-    let mut simulation = Simulation::new(&model);
-    let window = Window::watch(&mut simulation, keys.into_iter(), run, sample_rows)?;
+    let mut scaled = table.clone();
+    let settings = &mut scaled.trial.settings;
+    for amount in [&mut settings.cache_bytes, &mut settings.batch_rows, &mut settings.checkpoint_rows] {
+        *amount = (*amount as f64 / stream.scale).ceil() as u64;
+    }
+    let mut simulation = Simulation::of_table(&scaled);
+    let window = SampleWindow::watch(&mut simulation, keys, stream, sample_rows)?;
 
     let mut growths: Vec<Growth> = Vec::new();
-    for (tree, member) in simulation.members.iter().enumerate() {
-        let start = window.last().parts[tree].clone();
-        let (index, order) = (member.index.as_ref(), member.order);
-        let trend = match (order, growths.last()) {
+    for (tree, simulated) in simulation.trees.iter().enumerate() {
+        let start = window.last().trees[tree].clone();
+        let index = simulated.index.as_ref();
+        let trend = match (simulated.kind, growths.last(), stream.random_span) {
             // Secondary indexes are all alike.
-            (Order::Column(1..), Some(first)) => first.trend.clone(),
-            (Order::Column(_), _) => scattered::grow(index, &window, rows)?,
-            (Order::Key, _) if run.random => scattered::grow(index, &window, rows)?,
-            _ => ordered::grow(index, tree, &window, run, model.flush_rows()),
+            (TreeKind::Secondary(1..), Some(first), _) => first.trend.clone(),
+            (TreeKind::Secondary(_), ..) => scattered::grow(index, &window, rows, u128::MAX)?,
+            (TreeKind::Primary, _, Some(span)) => scattered::grow(index, &window, rows, span)?,
+            _ => ordered::grow(index, tree, &window, stream, scaled.flush_rows()),
         };
         let fanout = Fanout::of(index, &start.shape);
         growths.push(Growth {
@@ -97,55 +94,56 @@ where
             fanout,
         });
     }
-    let outlooks = [0.0, -1.0, 1.0].map(|lean| {
-        let mut outlook = extend(&model, &simulation, &window, &growths, rows, lean).magnified(run.scale);
-        if run.doubt > 0.0 {
-            blur(&mut outlook, run, lean);
+    // The likeliest table, then the least and the greatest: see `Growth::leaves`.
+    let snapshots = [0.0, -1.0, 1.0].map(|lean| {
+        let mut snapshot = extend(&scaled, &simulation, &window, &growths, rows, lean).magnified(stream.scale);
+        if stream.uncertainty > 0.0 {
+            widen_bounds(&mut snapshot, stream, lean);
         }
-        for (part, growth) in outlook.parts.iter_mut().zip(&growths) {
+        for (part, growth) in snapshot.trees.iter_mut().zip(&growths) {
             part.shape.levels = growth.fanout.levels(part.shape.leaves(), lean);
         }
-        outlook
+        snapshot
     });
-    let mut prediction = Prediction::new(table, sample_rows, &outlooks);
-    if run.scale > 1.0 && table.indexes > 0 {
+    let mut prediction = Prediction::new(table, sample_rows, &snapshots);
+    if stream.scale > 1.0 && table.indexes() > 0 {
         // Their branches and their share of a shrunken cache are out of proportion.
         prediction.withhold_traffic("secondary indexes do not scale down with keys this late; use a larger sample");
     }
     Ok(prediction)
 }
 
-/// Moves a bound out by the caller's doubt, which covers the sample too.
-fn blur(outlook: &mut Outlook, run: &Run, lean: f64) {
-    let factor = 1.0 + lean * run.doubt;
+/// Moves a bound out by the caller's uncertainty, which covers the sample too.
+fn widen_bounds(snapshot: &mut TableSnapshot, stream: &StreamShape, lean: f64) {
+    let factor = 1.0 + lean * stream.uncertainty;
     // Rates over a fixed number of rows, and moments, do not survive a change of scale well.
-    let wide = libm::pow(1.0 + 3.0 * run.doubt, lean);
-    for part in &mut outlook.parts {
+    let wide = libm::pow(1.0 + 3.0 * stream.uncertainty, lean);
+    for part in &mut snapshot.trees {
         part.shape.levels[0] *= factor;
         part.traffic = part.traffic * wide;
     }
-    let end = &mut outlook.end.traffic;
+    let end = &mut snapshot.end.traffic;
     *end = *end * wide;
     if lean > 0.0 {
-        end.touched = (end.touched * run.scale).min(end.touched + outlook.parts.len() as f64);
+        end.touched = (end.touched * stream.scale).min(end.touched + snapshot.trees.len() as f64);
     }
-    outlook.outgrown_at = outlook.outgrown_at.map(|rows| (rows / wide).min(outlook.rows));
+    snapshot.outgrown_at = snapshot.outgrown_at.map(|rows| (rows / wide).min(snapshot.rows));
 }
 
 /// The table at `rows`, adding up its traffic on the way there.
 fn extend(
-    table: &Table,
+    table: &ModelledTable,
     simulation: &Simulation,
-    window: &Window,
+    window: &SampleWindow,
     growths: &[Growth],
     rows: f64,
     lean: f64,
-) -> Outlook {
+) -> TableSnapshot {
     let start = window.last();
-    let mut parts = start.parts.clone();
+    let mut trees = start.trees.clone();
     let mut outgrown_at = start.outgrown_at;
-    let cache = Cache { table, growths, lean };
-    let costs = |rows| simulation.members.iter().map(move |member| member.index.cost(window.row(rows)));
+    let cache = CacheProjection { table, growths, lean };
+    let costs = |rows| simulation.trees.iter().map(move |simulated| simulated.index.cost(window.row(rows)));
     let rates = |rows| cache.rates(rows, costs(rows).map(|cost| cost.overflow_pages as f64).sum());
     for step in steps(start.rows, rows).windows(2) {
         let (middle, added) = (step[0].midpoint(step[1]), step[1] - step[0]);
@@ -154,14 +152,14 @@ fn extend(
             // Misses rise from nothing, so the moment is less sure than their rate.
             outgrown_at.get_or_insert((middle * (1.0 - 0.25 * lean)).clamp(start.rows, rows));
         }
-        for ((part, growth), (rate, cost)) in parts.iter_mut().zip(growths).zip(rates.into_iter().zip(costs(middle))) {
+        for ((part, growth), (rate, cost)) in trees.iter_mut().zip(growths).zip(rates.into_iter().zip(costs(middle))) {
             part.traffic = part.traffic + rate * added;
             part.shape.overflow_pages += cost.overflow_pages as f64 * added;
 
             part.shape.room_used += cost.room * added * growth.room_ratio;
         }
     }
-    for (part, growth) in parts.iter_mut().zip(growths) {
+    for (part, growth) in trees.iter_mut().zip(growths) {
         part.shape.levels = growth.levels(rows, lean);
         part.traffic.copies = growth.start.traffic.copies + cache.copies(growth, start.rows, rows);
     }
@@ -173,14 +171,14 @@ fn extend(
         (last.writes, last.copies) = (last.writes.min(earlier.writes), last.copies.min(earlier.copies));
     }
     let unwritten = unwritten(table, rows, last.writes, lean);
-    let end = Work::per_row(table, &parts, rows, last);
-    Outlook { rows, parts, end, unwritten, outgrown_at }
+    let end = InsertWork::per_row(table, &trees, rows, last);
+    TableSnapshot { rows, trees, end, unwritten, outgrown_at }
 }
 
 /// The pages that are dirty at the end: those changed since the last flush, as far as the cache holds them.
-fn unwritten(table: &Table, rows: f64, writes_per_row: f64, lean: f64) -> f64 {
+fn unwritten(table: &ModelledTable, rows: f64, writes_per_row: f64, lean: f64) -> f64 {
     let flush_rows = table.flush_rows() as f64;
-    let per_row = writes_per_row + (table.engine.spec().passing_pages)(table);
+    let per_row = writes_per_row + (table.model.transient_pages)(table);
     let dirtied_by = |rows: f64| (per_row * rows).min(table.cache_pages() as f64);
-    dirtied_by(rows % flush_rows) - lean * UNWRITTEN_DOUBT * dirtied_by(flush_rows.min(rows))
+    dirtied_by(rows % flush_rows) - lean * UNWRITTEN_UNCERTAINTY * dirtied_by(flush_rows.min(rows))
 }

@@ -1,22 +1,29 @@
 //! A tree whose keys move on with time adds leaves at a steady rate, for as long as its rows keep their size.
 
 use super::growth::Trend;
-use super::{Run, Window, steps};
-use crate::model::engines::Order;
-use crate::model::index::Index;
-use crate::model::outlook::Outlook;
+use super::{SampleWindow, StreamShape, steps};
+
+use crate::model::index::AnyTree;
+use crate::model::snapshot::TableSnapshot;
+use crate::trial::TreeKind;
 
 /// For drift that is too slow for the sample to show.
-const LEAST_DOUBT: f64 = 0.005;
+const LEAST_UNCERTAINTY: f64 = 0.005;
 /// Student's t at 99.5% for the batches of a full window.
 const STANDARD_ERRORS: f64 = 4.0;
 /// Where fewer than three batches fit, and their spread means nothing.
-const UNREPEATED_DOUBT: f64 = 0.04;
+const UNREPEATED_UNCERTAINTY: f64 = 0.04;
 /// Fill is not quite the same for rows of another size. This is the share of the change that may be wrong.
-const RESIZE_DOUBT: f64 = 0.15;
+const RESIZE_UNCERTAINTY: f64 = 0.15;
 
-pub(super) fn grow(index: &dyn Index, tree: usize, window: &Window, run: &Run, flush_rows: u64) -> Trend {
-    let leaves = |outlook: &Outlook| outlook.parts[tree].shape.leaves();
+pub(super) fn grow(
+    index: &dyn AnyTree,
+    tree: usize,
+    window: &SampleWindow,
+    stream: &StreamShape,
+    flush_rows: u64,
+) -> Trend {
+    let leaves = |snapshot: &TableSnapshot| snapshot.trees[tree].shape.leaves();
     let (first, last) = (window.first(), window.last());
     let added = (leaves(last) - leaves(first)).max(1.0);
     let slope = added / window.rows();
@@ -24,7 +31,7 @@ pub(super) fn grow(index: &dyn Index, tree: usize, window: &Window, run: &Run, f
     // SQLite's integers grow with their value, and fewer then fit in a leaf.
     let leaf_share = |row| 1.0 / index.cost(row).per_leaf;
     let sampled_share = window.mean(leaf_share);
-    let rows = run.rows as f64 / run.scale;
+    let rows = stream.rows as f64 / stream.scale;
     let mut curve = vec![(last.rows, leaves(last))];
     let mut total = leaves(last);
     for step in steps(last.rows, rows).windows(2) {
@@ -33,29 +40,29 @@ pub(super) fn grow(index: &dyn Index, tree: usize, window: &Window, run: &Run, f
     }
     let resized = (leaf_share(window.row(rows)) / sampled_share - 1.0).abs();
 
-    let batches: Vec<f64> = window.outlooks.windows(2).map(|pair| leaves(&pair[1]) - leaves(&pair[0])).collect();
-    let mut doubt = LEAST_DOUBT + 1.0 / added + RESIZE_DOUBT * resized + spread(&batches) / added;
+    let batches: Vec<f64> = window.snapshots.windows(2).map(|pair| leaves(&pair[1]) - leaves(&pair[0])).collect();
+    let mut uncertainty = LEAST_UNCERTAINTY + 1.0 / added + RESIZE_UNCERTAINTY * resized + spread(&batches) / added;
     let mut ranges = 1.0;
-    if last.parts[tree].order == Order::Key {
-        for cycle in run.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
+    if last.trees[tree].kind == TreeKind::Primary {
+        for cycle in stream.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
             // The window catches each range at some point in filling a leaf, and a new cycle strands a leaf or two.
             let stranded = if cycle.rows < rows { 2.0 / (cycle.rows * slope) } else { 0.0 };
             ranges *= cycle.ranges;
-            doubt += cycle.ranges * (0.5 / added + stranded);
+            uncertainty += cycle.ranges * (0.5 / added + stranded);
         }
     }
 
-    let traffic = last.parts[tree].traffic - first.parts[tree].traffic;
+    let traffic = last.trees[tree].traffic - first.trees[tree].traffic;
     let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
     let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.carried };
-    Trend { curve, doubt: doubt.min(1.0), open_pages: Some(open_pages), ranges }
+    Trend { curve, uncertainty: uncertainty.min(1.0), open_pages: Some(open_pages), ranges }
 }
 
 /// How far the sum of `batches` may be from its expectation.
 fn spread(batches: &[f64]) -> f64 {
     let (count, sum) = (batches.len() as f64, batches.iter().sum::<f64>());
     if batches.len() < 3 {
-        return UNREPEATED_DOUBT * sum;
+        return UNREPEATED_UNCERTAINTY * sum;
     }
     let variance = batches.iter().map(|batch| (batch - sum / count).powi(2)).sum::<f64>() / (count - 1.0);
     STANDARD_ERRORS * (variance * count).sqrt()

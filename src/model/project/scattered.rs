@@ -5,24 +5,25 @@
 //! table then costs the same, and the waves keep their phase and fade as they do in the whole tree.
 
 use super::growth::Trend;
-use super::{Window, steps};
-use crate::model::index::{Index, scatter};
-use crate::model::pool::Pool;
-use crate::model::scout::LANES;
+use super::{SampleWindow, steps};
+use crate::model::index::{AnyTree, scatter};
+use crate::model::pool::BufferPool;
+use crate::model::prefetch::LANES;
 use crate::support::interrupt;
 
-const LEAST_DOUBT: f64 = 0.005;
+const LEAST_UNCERTAINTY: f64 = 0.005;
 /// Divided by the root of the number of leaves sampled.
-const SAMPLING_DOUBT: f64 = 1.0;
+const SAMPLING_UNCERTAINTY: f64 = 1.0;
 /// Bounds the work for each doubling.
 const ENOUGH_LEAVES: f64 = 5000.0;
 
-pub(super) fn grow(index: &dyn Index, window: &Window, rows: f64) -> anyhow::Result<Trend> {
+/// The keys of `index` lie in `0..span`.
+pub(super) fn grow(index: &dyn AnyTree, window: &SampleWindow, rows: f64, span: u128) -> anyhow::Result<Trend> {
     let (sample_rows, sample_leaves) = (window.last().rows, index.shape().leaves());
     let most_leaves = sample_leaves.min(ENOUGH_LEAVES);
     let mut curve = vec![(sample_rows, sample_leaves)];
-    let mut pool = Pool::boundless();
-    let (mut sample, mut span) = index.thinned(u128::MAX, 0, &mut pool);
+    let mut pool = BufferPool::boundless();
+    let (mut sample, mut span) = index.thinned(span, 0, &mut pool);
     // Rows of the table for each row of the sample.
     let mut weight = sample_rows / sample.rows() as f64;
     let (mut thinnings, mut draws) = (0, 1 << 63);
@@ -46,7 +47,12 @@ pub(super) fn grow(index: &dyn Index, window: &Window, rows: f64) -> anyhow::Res
         }
         curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
     }
-    Ok(Trend { curve, doubt: LEAST_DOUBT + SAMPLING_DOUBT / most_leaves.sqrt(), open_pages: None, ranges: 1.0 })
+    Ok(Trend {
+        curve,
+        uncertainty: LEAST_UNCERTAINTY + SAMPLING_UNCERTAINTY / most_leaves.sqrt(),
+        open_pages: None,
+        ranges: 1.0,
+    })
 }
 
 /// `span` × `fraction` ÷ 2⁶⁴.

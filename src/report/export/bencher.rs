@@ -16,7 +16,7 @@ pub(super) fn export(results: &Results) -> Value {
         }
         // Bencher takes a measure by its slug: lower-case letters, digits and hyphens.
         let slug = measurement.metric.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        benchmarks[measurement.place()][slug] = metric;
+        benchmarks[measurement.path()][slug] = metric;
     }
     benchmarks
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::results::{Better, Kind, Results, Source, Status};
+use crate::results::{Better, Kind, Label, Results, Source, Status};
 
 #[derive(Serialize)]
 struct Row {
@@ -43,8 +43,10 @@ pub(super) fn export(runs: &[Results]) -> anyhow::Result<String> {
                 high: measurement.interval.map(|interval| interval.high),
                 samples: measurement.samples.len(),
                 experiment: text(&measurement.experiment),
-                engine: text(measurement.label("engine").unwrap_or_default()),
-                scheme: text(measurement.label("scheme").or(measurement.label("generator")).unwrap_or_default()),
+                engine: text(measurement.label(Label::Engine).unwrap_or_default()),
+                scheme: text(
+                    measurement.label(Label::Scheme).or(measurement.label(Label::Generator)).unwrap_or_default(),
+                ),
                 metric: text(&measurement.metric),
                 flags: text(&measurement.flags.join(" ")),
                 reason: text(measurement.reason.as_deref().unwrap_or_default()),

@@ -53,8 +53,8 @@ pub(crate) fn page() -> String {
 }
 
 /// The four main schemes, which get a tree each.
-fn schemes() -> &'static [Scheme] {
-    &Scheme::ALL[..4]
+fn schemes() -> Vec<Scheme> {
+    Scheme::ALL.iter().copied().filter(|scheme| scheme.facts().in_default_run).collect()
 }
 
 /// What the page takes from the Rust definitions.
@@ -69,7 +69,7 @@ fn data() -> Value {
         })
     };
     let scheme =
-        |scheme: &Scheme| json!({"name": scheme.name(), "title": scheme.title(), "keyBytes": scheme.width().bytes()});
+        |scheme: &Scheme| json!({"name": scheme.name(), "title": scheme.title(), "keyBytes": scheme.facts().key_bytes});
     json!({
         "presets": Layout::presets().iter().map(preset).collect::<Value>(),
         "schemes": schemes().iter().map(scheme).collect::<Value>(),
@@ -93,9 +93,8 @@ mod tests {
 
     #[test]
     fn schemes_have_the_colours_of_the_report() {
-        for name in schemes().iter().map(|scheme| scheme.name()) {
-            let entry = include_str!("../palette.rs").split_once(&format!("(\"{name}\", RGBColor(")).unwrap().1;
-            let colour = entry.split_once(')').unwrap().0.replace("0x", "").replace(", ", "");
+        for scheme in schemes() {
+            let (name, colour) = (scheme.name(), format!("{:06x}", scheme.facts().colour.unwrap()));
             assert!(page().contains(&format!("--{name}: #{colour};")), "{name} is #{colour} in the report");
         }
     }

@@ -4,27 +4,27 @@ use super::Topic;
 use crate::report::document::Block;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Column, Table};
-use crate::results::Results;
+use crate::results::{Experiment, Label, Metric, Results};
 use crate::support::wording::{Unit, counted};
 
 pub(super) const TOPIC: Topic = Topic { title: "Calibration", findings: |_| Vec::new(), blocks };
 
 /// The values of the `figure` label.
-const FIGURES: [(&str, &str); 5] = [
-    ("leaf_pages", "Leaf pages"),
-    ("page_reads", "Cache misses"),
-    ("full_page_images", "Full-page images"),
-    ("log_bytes", "Log bytes"),
-    ("bytes_written", "Bytes written"),
+const FIGURES: [(Metric, &str); 5] = [
+    (Metric::LeafPages, "Leaf pages"),
+    (Metric::PageReads, "Cache misses"),
+    (Metric::FullPageImages, "Full-page images"),
+    (Metric::LogBytes, "Log bytes"),
+    (Metric::BytesWritten, "Bytes written"),
 ];
 const COLUMNS: [Column; 3] = [
-    Column::new("measured", "Real engine", Unit::Number),
-    Column::new("modelled", "Model", Unit::Number),
-    Column::new("error", "Error", Unit::Share),
+    Column::new(Metric::Measured, "Real engine"),
+    Column::new(Metric::Modelled, "Model"),
+    Column::new(Metric::ModelError, "Error"),
 ];
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let query = Query::experiment(results, "calibration");
+    let query = Query::experiment(results, Experiment::Calibration);
     if query.is_empty() {
         return Vec::new();
     }
@@ -37,8 +37,8 @@ fn blocks(results: &Results) -> Vec<Block> {
         Block::Table(largest_errors(&query)),
     ];
     for (figure, title) in FIGURES {
-        let loads = query.with("figure", figure);
-        let table = Table::pivot(&loads, &["engine", "workload", "cache", "scheme"], &COLUMNS);
+        let loads = query.with(figure);
+        let table = Table::pivot(&loads, &[Label::Engine, Label::Workload, Label::Cache, Label::Scheme], &COLUMNS);
         let details = (!loads.is_empty()).then_some(Block::Table(Table { caption: loads.conditions(), ..table }));
         blocks.extend(Block::details(format!("Every load: {title}"), details.into_iter().collect()));
     }
@@ -46,26 +46,28 @@ fn blocks(results: &Results) -> Vec<Block> {
 }
 
 fn largest_errors(query: &Query) -> Table {
-    let figures: Vec<_> = FIGURES.into_iter().filter(|(figure, _)| !query.with("figure", figure).is_empty()).collect();
+    let figures: Vec<_> = FIGURES.into_iter().filter(|(figure, _)| !query.with(*figure).is_empty()).collect();
     let row = |(engine, loads): (&str, Query)| {
-        let errors = figures.iter().map(|(figure, _)| largest_error(&loads.with("figure", figure)));
-        [Cell::text(query.title("engine", engine))].into_iter().chain(errors).collect()
+        let errors = figures.iter().map(|(figure, _)| largest_error(&loads.with(*figure)));
+        [Cell::text(query.title(Label::Engine, engine))].into_iter().chain(errors).collect()
     };
     Table {
         caption: "The model's largest error in each engine".to_owned(),
         header: ["Engine"].into_iter().chain(figures.iter().map(|&(_, title)| title)).map(str::to_owned).collect(),
         text_columns: 1,
-        rows: query.by("engine").into_iter().map(row).collect(),
+        rows: query.by(Label::Engine).into_iter().map(row).collect(),
     }
 }
 
 fn largest_error(loads: &Query) -> Cell {
-    let errors = loads.readings("error");
+    let errors = loads.readings(Metric::ModelError);
     let Some(largest) = errors.iter().map(|reading| reading.value).max_by(|a, b| a.abs().total_cmp(&b.abs())) else {
-        return loads.get("error").map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
+        return loads
+            .get(Metric::ModelError)
+            .map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
     };
     let text = if largest == 0.0 { "exact".to_owned() } else { format!("{:+.2}%", largest * 100.0) };
-    let flags = loads.readings("modelled").into_iter().flat_map(|modelled| &modelled.measurement.flags);
+    let flags = loads.readings(Metric::Modelled).into_iter().flat_map(|modelled| &modelled.measurement.flags);
     let notes = flags.take(1).map(|_| "Includes loads for which the model is not validated.".to_owned()).collect();
     Cell { detail: format!("({})", counted(errors.len(), "load")), notes, ..Cell::text(text) }
 }

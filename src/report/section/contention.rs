@@ -7,41 +7,42 @@ use crate::report::document::{Block, Figure, Panel};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::results::Results;
+use crate::results::{Experiment, Label, Metric, Results};
 use crate::support::wording::{Unit, counted};
 
 pub(super) const TOPIC: Topic = Topic { title: "Contention", findings: |_| Vec::new(), blocks };
 
-const THROUGHPUT: Column = Column::new("throughput", "IDs per second", Unit::Number);
+const THROUGHPUT: Column = Column::new(Metric::Throughput, "IDs per second");
 const PERCENTILES: [Column; 6] = [
-    Column::new("latency_p50", "p50", Unit::Nanoseconds),
-    Column::new("latency_p90", "p90", Unit::Nanoseconds),
-    Column::new("latency_p99", "p99", Unit::Nanoseconds),
-    Column::new("latency_p99.9", "p99.9", Unit::Nanoseconds),
-    Column::new("latency_p99.99", "p99.99", Unit::Nanoseconds),
-    Column::new("latency_max", "max", Unit::Nanoseconds),
+    Column::new(Metric::LatencyP50, "p50"),
+    Column::new(Metric::LatencyP90, "p90"),
+    Column::new(Metric::LatencyP99, "p99"),
+    Column::new(Metric::LatencyP999, "p99.9"),
+    Column::new(Metric::LatencyP9999, "p99.99"),
+    Column::new(Metric::LatencyMax, "max"),
 ];
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let query = Query::experiment(results, "contention");
+    let query = Query::experiment(results, Experiment::Contention);
     let mut blocks = Vec::from_iter(scaling(&query));
     let mut folded = Vec::from_iter(variants(&query));
-    for (index, (sharing, group)) in query.by("sharing").iter().enumerate() {
-        if index == 0 { &mut blocks } else { &mut folded }.extend(latency(group, query.title("sharing", sharing)));
+    for (index, (sharing, group)) in query.by(Label::Sharing).iter().enumerate() {
+        if index == 0 { &mut blocks } else { &mut folded }.extend(latency(group, query.title(Label::Sharing, sharing)));
     }
     blocks.extend(Block::details("More charts: other generators and sharing modes", folded));
     blocks
 }
 
 fn thread_counts<'a>(query: &Query<'a>) -> Vec<(usize, Query<'a>)> {
-    query.by("threads").into_iter().filter_map(|(threads, group)| Some((threads.parse().ok()?, group))).collect()
+    query.by(Label::Threads).into_iter().filter_map(|(threads, group)| Some((threads.parse().ok()?, group))).collect()
 }
 
 fn series(query: &Query, points: impl Fn(&Query) -> Vec<[f64; 2]>, unit: Unit) -> Vec<Series> {
-    let series = query.by("generator").into_iter().map(|(name, group)| {
+    let series = query.by(Label::Generator).into_iter().map(|(name, group)| {
         let points = points(&group);
         let figure = points.last().map(|last| unit.short(last[1])).unwrap_or_default();
-        let (label, style) = (query.title("generator", name).to_owned(), figures::style(query, "generator", name));
+        let (label, style) =
+            (query.title(Label::Generator, name).to_owned(), figures::style(query, Label::Generator, name));
         Series { label, style, points, figure }
     });
     series.collect()
@@ -59,7 +60,7 @@ fn scaling_panel(title: &str, query: &Query, peers: &Query) -> Panel {
     let beyond = counts.iter().find(|&&threads| threads > cores).map(|&first| (first as f64 * cores as f64).sqrt());
     let rates = peers.readings(THROUGHPUT.metric).into_iter().map(|reading| reading.value);
     Lines {
-        frame: figures::frame(title, query, "generator"),
+        frame: figures::frame(title, query, Label::Generator),
         x: Axis::log("Threads", Unit::Number).with_ticks(counts.iter().map(|&count| (count as f64, count.to_string()))),
         y: Axis::log(THROUGHPUT.title, THROUGHPUT.unit).including(rates),
         series: series(query, points, THROUGHPUT.unit),
@@ -70,7 +71,7 @@ fn scaling_panel(title: &str, query: &Query, peers: &Query) -> Panel {
 
 fn scaling(query: &Query) -> Option<Block> {
     let shown = without_floor(&main_generators(query)).metric(THROUGHPUT.metric);
-    let modes = shown.by("sharing").into_iter();
+    let modes = shown.by(Label::Sharing).into_iter();
     let figure = Figure {
         name: "scaling",
         title: "Scaling with threads".to_owned(),
@@ -79,8 +80,10 @@ fn scaling(query: &Query) -> Option<Block> {
                   threads take turns on the cores."
             .to_owned(),
         conditions: query.conditions(),
-        panels: modes.map(|(sharing, group)| scaling_panel(query.title("sharing", sharing), &group, &shown)).collect(),
-        table: Table::pivot(query, &["sharing", "generator", "threads"], &[THROUGHPUT, CEILING]),
+        panels: modes
+            .map(|(sharing, group)| scaling_panel(query.title(Label::Sharing, sharing), &group, &shown))
+            .collect(),
+        table: Table::pivot(query, &[Label::Sharing, Label::Generator, Label::Threads], &[THROUGHPUT, CEILING]),
     };
     figure.into_block()
 }
@@ -89,11 +92,12 @@ fn scaling(query: &Query) -> Option<Block> {
 fn variants(query: &Query) -> Option<Block> {
     let rates = without_floor(query).metric(THROUGHPUT.metric);
     let mut panels = Vec::new();
-    for (sharing, group) in rates.by("sharing") {
+    for (sharing, group) in rates.by(Label::Sharing) {
         for scheme in &query.results.schemes {
             let own = || query.results.generators.iter().filter(|it| it.scheme.as_ref() == Some(&scheme.name));
-            let family = group.filter(|measurement| own().any(|it| measurement.label("generator") == Some(&it.name)));
-            if family.by("generator").len() > 1 {
+            let family =
+                group.filter(|measurement| own().any(|it| measurement.label(Label::Generator) == Some(&it.name)));
+            if family.by(Label::Generator).len() > 1 {
                 panels.push(scaling_panel(&format!("{}, {sharing}", scheme.title), &family, &rates));
             }
         }
@@ -112,7 +116,7 @@ fn variants(query: &Query) -> Option<Block> {
 }
 
 fn latency(query: &Query, sharing: &str) -> Option<Block> {
-    let shown = main_generators(query).filter(|it| PERCENTILES.iter().any(|column| column.metric == it.metric));
+    let shown = main_generators(query).filter(|it| PERCENTILES.iter().any(|column| it.is(column.metric)));
     let cores = query.results.host.cores;
     let mut counts = thread_counts(&shown);
     // The fewest threads, the most that fit the cores, and the most of all.
@@ -127,10 +131,10 @@ fn latency(query: &Query, sharing: &str) -> Option<Block> {
     let points = |group: &Query| positions().filter_map(|(x, it)| Some([x, group.reading(it.metric)?.value])).collect();
     let panels = counts.iter().map(|(threads, group)| {
         let crowded = if *threads > cores { format!(", on {}", counted(cores, "core")) } else { String::new() };
-        let frame = figures::frame(&(counted(*threads, "thread") + &crowded), group, "generator");
+        let frame = figures::frame(&(counted(*threads, "thread") + &crowded), group, Label::Generator);
         let mut series = series(group, points, Unit::Nanoseconds);
-        for (series, (_, own)) in series.iter_mut().zip(group.by("generator")) {
-            let p99 = own.reading("latency_p99").map(|p99| format!("p99 {}", Unit::Nanoseconds.short(p99.value)));
+        for (series, (_, own)) in series.iter_mut().zip(group.by(Label::Generator)) {
+            let p99 = own.reading(Metric::LatencyP99).map(|p99| format!("p99 {}", Unit::Nanoseconds.short(p99.value)));
             series.figure = p99.unwrap_or_default();
         }
         Lines { frame, x: x.clone(), y: y.clone(), series, shade: None }.draw()
@@ -145,7 +149,7 @@ fn latency(query: &Query, sharing: &str) -> Option<Block> {
                 .to_owned(),
         conditions: query.conditions(),
         panels: panels.collect(),
-        table: Table::pivot(query, &["threads", "generator"], &PERCENTILES),
+        table: Table::pivot(query, &[Label::Threads, Label::Generator], &PERCENTILES),
     };
     figure.into_block()
 }

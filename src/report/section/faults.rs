@@ -6,62 +6,70 @@ use crate::report::document::{Block, Figure, Finding};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Table};
-use crate::results::{Case, Measurement, Results};
+use crate::results::{
+    ClockPolicy, Experiment, Fault, Label, Measurement, MeasurementPath, Metric, Results, SKEW_SWEEP,
+};
 use crate::support::wording::{Unit, list};
 
 pub(super) const TOPIC: Topic = Topic { title: "Faults", findings, blocks };
 
-const DUPLICATES: &str = "duplicates";
-const ORDERING_ERROR: &str = "ordering_error";
 /// How the reason starts where a fault cannot happen to a scheme.
 const DOES_NOT_APPLY: &str = "does not apply";
-const SKEW: &str = "skew";
 
-const METRICS: [(&str, &str); 4] = [
-    (DUPLICATES, "Duplicates: IDs that had been issued before"),
-    ("refusals", "Refusals: calls that gave an error instead of an ID"),
-    ("longest_stall", "Longest stall, in ms: from a request to its answer, queueing included"),
-    (ORDERING_ERROR, "Ordering error, in ms: the most by which an ID was made later than one that sorts after it"),
+const METRICS: [(Metric, &str); 4] = [
+    (Metric::Duplicates, "Duplicates: IDs that had been issued before"),
+    (Metric::Refusals, "Refusals: calls that gave an error instead of an ID"),
+    (Metric::LongestStall, "Longest stall, in ms: from a request to its answer, queueing included"),
+    (
+        Metric::OrderingError,
+        "Ordering error, in ms: the most by which an ID was made later than one that sorts after it",
+    ),
 ];
 
-/// Each fault's title, and its words in a sentence.
-fn wording(fault: &str) -> (&str, &str) {
-    match fault {
-        "none" => ("No fault", "no fault"),
-        "step-back" => ("Clock steps back", "a clock step back"),
-        "burst" => ("Burst over the sequence", "a burst"),
-        "drift" => ("Clock drifts", "drift"),
-        "restart" => ("Restart after a burst", "a quick restart"),
-        "restart-after-step-back" => ("Restart after a step back", "a restart with the clock stepped back"),
-        "machine-twice" => ("Machine number used twice", "a machine number used twice"),
-        "fork" => ("Fork", "a fork"),
-        "epoch-end" => ("End of the epoch", "the end of the epoch"),
-        "stale-replica" => ("Counter from a stale replica", "a restore from a stale replica"),
-        _ => (fault, fault),
+/// A fault that this release does not know keeps its name.
+fn title(fault: &str) -> &str {
+    fault.parse::<Fault>().map_or(fault, |fault| fault.title())
+}
+
+/// The fault of `measurement`, to follow "after" in a sentence.
+fn cause(measurement: &Measurement) -> &str {
+    match measurement.labelled() {
+        Some(Fault::None) => "no fault",
+        Some(Fault::StepBack) => "a clock step back",
+        Some(Fault::Burst) => "a burst",
+        Some(Fault::Drift) => "drift",
+        Some(Fault::Restart) => "a quick restart",
+        Some(Fault::RestartAfterStepBack) => "a restart with the clock stepped back",
+        Some(Fault::MachineTwice) => "a machine number used twice",
+        Some(Fault::Fork) => "a fork",
+        Some(Fault::EpochEnd) => "the end of the epoch",
+        Some(Fault::StaleReplica) => "a restore from a stale replica",
+        None => measurement.label(Label::Fault).unwrap_or_default(),
     }
 }
 
 fn table_query(results: &Results) -> Query<'_> {
-    Query::experiment(results, "faults").filter(|measurement| measurement.label("fault") != Some(SKEW))
-}
-
-fn case<'a>(results: &'a Results, id: &str) -> Option<&'a Case> {
-    results.cases.iter().find(|case| case.id == id)
+    Query::experiment(results, Experiment::Faults)
+        .filter(|measurement| measurement.label(Label::Fault) != Some(SKEW_SWEEP))
 }
 
 fn conditions(results: &Results) -> String {
-    case(results, "faults").map(|case| format!("{}.", case.description)).unwrap_or_default()
+    results
+        .case(&MeasurementPath::new(Experiment::Faults))
+        .map(|case| format!("{}.", case.description))
+        .unwrap_or_default()
 }
 
 /// Schemes as they ship: Snowflake with its default policy.
 fn findings(results: &Results) -> Vec<Finding> {
-    let shipped = table_query(results).filter(|it| it.label("policy").is_none_or(|policy| policy == "wait"));
+    let shipped = table_query(results)
+        .filter(|it| it.label(Label::Policy).is_none_or(|policy| policy == ClockPolicy::Wait.name()));
     let (mut claims, mut counts, mut clean) = (Vec::new(), Vec::new(), Vec::new());
-    for (scheme, group) in shipped.metric(DUPLICATES).by("scheme") {
-        let (title, mut readings) = (shipped.title("scheme", scheme), group.readings(DUPLICATES));
+    for (scheme, group) in shipped.metric(Metric::Duplicates).by(Label::Scheme) {
+        let (title, mut readings) = (shipped.title(Label::Scheme, scheme), group.readings(Metric::Duplicates));
         let whole = group.measurements.iter().all(|it| it.value.is_some() || does_not_apply(it).is_some());
         readings.retain(|reading| reading.value > 0.0);
-        let cause = |measurement: &Measurement| wording(measurement.label("fault").unwrap_or_default()).1.to_owned();
+
         if !readings.is_empty() {
             claims.push(format!("{title} after {}", list(readings.iter().map(|it| cause(it.measurement)))));
             counts.push(format!("{title} {}", list(readings.iter().map(|it| Unit::Number.full(it.value)))));
@@ -77,7 +85,7 @@ fn findings(results: &Results) -> Vec<Finding> {
         evidence = format!("{evidence} {} repeated none under any fault.", list(clean));
     }
     let mut conditions = conditions(results);
-    if shipped.measurements.iter().any(|it| it.label("policy").is_some()) {
+    if shipped.measurements.iter().any(|it| it.label(Label::Policy).is_some()) {
         conditions += " Snowflake waits for its clock, and has no lease or state file.";
     }
     vec![Finding { claim: format!("Faults made IDs repeat: {}.", claims.join("; ")), evidence, conditions }]
@@ -92,7 +100,7 @@ fn blocks(results: &Results) -> Vec<Block> {
              though a refusal or a stall is often the price of no duplicates.",
             conditions(results)
         )));
-        if query.measurements.iter().any(|it| it.label("policy").is_some()) {
+        if query.measurements.iter().any(|it| it.label(Label::Policy).is_some()) {
             blocks.push(Block::paragraph(
                 "Snowflake has a column for each clock policy. When the clock is behind, “wait” waits up to a second \
                  and “refuse” fails at once. “Trust” stamps whatever the clock says, and “run ahead” counts on into \
@@ -103,35 +111,47 @@ fn blocks(results: &Results) -> Vec<Block> {
         blocks.extend(METRICS.map(|(metric, caption)| Block::Table(matrix(&query.metric(metric), caption))));
         blocks.extend(Block::details("What each fault is", vec![Block::Table(descriptions(&query))]));
     }
-    blocks.extend(skew(&Query::experiment(results, "faults").with("fault", SKEW)));
+    blocks.extend(skew(&Query::experiment(results, Experiment::Faults).with_label(Label::Fault, SKEW_SWEEP)));
     blocks
 }
 
 fn descriptions(query: &Query) -> Table {
-    let rows = query.by("fault").into_iter().filter_map(|(fault, _)| {
-        Some([wording(fault).0.to_owned(), case(query.results, &format!("faults/{fault}"))?.description.clone()])
+    let rows = query.by(Label::Fault).into_iter().filter_map(|(fault, _)| {
+        Some([
+            title(fault).to_owned(),
+            query
+                .results
+                .case(&MeasurementPath::new(Experiment::Faults).at_label(Label::Fault, fault))?
+                .description
+                .clone(),
+        ])
     });
     Table::of_text(["Fault", "What happens"], rows)
 }
 
 /// A row for each fault.
 fn matrix(query: &Query, caption: &str) -> Table {
-    let rows = query.by("fault").into_iter().map(|(fault, _)| (wording(fault).0.to_owned(), fault));
-    Table { caption: caption.to_owned(), ..by_subject(query, ["Fault", "fault"], rows) }
+    let rows = query.by(Label::Fault).into_iter().map(|(fault, _)| (title(fault).to_owned(), fault));
+    Table { caption: caption.to_owned(), ..by_subject(query, ("Fault", Label::Fault), rows) }
 }
 
 /// A column for each scheme and policy, and a row for each title and value of `label`.
-fn by_subject<'a>(query: &Query, [heading, label]: [&str; 2], rows: impl Iterator<Item = (String, &'a str)>) -> Table {
+fn by_subject<'a>(
+    query: &Query,
+    (heading, label): (&str, Label),
+    rows: impl Iterator<Item = (String, &'a str)>,
+) -> Table {
     let mut columns = Vec::new();
-    for (scheme, group) in query.by("scheme") {
-        let (title, policies) = (query.title("scheme", scheme), group.by("policy"));
+    for (scheme, group) in query.by(Label::Scheme) {
+        let (title, policies) = (query.title(Label::Scheme, scheme), group.by(Label::Policy));
         if policies.is_empty() {
             columns.push((title.to_owned(), group));
         }
         columns.extend(policies.into_iter().map(|(policy, it)| (format!("{title}, {}", policy.replace('-', " ")), it)));
     }
     let rows = rows.map(|(title, value)| {
-        let cells = columns.iter().map(|(_, column)| column.with(label, value).measurements.first().copied().map(cell));
+        let cells =
+            columns.iter().map(|(_, column)| column.with_label(label, value).measurements.first().copied().map(cell));
         [Cell::text(title)].into_iter().chain(cells.map(|cell| cell.unwrap_or(Cell::text("–")))).collect()
     });
     let header = [heading.to_owned()].into_iter().chain(columns.iter().map(|(title, _)| title.clone())).collect();
@@ -152,26 +172,27 @@ fn cell(measurement: &Measurement) -> Cell {
 
 fn skew(query: &Query) -> Option<Block> {
     let skew_ms = |label: &str| label.parse::<f64>().ok().map(|micros| micros / 1e3);
-    let series = query.by("scheme").into_iter().map(|(scheme, group)| {
-        let readings = group.readings(ORDERING_ERROR).into_iter();
-        let point = |it: &Measurement| Some([skew_ms(it.label("skew_us")?)? * 1e3, it.value? * 1e3]);
+    let series = query.by(Label::Scheme).into_iter().map(|(scheme, group)| {
+        let readings = group.readings(Metric::OrderingError).into_iter();
+        let point = |it: &Measurement| Some([skew_ms(it.label(Label::SkewMicros)?)? * 1e3, it.value? * 1e3]);
         let points: Vec<_> = readings.filter_map(|reading| point(reading.measurement)).collect();
         let figure = points.last().map(|last| format!("{} ms", Unit::Number.short(last[1] / 1e3))).unwrap_or_default();
-        let (label, style) = (query.title("scheme", scheme).to_owned(), figures::style(query, "scheme", scheme));
+        let (label, style) =
+            (query.title(Label::Scheme, scheme).to_owned(), figures::style(query, Label::Scheme, scheme));
         Series { label, style, points, figure }
     });
     let series: Vec<_> = series.filter(|series| !series.points.is_empty()).collect();
 
-    let mut frame = figures::frame("Ordering error", &query.filter(|it| does_not_apply(it).is_none()), "scheme");
-    let unordered = query.filter(|it| does_not_apply(it).is_some()).by("scheme");
+    let mut frame = figures::frame("Ordering error", &query.filter(|it| does_not_apply(it).is_none()), Label::Scheme);
+    let unordered = query.filter(|it| does_not_apply(it).is_some()).by(Label::Scheme);
     if !unordered.is_empty() {
-        let titles = unordered.iter().map(|(scheme, _)| query.title("scheme", scheme));
+        let titles = unordered.iter().map(|(scheme, _)| query.title(Label::Scheme, scheme));
         frame.footnotes.push(format!("Not in time order at any skew: {}.", list(titles)));
     }
     let (x, y) = (Axis::log("Clock skew, µs", Unit::Number), Axis::log("Ordering error, µs", Unit::Number));
     let panel = (!series.is_empty()).then(|| Lines { frame, x, y, series, shade: None }.draw());
 
-    let skews = query.by("skew_us").into_iter();
+    let skews = query.by(Label::SkewMicros).into_iter();
     let rows = skews.filter_map(|(label, _)| Some((Unit::Number.full(skew_ms(label)?), label)));
     let figure = Figure {
         name: "skew",
@@ -183,7 +204,7 @@ fn skew(query: &Query) -> Option<Block> {
         panels: panel.into_iter().collect(),
         table: Table {
             caption: "Ordering error, in ms".to_owned(),
-            ..by_subject(query, ["Skew, ms", "skew_us"], rows)
+            ..by_subject(query, ("Skew, ms", Label::SkewMicros), rows)
         },
     };
     figure.into_block()

@@ -7,15 +7,15 @@ use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{extremes, timings_differ};
-use crate::results::{Measurement, Results};
-use crate::support::wording::{Unit, list};
+use crate::results::{BLOCK_COUNTER, Experiment, Label, Measurement, Metric, Results, Sharing};
+use crate::support::wording::list;
 
 pub(super) const TOPIC: Topic =
     Topic { title: "Generation", findings: |results| Vec::from_iter(finding(results)), blocks };
 
-const CPU: Column = Column::new("cpu_time", "CPU time per ID", Unit::Nanoseconds);
-const RATE: Column = Column::new("sustained_rate", "IDs per second", Unit::Number);
-pub(super) const CEILING: Column = Column::new("ceiling", "Ceiling, IDs per second", Unit::Number);
+const CPU: Column = Column::new(Metric::CpuTime, "CPU time per ID");
+const RATE: Column = Column::new(Metric::SustainedRate, "IDs per second");
+pub(super) const CEILING: Column = Column::new(Metric::Ceiling, "Ceiling, IDs per second");
 
 /// Each scheme's main generator, and the floor.
 pub(super) fn main_generators<'a>(query: &Query<'a>) -> Query<'a> {
@@ -23,36 +23,36 @@ pub(super) fn main_generators<'a>(query: &Query<'a>) -> Query<'a> {
     let variants: Vec<&str> = variants.map(|generator| generator.name.as_str()).collect();
     // Blocks are auto-increment's only way to have a generator for each thread, and stand in for it there.
     let stands_in = |measurement: &Measurement| {
-        (measurement.label("generator"), measurement.label("sharing"))
-            == (Some("auto-increment-blocks"), Some("per-thread"))
+        measurement.label(Label::Generator) == Some(BLOCK_COUNTER) && measurement.has(Sharing::PerThread)
     };
     query.filter(|measurement| {
-        stands_in(measurement) || measurement.label("generator").is_some_and(|name| !variants.contains(&name))
+        stands_in(measurement) || measurement.label(Label::Generator).is_some_and(|name| !variants.contains(&name))
     })
 }
 
 /// Without the empty call, which makes no IDs.
 pub(super) fn without_floor<'a>(query: &Query<'a>) -> Query<'a> {
     let floors = || query.results.generators.iter().filter(|generator| generator.scheme.is_none());
-    query.filter(|measurement| floors().all(|floor| measurement.label("generator") != Some(&floor.name)))
+    query.filter(|measurement| floors().all(|floor| measurement.label(Label::Generator) != Some(&floor.name)))
 }
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let query = Query::experiment(results, "generation");
+    let query = Query::experiment(results, Experiment::Generation);
     let panel = |title, query: &Query, column: Column| {
         let shown = query.metric(column.metric);
         let mut bars = Vec::new();
-        for (name, group) in shown.by("generator") {
-            let mut bar = figures::bars(&group, "generator", column.metric).remove(0);
+        for (name, group) in shown.by(Label::Generator) {
+            let mut bar = figures::bars(&group, Label::Generator, column.metric).remove(0);
             if column.metric == RATE.metric {
-                bar.limit = query.with("generator", name).reading(CEILING.metric).map(|ceiling| ceiling.value);
+                bar.limit =
+                    query.with_label(Label::Generator, name).reading(CEILING.metric).map(|ceiling| ceiling.value);
             }
             if let Some(limit) = bar.limit {
                 bar.label = format!("{} (ceiling {})", bar.label, CEILING.unit.short(limit));
             }
             bars.push(bar);
         }
-        let (frame, axis) = (figures::frame(title, &shown, "generator"), Axis::linear(column.title, column.unit));
+        let (frame, axis) = (figures::frame(title, &shown, Label::Generator), Axis::linear(column.title, column.unit));
         (!bars.is_empty()).then(|| Bars { frame, axis, bars }.draw())
     };
     let panels =
@@ -66,7 +66,7 @@ fn blocks(results: &Results) -> Vec<Block> {
             .to_owned(),
         conditions: query.conditions(),
         panels: panels.into_iter().flatten().collect(),
-        table: Table::pivot(&query, &["generator"], &[CPU, RATE, CEILING]),
+        table: Table::pivot(&query, &[Label::Generator], &[CPU, RATE, CEILING]),
     };
     let mut blocks = Vec::from_iter(figure.into_block());
     if !results.generators.is_empty() {
@@ -78,13 +78,13 @@ fn blocks(results: &Results) -> Vec<Block> {
 }
 
 fn finding(results: &Results) -> Option<Finding> {
-    let all = without_floor(&Query::experiment(results, "generation"));
+    let all = without_floor(&Query::experiment(results, Experiment::Generation));
     let main = main_generators(&all);
     let costs = main.readings(CPU.metric);
-    let title = |measurement| all.title_of("generator", measurement);
+    let title = |measurement| all.title_of(Label::Generator, measurement);
     let dearest = *costs.iter().max_by(|a, b| a.value.total_cmp(&b.value))?;
     let each = costs.iter().map(|cost| {
-        let scheme = all.title("scheme", cost.measurement.label("generator").unwrap_or_default());
+        let scheme = all.title(Label::Scheme, cost.measurement.label(Label::Generator).unwrap_or_default());
         format!("{scheme} {}", CPU.unit.short(cost.value))
     });
     let mut evidence = vec![format!("{}.", list(each))];

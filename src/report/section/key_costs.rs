@@ -1,64 +1,59 @@
 //! What a key costs in wide rows, in other indexes, and in each storage form.
 
 use super::Topic;
+use crate::generator::Scheme;
 use crate::report::chart::{Axis, Bars};
 use crate::report::document::{Block, Figure, Finding, Panel};
 use crate::report::figures::{self, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
-use crate::results::{Measurement, Results};
+use crate::results::{Experiment, KeyCostTable, Label, Measurement, Metric, Results};
 use crate::support::wording::{Unit, relative};
+use crate::trial::KeyEncoding;
 
 pub(super) const TOPIC: Topic =
     Topic { title: "What the key costs elsewhere", findings: |results| Vec::from_iter(finding(results)), blocks };
 
-pub(super) const USED: Column = Column::new("used_bytes_per_row", "Bytes a row, with indexes", Unit::Bytes);
-pub(super) const SECONDARY: Column = Column::new("secondary_bytes_per_row", "In secondary indexes", Unit::Bytes);
-pub(super) const LEAVES: Column = Column::new("leaf_pages", "Primary key's leaves", Unit::Number);
-pub(super) const ALLOCATED: Column = Column::new("allocated_bytes", "Allocated", Unit::Bytes);
-pub(super) const LOG: Column = Column::new("log_bytes_per_row", "WAL or redo per row", Unit::Bytes);
-pub(super) const CORRECT: Column = Column::new("newest_share", "Truly among the newest", Unit::Share);
-pub(super) const TIME: Column = Column::new("newest_time", "Time per read", Unit::Nanoseconds);
+pub(super) const USED: Column = Column::new(Metric::UsedBytesPerRow, "Bytes a row, with indexes");
+pub(super) const SECONDARY: Column = Column::new(Metric::SecondaryBytesPerRow, "In secondary indexes");
+pub(super) const LEAVES: Column = Column::new(Metric::LeafPages, "Primary key's leaves");
+pub(super) const ALLOCATED: Column = Column::new(Metric::AllocatedBytes, "Allocated");
+pub(super) const LOG: Column = Column::new(Metric::LogBytesPerRow, "WAL or redo per row");
+pub(super) const CORRECT: Column = Column::new(Metric::NewestShare, "Truly among the newest");
+pub(super) const TIME: Column = Column::new(Metric::NewestTime, "Time per read");
 const SIZES: [Column; 5] = [USED, SECONDARY, LEAVES, ALLOCATED, LOG];
-
-const TABLES: [(&str, &str); 5] = [
-    ("narrow", "a narrow row"),
-    ("wide", "a wide row"),
-    ("two-indexes", "indexes on owner and on created_at"),
-    ("owner-id", "an index on (owner, id)"),
-    ("owner-time", "an index on (owner, created_at)"),
-];
 
 /// Each scheme in the first form that it was stored in, which is the engine's usual one.
 fn in_usual_forms<'a>(all: &Query<'a>) -> Query<'a> {
     all.filter(|measurement| {
         let is_alike = |other: &Measurement| {
-            ["engine", "table", "scheme"].iter().all(|it| measurement.label(it) == other.label(it))
+            [Label::Engine, Label::Table, Label::Scheme].iter().all(|&it| measurement.label(it) == other.label(it))
         };
         all.measurements
             .iter()
             .find(|other| is_alike(other))
-            .is_some_and(|first| first.label("form") == measurement.label("form"))
+            .is_some_and(|first| first.label(Label::Form) == measurement.label(Label::Form))
     })
 }
 
 /// The UUIDs in the table where every form was tried.
 fn in_every_form<'a>(all: &Query<'a>) -> Query<'a> {
-    all.with("table", "owner-id").filter(|it| it.label("scheme").is_some_and(|scheme| scheme.starts_with("uuid-")))
+    all.with(KeyCostTable::OwnerId)
+        .filter(|it| it.labelled::<Scheme>().is_some_and(|scheme| scheme.facts().uuid_version.is_some()))
 }
 
 /// Counting pages can take a privilege that allocated sizes do not.
 pub(super) fn size_column(query: &Query) -> Column {
-    if query.by("engine").iter().all(|(_, group)| group.reading(USED.metric).is_some()) { USED } else { ALLOCATED }
+    if query.by(Label::Engine).iter().all(|(_, group)| group.reading(USED.metric).is_some()) { USED } else { ALLOCATED }
 }
 
 /// A panel for each engine, with a bar for each scheme and each value of `label`.
-pub(super) fn variant_panels(query: &Query, label: &str, column: Column, words: fn(&str) -> &str) -> Vec<Panel> {
+pub(super) fn variant_panels(query: &Query, label: Label, column: Column, words: fn(&str) -> &str) -> Vec<Panel> {
     let panel = |(engine, group): (&str, Query)| {
         let mut bars = Vec::new();
-        for (scheme, variants) in group.by("scheme") {
-            let (title, style) = (group.title("scheme", scheme), figures::style(&group, "scheme", scheme));
+        for (scheme, variants) in group.by(Label::Scheme) {
+            let (title, style) = (group.title(Label::Scheme, scheme), figures::style(&group, Label::Scheme, scheme));
             for (position, (variant, found)) in variants.by(label).into_iter().enumerate() {
                 let mut bar = figures::bar(&format!("{title}, {}", words(variant)), style, found.measurements[0]);
                 bar.pale = position == 0;
@@ -66,47 +61,46 @@ pub(super) fn variant_panels(query: &Query, label: &str, column: Column, words: 
             }
         }
         let axis = Axis::linear(column.title, column.unit).including((column.unit == Unit::Share).then_some(1.0));
-        Bars { frame: figures::frame(group.title("engine", engine), &group, "scheme"), axis, bars }.draw()
+        Bars { frame: figures::frame(group.title(Label::Engine, engine), &group, Label::Scheme), axis, bars }.draw()
     };
-    query.metric(column.metric).by("engine").into_iter().map(panel).collect()
+    query.metric(column.metric).by(Label::Engine).into_iter().map(panel).collect()
 }
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let all = Query::experiment(results, "key-costs");
+    let all = Query::experiment(results, Experiment::KeyCosts);
     let (usual, forms) = (in_usual_forms(&all), in_every_form(&all));
-    let size = |(name, words): (&str, &str)| {
-        let case = usual.with("table", name);
+    let size = |table: KeyCostTable| {
+        let case = usual.with(table);
         Figure {
             name: "key-cost",
-            title: format!("Size with {words}"),
+            title: format!("Size with {}", table.title()),
             caption: "Shorter is better. Bytes a row are PostgreSQL's heap and every index's leaves. InnoDB repeats the \
                       primary key in each secondary index and keeps whole rows in the key's tree; PostgreSQL does neither."
                 .to_owned(),
             conditions: case.conditions(),
             panels: engine_panels(&case, size_column(&case)),
-            table: Table::pivot(&case, &["engine", "scheme"], &SIZES),
+            table: Table::pivot(&case, &[Label::Engine, Label::Scheme], &SIZES),
         }
         .into_block()
     };
-    let (shown, folded): (Vec<_>, Vec<_>) = TABLES.into_iter().partition(|(name, _)| *name == "two-indexes");
+    let (shown, folded): (Vec<_>, Vec<_>) =
+        KeyCostTable::ALL.iter().partition(|&&table| table == KeyCostTable::TwoIndexes);
     let mut blocks: Vec<Block> = shown.into_iter().filter_map(size).collect();
     blocks.extend(Block::details("Sizes with other rows and indexes", folded.into_iter().filter_map(size).collect()));
 
-    let owners = usual.filter(|it| [CORRECT.metric, TIME.metric].contains(&it.metric.as_str()));
-    let newest =
-        Figure {
-            name: "owner-newest",
-            title: "One owner's newest 20 rows".to_owned(),
-            caption:
-                "How many of the rows that an index gives first are really that owner's newest. At 100%, (owner, id) \
+    let owners = usual.filter(|it| it.is(CORRECT.metric) || it.is(TIME.metric));
+    let newest = Figure {
+        name: "owner-newest",
+        title: "One owner's newest 20 rows".to_owned(),
+        caption: "How many of the rows that an index gives first are really that owner's newest. At 100%, (owner, id) \
                   can stand in for (owner, created_at). The time that the read takes is in the exact figures."
-                    .to_owned(),
-            conditions: owners.conditions(),
-            panels: variant_panels(&owners, "table", CORRECT, |table| {
-                if table == "owner-id" { "by id" } else { "by created_at" }
-            }),
-            table: Table::pivot(&owners, &["engine", "scheme", "table"], &[CORRECT, TIME]),
-        };
+            .to_owned(),
+        conditions: owners.conditions(),
+        panels: variant_panels(&owners, Label::Table, CORRECT, |table| {
+            if table == KeyCostTable::OwnerId.name() { "by id" } else { "by created_at" }
+        }),
+        table: Table::pivot(&owners, &[Label::Engine, Label::Scheme, Label::Table], &[CORRECT, TIME]),
+    };
     let stored = Figure {
         name: "storage-form",
         title: "How a UUID is stored".to_owned(),
@@ -114,29 +108,35 @@ fn blocks(results: &Results) -> Vec<Block> {
                   UUID_TO_BIN(id, 1), which is meant for UUIDv1: in a UUIDv7 it puts other bits ahead of the time."
             .to_owned(),
         conditions: forms.conditions(),
-        panels: variant_panels(&forms, "form", size_column(&forms), |form| form),
-        table: Table::pivot(&forms, &["engine", "scheme", "form"], &[&SIZES[..], &[CORRECT, TIME]].concat()),
+        panels: variant_panels(&forms, Label::Form, size_column(&forms), |form| form),
+        table: Table::pivot(
+            &forms,
+            &[Label::Engine, Label::Scheme, Label::Form],
+            &[&SIZES[..], &[CORRECT, TIME]].concat(),
+        ),
     };
     blocks.extend([newest, stored].into_iter().filter_map(Figure::into_block));
     blocks
 }
 
 fn finding(results: &Results) -> Option<Finding> {
-    let v7 = in_every_form(&Query::experiment(results, "key-costs")).with("scheme", "uuid-v7");
-    let pairs = v7.by("engine").into_iter().filter_map(|(_, group)| {
-        let (usual, text) = (group.reading(USED.metric)?, group.with("form", "text").reading(USED.metric)?);
+    let v7 = in_every_form(&Query::experiment(results, Experiment::KeyCosts)).with(Scheme::UUID_V7);
+    let pairs = v7.by(Label::Engine).into_iter().filter_map(|(_, group)| {
+        let (usual, text) = (group.reading(USED.metric)?, group.with(KeyEncoding::Text).reading(USED.metric)?);
         (text.value > usual.value && counts_differ(usual, text)).then_some((usual, text, group))
     });
     let (usual, text, group) = pairs.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))?;
     let claim = format!(
         "In {}, a table with an index on (owner, id) took {} space when its UUIDv7 was text and not 16 bytes.",
-        group.title_of("engine", text.measurement),
+        group.title_of(Label::Engine, text.measurement),
         relative(text.value, usual.value, ["more", "less", "as much"])
     );
     let mut evidence =
         format!("That is {} a row against {}.", USED.unit.short(text.value), USED.unit.short(usual.value));
-    let innodb = v7.with("engine", "mysql");
-    let correct = ["swapped", "binary"].map(|form| innodb.with("form", form).reading(CORRECT.metric));
+    // Only an engine that has the swapped form has the pair.
+    let swapping = v7.by(Label::Engine).into_iter().find(|(_, group)| !group.with(KeyEncoding::Swapped).is_empty());
+    let correct =
+        [KeyEncoding::Swapped, KeyEncoding::Binary].map(|form| swapping.as_ref()?.1.with(form).reading(CORRECT.metric));
     if let [Some(swapped), Some(binary)] = correct
         && swapped.value < binary.value
     {

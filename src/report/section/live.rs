@@ -1,43 +1,44 @@
 //! Real connections beside the simulation, and Instagram's function at its ceiling.
 
 use super::Topic;
+use crate::generator::{KeyOrder, Scheme};
 use crate::report::chart::{Axis, Bar, Bars};
 use crate::report::document::{Block, Figure, Finding, Panel, Tone};
 use crate::report::figures::{self, engine_panels};
 use crate::report::query::{Query, Reading, absence};
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
-use crate::results::Results;
+use crate::results::{Experiment, Label, Metric, Pace, Results};
 use crate::support::wording::{Unit, relative};
 
 pub(super) const TOPIC: Topic =
     Topic { title: "Live writers", findings: |results| Vec::from_iter(finding(results)), blocks };
 
-const RATE: Column = Column::new("insert_rate", "Rows per second", Unit::Number);
-const P50: Column = Column::new("latency_p50", "Median latency", Unit::Nanoseconds);
-const P99: Column = Column::new("latency_p99", "99th percentile", Unit::Nanoseconds);
+const RATE: Column = Column::new(Metric::InsertRate, "Rows per second");
+const P50: Column = Column::new(Metric::LatencyP50, "Median latency");
+const P99: Column = Column::new(Metric::LatencyP99, "99th percentile");
 const SERVICE_P50: Column = Column { title: "Median service time", ..P50 };
-const LEAVES: Column = Column::new("leaf_pages", "Leaves, live", Unit::Number);
-const REPLAY_LEAVES: Column = Column::new("replay_leaf_pages", "Leaves, replay", Unit::Number);
-const DELAYED_LEAVES: Column = Column::new("delayed_replay_leaf_pages", "Leaves, replay with delay", Unit::Number);
-const DELAY: Column = Column::new("key_to_commit", "Mean from key to commit", Unit::Nanoseconds);
-const FILL: Column = Column::new("leaf_fill", "Fill, live", Unit::Share);
-const REPLAY_FILL: Column = Column::new("replay_leaf_fill", "Fill, replay", Unit::Share);
+const LEAVES: Column = Column::new(Metric::LeafPages, "Leaves, live");
+const REPLAY_LEAVES: Column = Column::new(Metric::ReplayLeafPages, "Leaves, replay");
+const DELAYED_LEAVES: Column = Column::new(Metric::DelayedReplayLeafPages, "Leaves, replay with delay");
+const DELAY: Column = Column::new(Metric::KeyToCommit, "Mean from key to commit");
+const FILL: Column = Column::new(Metric::LeafFill, "Fill, live");
+const REPLAY_FILL: Column = Column::new(Metric::ReplayLeafFill, "Fill, replay");
 const BURST: [Column; 3] = [
-    Column::new("busiest_tick", "Calls in the busiest tick", Unit::Number),
-    Column::new("repeated_share", "Repeated IDs", Unit::Share),
-    Column::new("steps_back_share", "Below the ID before", Unit::Share),
+    Column::new(Metric::BusiestTick, "Calls in the busiest tick"),
+    Column::new(Metric::RepeatedShare, "Repeated IDs"),
+    Column::new(Metric::StepsBackShare, "Below the ID before"),
 ];
 /// With fewer leaves, a single page is over a twentieth of the count.
 const FEWEST_LEAVES: f64 = 20.0;
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let all = Query::experiment(results, "live");
-    let (flat_out, paced, burst) = (all.with("pace", "flat-out"), all.with("pace", "paced"), all.with("pace", "burst"));
-    let skipped = all.filter(|measurement| measurement.label("pace").is_none());
+    let all = Query::experiment(results, Experiment::Live);
+    let (flat_out, paced, burst) = (all.with(Pace::FlatOut), all.with(Pace::Paced), all.with(Pace::Burst));
+    let skipped = all.filter(|measurement| measurement.label(Label::Pace).is_none());
     let notes = skipped.measurements.iter().map(|measurement| {
         let (status, reason) = absence(measurement);
-        Block::Note(Tone::Warning, format!("{}, {status}: {reason}.", all.title_of("engine", measurement)))
+        Block::Note(Tone::Warning, format!("{}, {status}: {reason}.", all.title_of(Label::Engine, measurement)))
     });
     let mut blocks: Vec<Block> = notes.collect();
     let timing = |name, title: &str, caption: &str, case: &Query, columns: &[Column]| Figure {
@@ -46,7 +47,7 @@ fn blocks(results: &Results) -> Vec<Block> {
         caption: caption.to_owned(),
         conditions: case.conditions(),
         panels: engine_panels(case, columns[0]),
-        table: Table::pivot(case, &["engine", "scheme"], columns),
+        table: Table::pivot(case, &[Label::Engine, Label::Scheme], columns),
     };
     let rate = timing(
         "live-rate",
@@ -75,7 +76,7 @@ fn blocks(results: &Results) -> Vec<Block> {
              it, and call 1,025 of a tick repeats the first, which a primary key refuses. The longer tick shows that \
              on a server too slow to reach the limit in a millisecond.",
         ));
-        let table = Table::pivot(&burst, &["engine", "tick"], &BURST);
+        let table = Table::pivot(&burst, &[Label::Engine, Label::Tick], &BURST);
         blocks.push(Block::Table(Table { caption: burst.conditions(), ..table }));
     }
     blocks
@@ -84,17 +85,17 @@ fn blocks(results: &Results) -> Vec<Block> {
 fn leaves(pace: &str, case: &Query) -> Option<Block> {
     let panel = |(engine, group): (&str, Query)| -> Panel {
         let mut bars = Vec::new();
-        for (scheme, pair) in group.by("scheme") {
-            let (title, style) = (group.title("scheme", scheme), figures::style(&group, "scheme", scheme));
+        for (scheme, pair) in group.by(Label::Scheme) {
+            let (title, style) = (group.title(Label::Scheme, scheme), figures::style(&group, Label::Scheme, scheme));
             for (column, side, pale) in [(REPLAY_LEAVES, "replay", true), (LEAVES, "live", false)] {
                 let bar = pair.get(column.metric).map(|it| figures::bar(&format!("{title}, {side}"), style, it));
                 bars.extend(bar.map(|bar| Bar { pale, ..bar }));
             }
         }
-        let frame = figures::frame(group.title("engine", engine), &group.metric(LEAVES.metric), "scheme");
+        let frame = figures::frame(group.title(Label::Engine, engine), &group.metric(LEAVES.metric), Label::Scheme);
         Bars { frame, axis: Axis::linear("Leaf pages", Unit::Number), bars }.draw()
     };
-    let measured = case.by("engine").into_iter().filter(|(_, group)| group.get(LEAVES.metric).is_some());
+    let measured = case.by(Label::Engine).into_iter().filter(|(_, group)| group.get(LEAVES.metric).is_some());
     Figure {
         name: "live-leaves",
         title: format!("How far the simulation holds: {pace}"),
@@ -105,7 +106,7 @@ fn leaves(pace: &str, case: &Query) -> Option<Block> {
                 .to_owned(),
         conditions: case.conditions(),
         panels: measured.map(panel).collect(),
-        table: Table::pivot(case, &["engine", "scheme"], &[LEAVES, REPLAY_LEAVES, DELAYED_LEAVES, DELAY, FILL, REPLAY_FILL]),
+        table: Table::pivot(case, &[Label::Engine, Label::Scheme], &[LEAVES, REPLAY_LEAVES, DELAYED_LEAVES, DELAY, FILL, REPLAY_FILL]),
     }
     .into_block()
 }
@@ -124,7 +125,7 @@ fn beside<'a>(all: &Query<'a>, reading: Reading) -> Query<'a> {
 }
 
 fn comparison(all: &Query, live: Reading, replay: Reading) -> String {
-    let [scheme, engine] = ["scheme", "engine"].map(|label| all.title_of(label, live.measurement));
+    let [scheme, engine] = [Label::Scheme, Label::Engine].map(|label| all.title_of(label, live.measurement));
     let change = relative(live.value, replay.value, ["more", "fewer", "as many"]);
     format!(
         "{scheme} from live writers took {change} leaves in {engine}, compared with a replay without skew or delay."
@@ -139,7 +140,8 @@ fn agreement(all: &Query) -> Option<String> {
 
 /// Only where the replay would mislead. Two small tables of random keys differ by chance.
 fn finding(results: &Results) -> Option<Finding> {
-    let all = Query::experiment(results, "live").filter(|it| it.label("scheme") != Some("uuid-v4"));
+    let all = Query::experiment(results, Experiment::Live)
+        .filter(|it| it.labelled::<Scheme>().is_none_or(|scheme| scheme.facts().order != KeyOrder::Random));
     let (live, replay) = widest_gap(&all).filter(|&(live, replay)| counts_differ(live, replay))?;
     let case = beside(&all, live);
     let (delay, delayed) = (case.reading(DELAY.metric)?, case.reading(DELAYED_LEAVES.metric)?);

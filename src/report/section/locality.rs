@@ -6,21 +6,21 @@ use crate::report::document::{Block, Figure};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::results::Results;
+use crate::results::{Experiment, Label, Metric, Results, Workload};
 use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Locality", findings: |_| Vec::new(), blocks };
 
-const APPENDS: Column = Column::new("append_share", "Inserts that append", Unit::Share);
-const LANDING: Column = Column::new("landing", "Median position in key order", Unit::Share);
-const BEHIND: Column = Column::new("keys_behind", "Median keys from the end", Unit::Number);
+const APPENDS: Column = Column::new(Metric::AppendShare, "Inserts that append");
+const LANDING: Column = Column::new(Metric::Landing, "Median position in key order");
+const BEHIND: Column = Column::new(Metric::KeysBehind, "Median keys from the end");
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let mut workloads = Query::experiment(results, "locality").by("workload");
-    workloads.sort_by_key(|(workload, _)| *workload != "fleet");
+    let mut workloads = Query::experiment(results, Experiment::Locality).by(Label::Workload);
+    workloads.sort_by_key(|(workload, _)| *workload != Workload::Fleet.name());
     let mut blocks = Vec::new();
     for (index, (workload, query)) in workloads.iter().enumerate() {
-        let title = query.title("workload", workload);
+        let title = query.title(Label::Workload, workload);
         let figures = [landing(query, title), keys_behind(query, title)].into_iter().flatten();
         if index == 0 {
             blocks.extend(figures);
@@ -60,17 +60,17 @@ fn keys_behind(query: &Query, workload: &str) -> Option<Block> {
 
 /// A panel for each scheme, all on one axis, with the curve of `drawn` and the figure of `quoted`.
 fn scatters(name: &'static str, query: &Query, y: &Axis, [drawn, quoted]: [Column; 2]) -> Figure {
-    let panels = query.by("scheme").into_iter().filter_map(|(scheme, group)| {
+    let panels = query.by(Label::Scheme).into_iter().filter_map(|(scheme, group)| {
         let points = &group.get(drawn.metric)?.curve;
-        let mut frame = figures::frame(query.title("scheme", scheme), &group.metric(drawn.metric), "scheme");
+        let mut frame = figures::frame(query.title(Label::Scheme, scheme), &group.metric(drawn.metric), Label::Scheme);
         let figure = group.reading(quoted.metric).map(|reading| quoted.unit.short(reading.value));
         frame.footnotes.extend(figure.map(|figure| format!("{}: {figure}", quoted.title)));
-        let (x, style) = (Axis::linear("Rows inserted", Unit::Number), figures::style(query, "scheme", scheme));
+        let (x, style) = (Axis::linear("Rows inserted", Unit::Number), figures::style(query, Label::Scheme, scheme));
         Some(Scatter { frame, x, y: y.clone(), style, points }.draw())
     });
     let mut columns = vec![drawn, quoted];
     columns.dedup_by_key(|column| column.metric);
-    let table = Table::pivot(query, &["scheme"], &columns);
+    let table = Table::pivot(query, &[Label::Scheme], &columns);
     let (title, caption) = Default::default();
     Figure { name, title, caption, conditions: query.conditions(), panels: panels.collect(), table }
 }

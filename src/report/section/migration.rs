@@ -3,42 +3,34 @@
 use super::Topic;
 use super::key_costs::{CORRECT, LOG};
 use super::newest::{MISSES, WRITTEN};
+use crate::generator::Scheme;
 use crate::report::chart::{Axis, Bar, Bars};
 use crate::report::document::{Block, Figure, Finding};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
-use crate::results::Results;
-use crate::support::wording::{Unit, relative};
+use crate::results::{Experiment, Label, Metric, MigrationPath, Results};
+use crate::support::wording::relative;
 
 pub(super) const TOPIC: Topic =
     Topic { title: "From UUIDv4 to UUIDv7", findings: |results| Vec::from_iter(finding(results)), blocks };
 
-const ADDED: Column = Column::new("leaf_pages_added", "Leaves added", Unit::Number);
-const FILL: Column = Column::new("leaf_fill", "Fill of the whole tree", Unit::Share);
-const ABOVE: Column = Column::new("old_keys_above", "Old keys above the new", Unit::Share);
-
-const STAY: &str = "v4-then-v4";
-const SWITCH: &str = "v4-then-v7";
-const FRESH: &str = "v7-alone";
-/// The label, the words and the new rows' scheme.
-const PATHS: [(&str, &str, &str); 3] = [
-    (STAY, "Go on with UUIDv4", "uuid-v4"),
-    (SWITCH, "Switch to UUIDv7", "uuid-v7"),
-    (FRESH, "UUIDv7 in an empty table", "uuid-v7"),
-];
+const ADDED: Column = Column::new(Metric::LeafPagesAdded, "Leaves added");
+const FILL: Column = Column::new(Metric::LeafFill, "Fill of the whole tree");
+const ABOVE: Column = Column::new(Metric::OldKeysAbove, "Old keys above the new");
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let all = Query::experiment(results, "migration");
+    let all = Query::experiment(results, Experiment::Migration);
     let figure = |name, title: &str, caption: &str, columns: &[Column]| {
         let panel = |(engine, group): (&str, Query)| {
-            let bars = PATHS.iter().filter_map(|&(path, words, scheme)| {
-                let style = figures::style(&group, "scheme", scheme);
-                let bar = figures::bar(words, style, group.with("path", path).get(columns[0].metric)?);
-                Some(Bar { pale: path == FRESH, ..bar })
+            let bars = MigrationPath::ALL.iter().filter_map(|&path| {
+                let scheme = if path == MigrationPath::Stay { Scheme::UUID_V4 } else { Scheme::UUID_V7 };
+                let style = figures::style(&group, Label::Scheme, scheme.name());
+                let bar = figures::bar(path.title(), style, group.with(path).get(columns[0].metric)?);
+                Some(Bar { pale: path == MigrationPath::Fresh, ..bar })
             });
-            let frame = figures::frame(group.title("engine", engine), &group, "path");
+            let frame = figures::frame(group.title(Label::Engine, engine), &group, Label::Path);
             Bars { frame, axis: Axis::linear(columns[0].title, columns[0].unit), bars: bars.collect() }.draw()
         };
         Figure {
@@ -46,8 +38,8 @@ fn blocks(results: &Results) -> Vec<Block> {
             title: title.to_owned(),
             caption: caption.to_owned(),
             conditions: all.conditions(),
-            panels: all.metric(columns[0].metric).by("engine").into_iter().map(panel).collect(),
-            table: Table::pivot(&all, &["engine", "path"], columns),
+            panels: all.metric(columns[0].metric).by(Label::Engine).into_iter().map(panel).collect(),
+            table: Table::pivot(&all, &[Label::Engine, Label::Path], columns),
         }
         .into_block()
     };
@@ -68,25 +60,28 @@ fn blocks(results: &Results) -> Vec<Block> {
 }
 
 fn finding(results: &Results) -> Option<Finding> {
-    let changes = Query::experiment(results, "migration").by("engine").into_iter().filter_map(|(_, group)| {
-        let [stay, switch] = [STAY, SWITCH].map(|path| group.with("path", path).reading(WRITTEN.metric));
-        stay.zip(switch).filter(|&(stay, switch)| counts_differ(stay, switch)).map(|pair| (pair, group))
-    });
+    let changes =
+        Query::experiment(results, Experiment::Migration).by(Label::Engine).into_iter().filter_map(|(_, group)| {
+            let [stay, switch] =
+                [MigrationPath::Stay, MigrationPath::Switch].map(|path| group.with(path).reading(WRITTEN.metric));
+            stay.zip(switch).filter(|&(stay, switch)| counts_differ(stay, switch)).map(|pair| (pair, group))
+        });
     let ((stay, switch), group) = changes.max_by(|(a, _), (b, _)| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))?;
     let claim = format!(
         "Switching a UUIDv4 table to UUIDv7 took the bytes written per new row from {} to {} in {}.",
         WRITTEN.unit.short(stay.value),
         WRITTEN.unit.short(switch.value),
-        group.title_of("engine", stay.measurement)
+        group.title_of(Label::Engine, stay.measurement)
     );
     let mut evidence = Vec::new();
-    if let [Some(switch), Some(fresh)] = [SWITCH, FRESH].map(|path| group.with("path", path).reading(ADDED.metric))
+    if let [Some(switch), Some(fresh)] =
+        [MigrationPath::Switch, MigrationPath::Fresh].map(|path| group.with(path).reading(ADDED.metric))
         && counts_differ(switch, fresh)
     {
         let change = relative(switch.value, fresh.value, ["more", "fewer", "as many"]);
         evidence.push(format!("Compared with an empty table, the new rows took {change} leaves."));
     }
-    evidence.extend(group.with("path", SWITCH).reading(CORRECT.metric).map(|correct| {
+    evidence.extend(group.with(MigrationPath::Switch).reading(CORRECT.metric).map(|correct| {
         format!("Sorting by the key then found {} of the newest 50 rows.", CORRECT.unit.short(correct.value))
     }));
     Some(Finding { claim, evidence: evidence.join(" "), conditions: group.conditions() })

@@ -5,26 +5,25 @@ use super::key_costs::{ALLOCATED, CORRECT, LEAVES, LOG, SECONDARY, TIME, USED, s
 use crate::report::document::{Block, Figure};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::results::Results;
-use crate::support::wording::Unit;
+use crate::results::{Experiment, Label, Metric, NewestThrough, Results};
 
 pub(super) const TOPIC: Topic = Topic { title: "Newest first on a server", findings: |_| Vec::new(), blocks };
 
-pub(super) const WRITTEN: Column = Column::new("bytes_per_row", "Log and pages written per row", Unit::Bytes);
-pub(super) const MISSES: Column = Column::new("page_reads_per_row", "Cache misses per row", Unit::Number);
+pub(super) const WRITTEN: Column = Column::new(Metric::BytesPerRow, "Log and pages written per row");
+pub(super) const MISSES: Column = Column::new(Metric::PageReadsPerRow, "Cache misses per row");
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let all = Query::experiment(results, "newest");
+    let all = Query::experiment(results, Experiment::Newest);
     let figure = |name, title: &str, caption: &str, charted, columns: &[Column]| {
         Figure {
             name,
             title: title.to_owned(),
             caption: caption.to_owned(),
             conditions: all.conditions(),
-            panels: variant_panels(&all, "through", charted, |route| {
-                if route == "key" { "key alone" } else { "created_at index" }
+            panels: variant_panels(&all, Label::Through, charted, |route| {
+                route.parse::<NewestThrough>().map_or(route, |route| route.title())
             }),
-            table: Table::pivot(&all, &["engine", "scheme", "through"], columns),
+            table: Table::pivot(&all, &[Label::Engine, Label::Scheme, Label::Through], columns),
         }
         .into_block()
     };

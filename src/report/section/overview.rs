@@ -4,7 +4,7 @@ use super::Topic;
 use crate::report::document::{Block, Tone};
 use crate::report::query::{Query, absence};
 use crate::report::table::Table;
-use crate::results::{BUSY_HOST, Measurement, Results, Status};
+use crate::results::{Flag, Measurement, Results, Status};
 use crate::support::wording::{counted, list};
 
 const MOST_CAUSES: usize = 5;
@@ -44,7 +44,8 @@ pub(crate) fn alerts(results: &Results) -> Vec<Block> {
             "This is a debug build, so its timings mean little. Use `cargo bench` or a release build.".to_owned(),
         );
     }
-    let busy = Query::all(results).filter(|measurement| measurement.flags.iter().any(|flag| flag == BUSY_HOST));
+    let busy =
+        Query::all(results).filter(|measurement| measurement.flags.iter().any(|flag| flag == Flag::BusyHost.name()));
     if !busy.is_empty() && !warned_of("other processes") {
         let count = counted(busy.measurements.len(), "measurement");
         alerts.push(format!("Other processes used the CPUs during {count}. Run again on an idle machine."));

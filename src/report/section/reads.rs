@@ -7,28 +7,28 @@ use crate::report::figures::{self, cases, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{extremes, gap, timings_differ};
-use crate::results::Results;
+use crate::results::{Experiment, Label, Metric, Results};
 use crate::support::wording::{Unit, list};
 
 pub(super) const TOPIC: Topic = Topic { title: "Reads", findings: |results| Vec::from_iter(finding(results)), blocks };
 
 const NEWEST_ROWS: f64 = 50.0;
-const CORRECT: Column = Column::new("newest_correct", "Truly newest rows, of 50", Unit::Number);
-const NEWEST: Column = Column::new("newest_time", "Time to read the last 50 rows", Unit::Nanoseconds);
-const LOOKUP: Column = Column::new("lookup_time", "Time per lookup", Unit::Nanoseconds);
-const MISSES: Column = Column::new("lookup_page_reads", "Cache misses per lookup", Unit::Number);
+const CORRECT: Column = Column::new(Metric::NewestCorrect, "Truly newest rows, of 50");
+const NEWEST: Column = Column::new(Metric::NewestTime, "Time to read the last 50 rows");
+const LOOKUP: Column = Column::new(Metric::LookupTime, "Time per lookup");
+const MISSES: Column = Column::new(Metric::LookupPageReads, "Cache misses per lookup");
 
 fn blocks(results: &Results) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut folded = Vec::new();
-    for (index, (title, case)) in cases(&Query::experiment(results, "reads")).iter().enumerate() {
+    for (index, (title, case)) in cases(&Query::experiment(results, Experiment::Reads)).iter().enumerate() {
         let figure = |name, heading: &str, caption: &str, columns: &[Column]| Figure {
             name,
             title: format!("{heading}: {title}"),
             caption: caption.to_owned(),
             conditions: case.conditions(),
             panels: engine_panels(case, columns[0]),
-            table: Table::pivot(case, &["engine", "scheme"], columns),
+            table: Table::pivot(case, &[Label::Engine, Label::Scheme], columns),
         };
         let lookups = figure(
             "lookups",
@@ -45,9 +45,9 @@ fn blocks(results: &Results) -> Vec<Block> {
             &[CORRECT, NEWEST],
         );
         if same_in_every_engine(case) {
-            let frame = figures::frame("In every engine", &case.metric(CORRECT.metric), "scheme");
+            let frame = figures::frame("In every engine", &case.metric(CORRECT.metric), Label::Scheme);
             let axis = Axis::linear(CORRECT.title, CORRECT.unit).including([NEWEST_ROWS]);
-            newest.panels = vec![Bars { frame, axis, bars: figures::bars(case, "scheme", CORRECT.metric) }.draw()];
+            newest.panels = vec![Bars { frame, axis, bars: figures::bars(case, Label::Scheme, CORRECT.metric) }.draw()];
         }
         let figures = [lookups, newest].into_iter().filter_map(Figure::into_block);
         if index == 0 {
@@ -62,22 +62,23 @@ fn blocks(results: &Results) -> Vec<Block> {
 
 /// Key order is the keys' own, so engines should agree on it.
 fn same_in_every_engine(case: &Query) -> bool {
-    let schemes = case.metric(CORRECT.metric).by("scheme");
+    let schemes = case.metric(CORRECT.metric).by(Label::Scheme);
     let agree = |group: &Query| group.measurements.iter().all(|it| it.value == group.measurements[0].value);
     !schemes.is_empty() && schemes.iter().all(|(_, group)| agree(group))
 }
 
 fn finding(results: &Results) -> Option<Finding> {
-    let (_, case) = cases(&Query::experiment(results, "reads")).into_iter().next()?;
-    let spreads = case.by("engine").into_iter().filter_map(|(_, group)| extremes(&group.readings(LOOKUP.metric)));
+    let (_, case) = cases(&Query::experiment(results, Experiment::Reads)).into_iter().next()?;
+    let spreads = case.by(Label::Engine).into_iter().filter_map(|(_, group)| extremes(&group.readings(LOOKUP.metric)));
     let widest = spreads.filter(|&(fast, slow)| timings_differ(fast, slow));
     let widest = widest.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)));
-    let engine = widest.map_or(case.reading(CORRECT.metric), |(fast, _)| Some(fast))?.measurement.label("engine")?;
-    let (case, engine) = (case.with("engine", engine), case.title("engine", engine));
+    let engine =
+        widest.map_or(case.reading(CORRECT.metric), |(fast, _)| Some(fast))?.measurement.label(Label::Engine)?;
+    let (case, engine) = (case.with_label(Label::Engine, engine), case.title(Label::Engine, engine));
 
     let counts = case.readings(CORRECT.metric);
     let worst = counts.iter().min_by(|a, b| a.value.total_cmp(&b.value))?;
-    let scheme = |measurement| case.title_of("scheme", measurement);
+    let scheme = |measurement| case.title_of(Label::Scheme, measurement);
     let others = counts.iter().filter(|other| other.measurement.id != worst.measurement.id);
     let others = list(others.map(|it| format!("{} {}", scheme(it.measurement), Unit::Number.full(it.value))));
     let mut evidence = Vec::new();

@@ -1,23 +1,30 @@
 //! What the write measurements amount to.
 
+use crate::engine::Engine;
+use crate::generator::{KeyOrder, Scheme};
 use crate::report::document::Finding;
 use crate::report::figures::cases;
 use crate::report::query::{Query, Reading};
 use crate::report::verdict::{counts_differ, extremes, gap, has_rounds, timings_differ};
-use crate::results::Results;
+use crate::results::{Cache, Experiment, Label, Measurement, Metric, Results, Workload};
 use crate::support::wording::{Unit, counted, list, relative};
 
-const RANDOM: &str = "uuid-v4";
-/// What to set beside random keys. Those of the same width come first, so that only order differs.
-const ORDERED: [&str; 5] = ["uuid-v7", "sequential-128", "ulid", "snowflake", "auto-increment"];
-/// Keys that ascend whoever writes them.
-const ASCENDING: [&str; 2] = ["auto-increment", "sequential-128"];
-const SERVERS: [&str; 2] = ["postgres", "mysql"];
+const RANDOM: Scheme = Scheme::UUID_V4;
+
 const MANY: [&str; 3] = ["more", "fewer", "as many"];
 const MUCH: [&str; 3] = ["more", "less", "as much"];
 
+/// The schemes whose order passes `test`, to set beside [`RANDOM`]. The main ones come first, and of those the ones
+/// that are as wide as it, so that only their order differs.
+fn schemes(test: fn(KeyOrder) -> bool) -> Vec<Scheme> {
+    let mut schemes: Vec<Scheme> = Scheme::ALL.iter().copied().filter(|scheme| test(scheme.facts().order)).collect();
+    schemes
+        .sort_by_key(|scheme| (!scheme.facts().in_default_run, scheme.facts().key_bytes != RANDOM.facts().key_bytes));
+    schemes
+}
+
 pub(super) fn findings(results: &Results) -> Vec<Finding> {
-    let writes = Query::experiment(results, "writes");
+    let writes = Query::experiment(results, Experiment::Writes);
     [volume(&writes), insert_rate(&writes), inversion(&writes), fleet(&writes)].into_iter().flatten().collect()
 }
 
@@ -40,7 +47,11 @@ impl Pair<'_> {
 
     /// The condition that most shapes write volume and speed, as the end of a claim.
     fn cache(&self) -> &'static str {
-        if self.subject.measurement.label("cache") == Some("small") { ", with a small cache" } else { "" }
+        if self.subject.measurement.has(Cache::Small) { ", with a small cache" } else { "" }
+    }
+
+    fn is_on_server(&self) -> bool {
+        self.subject.measurement.labelled().is_some_and(Engine::is_server)
     }
 
     fn rises(&self) -> bool {
@@ -49,48 +60,50 @@ impl Pair<'_> {
 }
 
 /// Two schemes' readings in each engine that has both, the widest gap first.
-fn pairs<'a>(case: &Query<'a>, metric: &str, subject: &str, base: &str) -> Vec<Pair<'a>> {
-    let pairs = case.by("engine").into_iter().filter_map(|(engine, group)| {
-        let [subject, base] = [subject, base].map(|scheme| group.with("scheme", scheme).reading(metric));
-        Some(Pair { engine: case.title("engine", engine), subject: subject?, base: base? })
+fn pairs<'a>(case: &Query<'a>, metric: Metric, subject: &str, base: &str) -> Vec<Pair<'a>> {
+    let pairs = case.by(Label::Engine).into_iter().filter_map(|(engine, group)| {
+        let [subject, base] = [subject, base].map(|scheme| group.with_label(Label::Scheme, scheme).reading(metric));
+        Some(Pair { engine: case.title(Label::Engine, engine), subject: subject?, base: base? })
     });
     widest_first(pairs.collect())
 }
 
 /// Servers lead, since most readers will choose a key for one of those.
 fn widest_first(mut pairs: Vec<Pair>) -> Vec<Pair> {
-    let embedded = |pair: &Pair| !SERVERS.contains(&pair.subject.measurement.label("engine").unwrap_or_default());
-    pairs.sort_by(|a, b| embedded(a).cmp(&embedded(b)).then(gap(b.subject, b.base).total_cmp(&gap(a.subject, a.base))));
+    pairs.sort_by(|a, b| {
+        b.is_on_server().cmp(&a.is_on_server()).then(gap(b.subject, b.base).total_cmp(&gap(a.subject, a.base)))
+    });
     pairs
 }
 
-fn first_case_with<'a>(writes: &Query<'a>, metric: &str) -> Option<Query<'a>> {
+fn first_case_with<'a>(writes: &Query<'a>, metric: Metric) -> Option<Query<'a>> {
     cases(writes).into_iter().map(|(_, case)| case).find(|case| case.readings(metric).len() > 1)
 }
 
 /// Each engine's highest and lowest reading, the widest gap first.
-fn spreads<'a>(case: &Query<'a>, metric: &str) -> Vec<Pair<'a>> {
-    let pairs = case.by("engine").into_iter().filter_map(|(engine, group)| {
+fn spreads<'a>(case: &Query<'a>, metric: Metric) -> Vec<Pair<'a>> {
+    let pairs = case.by(Label::Engine).into_iter().filter_map(|(engine, group)| {
         let (base, subject) = extremes(&group.readings(metric))?;
-        Some(Pair { engine: case.title("engine", engine), subject, base })
+        Some(Pair { engine: case.title(Label::Engine, engine), subject, base })
     });
     widest_first(pairs.collect())
 }
 
 /// Random keys and their nearest ordered rival; without those, the two schemes furthest apart.
-fn rivals<'a>(case: &Query<'a>, metric: &str) -> Option<(&'a str, &'a str)> {
-    if let Some(ordered) = ORDERED.into_iter().find(|ordered| !pairs(case, metric, RANDOM, ordered).is_empty()) {
-        return Some((RANDOM, ordered));
+fn rivals<'a>(case: &Query<'a>, metric: Metric) -> Option<(&'a str, &'a str)> {
+    let mut ordered = schemes(|order| order != KeyOrder::Random).into_iter().map(Scheme::name);
+    if let Some(ordered) = ordered.find(|ordered| !pairs(case, metric, RANDOM.name(), ordered).is_empty()) {
+        return Some((RANDOM.name(), ordered));
     }
     let widest = *spreads(case, metric).first()?;
-    Some((widest.subject.measurement.label("scheme")?, widest.base.measurement.label("scheme")?))
+    Some((widest.subject.measurement.label(Label::Scheme)?, widest.base.measurement.label(Label::Scheme)?))
 }
 
 fn volume(writes: &Query) -> Option<Finding> {
-    let metric = "bytes_per_row";
+    let metric = Metric::BytesPerRow;
     let case = first_case_with(writes, metric)?;
     let (subject, base) = rivals(&case, metric)?;
-    let [subject_title, base_title] = [subject, base].map(|scheme| case.title("scheme", scheme));
+    let [subject_title, base_title] = [subject, base].map(|scheme| case.title(Label::Scheme, scheme));
     let all = pairs(&case, metric, subject, base);
     let differs = |pair: &Pair| counts_differ(pair.subject, pair.base);
     let lead = all.iter().find(|pair| differs(pair) && pair.rises()).or(all.iter().find(|pair| differs(pair)));
@@ -103,8 +116,8 @@ fn volume(writes: &Query) -> Option<Finding> {
         });
     };
     let mut evidence = vec![format!("That is {} a row.", bytes(lead))];
-    for log in pairs(&case, "log_bytes_per_row", subject, base) {
-        if SERVERS.contains(&log.subject.measurement.label("engine")?) && differs(&log) {
+    for log in pairs(&case, Metric::LogBytesPerRow, subject, base) {
+        if log.is_on_server() && differs(&log) {
             evidence.push(format!("The log of {} took {}.", log.engine, log.relative(MUCH)));
         }
     }
@@ -115,12 +128,10 @@ fn volume(writes: &Query) -> Option<Finding> {
     if all.len() > 1 {
         evidence.push(format!("Elsewhere: {}.", list(others)));
     }
-    let labels = &lead.subject.measurement.labels;
-    let large = writes.filter(|other| {
-        other.label("cache") == Some("large")
-            && other.labels.get("cache") != labels.get("cache")
-            && ["engine", "workload"].iter().all(|&label| other.labels.get(label) == labels.get(label))
-    });
+    let shares = |other: &Measurement, label| other.label(label) == lead.subject.measurement.label(label);
+    let large = writes
+        .with(Cache::Large)
+        .filter(|other| !shares(other, Label::Cache) && shares(other, Label::Engine) && shares(other, Label::Workload));
     if let Some(pair) = pairs(&large, metric, subject, base).first() {
         evidence.push(format!("With the large cache, {} wrote {}.", pair.engine, bytes(pair)));
     }
@@ -138,14 +149,14 @@ fn volume(writes: &Query) -> Option<Finding> {
 }
 
 fn insert_rate(writes: &Query) -> Option<Finding> {
-    let metric = "insert_rate";
+    let metric = Metric::InsertRate;
     let case = first_case_with(writes, metric)?;
     let all = spreads(&case, metric);
     let rounds = all.iter().map(|pair| pair.base.measurement.samples.len().max(1)).min()?;
     let conditions = format!("{} Medians of {}.", case.metric(metric).conditions(), counted(rounds, "round"));
     let (apart, close): (Vec<Pair>, Vec<Pair>) = all.iter().partition(|pair| timings_differ(pair.subject, pair.base));
     let sentence = |pair: &Pair| {
-        let [fast, slow] = [pair.subject, pair.base].map(|reading| case.title_of("scheme", reading.measurement));
+        let [fast, slow] = [pair.subject, pair.base].map(|reading| case.title_of(Label::Scheme, reading.measurement));
         let than = if pair.subject.value / pair.base.value >= 2.0 { "as" } else { "than" };
         format!("{fast} loaded {} {than} {slow} in {}", pair.relative(["faster", "slower", "as fast"]), pair.engine)
     };
@@ -169,26 +180,26 @@ fn insert_rate(writes: &Query) -> Option<Finding> {
 
 /// An engine in which ascending keys split more than random ones.
 fn inversion(writes: &Query) -> Option<Finding> {
-    let case = first_case_with(writes, "leaf_splits")?;
-    let ascending = ASCENDING.into_iter().find(|scheme| !pairs(&case, "leaf_splits", scheme, RANDOM).is_empty())?;
-    let differing = pairs(&case, "leaf_splits", ascending, RANDOM).into_iter();
+    let case = first_case_with(writes, Metric::LeafSplits)?;
+    let (mut counters, random) =
+        (schemes(|order| order == KeyOrder::Consecutive).into_iter().map(Scheme::name), RANDOM.name());
+    let ascending = counters.find(|scheme| !pairs(&case, Metric::LeafSplits, scheme, random).is_empty())?;
+    let differing = pairs(&case, Metric::LeafSplits, ascending, random).into_iter();
     let (inverted, usual): (Vec<Pair>, Vec<Pair>) =
         differing.filter(|pair| counts_differ(pair.subject, pair.base)).partition(Pair::rises);
     let lead = inverted.first()?;
-    let engine = lead.subject.measurement.label("engine")?;
-    let beside = |metric| pairs(&case.with("engine", engine), metric, ascending, RANDOM).first().copied();
+    let engine = lead.subject.measurement.label(Label::Engine)?;
+    let beside = |metric| pairs(&case.with_label(Label::Engine, engine), metric, ascending, random).first().copied();
 
     let mut evidence = Vec::new();
-    if let Some(fill) = beside("leaf_fill").filter(|fill| !fill.rises()) {
+    if let Some(fill) = beside(Metric::LeafFill).filter(|fill| !fill.rises()) {
         let figures = fill.figures(|value| Unit::Share.short(value));
-        evidence.push(if engine == "sled" {
-            format!("sled halves a full leaf even on an append, and ascending keys never refill it ({figures} full).")
-        } else {
-            format!("Its leaves were {figures} full.")
-        });
+        let why =
+            lead.subject.measurement.labelled::<Engine>().and_then(|engine| engine.facts().why_ascending_is_sparse);
+        evidence.push(why.map_or(format!("Its leaves were {figures} full."), |why| format!("{why} ({figures} full).")));
     }
-    if let Some(volume) = beside("bytes_per_row").filter(|pair| counts_differ(pair.subject, pair.base)) {
-        evidence.push(format!("{} also wrote {} there.", case.title("scheme", ascending), volume.relative(MUCH)));
+    if let Some(volume) = beside(Metric::BytesPerRow).filter(|pair| counts_differ(pair.subject, pair.base)) {
+        evidence.push(format!("{} also wrote {} there.", case.title(Label::Scheme, ascending), volume.relative(MUCH)));
     }
     if inverted.len() > 1 {
         evidence.push(format!("It also split more in {}.", list(inverted[1..].iter().map(|pair| pair.engine))));
@@ -198,38 +209,39 @@ fn inversion(writes: &Query) -> Option<Finding> {
         evidence.push(format!("Elsewhere it caused {others}."));
     }
     let opening = if usual.is_empty() { "The usual result is inverted" } else { "Engines disagree" };
-    let [subject, base] = [ascending, RANDOM].map(|scheme| case.title("scheme", scheme));
+    let [subject, base] = [ascending, random].map(|scheme| case.title(Label::Scheme, scheme));
     let than = if lead.subject.value / lead.base.value >= 2.0 { "as" } else { "than" };
     Some(Finding {
         claim: format!("{opening}: {subject} caused {} splits {than} {base} in {}.", lead.relative(MANY), lead.engine),
         evidence: evidence.join(" "),
-        conditions: case.metric("leaf_splits").conditions(),
+        conditions: case.metric(Metric::LeafSplits).conditions(),
     })
 }
 
 /// The measurements at the first cache size that both one writer and the fleet ran with.
 pub(super) fn with_both_workloads<'a>(query: &Query<'a>) -> Option<Query<'a>> {
-    let mut caches = query.by("cache").into_iter().map(|(_, group)| group);
-    caches.find(|group| ["single", "fleet"].iter().all(|workload| !group.with("workload", workload).is_empty()))
+    let mut caches = query.by(Label::Cache).into_iter().map(|(_, group)| group);
+    caches.find(|group| Workload::ALL.iter().all(|&workload| !group.with(workload).is_empty()))
 }
 
 fn fleet(writes: &Query) -> Option<Finding> {
-    let metric = "leaf_pages";
+    let metric = Metric::LeafPages;
     let query = with_both_workloads(&writes.metric(metric))?;
     let mut all = Vec::new();
-    for (engine, group) in query.by("engine") {
-        all.extend(group.by("scheme").into_iter().filter_map(|(_, group)| {
-            let [subject, base] = ["fleet", "single"].map(|workload| group.with("workload", workload).reading(metric));
-            Some(Pair { engine: query.title("engine", engine), subject: subject?, base: base? })
+    for (engine, group) in query.by(Label::Engine) {
+        all.extend(group.by(Label::Scheme).into_iter().filter_map(|(_, group)| {
+            let [subject, base] =
+                [Workload::Fleet, Workload::Single].map(|workload| group.with(workload).reading(metric));
+            Some(Pair { engine: query.title(Label::Engine, engine), subject: subject?, base: base? })
         }));
     }
-    let conditions = query.with("workload", "fleet").conditions();
+    let conditions = query.with(Workload::Fleet).conditions();
     let mut engines: Vec<&str> = all.iter().map(|pair| pair.engine).collect();
     engines.dedup();
     all.retain(|pair| counts_differ(pair.subject, pair.base));
     let mut changed = widest_first(all);
     changed.sort_by_key(|pair| !pair.rises());
-    let scheme = |pair: &Pair| query.title_of("scheme", pair.subject.measurement).to_owned();
+    let scheme = |pair: &Pair| query.title_of(Label::Scheme, pair.subject.measurement).to_owned();
     let Some(lead) = changed.first() else {
         return (!engines.is_empty()).then(|| Finding {
             claim: format!("One writer and the fleet built trees of much the same size in {}.", list(&engines)),

@@ -6,28 +6,27 @@ use crate::report::document::{Block, Figure};
 use crate::report::figures::{self, cases, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
-use crate::results::Results;
-use crate::support::wording::Unit;
+use crate::results::{Experiment, Label, Metric, Results, Workload};
 
 pub(super) const TOPIC: Topic = Topic { title: "Writes", findings: write_findings::findings, blocks };
 
-const PAGES: Column = Column::new("leaf_pages", "Leaf pages", Unit::Number);
-const SPLITS: Column = Column::new("leaf_splits", "Leaf splits", Unit::Number);
-const FILL: Column = Column::new("leaf_fill", "Leaf fill", Unit::Share);
-const INDEX_PAGES: Column = Column::new("key_index_leaf_pages", "Of those, in a separate key index", Unit::Number);
-const INDEX_FILL: Column = Column::new("key_index_leaf_fill", "Of a separate key index alone", Unit::Share);
-const LOG: Column = Column::new("log_bytes_per_row", "Log bytes per row", Unit::Bytes);
-const IMAGES: Column = Column::new("full_page_images_per_row", "Full-page images per row", Unit::Number);
-const HEAP_MISSES: Column = Column::new("heap_page_reads_per_row", "Misses per row in the heap", Unit::Number);
-const FRAGMENTATION: Column = Column::new("fragmentation", "Leaves out of file order", Unit::Share);
-const TABLE: Column = Column::new("table_bytes", "Size of the table", Unit::Bytes);
-const VOLUME: Column = Column::new("bytes_per_row", "Bytes written per row", Unit::Bytes);
-const MISSES: Column = Column::new("page_reads_per_row", "Cache misses per row", Unit::Number);
-const DISK: Column = Column::new("disk_bytes", "Size on disk", Unit::Bytes);
-const TREE: Column = Column::new("index_bytes", "Size of the tree", Unit::Bytes);
-const RATE: Column = Column::new("insert_rate", "Rows inserted per second", Unit::Number);
-const COMMIT_P50: Column = Column::new("commit_p50", "Time per batch, median", Unit::Nanoseconds);
-const COMMIT_P99: Column = Column::new("commit_p99", "Time per batch, 99th percentile", Unit::Nanoseconds);
+const PAGES: Column = Column::new(Metric::LeafPages, "Leaf pages");
+const SPLITS: Column = Column::new(Metric::LeafSplits, "Leaf splits");
+const FILL: Column = Column::new(Metric::LeafFill, "Leaf fill");
+const INDEX_PAGES: Column = Column::new(Metric::KeyIndexLeafPages, "Of those, in a separate key index");
+const INDEX_FILL: Column = Column::new(Metric::KeyIndexLeafFill, "Of a separate key index alone");
+const LOG: Column = Column::new(Metric::LogBytesPerRow, "Log bytes per row");
+const IMAGES: Column = Column::new(Metric::FullPageImagesPerRow, "Full-page images per row");
+const HEAP_MISSES: Column = Column::new(Metric::HeapPageReadsPerRow, "Misses per row in the heap");
+const FRAGMENTATION: Column = Column::new(Metric::Fragmentation, "Leaves out of file order");
+const TABLE: Column = Column::new(Metric::TableBytes, "Size of the table");
+const VOLUME: Column = Column::new(Metric::BytesPerRow, "Bytes written per row");
+const MISSES: Column = Column::new(Metric::PageReadsPerRow, "Cache misses per row");
+const DISK: Column = Column::new(Metric::DiskBytes, "Size on disk");
+const TREE: Column = Column::new(Metric::IndexBytes, "Size of the tree");
+const RATE: Column = Column::new(Metric::InsertRate, "Rows inserted per second");
+const COMMIT_P50: Column = Column::new(Metric::CommitP50, "Time per batch, median");
+const COMMIT_P99: Column = Column::new(Metric::CommitP99, "Time per batch, 99th percentile");
 
 struct View {
     name: &'static str,
@@ -122,7 +121,7 @@ const VIEWS: &[View] = &[
 ];
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let writes = Query::experiment(results, "writes");
+    let writes = Query::experiment(results, Experiment::Writes);
     let cases = cases(&writes);
     if cases.is_empty() {
         return Vec::new();
@@ -145,7 +144,7 @@ fn blocks(results: &Results) -> Vec<Block> {
     for view in VIEWS {
         let mut drawn: Vec<(&str, Query)> = Vec::new();
         for ((title, case), fold) in cases.iter().zip(&mut folded) {
-            let table = Table::pivot(case, &["engine", "scheme"], view.columns);
+            let table = Table::pivot(case, &[Label::Engine, Label::Scheme], view.columns);
             let shown = case.metric(view.columns[0].metric);
             if shown.is_empty() {
                 continue;
@@ -176,23 +175,24 @@ fn blocks(results: &Results) -> Vec<Block> {
 fn same_figures(a: &Query, b: &Query) -> bool {
     a.measurements.len() == b.measurements.len()
         && a.measurements.iter().zip(&b.measurements).all(|(a, b)| {
-            ["engine", "scheme"].iter().all(|label| a.label(label) == b.label(label))
+            [Label::Engine, Label::Scheme].iter().all(|&label| a.label(label) == b.label(label))
                 && (a.value, &a.curve) == (b.value, &b.curve)
         })
 }
 
 fn one_writer_and_fleet(writes: &Query) -> Option<Block> {
     let query = write_findings::with_both_workloads(&writes.metric(PAGES.metric))?;
-    let panels = query.by("engine").into_iter().map(|(engine, group)| {
+    let panels = query.by(Label::Engine).into_iter().map(|(engine, group)| {
         let mut bars = Vec::new();
-        for (scheme, pair) in group.by("scheme") {
-            for (workload, one) in pair.by("workload") {
-                let label = format!("{}, {}", query.title("scheme", scheme), query.title("workload", workload));
-                let bar = figures::bar(&label, figures::style(&query, "scheme", scheme), one.measurements[0]);
-                bars.push(Bar { pale: workload == "single", ..bar });
+        for (scheme, pair) in group.by(Label::Scheme) {
+            for (workload, one) in pair.by(Label::Workload) {
+                let label =
+                    format!("{}, {}", query.title(Label::Scheme, scheme), query.title(Label::Workload, workload));
+                let bar = figures::bar(&label, figures::style(&query, Label::Scheme, scheme), one.measurements[0]);
+                bars.push(Bar { pale: workload == Workload::Single.name(), ..bar });
             }
         }
-        let frame = figures::frame(query.title("engine", engine), &group, "scheme");
+        let frame = figures::frame(query.title(Label::Engine, engine), &group, Label::Scheme);
         Bars { frame, axis: Axis::linear(PAGES.title, PAGES.unit), bars }.draw()
     });
     let figure = Figure {
@@ -203,14 +203,14 @@ fn one_writer_and_fleet(writes: &Query) -> Option<Block> {
             .to_owned(),
         conditions: query.conditions(),
         panels: panels.collect(),
-        table: Table::pivot(&query, &["engine", "scheme", "workload"], &[PAGES]),
+        table: Table::pivot(&query, &[Label::Engine, Label::Scheme, Label::Workload], &[PAGES]),
     };
     figure.into_block()
 }
 
 /// The most telling case, in one table.
 pub(crate) fn headline_table(results: &Results) -> Option<Table> {
-    let (_, case) = cases(&Query::experiment(results, "writes")).into_iter().next()?;
+    let (_, case) = cases(&Query::experiment(results, Experiment::Writes)).into_iter().next()?;
     let columns = [SPLITS, FILL, Column { title: "Written/row", ..VOLUME }, Column { title: "Rows/s", ..RATE }];
-    Some(Table { caption: case.conditions(), ..Table::pivot(&case, &["engine", "scheme"], &columns) })
+    Some(Table { caption: case.conditions(), ..Table::pivot(&case, &[Label::Engine, Label::Scheme], &columns) })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::ensure;
 use serde_json::Value;
 
-use crate::results::{Measurement, Results};
+use crate::results::{Label, Measurement, Results};
 
 /// Scenario keys that change no measurement, and the seed, which is compared by itself.
 const DESCRIPTIVE: &[&str] = &["name", "description", "format_version", "seed"];
@@ -75,7 +75,7 @@ impl Differences {
     }
 
     pub(super) fn engine_change(&self, measurement: &Measurement) -> Option<String> {
-        self.engine_changes.get(measurement.label("engine")?).cloned()
+        self.engine_changes.get(measurement.label(Label::Engine)?).cloned()
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {

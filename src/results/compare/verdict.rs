@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde::Serialize;
 
 use super::likeness::Differences;
-use crate::results::{Better, Kind, Measurement, Status};
+use crate::results::{Better, Kind, Label, Measurement, Status};
 use crate::support::stats::Interval;
 
 /// From worst to best.
@@ -103,7 +103,7 @@ impl Row {
             (_, Some(after)) if after.status == Status::Failed => (Verdict::Failed, reason(after)),
             (None, Some(after)) if after.status == Status::NotAvailable => (Verdict::NotComparable, reason(after)),
             (None, _) => (Verdict::NotComparable, "the base has no value".into()),
-            (Some(before), None) if differences.unlike_cores && before.label("threads").is_some() => {
+            (Some(before), None) if differences.unlike_cores && before.label(Label::Threads).is_some() => {
                 (Verdict::NotComparable, "thread counts follow the machine's cores".into())
             }
             (Some(_), None) => (Verdict::Missing, "not in the new results".into()),

@@ -17,8 +17,8 @@ use turns::Turns;
 use writer::Writer;
 
 use crate::clock::{ManualClock, nanos};
-use crate::generator::{OnRollback, Scheme, SeededEntropy, Setup};
-use crate::id::Layout;
+use crate::generator::{Scheme, SeededEntropy, Setup};
+use crate::id::{Key, Layout};
 
 /// The fewest rows that are made between two sorts. Sorting in batches is quicker than keeping a heap.
 const BATCH: usize = 512;
@@ -43,9 +43,9 @@ impl Default for FleetSpec {
 }
 
 /// A row reaching the database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Arrival {
-    pub(crate) key: u128,
+    pub(crate) key: Key,
     /// When the generator returned the key, in true time since the start.
     pub(crate) made_at_ns: u64,
     pub(crate) writer: u32,
@@ -73,14 +73,7 @@ impl Fleet {
         let delay = if scheme.assigned_by_database() { Duration::ZERO } else { spec.delay };
         let spec = FleetSpec { delay, ..*spec };
         let clock = Arc::new(ManualClock::at_unix_ms(0));
-        let setup = Setup {
-            clock: clock.clone(),
-            entropy: Arc::new(SeededEntropy::new(random::for_keys(spec.seed))),
-            layout,
-            machine: 0,
-            on_rollback: OnRollback::default(),
-            start_on_next_tick: false,
-        };
+        let setup = Setup::new(clock.clone(), Arc::new(SeededEntropy::new(random::for_keys(spec.seed))), layout);
         let first = scheme.build(setup.clone())?;
         let start_unix_ns = plan::start_unix_ns(scheme.uses_layout().then_some(layout), &spec, rows)?;
 
@@ -103,8 +96,9 @@ impl Fleet {
             let (now_ns, index) = self.turns.first();
             let writer = &mut self.writers[index];
             let row = writer.make_row(&self.clock, now_ns)?;
-            self.transit.push(row.made_at_ns.saturating_add(writer.next_delay()), row);
-            self.turns.set(index, writer.next_request().max(row.made_at_ns));
+            let made_at_ns = row.made_at_ns;
+            self.transit.push(made_at_ns.saturating_add(writer.next_delay()), row);
+            self.turns.set(index, writer.next_request().max(made_at_ns));
         }
         // No row that is yet to be made can arrive before the next turn.
         let horizon_ns = if self.left_to_make > 0 { self.turns.first().0 } else { u64::MAX };

@@ -34,6 +34,8 @@ pub(crate) enum FleetError {
     OutlivesLayout { run_s: f64, left_s: f64 },
     #[error("the run falls outside the clock's range, 1677 to 2262; use fewer rows, a higher rate or a nearer epoch")]
     OutlivesClock,
+    #[error("keys from a file have no fleet to make them; give a scheme")]
+    NoScheme,
     #[error(transparent)]
     Build(#[from] BuildError),
     #[error("writer {writer} made no key: {cause}")]

@@ -32,12 +32,12 @@ fn every_scheme_gives_unique_keys_on_the_same_traffic() {
     assert_ne!(delayed, prompt);
     for &scheme in Scheme::ALL {
         let rows = run(scheme.name(), BUSY, 5000);
-        assert_eq!(rows.iter().map(|row| row.key).collect::<HashSet<_>>().len(), 5000, "{scheme}");
+        assert_eq!(rows.iter().map(|row| row.key.position()).collect::<HashSet<_>>().len(), 5000, "{scheme}");
         assert_eq!(rows, run(scheme.name(), BUSY, 5000), "{scheme}");
         assert_ne!(rows, run(scheme.name(), FleetSpec { seed: 2, ..BUSY }, 5000), "{scheme}");
         if scheme.assigned_by_database() {
             assert_eq!(traffic(&rows), prompt, "{scheme}");
-            assert!(rows.windows(2).all(|pair| pair[1].key == pair[0].key + 1), "{scheme}");
+            assert!(rows.windows(2).all(|pair| pair[1].key.position() == pair[0].key.position() + 1), "{scheme}");
         } else {
             assert_eq!(traffic(&rows), delayed, "{scheme}");
         }
@@ -68,7 +68,7 @@ fn the_highest_rate_is_not_distorted_by_rounding() {
 fn clocks_are_evenly_spread_over_the_skew_and_shuffled() {
     let (layout, mut offsets) = (Layout::default(), BTreeMap::new());
     for row in run("snowflake", FleetSpec { writers: 11, skew: Duration::from_millis(100), ..BUSY }, 2000) {
-        let id = layout.decode(row.key as u64);
+        let id = layout.decode(row.key.position() as u64);
         assert_eq!(id.machine, u64::from(row.writer));
         let offset = (id.unix_ms - PRESENT_UNIX_MS) as u64 - row.made_at_ns / 1_000_000;
         assert_eq!(*offsets.entry(row.writer).or_insert(offset), offset);
@@ -108,7 +108,10 @@ fn writers_over_their_ceiling_fall_behind_without_using_memory() {
     while let Some(row) = fleet.next().transpose().unwrap() {
         assert!(fleet.transit.len() + fleet.arrived.len() <= BATCH + 2);
         assert!(row.made_at_ns >= last_ns);
-        assert_eq!((layout.decode(row.key as u64).unix_ms - PRESENT_UNIX_MS) as u64, row.made_at_ns / 1_000_000);
+        assert_eq!(
+            (layout.decode(row.key.position() as u64).unix_ms - PRESENT_UNIX_MS) as u64,
+            row.made_at_ns / 1_000_000
+        );
         last_ns = row.made_at_ns;
     }
     // Twice this would mean that one writer's wait held up the other.

@@ -30,11 +30,12 @@ impl Transit {
             self.order.clear();
             self.order.extend(due().map(|(at_ns, index)| (at_ns - earliest_ns) << index_bits | index));
             self.order.sort_unstable();
-            arrived.extend(self.order.iter().map(|word| self.rows[(word & ((1 << index_bits) - 1)) as usize].1));
+            arrived
+                .extend(self.order.iter().map(|word| self.rows[(word & ((1 << index_bits) - 1)) as usize].1.clone()));
         } else {
             let mut order: Vec<(u64, u64)> = due().collect();
             order.sort_unstable();
-            arrived.extend(order.iter().map(|due| self.rows[due.1 as usize].1));
+            arrived.extend(order.iter().map(|due| self.rows[due.1 as usize].1.clone()));
         }
         self.rows.retain(|row| row.0 > horizon_ns);
     }

@@ -1,6 +1,5 @@
 //! Servers that last for one command: a temporary folder, a private socket, no TCP and none of the machine's settings.
 
-mod binaries;
 mod home;
 mod recipe;
 
@@ -12,11 +11,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 
-use self::binaries::Binaries;
 use self::home::Home;
-use self::recipe::Recipe;
+pub(crate) use self::recipe::Recipe;
 use super::connection::Lost;
-use super::{Connection, Family, Target};
+use super::{Connection, Dialect, Target};
 use crate::support::interrupt::{self, CleanUp};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,8 +34,8 @@ kill "$watcher" 2>/dev/null; wait "$watcher" 2>/dev/null
 exit "$status"
 "#;
 
-pub(super) fn check_installed(family: Family) -> anyhow::Result<()> {
-    Binaries::find(family).map(drop)
+pub(super) fn check_installed(dialect: Dialect) -> anyhow::Result<()> {
+    Recipe::find(dialect, "", 0).map(drop)
 }
 
 pub(super) struct Throwaway {
@@ -47,10 +45,9 @@ pub(super) struct Throwaway {
 }
 
 impl Throwaway {
-    pub(super) fn start(family: Family, cache_bytes: u64) -> anyhow::Result<(Self, Target)> {
-        let binaries = Binaries::find(family)?;
+    pub(super) fn start(dialect: Dialect, cache_bytes: u64) -> anyhow::Result<(Self, Target)> {
         let home = Home::new()?;
-        let Recipe { install, serve, stop_signal, mut target } = Recipe::new(&binaries, home.path(), cache_bytes);
+        let Recipe { install, serve, stop_signal, mut target } = Recipe::find(dialect, home.path(), cache_bytes)?;
 
         // Left to finish even on Ctrl-C: a stopped installer leaves children that go on writing.
         let installer = Guarded::spawn(&home, &install, "CONT")?;

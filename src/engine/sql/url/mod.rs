@@ -12,7 +12,7 @@ use std::{env, fmt};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::Family;
+use super::Dialect;
 use super::tls::{Tls, TlsMode};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -21,30 +21,30 @@ const SOCKET_TIMEOUT: Duration = Duration::from_secs(60);
 const PARAMETERS: &str = "host, port, socket, user, password, dbname, sslmode, sslrootcert, sslcert, sslkey, \
     channel_binding, options, connect_timeout and socket_timeout";
 
-/// Not `Debug`, since it holds the password. `Display` gives the family and address alone.
+/// Not `Debug`, since it holds the password. `Display` gives the product and address alone.
 #[derive(Clone)]
 pub(crate) struct Target {
-    pub(super) family: Family,
+    pub(in crate::engine) dialect: Dialect,
     /// A name or address, or a path: PostgreSQL's socket folder, or MySQL's socket.
-    pub(super) host: String,
-    pub(super) port: u16,
-    pub(super) user: String,
-    pub(super) password: Option<String>,
-    pub(super) database: Option<String>,
+    pub(in crate::engine) host: String,
+    pub(in crate::engine) port: u16,
+    pub(in crate::engine) user: String,
+    pub(in crate::engine) password: Option<String>,
+    pub(in crate::engine) database: Option<String>,
     /// PostgreSQL's `options`, which some hosted services route by.
-    pub(super) options: Option<String>,
-    pub(super) tls: Tls,
-    pub(super) connect_timeout: Duration,
+    pub(in crate::engine) options: Option<String>,
+    pub(in crate::engine) tls: Tls,
+    pub(in crate::engine) connect_timeout: Duration,
     /// The longest wait for any answer.
-    pub(super) socket_timeout: Duration,
+    pub(in crate::engine) socket_timeout: Duration,
 }
 
 impl Target {
-    pub(super) fn new(family: Family) -> Self {
+    pub(in crate::engine) fn new(dialect: Dialect) -> Self {
         Self {
-            family,
+            dialect,
             host: String::new(),
-            port: family.pick(5432, 3306),
+            port: dialect.facts().default_port,
             user: String::new(),
             password: None,
             database: None,
@@ -56,37 +56,25 @@ impl Target {
     }
 
     /// The usual environment variables fill in what `url` leaves out, but never the host.
-    pub(crate) fn parse(family: Family, url: &str) -> anyhow::Result<Self> {
-        Self::parse_with(family, url, |name| env::var(name).ok().filter(|value| !value.is_empty()))
-            .with_context(|| format!("cannot use the {family} URL"))
+    pub(crate) fn parse(dialect: Dialect, url: &str) -> anyhow::Result<Self> {
+        Self::parse_with(dialect, url, |name| env::var(name).ok().filter(|value| !value.is_empty()))
+            .with_context(|| format!("cannot use the {} URL", dialect.facts().product))
     }
 
-    fn parse_with(family: Family, url: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
-        let defaults: &[(&str, &str)] = match family {
-            Family::Postgres => &[
-                ("USER", "user"),
-                ("PGUSER", "user"),
-                ("PGPASSWORD", "password"),
-                ("PGPORT", "port"),
-                ("PGDATABASE", "dbname"),
-                ("PGSSLMODE", "sslmode"),
-                ("PGSSLROOTCERT", "sslrootcert"),
-            ],
-            Family::Mysql => &[("USER", "user"), ("MYSQL_PWD", "password")],
-        };
-        let mut target = Self::new(family);
-        for (name, key) in defaults {
+    fn parse_with(dialect: Dialect, url: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
+        let facts = dialect.facts();
+        let mut target = Self::new(dialect);
+        for (name, key) in [("USER", "user")].iter().chain(facts.client_variables) {
             if let Some(value) = variable(name) {
                 target.set(key, value).with_context(|| format!("{name} is set"))?;
             }
         }
-        for (key, value) in split::settings(family, url.trim())? {
+        for (key, value) in split::settings(dialect, url.trim())? {
             target.set(&key, value)?;
         }
-        let socket =
-            family.pick("postgres://USER@/DB?host=/run/postgresql", "mysql://USER@/DB?socket=/run/mysqld/mysqld.sock");
+        let socket = facts.socket_example;
         ensure!(!target.host.is_empty(), "it names no host, and none is assumed; for a Unix socket write {socket}");
-        ensure!(!target.user.is_empty(), "it names no user; write {}://USER@HOST/DB", family.name());
+        ensure!(!target.user.is_empty(), "it names no user; write {}://USER@HOST/DB", facts.name);
         target.tls.check()?;
         Ok(target)
     }
@@ -102,13 +90,13 @@ impl Target {
             "user" => self.user = value,
             "password" => self.password = Some(value),
             "dbname" | "database" => self.database = Some(value),
-            "options" if self.family == Family::Postgres => self.options = Some(value),
+            "options" if self.dialect.facts().is_libpq => self.options = Some(value),
             "sslmode" => self.tls.mode = Some(TlsMode::parse(&value)?),
             "sslrootcert" if value == "system" => (self.tls.roots, self.tls.system_roots) = (None, true),
             "sslrootcert" | "sslca" => self.tls.roots = Some(PathBuf::from(value)),
             "sslcert" => self.tls.certificate = Some(PathBuf::from(value)),
             "sslkey" => self.tls.key = Some(PathBuf::from(value)),
-            "channelbinding" if self.family == Family::Postgres => self.tls.channel_binding = value == "require",
+            "channelbinding" if self.dialect.facts().is_libpq => self.tls.channel_binding = value == "require",
             "connecttimeout" => self.connect_timeout = seconds(&value).context("bad connect_timeout")?,
             "sockettimeout" => self.socket_timeout = seconds(&value).context("bad socket_timeout")?,
             // Common in URLs copied from an application, and with no bearing here.
@@ -135,7 +123,7 @@ impl Target {
         Ok(())
     }
 
-    pub(super) fn is_socket(&self) -> bool {
+    pub(in crate::engine) fn is_socket(&self) -> bool {
         self.host.starts_with('/')
     }
 }
@@ -147,11 +135,11 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { family, host, port, .. } = self;
+        let (Self { host, port, .. }, product) = (self, self.dialect.facts().product);
         match (self.is_socket(), host.contains(':')) {
-            (true, _) => write!(f, "{family} at {host}"),
-            (false, true) => write!(f, "{family} at [{host}]:{port}"),
-            (false, false) => write!(f, "{family} at {host}:{port}"),
+            (true, _) => write!(f, "{product} at {host}"),
+            (false, true) => write!(f, "{product} at [{host}]:{port}"),
+            (false, false) => write!(f, "{product} at {host}:{port}"),
         }
     }
 }

@@ -3,21 +3,21 @@
 use anyhow::{Context, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
 
-use crate::engine::sql::Family;
+use crate::engine::sql::Dialect;
 
 const ENCODE: &str = "in a password or parameter write @ as %40, / as %2F, ? as %3F, & as %26 and % as %25";
 
 type Settings = Vec<(String, String)>;
 
-pub(super) fn settings(family: Family, text: &str) -> anyhow::Result<Settings> {
-    let expected = || anyhow!("expected {}://USER:PASSWORD@HOST:PORT/DB", family.name());
+pub(super) fn settings(dialect: Dialect, text: &str) -> anyhow::Result<Settings> {
+    let expected = || anyhow!("expected {}://USER:PASSWORD@HOST:PORT/DB", dialect.facts().name);
     let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| !scheme.contains('=')) else {
-        return keywords(text).filter(|_| family == Family::Postgres).ok_or_else(expected);
+        return keywords(text).filter(|_| dialect.facts().is_libpq).ok_or_else(expected);
     };
     // JDBC puts a prefix on the scheme, and SQLAlchemy a driver after it.
     let scheme = scheme.to_ascii_lowercase();
     let scheme = scheme.trim_start_matches("jdbc:").split('+').next().unwrap_or_default();
-    if !family.pick(&["postgres", "postgresql"][..], &["mysql", "mysql2", "mariadb"]).contains(&scheme) {
+    if !dialect.facts().url_schemes.contains(&scheme) {
         return Err(expected());
     }
     url(rest)

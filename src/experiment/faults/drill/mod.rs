@@ -2,18 +2,18 @@
 
 #[cfg(unix)]
 mod child;
-mod fault;
+
 mod run;
 mod tally;
 
 use std::time::Duration;
 
-pub(crate) use fault::Fault;
 use run::Run;
 pub(crate) use tally::Tally;
 
-use crate::generator::{HazardousPolicy, OnRollback, Scheme};
+use crate::generator::{HazardousPolicy, KeyOrder, OnRollback, Scheme};
 use crate::id::Layout;
+use crate::results::Fault;
 use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
 
 /// Several to a millisecond, so that a fault that can repeat an ID is not missed by luck.
@@ -49,6 +49,8 @@ pub(crate) struct Subject {
 pub(crate) enum DrillError {
     #[error("does not apply: {0}")]
     DoesNotApply(&'static str),
+    #[error("does not apply: the time field lasts until the year {0}")]
+    EpochIsFarOff(u32),
     #[error("{0}")]
     NotAvailable(&'static str),
     #[error("the child process failed: {0}")]
@@ -122,8 +124,9 @@ impl<'a> Drill<'a> {
             Burst, Drift, EpochEnd, Fork, MachineTwice, Restart, RestartAfterStepBack, StaleReplica, StepBack,
         };
 
-        let (own, counter) = (!Scheme::ALL.contains(&scheme), scheme.assigned_by_database());
+        let (own, counter) = (scheme.facts().order == KeyOrder::Unknown, scheme.assigned_by_database());
         let numbered = own || scheme.uses_layout();
+        let last_year = if let KeyOrder::ByTime { last_year, .. } = scheme.facts().order { last_year } else { 0 };
         Err(match fault {
             StaleReplica if !counter => DoesNotApply("the database holds no counter"),
             Restart | RestartAfterStepBack | Fork if counter => DoesNotApply("the writers hold no generator"),
@@ -132,7 +135,7 @@ impl<'a> Drill<'a> {
             }
             MachineTwice if !numbered => DoesNotApply("the keys hold no machine number"),
             EpochEnd if own => NotAvailable("the end of your generator's epoch is not known"),
-            EpochEnd if !numbered => DoesNotApply("48 bits of milliseconds last until the year 10889"),
+            EpochEnd if last_year > 0 => DrillError::EpochIsFarOff(last_year),
             Fork if own => NotAvailable("your generator may allocate or lock, which is unsafe in a forked child"),
             _ if scheme.uses_layout() && self.layout.tick() > LONGEST_TICK => {
                 NotAvailable("a tick of over a second is too long for a drill")

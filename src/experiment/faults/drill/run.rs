@@ -42,7 +42,7 @@ impl Member {
         let gained_ns = now_ns.saturating_sub(self.drifts_from_ns) / DRIFT_ONE_IN;
         let reading = self.start_unix_ns.saturating_add_unsigned(now_ns.saturating_add(gained_ns));
         clock.set_unix_ns(reading);
-        let key = (self.keys)().ok();
+        let key = (self.keys)().ok().map(|key| key.position());
         self.free_at_ns = now_ns.saturating_add(clock.unix_ns().abs_diff(reading));
         Call { asked_at_ns, answered_at_ns: self.free_at_ns, key }
     }
@@ -93,12 +93,9 @@ impl<'a> Run<'a> {
 
     fn build(&self, machine: u64) -> Result<KeySource, FleetError> {
         let setup = |on_rollback| Setup {
-            clock: self.clock.clone(),
-            entropy: self.entropy.clone(),
-            layout: self.drill.layout,
             machine,
             on_rollback,
-            start_on_next_tick: false,
+            ..Setup::new(self.clock.clone(), self.entropy.clone(), self.drill.layout)
         };
         Ok(match self.subject.policy {
             Policy::Safe(on_rollback) => self.subject.scheme.build(setup(on_rollback)),

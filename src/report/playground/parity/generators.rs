@@ -20,8 +20,8 @@ fn snowflake(layout: &Layout, machine: &Value, policy: &Value, clock: Arc<dyn Cl
     let on_rollback = if policy == "refuse" { OnRollback::Refuse } else { OnRollback::default() };
     let (machine, entropy) = (machine.as_u64().unwrap(), Arc::new(SystemEntropy));
     let setup = Setup { clock, entropy, layout, machine, on_rollback, start_on_next_tick: false };
-    let scheme: Scheme = "snowflake".parse().unwrap();
-    if policy == "trust" { HazardousPolicy::Trust.build(setup) } else { scheme.build(setup) }.unwrap()
+
+    if policy == "trust" { HazardousPolicy::Trust.build(setup) } else { Scheme::SNOWFLAKE.build(setup) }.unwrap()
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn the_timeline_shows_what_the_real_generator_would_do() {
             let generate = snowflake(&Layout::default(), &lane["number"], &case["policy"], clock.clone());
             for call in list(&lane["calls"]) {
                 clock.true_time.set_unix_ns(clock.true_time.unix_ns().max(call[0].as_i64().unwrap()));
-                let id = generate().ok();
+                let id = generate().ok().map(|key| key.position());
                 let answered = (call[1].as_i64(), call[2].is_string().then(|| big(&call[2])));
                 assert_eq!(answered, (Some(clock.true_time.unix_ns()), id), "{call} of {case}");
                 ids.extend(id);

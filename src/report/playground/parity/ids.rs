@@ -139,9 +139,9 @@ fn pasted_ids_are_read_alike() {
             Some(scheme) => assert_eq!(kind, scheme.replace('-', ""), "{case}"),
             None => assert!(kind.contains("bit"), "{case}: {kind}"),
         }
-        if let Some((bits, _)) = id.key().filter(|(_, width)| width.bytes() == 8) {
-            assert_eq!(big::<u128>(&answer["bits"]), bits, "{case}");
-            let readings = Reading::plausible(bits as u64, PRESENT_UNIX_MS);
+        if let Some(bits) = id.key().and_then(|key| key.as_integer()) {
+            assert_eq!(big::<u64>(&answer["bits"]), bits, "{case}");
+            let readings = Reading::plausible(bits, PRESENT_UNIX_MS);
             assert_eq!(
                 answer["plausible"],
                 readings.into_iter().filter_map(|it| it.layout).collect::<Value>(),

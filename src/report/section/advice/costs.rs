@@ -1,13 +1,12 @@
 //! Each option's costs, as tables and charts.
 
-use super::{source_name, unit};
 use crate::report::chart::{Axis, Bar, Bars, Frame};
 use crate::report::document::{Block, Figure, Panel};
 use crate::report::palette;
 use crate::report::table::{Cell, Table};
-use crate::results::Results;
 use crate::results::advice::{Advice, Choice, Cost};
-use crate::support::wording::list;
+use crate::results::{Metric, Results};
+use crate::support::wording::{Unit, list};
 
 const UNVALIDATED: &str = "The model has not been validated against the real engine for this figure.";
 
@@ -24,14 +23,14 @@ fn cell(option: &Choice, metric: &str) -> Cell {
     let Some(cost) = cost(option, metric) else {
         return Cell { notes: vec!["This fleet cannot run the scheme.".to_owned()], ..Cell::text("not available") };
     };
-    let (unit, measurement_id) = (unit(&cost.unit), Some(cost.id.clone()));
+    let (unit, measurement_id) = (Unit::named(&cost.unit), Some(cost.id.clone()));
     let Some(value) = cost.value else {
         return Cell { notes: cost.reason.iter().cloned().collect(), measurement_id, ..Cell::text("none") };
     };
     let bounds = cost.bounds.map(|ends| ends.map(|end| unit.short(end))).filter(|[low, high]| low != high);
     let bounds = bounds.map(|[low, high]| format!(", {low} to {high}")).unwrap_or_default();
     Cell {
-        detail: format!("({}{bounds})", source_name(cost.source)),
+        detail: format!("({}{bounds})", cost.source.name()),
         notes: (!cost.validated).then(|| UNVALIDATED.to_owned()).into_iter().collect(),
         measurement_id,
         ..Cell::text(unit.short(value))
@@ -47,8 +46,7 @@ pub(super) fn ranking(advice: &Advice, inline: bool) -> Table {
         let cells = ranked.iter().map(|kind| {
             let mut cell = cell(option, &kind.metric);
             if let Some(cost) = cost(option, &kind.metric).filter(|cost| inline && cost.value.is_some()) {
-                cell.text =
-                    format!("{} {}{}", cell.text, source_name(cost.source), if cost.validated { "" } else { "*" });
+                cell.text = format!("{} {}{}", cell.text, cost.source.name(), if cost.validated { "" } else { "*" });
             }
             cell
         });
@@ -77,7 +75,7 @@ pub(super) fn all(advice: &Advice) -> Table {
 }
 
 pub(super) fn figure(results: &Results, advice: &Advice) -> Option<Block> {
-    let drawn = kinds(advice).iter().filter(|cost| cost.ranked || cost.metric == "leaf_fill");
+    let drawn = kinds(advice).iter().filter(|cost| cost.ranked || cost.metric == Metric::LeafFill.name());
     let figure = Figure {
         name: "costs",
         title: "Costs at the full size".to_owned(),
@@ -103,12 +101,13 @@ fn panel(results: &Results, advice: &Advice, kind: &Cost) -> Panel {
         }
     });
     let costs = advice.options.iter().filter_map(|option| cost(option, &kind.metric));
-    let mut sources: Vec<&str> = costs.clone().map(|cost| source_name(cost.source)).collect();
+    let mut sources: Vec<&str> = costs.clone().map(|cost| cost.source.name()).collect();
     sources.sort_unstable();
     sources.dedup();
     let unvalidated =
         costs.clone().any(|cost| !cost.validated).then(|| "Not validated against the real engine.".to_owned());
     let frame = Frame { title: kind.title.clone(), footnotes: unvalidated.into_iter().collect() };
-    let axis = Axis::linear(&format!("Figures are {}", list(sources)), unit(&kind.unit));
-    Bars { frame, axis: axis.including((kind.unit == "share").then_some(1.0)), bars: bars.collect() }.draw()
+    let axis = Axis::linear(&format!("Figures are {}", list(sources)), Unit::named(&kind.unit));
+    Bars { frame, axis: axis.including((Unit::named(&kind.unit) == Unit::Share).then_some(1.0)), bars: bars.collect() }
+        .draw()
 }

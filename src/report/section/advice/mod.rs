@@ -9,9 +9,8 @@ use super::Topic;
 use crate::report::document::{Block, Finding};
 use crate::report::folder::{self, FileNames};
 use crate::report::render;
+use crate::results::Results;
 use crate::results::advice::{Advice, Change};
-use crate::results::{Results, Source};
-use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Advice", findings, blocks };
 pub(crate) const FILES: FileNames =
@@ -46,23 +45,6 @@ pub(crate) fn summary(advice: &Advice, with_notes: bool) -> String {
     }
     blocks.extend(with_notes.then(|| Block::Paragraph(advice.notes.join(" "))));
     render::terminal(&blocks)
-}
-
-pub(crate) fn source_name(source: Source) -> &'static str {
-    match source {
-        Source::Measured => "measured",
-        Source::Modelled => "modelled",
-        Source::Projected => "projected",
-        Source::Calculated => "calculated",
-    }
-}
-
-pub(crate) fn unit(name: &str) -> Unit {
-    match name {
-        "bytes" => Unit::Bytes,
-        "share" => Unit::Share,
-        _ => Unit::Number,
-    }
 }
 
 /// The changes that flip the answer, each with the new answer's title.

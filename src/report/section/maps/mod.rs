@@ -10,25 +10,25 @@ use crate::report::document::{Block, Figure, Panel};
 use crate::report::figures;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Column, Table};
-use crate::results::{Measurement, Results};
+use crate::results::{Experiment, Label, MapKind, Measurement, MeasurementPath, Metric, Results, Setting};
 use crate::support::units::parse_duration;
 use crate::support::wording::Unit;
 
 pub(super) const TOPIC: Topic = Topic { title: "Maps", findings: |_| Vec::new(), blocks };
 
 const SHARDINGS: [Column; 3] = [
-    Column::new("busiest_range_shard", "By range", Unit::Share),
-    Column::new("busiest_modulo_shard", "By modulo", Unit::Share),
-    Column::new("busiest_hash_shard", "By hash", Unit::Share),
+    Column::new(Metric::BusiestRangeShard, "By range"),
+    Column::new(Metric::BusiestModuloShard, "By modulo"),
+    Column::new(Metric::BusiestHashShard, "By hash"),
 ];
 /// A drop in fill from one cell to the next that is worth a sentence.
 const CLIFF: f64 = 0.1;
 
 fn blocks(results: &Results) -> Vec<Block> {
-    let maps = Query::experiment(results, "maps");
+    let maps = Query::experiment(results, Experiment::Maps);
     let mut blocks = Vec::new();
-    for (index, (scheme, query)) in maps.with("map", "fill").by("scheme").into_iter().enumerate() {
-        let title = query.title("scheme", scheme);
+    for (index, (scheme, query)) in maps.with(MapKind::Fill).by(Label::Scheme).into_iter().enumerate() {
+        let title = query.title(Label::Scheme, scheme);
         let figure = fill(&query, title);
         blocks.extend(if index == 0 {
             figure
@@ -36,23 +36,12 @@ fn blocks(results: &Results) -> Vec<Block> {
             Block::details(format!("More maps: {title}"), figure.into_iter().collect())
         });
     }
-    blocks.extend(shards(&maps.with("map", "shards")));
+    blocks.extend(shards(&maps.with(MapKind::Shards)));
     blocks
 }
 
-fn setting(query: &Query, case: &str, name: &str) -> Option<f64> {
-    query.results.cases.iter().find(|it| it.id == case)?.settings.get(name).copied()
-}
-
-/// The maps cover every engine, and the results declare only those that were loaded.
-fn engine_title<'a>(query: &Query<'a>, engine: &'a str) -> &'a str {
-    match query.title("engine", engine) {
-        "postgres" => "PostgreSQL",
-        "mysql" => "InnoDB",
-        "sqlite" => "SQLite (clustered)",
-        "sqlite-rowid" => "SQLite (rowid)",
-        title => title,
-    }
+fn setting(query: &Query, map: MapKind, setting: Setting) -> Option<f64> {
+    query.results.case(&MeasurementPath::new(Experiment::Maps).at(map))?.setting(setting)
 }
 
 fn at_rate(row: &Measurement, rate: f64) -> Option<f64> {
@@ -64,8 +53,7 @@ fn fill(query: &Query, scheme: &str) -> Option<Block> {
     rates.sort_by(f64::total_cmp);
     rates.dedup();
     let rows = query.measurements.iter().map(|&row| {
-        let labels =
-            [engine_title(query, row.label("engine").unwrap_or_default()), row.label("skew").unwrap_or_default()];
+        let labels = [query.title_of(Label::Engine, row), row.label(Label::Skew).unwrap_or_default()];
         let cells = rates.iter().map(|&rate| Cell {
             measurement_id: Some(row.id.clone()),
             notes: row.reason.iter().cloned().collect(),
@@ -84,9 +72,9 @@ fn fill(query: &Query, scheme: &str) -> Option<Block> {
                 .to_owned(),
         conditions: query.conditions(),
         panels: query
-            .by("engine")
+            .by(Label::Engine)
             .iter()
-            .map(|(engine, rows)| map(engine_title(query, engine), rows, &rates))
+            .map(|(engine, rows)| map(query.title(Label::Engine, engine), rows, &rates))
             .collect(),
         table: Table { caption: "Leaf fill, projected.".to_owned(), header, text_columns: 2, rows: rows.collect() },
     };
@@ -94,14 +82,14 @@ fn fill(query: &Query, scheme: &str) -> Option<Block> {
 }
 
 fn map(title: &str, query: &Query, rates: &[f64]) -> Panel {
-    let skew_ms = |row: &Measurement| Some(parse_duration(row.label("skew")?).ok()?.as_secs_f64() * 1e3);
+    let skew_ms = |row: &Measurement| Some(parse_duration(row.label(Label::Skew)?).ok()?.as_secs_f64() * 1e3);
     let mut rows = query.measurements.clone();
     rows.sort_by(|a, b| skew_ms(b).unwrap_or(0.0).total_cmp(&skew_ms(a).unwrap_or(0.0)));
-    let own = |name| setting(query, "maps/fill", name);
-    let row = rows.iter().position(|row| skew_ms(row) == own("skew_ms"));
-    let marked = row.zip(rates.iter().position(|&rate| Some(rate) == own("rate_per_second")));
+    let own = |name| setting(query, MapKind::Fill, name);
+    let row = rows.iter().position(|row| skew_ms(row) == own(Setting::SkewMs));
+    let marked = row.zip(rates.iter().position(|&rate| Some(rate) == own(Setting::Rate)));
     let rows = rows.iter().map(|row| {
-        (row.label("skew").unwrap_or_default().to_owned(), rates.iter().map(|&rate| at_rate(row, rate)).collect())
+        (row.label(Label::Skew).unwrap_or_default().to_owned(), rates.iter().map(|&rate| at_rate(row, rate)).collect())
     });
     let columns = rates.iter().map(|&rate| Unit::Number.short(rate)).collect();
     let mut heat =
@@ -131,11 +119,11 @@ fn standing(heat: &Heat) -> Option<String> {
 }
 
 fn shards(query: &Query) -> Option<Block> {
-    let even = 1.0 / setting(query, "maps/shards", "shards")?;
+    let even = 1.0 / setting(query, MapKind::Shards, Setting::Shards)?;
     let panels = SHARDINGS.iter().map(|column| {
-        let frame = figures::frame(column.title, &query.metric(column.metric), "scheme");
+        let frame = figures::frame(column.title, &query.metric(column.metric), Label::Scheme);
         let axis = Axis::linear("The busiest shard's share of inserts", Unit::Share).including([1.0]);
-        Bars { frame, axis, bars: figures::bars(query, "scheme", column.metric) }.draw()
+        Bars { frame, axis, bars: figures::bars(query, Label::Scheme, column.metric) }.draw()
     });
     let figure = Figure {
         name: "shards",
@@ -148,7 +136,7 @@ fn shards(query: &Query) -> Option<Block> {
         ),
         conditions: query.conditions(),
         panels: panels.collect(),
-        table: Table::pivot(query, &["scheme"], &SHARDINGS),
+        table: Table::pivot(query, &[Label::Scheme], &SHARDINGS),
     };
     figure.into_block()
 }

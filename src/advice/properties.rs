@@ -1,0 +1,207 @@
+//! What follows from a scheme's facts in any engine: the needs that it meets, its odds, and what it gives away.
+
+use super::layouts::{self, YEAR_MS, day};
+use super::{AdviceRequest, Need};
+use crate::generator::KeyOrder::{ByLayout, ByTime, Consecutive, Random, Unknown};
+use crate::generator::{Coordination, Scheme, WithinTick};
+use crate::id::Key;
+use crate::results::advice::Reveals;
+use crate::support::units::{format_count, format_duration};
+use crate::support::wording::Unit;
+
+const JS_SAFE_BITS: u32 = 53;
+
+pub(super) fn to_operate(scheme: Scheme) -> &'static str {
+    match scheme.facts().coordination {
+        Coordination::CentralCounter => "nothing, as the database assigns it",
+        Coordination::None => "a library in each writer",
+        Coordination::MachineNumbers => "machine numbers, clocks and a rollback policy",
+        Coordination::Unknown => "not known",
+    }
+}
+
+pub(super) fn lifetime(scheme: Scheme, request: &AdviceRequest) -> String {
+    match scheme.facts().order {
+        Consecutive => {
+            let years = i64::MAX as f64 / request.peak_rate() as f64 / (YEAR_MS / 1e3);
+            format!("at least {} years at the peak rate", Unit::Number.short(years))
+        }
+        Random => "no limit".to_owned(),
+        ByTime { last_year, .. } => format!("until the year {last_year}"),
+        ByLayout => {
+            let (signed, ends) = (request.layout().signed_until_unix_ms(), request.layout().ends_unix_ms());
+            let negative =
+                if signed < ends { format!("; can be negative from {}", day(signed)) } else { String::new() };
+            format!("until {}{negative}", day(ends))
+        }
+        Unknown => "not known".to_owned(),
+    }
+}
+
+/// The chance that any two of the table's keys are equal, by the birthday bound.
+pub(super) fn collisions(scheme: Scheme, request: &AdviceRequest) -> String {
+    let (rows, values) = (request.trial.rows as f64, 2_f64.powi(scheme.facts().random_bits.cast_signed()));
+    let odds = |pairs: f64| format!("under 1 in 10^{}", (values / pairs).log10().floor());
+    match scheme.facts().order {
+        Consecutive => "none, while one counter serves every writer".to_owned(),
+        Random => odds(rows * rows / 2.0),
+        ByTime { tick, .. } => {
+            let rows_per_tick = request.peak_rate() as f64 * tick.as_millis().max(1) as f64 / 1e3;
+            odds(rows * rows_per_tick.min(rows) / 2.0)
+        }
+        ByLayout => "none, while machine numbers are unique and no tick is used twice".to_owned(),
+        Unknown => "not known".to_owned(),
+    }
+}
+
+/// Why `scheme` does not meet `need`, in words that follow its name.
+pub(super) fn falls_short(scheme: Scheme, need: Need, request: &AdviceRequest) -> Option<String> {
+    let (facts, layout) = (scheme.facts(), request.layout());
+    let is_integer = facts.key_bytes == Key::INTEGER_BYTES;
+    let words = match (need, facts.order) {
+        (Need::Bits64, _) if !is_integer => return Some(format!("is {} bits wide", 8 * facts.key_bytes)),
+        (Need::Bits64, ByLayout)
+            if layout.signed_until_unix_ms() < request.until_unix_ms().min(layout.ends_unix_ms()) =>
+        {
+            return Some(format!("can be negative as a BIGINT from {}", day(layout.signed_until_unix_ms())));
+        }
+        (Need::Bits64, _) => return None,
+        // A wider key travels as a string.
+        (Need::JsSafe, _) if !is_integer => return None,
+        (_, Unknown) => "is not known to meet it",
+        (Need::NoRoundTrip, _) if scheme.assigned_by_database() => "is assigned by the database",
+        (Need::NoCoordination, _) if scheme.assigned_by_database() => "needs one central counter",
+        (Need::NoCoordination, _) if facts.coordination == Coordination::MachineNumbers => {
+            "needs a machine number for each writer"
+        }
+        (Need::TimeOrdered, Random) => "is random",
+        (Need::TimeOrdered, ByLayout) if layouts::disorder(layout, &request.trial.fleet).is_none() => {
+            "does not have time in its top bits, in this layout"
+        }
+        (Need::HideTime, ByLayout | ByTime { .. }) => "holds its creation time",
+        (Need::Unguessable, Consecutive) => "counts up by one",
+        (Need::Unguessable, ByLayout) => "has no random bits",
+        (Need::Unguessable, ByTime { .. }) => "starts with a time that can be guessed",
+        (Need::JsSafe, ByLayout) if layout.bits() > JS_SAFE_BITS => {
+            return Some(format!("has {} bits in this layout, and a JavaScript number holds 53", layout.bits()));
+        }
+        (Need::JsSafe, Random | ByTime { .. }) => "has more than the 53 bits that a JavaScript number holds",
+        _ => return None,
+    };
+    Some(words.to_owned())
+}
+
+pub(super) fn reveals(scheme: Scheme, request: &AdviceRequest) -> Reveals {
+    let order = scheme.facts().order;
+    let tick = format_duration(if let ByTime { tick, .. } = order { tick } else { request.layout().tick() });
+    let (to_tick, from_two) = (format!("yes, to {tick}"), format!("only from two IDs of one writer within {tick}"));
+    let from_count = format!("an estimate, from the count within each {tick}");
+    let [creation_time, machine, business_volume] = match order {
+        Consecutive => ["only the order", "no", "yes: the row count, and growth from any two IDs"],
+        Random => ["no", "no", "no"],
+        ByTime { within_tick: WithinTick::Random | WithinTick::NextTick, .. } => [&*to_tick, "no", "no"],
+        ByTime { .. } => [&*to_tick, "no", &from_two],
+        ByLayout if request.layout().machine_bits() == 0 => [&*to_tick, "no", &from_count],
+        ByLayout => [&*to_tick, "yes, and so the fleet's size", &from_count],
+        Unknown => ["not known"; 3],
+    }
+    .map(str::to_owned);
+    Reveals { creation_time, machine, business_volume }
+}
+
+/// What to settle before adopting `scheme`.
+pub(super) fn cautions(scheme: Scheme, request: &AdviceRequest) -> Vec<String> {
+    let mut cautions: Vec<String> = match scheme.facts().order {
+        Consecutive => vec![
+            "A writer learns a key only from the database, and two databases' keys clash when they are merged.".into(),
+            "Rolled-back inserts leave gaps, and rows can commit out of key order, so polling for keys above the \
+             last one seen can miss rows."
+                .into(),
+        ],
+        Random => {
+            vec!["Keys say nothing of age, so listing the newest rows needs an index on a time column.".into()]
+        }
+        ByTime { .. } => vec![
+            "Keys from different writers sort only as well as their clocks agree, so they cannot order events \
+             across machines."
+                .into(),
+        ],
+        ByLayout => snowflake_cautions(request),
+        Unknown => {
+            vec!["Only its width and its pages are known, so check its other properties yourself.".into()]
+        }
+    };
+    if scheme.facts().key_bytes == Key::UUID_BYTES {
+        cautions.push("The costs are for 16 bytes in a uuid or binary column. As text, the key is far wider.".into());
+    }
+    cautions
+}
+
+fn snowflake_cautions(request: &AdviceRequest) -> Vec<String> {
+    let layout = request.layout();
+    let order = match layouts::disorder(layout, &request.trial.fleet) {
+        _ if request.trial.fleet.writers == 1 => "that starts to matter with a second writer".to_owned(),
+        Some(span) => {
+            format!("an ID can sort before one made up to {} earlier (calculated)", layouts::span(Some(span)))
+        }
+        None => "this layout does not sort by time at all".to_owned(),
+    };
+    let mut cautions = vec![
+        "Rollback policy: when a clock steps back, wait for it to catch up (--on-rollback wait, up to a second) and \
+         fail beyond that, or fail at once (--on-rollback refuse). Never issue from a tick that was already used. \
+         Keep the last tick across restarts (--state FILE), since a clock can also step back while a writer is down."
+            .to_owned(),
+        format!(
+            "Machine numbers: {} writers share out {}. Assign or lease them (--machine, --lease); never pick them at \
+             random or from a hash of the host. A number may be reused only once its last holder has stopped, and the \
+             new holder's clock has passed the last tick that the old one could have used.",
+            format_count(request.trial.fleet.writers),
+            format_count(layout.machines())
+        ),
+        format!("Snowflake IDs cannot order events across machines: {order}."),
+        format!(
+            "A writer can make {} IDs a second (calculated) and then waits for the next tick. At the peak, each needs \
+             {} if the load is even.",
+            format_count(layout.ids_per_second() as u64),
+            format_count(request.peak_rate().div_ceil(request.trial.fleet.writers))
+        ),
+    ];
+    if layout.bits() > JS_SAFE_BITS {
+        cautions.push("JavaScript rounds numbers of more than 53 bits, so send these IDs as strings.".to_owned());
+    }
+    cautions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_scheme_is_known() {
+        assert!(Scheme::ALL.iter().all(|&scheme| scheme.facts().order != Unknown));
+    }
+
+    #[test]
+    fn each_need_is_met_by_the_documented_schemes() {
+        let request = AdviceRequest::sample_for_tests();
+        let meeting = |need| {
+            let schemes = Scheme::ALL[..4].iter().filter(|&&scheme| falls_short(scheme, need, &request).is_none());
+            schemes.map(|scheme| scheme.name()).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(meeting(Need::Bits64), "auto-increment snowflake");
+        assert_eq!(meeting(Need::NoRoundTrip), "snowflake uuid-v7 uuid-v4");
+        assert_eq!(meeting(Need::NoCoordination), "uuid-v7 uuid-v4");
+        assert_eq!(meeting(Need::TimeOrdered), "auto-increment snowflake uuid-v7");
+        assert_eq!(meeting(Need::HideTime), "auto-increment uuid-v4");
+        assert_eq!(meeting(Need::Unguessable), "uuid-v4");
+        assert_eq!(meeting(Need::JsSafe), "auto-increment uuid-v7 uuid-v4");
+    }
+
+    #[test]
+    fn random_keys_follow_the_birthday_bound() {
+        let mut request = AdviceRequest::sample_for_tests();
+        // 103 trillion UUIDs are known to give one chance in a billion.
+        request.trial.rows = 103_000_000_000_000;
+        assert_eq!(collisions(Scheme::UUID_V4, &request), "under 1 in 10^9");
+    }
+}

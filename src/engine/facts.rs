@@ -1,0 +1,71 @@
+//! What is known of an engine before a store is opened. Code elsewhere asks these, and never an engine's name.
+
+use super::Store;
+use super::sql::Dialect;
+use crate::model::EngineModel;
+use crate::trial::Trial;
+
+#[expect(clippy::struct_excessive_bools, reason = "each is a capability of its own")]
+pub(crate) struct EngineFacts {
+    /// As flags, scenarios and measurement ids spell it.
+    pub name: &'static str,
+    /// As reports spell it.
+    pub title: &'static str,
+    /// A word that follows the name in help, where the name alone could mislead.
+    pub help_remark: Option<&'static str>,
+    /// Whether a scenario that names no engines loads this one.
+    pub in_default_run: bool,
+    /// The cache that the engine would choose for itself.
+    pub default_cache_bytes: u64,
+    /// Whether its counters and size on disk are the same on every run. The shapes of its trees always are.
+    pub is_repeatable: bool,
+    /// Whether its 64-bit column takes a key with the top bit set.
+    pub has_unsigned_keys: bool,
+    /// Whether the rows are in a heap, and the key's tree is only an index.
+    pub has_heap: bool,
+    /// Whether checkpoints can be forced, and [`EngineSettings::checkpoint_rows`](crate::trial::EngineSettings) means anything.
+    pub has_checkpoints: bool,
+    /// Whether it flushes pages on a timer, so that one flush can multiply what a short load seems to write.
+    pub flushes_on_a_timer: bool,
+    /// The share by which the model's validated cache misses and bytes written may be out.
+    pub traffic_error: f64,
+    /// Sentences that a reader needs beside the figures: how it splits, and how it is counted.
+    pub notes: &'static [&'static str],
+    /// A warning for fleets that state no delay from making a key to inserting it, where that changes the pages.
+    pub zero_delay_warning: Option<&'static str>,
+    /// Why ascending keys leave its leaves emptier than random ones do, in an engine where that is so.
+    pub why_ascending_is_sparse: Option<&'static str>,
+    pub open: Opener,
+    /// Without a model, the engine is measured but not predicted.
+    pub model: Option<&'static EngineModel>,
+}
+
+/// How to get an empty store, which removes itself when it is dropped.
+pub(crate) enum Opener {
+    Embedded(fn(&Trial) -> anyhow::Result<Box<dyn Store>>),
+    Server(Dialect),
+}
+
+impl EngineFacts {
+    /// The usual facts, for an engine's own to be laid over.
+    pub(super) const fn new(name: &'static str, title: &'static str, open: Opener) -> Self {
+        Self {
+            name,
+            title,
+            help_remark: None,
+            in_default_run: false,
+            default_cache_bytes: 128 << 20,
+            is_repeatable: false,
+            has_unsigned_keys: true,
+            has_heap: false,
+            has_checkpoints: false,
+            flushes_on_a_timer: false,
+            traffic_error: 0.15,
+            notes: &[],
+            zero_delay_warning: None,
+            why_ascending_is_sparse: None,
+            open,
+            model: None,
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Reaching a MySQL or MariaDB server, starting a throwaway one, and cleaning up.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::driver::Session;
+use super::{MARIADB, Mysql};
+use crate::engine::sql::connection::Driver;
+use crate::engine::sql::dialect::{DialectFacts, Hosting};
+use crate::engine::sql::server::ServerFacts;
+use crate::engine::sql::throwaway::Recipe;
+use crate::engine::sql::{Connection, Target};
+
+const LEAST_CACHE_BYTES: u64 = 6 << 20;
+const INNODB_OPTIONS: &str = "--loose-innodb-flush-method=nosync --innodb-flush-log-at-trx-commit=2 \
+                              --innodb-doublewrite=0 --innodb-use-native-aio=0";
+
+impl Hosting for Mysql {
+    fn facts(&self) -> &'static DialectFacts {
+        &super::DIALECT
+    }
+
+    fn connect(&self, target: &Target, _: &str) -> anyhow::Result<Box<dyn Driver>> {
+        Ok(Box::new(Session::open(target)?))
+    }
+
+    fn describe(&self, connection: &mut Connection) -> anyhow::Result<ServerFacts> {
+        let [version, cache, page, flush, doublewrite, binary_log] = connection.row(
+            "SELECT version(), @@innodb_buffer_pool_size, @@innodb_page_size, @@innodb_flush_log_at_trx_commit,
+             @@innodb_doublewrite, @@log_bin",
+        )?;
+        let product = if version.contains(MARIADB) { MARIADB } else { self.facts().product };
+        let durability = format!(
+            "Commits run with innodb_flush_log_at_trx_commit {flush}, innodb_doublewrite {doublewrite} and \
+             log_bin {binary_log}."
+        );
+        ServerFacts::parse(product, [version, cache, page], durability)
+    }
+
+    fn connection_counts(&self, connection: &mut Connection) -> anyhow::Result<[String; 2]> {
+        let [most] = connection.row("SELECT @@max_connections")?;
+        let [_, used] = connection.row("SHOW GLOBAL STATUS LIKE 'Threads_connected'")?;
+        Ok([most, used])
+    }
+
+    fn usual_folders(&self) -> Vec<PathBuf> {
+        ["/usr/sbin", "/usr/libexec", "/usr/local/mysql/bin"].map(PathBuf::from).into()
+    }
+
+    fn recipe(&self, folder: &Path, home: &str, cache_bytes: u64) -> Option<Recipe> {
+        let server = ["mariadbd", "mysqld"].into_iter().find(|name| folder.join(name).is_file())?;
+        let version = Command::new(folder.join(server)).args(["--no-defaults", "--version"]).output().ok()?;
+        let common = format!("--no-defaults --datadir={home}/data {INNODB_OPTIONS}");
+        let (install, own) = if String::from_utf8_lossy(&version.stdout).contains(MARIADB) {
+            let own = "--debug-no-sync --innodb-log-file-size=96M";
+            let options =
+                format!("{common} --auth-root-authentication-method=normal --skip-test-db --skip-name-resolve {own}");
+            let installer = |near| Recipe::command(folder, &format!("{near}mariadb-install-db"), &options);
+            (["", "../bin/", "../scripts/"].into_iter().find_map(installer)?, own)
+        } else {
+            let own = "--skip-log-bin --loose-mysqlx=OFF --performance-schema=OFF --secure-file-priv=NULL";
+            (Recipe::command(folder, server, &format!("{common} --initialize-insecure"))?, own)
+        };
+        let serve = format!(
+            "{common} --socket={home}/socket --pid-file={home}/pid --tmpdir={home} --skip-networking
+             --max-connections={} --innodb-buffer-pool-size={} --loose-innodb-buffer-pool-chunk-size=1M
+             --innodb-buffer-pool-load-at-startup=OFF {own}",
+            Recipe::CONNECTIONS,
+            cache_bytes.max(LEAST_CACHE_BYTES)
+        );
+        let target = Target { host: format!("{home}/socket"), user: "root".to_owned(), ..Target::new(&Self) };
+        Some(Recipe { install, serve: Recipe::command(folder, server, &serve)?, stop_signal: "KILL", target })
+    }
+
+    fn may_create_schema(&self, _: &mut Connection, target: &Target) -> anyhow::Result<bool> {
+        Ok(target.database.is_none())
+    }
+
+    fn end_sessions(&self, connection: &mut Connection, scratch: &str) -> anyhow::Result<()> {
+        let busy = connection.rows(&format!(
+            "SELECT id FROM information_schema.processlist WHERE id <> connection_id()
+             AND user = substring_index(user(), '@', 1) AND info LIKE 'INSERT INTO {scratch}%'"
+        ));
+        for id in busy.iter().flatten().flatten() {
+            // It may have finished since.
+            let _ = connection.execute(&format!("KILL {id}"));
+        }
+        connection.execute("SET lock_wait_timeout = 10")
+    }
+}

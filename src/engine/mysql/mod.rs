@@ -1,0 +1,71 @@
+//! InnoDB, in MySQL 8 and MariaDB 10.11 and later: the rows are in the primary key's tree.
+
+mod driver;
+mod hosting;
+mod model;
+mod probes;
+mod tables;
+
+use super::sql::Server;
+use super::sql::dialect::DialectFacts;
+use super::{EngineFacts, Opener};
+use crate::trial::KeyEncoding;
+
+pub(super) struct Mysql;
+
+const MARIADB: &str = "MariaDB";
+const RECORD_HEADER: u64 = 5;
+/// The transaction number and undo pointer in each record of the primary key's tree.
+const VERSION_BYTES: u64 = 13;
+/// The longest `BINARY` column. A longer payload is a `MEDIUMBLOB`, whose record also holds its length.
+const LONGEST_BINARY: u64 = 255;
+
+fn is_mariadb(server: &Server) -> bool {
+    server.facts().product == MARIADB
+}
+
+/// What a column of `bytes` takes in a record.
+fn stored_bytes(bytes: u64) -> u64 {
+    if bytes > LONGEST_BINARY { bytes + 2 } else { bytes }
+}
+
+pub(super) static FACTS: EngineFacts = EngineFacts {
+    help_remark: Some("also MariaDB"),
+    flushes_on_a_timer: true,
+    notes: &[
+        "The table is one tree in key order, loaded by multi-row INSERT, with a BIGINT or BINARY(16) key. A full leaf \
+         splits at the new row only if that lands beside the leaf's previous insert, and otherwise in half, so keys \
+         that are only nearly in order can leave leaves half empty.",
+        "Leaves come from mysql.innodb_index_stats. Splits are derived as leaves minus one, and fill from the size of \
+         a record. Sizes include pages that are reserved and not yet used.",
+        "Bytes written are redo plus the pages flushed so far; pages that are still dirty at the end are not counted.",
+    ],
+    zero_delay_warning: Some(
+        "The delay is zero. In InnoDB, a few milliseconds from making a key to committing it can raise or lower \
+         ordered keys' leaves by a quarter. Give yours with --delay.",
+    ),
+    model: Some(&model::MODEL),
+    ..EngineFacts::new("mysql", "InnoDB", Opener::Server(&Mysql))
+};
+
+static DIALECT: DialectFacts = DialectFacts {
+    name: "mysql",
+    product: "MySQL",
+    url_schemes: &["mysql", "mysql2", "mariadb"],
+    url_variable: "IDBENCH_MYSQL_URL",
+    client_variables: &[("MYSQL_PWD", "password")],
+    default_port: 3306,
+    socket_example: "mysql://USER@/DB?socket=/run/mysqld/mysqld.sock",
+    is_libpq: false,
+    programs_variable: "IDBENCH_MYSQL_BIN",
+    programs: "mariadbd or mysqld",
+    package: "mariadb-server",
+    schema_remedy: "; name a database in the URL to work in that instead",
+    drop_schema_options: "",
+    table_options: "ENGINE = InnoDB ROW_FORMAT = DYNAMIC STATS_PERSISTENT = 1 STATS_AUTO_RECALC = 0",
+    table_grant: "GRANT CREATE, DROP, INSERT, SELECT on the database",
+    uuid_encodings: &[KeyEncoding::Binary, KeyEncoding::Native, KeyEncoding::Text, KeyEncoding::Swapped],
+    counter: "AUTO_INCREMENT",
+    assigned_key: ["NULL", ""],
+    runs_plpgsql: false,
+};

@@ -1,0 +1,258 @@
+//! InnoDB: rows live in the key's tree. See `btr0cur.cc` and `btr0btr.cc` in MariaDB's or MySQL's source.
+
+use super::{RECORD_HEADER, VERSION_BYTES, stored_bytes};
+use crate::model::index::empty_tree;
+use crate::model::pool::{BufferPool, Eviction};
+use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
+use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelWeakness, ModelledTable, follows_cache};
+use crate::trial::{Metric, TreeKind};
+
+const PAGE_BYTES: u64 = 16_384;
+const PAGE_ROOM: u64 = 16_252;
+
+const CHILD_POINTER: u64 = 4;
+/// What stays in the record of a column that is stored in pages of its own, and the room in each of those.
+const OUTSIDE_REFERENCE: u64 = 20;
+const OUTSIDE_ROOM: u64 = 16_330;
+/// The page cleaner keeps `innodb_lru_scan_depth` buffers free. In small pools it was seen to manage a third.
+const FREE_BUFFERS: u64 = 1536;
+
+/// A page is not compacted to gain less than this.
+const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
+/// An insert's undo record, less the key.
+const UNDO_RECORD: u64 = 12;
+/// What the redo log takes beside the record itself: for an insert, with its undo record, and for one that a split moves.
+const INSERT_REDO: u64 = 24;
+const MOVE_REDO: u64 = 15;
+/// InnoDB flushes pages as its redo log fills. This is most of the default log.
+const REDO_BETWEEN_FLUSHES: u64 = 75 << 20;
+
+pub(super) static MODEL: EngineModel = EngineModel {
+    cached_pages: |buffers| buffers.saturating_sub(FREE_BUFFERS).max(buffers * 2 / 3),
+    flush_rows: |table| REDO_BETWEEN_FLUSHES / redo_per_row(table),
+    transient_pages: undo_pages,
+    premise: Some(
+        "InnoDB is taken to flush its changed pages after every 75 MiB of redo, as with the default log. A larger log \
+         lowers the bytes written for random keys.",
+    ),
+    log_bytes: |table, work| Ok(log_bytes(table, work)),
+    bytes_written: |table, work| {
+        let pages = work.traffic.writes + work.rows * undo_pages(table) - work.unwritten;
+        Ok(log_bytes(table, work) + pages.max(0.0) * PAGE_BYTES as f64)
+    },
+    weakness,
+    ..EngineModel::new(PAGE_BYTES, Ok(Eviction::LeastRecent), |table, kind, pool| {
+        empty_tree(Btr::new(table, kind), pool)
+    })
+};
+
+fn weakness(_: &ModelledTable, metric: Metric, _: bool) -> Option<ModelWeakness> {
+    match metric {
+        Metric::IndexBytes | Metric::SecondaryIndexBytes | Metric::TotalBytes => {
+            Some(ModelWeakness::mild("InnoDB's files also hold pages that it has reserved and not yet used."))
+        }
+        _ => follows_cache(metric).then_some(ModelWeakness::mild(
+            "InnoDB frees and flushes pages on a timer, so its misses and writes vary with the speed of the load.",
+        )),
+    }
+}
+
+fn undo_pages(table: &ModelledTable) -> f64 {
+    (UNDO_RECORD + table.key_bytes()) as f64 / PAGE_ROOM as f64
+}
+
+fn redo_per_row(table: &ModelledTable) -> u64 {
+    let row = RECORD_HEADER + VERSION_BYTES + table.key_bytes() * 3 / 2 + table.payload_bytes() + INSERT_REDO;
+    row + table.indexes() * (Btr::new(table, TreeKind::Secondary(0)).record_bytes + MOVE_REDO)
+}
+
+fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
+    work.rows * redo_per_row(table) as f64 + work.traffic.moved_room + work.traffic.moved * MOVE_REDO as f64
+}
+
+/// A two-byte slot for every four records.
+fn directory_bytes(records: u64) -> u64 {
+    (2 * records).div_ceil(4)
+}
+
+#[derive(Clone)]
+struct Btr {
+    record_bytes: u64,
+    overflow_pages: u64,
+    fanout: usize,
+    /// What a run of adjacent inserts leaves free for updates: a sixteenth of a clustered leaf.
+    reserve: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct PageState {
+    last_insert: Option<u128>,
+    /// Records that a split moved away. Their room takes new records one for one.
+    holes: u64,
+}
+
+/// Where a new record lands beside the page's last insert.
+#[derive(Clone, Copy, PartialEq)]
+enum Run {
+    Ascending,
+    Descending,
+}
+
+impl Btr {
+    fn new(table: &ModelledTable, kind: TreeKind) -> Self {
+        let clustered = kind == TreeKind::Primary;
+        let key_bytes = table.key_bytes() + if clustered { 0 } else { COLUMN_BYTES };
+        let bare = RECORD_HEADER + key_bytes + VERSION_BYTES;
+        let inline = bare + stored_bytes(table.payload_bytes());
+        let (record_bytes, overflow_pages) = match (clustered, inline < PAGE_ROOM / 2) {
+            (false, _) => (RECORD_HEADER + key_bytes, 0),
+            (true, true) => (inline, 0),
+            (true, false) => (bare + 2 + OUTSIDE_REFERENCE, table.payload_bytes().div_ceil(OUTSIDE_ROOM)),
+        };
+        let fanout = 2 * PAGE_ROOM / (2 * (RECORD_HEADER + key_bytes + CHILD_POINTER) + 1);
+        let reserve = if clustered { PAGE_BYTES / 16 } else { 0 };
+        Self { record_bytes, overflow_pages, fanout: fanout as usize, reserve }
+    }
+
+    /// The largest record that fits beside so many.
+    fn free(&self, records: u64) -> u64 {
+        PAGE_ROOM.saturating_sub(records * self.record_bytes + directory_bytes(records + 1))
+    }
+
+    fn is_full(&self, leaf: &Node<Self>) -> bool {
+        let records = leaf.entries.len() as u64;
+        let free = self.free(records);
+        // A page that has split keeps its holes, and this test overlooks that the record could take one.
+        let cramped = free < WORTH_COMPACTING && self.free(records + leaf.state.holes) < self.record_bytes;
+        free < self.record_bytes || (cramped && records > 1)
+    }
+
+    fn split(&self, tree: &mut Tree<Self>, key: u128, mut run: Option<Run>, pool: &mut BufferPool) {
+        let (left, previous, next) = (tree.leaf, tree.previous_leaf(), tree.next_leaf());
+        // A split latches both neighbours.
+        for neighbour in previous.into_iter().chain(next.map(|(next, _)| next)) {
+            pool.visit(tree.node(neighbour).page);
+            pool.traffic.leaf_looks += 1.0;
+        }
+        if tree.path.is_empty() {
+            // The root's records first move to a fresh page, so the first split is always in the middle.
+            (tree.leaf().state, run) = (PageState::default(), None);
+        }
+        let leaf = tree.leaf();
+        let (records, old) = (leaf.entries.len(), leaf.state);
+        let position = leaf.entries.iter().filter(|&&other| other < key).count();
+        if let Some((next, fork)) = next
+            && position == records
+            && self.free(tree.node(next).entries.len() as u64) >= self.record_bytes
+        {
+            // Past the last record, the next page is tried first.
+            tree.change_leaf(next, pool);
+            put(tree.node(next), key);
+            tree.node(fork.branch).entries[fork.child] = key;
+            pool.change(tree.node(fork.branch).page);
+            pool.traffic.parent_changes += 1.0;
+            return tree.forget_path();
+        }
+
+        // How many of the old records go left, and whether the new one does.
+        let (old_left, goes_left) = match run {
+            Some(Run::Ascending) if position + 1 < records => (position + 1, true),
+            Some(Run::Ascending) => (position, false),
+            Some(Run::Descending) if position < 2 && position < records => (position, true),
+            Some(Run::Descending) => (position.saturating_sub(1), false),
+            None => (records / 2, position <= records / 2),
+        };
+        tree.leaf().entries.push(key);
+        let right = tree.split_leaf(self, old_left + usize::from(goes_left), |_, first_moved| first_moved, pool);
+        if run == Some(Run::Descending) {
+            // The new page is the left one, and copying records to it counts as inserting them.
+            let more_moved = old_left as f64 - tree.node(right).entries.len() as f64;
+            pool.traffic.moved += more_moved;
+            pool.traffic.moved_room += more_moved * self.record_bytes as f64;
+            let (old_page, new_page) = (tree.node(left).page, tree.node(right).page);
+            (tree.node(left).page, tree.node(right).page) = (new_page, old_page);
+            tree.node(left).state = PageState { last_insert: tree.node(left).entries.iter().copied().max(), holes: 0 };
+            tree.node(right).state = old.without(old_left);
+        } else {
+            tree.node(left).state = old.without(records - old_left);
+        }
+        if let Some(relinked) = if run == Some(Run::Descending) { previous } else { next.map(|(next, _)| next) } {
+            tree.change_leaf(relinked, pool);
+            pool.traffic.leaf_looks -= 1.0;
+        }
+        tree.node(if goes_left { left } else { right }).state.record(key);
+    }
+}
+
+impl PageState {
+    /// After a split has taken `moved` records. A page that loses none still knows its last insert.
+    fn without(self, moved: usize) -> Self {
+        Self { last_insert: self.last_insert.filter(|_| moved == 0), holes: self.holes + moved as u64 }
+    }
+
+    fn record(&mut self, key: u128) {
+        *self = Self { last_insert: Some(key), holes: self.holes.saturating_sub(1) };
+    }
+}
+
+fn put(leaf: &mut Node<Btr>, key: u128) {
+    leaf.entries.push(key);
+    leaf.state.record(key);
+}
+
+fn run(leaf: &Node<Btr>, key: u128) -> Option<Run> {
+    let last = leaf.state.last_insert?;
+    let (low, high) = (last.min(key), last.max(key));
+    // Newest first, since those are the likeliest to lie between.
+    let adjacent = !leaf.entries.iter().rev().any(|&other| low < other && other < high);
+    adjacent.then_some(if last < key { Run::Ascending } else { Run::Descending })
+}
+
+impl Rules for Btr {
+    type Entry = u128;
+    type PageState = PageState;
+
+    fn entry(&self, position: u128, _: RowId) -> u128 {
+        position
+    }
+
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut BufferPool) {
+        let leaf = tree.leaf();
+        let records = leaf.entries.len() as u64;
+        let full = self.is_full(leaf);
+        let in_reserve = records >= 2 && self.free(records) < self.reserve + self.record_bytes;
+        let run = if full || in_reserve { run(leaf, key) } else { None };
+        if full || run.is_some() { self.split(tree, key, run, pool) } else { put(leaf, key) }
+    }
+
+    fn fanout(&self) -> usize {
+        self.fanout
+    }
+
+    fn split_branch(&self, branch: &Node<Self>, added: usize, _: bool) -> usize {
+        let children = branch.children.len();
+        let ascending = added > 0 && branch.state.last_insert == Some(branch.entries[added - 1]);
+        if ascending { (added + 3).min(children - 1) } else { children / 2 }
+    }
+
+    fn note_separator(&self, branch: &mut Node<Self>, key: u128) {
+        branch.state.record(key);
+    }
+
+    fn cost(&self, _: RowId) -> EntryCost {
+        let room = self.record_bytes as f64 + 0.5;
+        EntryCost { room, per_leaf: PAGE_ROOM as f64 / room, overflow_pages: self.overflow_pages }
+    }
+
+    fn leaf_room(&self) -> f64 {
+        PAGE_ROOM as f64
+    }
+
+    fn room_used(&self, leaf: &Node<Self>) -> f64 {
+        leaf.entries.len() as f64 * (self.record_bytes as f64 + 0.5)
+    }
+
+    fn shift_state(state: PageState, shift: impl Fn(u128) -> u128) -> PageState {
+        PageState { last_insert: state.last_insert.map(shift), ..state }
+    }
+}

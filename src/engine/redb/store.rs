@@ -1,0 +1,199 @@
+//! The table in redb, over a file that counts its reads and writes.
+
+use std::fs::{self, File};
+use std::marker::PhantomData;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{bail, ensure};
+use redb::backends::FileBackend;
+use redb::{
+    BackendError, Database, ReadableDatabase, ReadableTable, ReadableTableMetadata, StorageBackend, TableDefinition,
+};
+
+use super::PAGE_BYTES;
+use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
+use crate::id::Key;
+use crate::support::scratch::ScratchDir;
+use crate::trial::{Figures, Metric, Observations, Observed, Operation, RowValues, Scan, TreeKind, TreeShape, Trial};
+
+const VERSION: &str = "5.0.1";
+
+/// redb's own integer types, as its users would declare the key.
+trait KeyColumn: for<'a> redb::Key<SelfType<'a> = Self> + Copy + Into<Key> + 'static {
+    fn of(key: &Key) -> Self;
+}
+
+impl KeyColumn for u64 {
+    fn of(key: &Key) -> Self {
+        key.position() as Self
+    }
+}
+
+impl KeyColumn for u128 {
+    fn of(key: &Key) -> Self {
+        key.position()
+    }
+}
+
+/// `()` takes no room in a leaf, whereas even an empty `&[u8]` takes an offset.
+trait PayloadColumn: redb::Value + 'static {
+    const OFFSET_BYTES: u64;
+}
+
+impl PayloadColumn for () {
+    const OFFSET_BYTES: u64 = 0;
+}
+
+impl PayloadColumn for &'static [u8] {
+    const OFFSET_BYTES: u64 = 4;
+}
+
+struct Redb<K, V> {
+    db: Database,
+    traffic: Arc<Traffic>,
+    path: PathBuf,
+    columns: PhantomData<(K, V)>,
+    _folder: ScratchDir,
+}
+
+pub(super) fn open(trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
+    match (trial.design.key_bytes, trial.schema.payload_bytes()) {
+        (8, 0) => Redb::<u64, ()>::create(trial),
+        (8, _) => Redb::<u64, &[u8]>::create(trial),
+        (16, 0) => Redb::<u128, ()>::create(trial),
+        (16, _) => Redb::<u128, &[u8]>::create(trial),
+        (width, _) => bail!("its keys are integers of 8 or 16 bytes, and these have {width}"),
+    }
+}
+
+impl<K: KeyColumn, V: PayloadColumn> Redb<K, V> {
+    const TABLE: TableDefinition<'static, K, V> = TableDefinition::new("rows");
+
+    fn create(trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
+        let folder = ScratchDir::new()?;
+        let path = folder.path().join("store.redb");
+        let traffic = Arc::new(Traffic::default());
+        let file = CountingFile { file: FileBackend::new(File::create_new(&path)?), traffic: Arc::clone(&traffic) };
+        let cache_bytes = usize::try_from(trial.settings.cache_bytes).unwrap_or(usize::MAX);
+        let db = Database::builder().set_cache_size(cache_bytes).create_with_backend(file)?;
+        let transaction = db.begin_write()?;
+        transaction.open_table(Self::TABLE)?;
+        transaction.commit()?;
+        Ok(Box::new(Self { db, traffic, path, columns: PhantomData, _folder: folder }))
+    }
+
+    /// Runs an operation that only reads, in either kind of transaction.
+    fn read(table: &impl ReadableTable<K, V>, operation: &Operation, visit: Visit<'_>) -> anyhow::Result<()> {
+        let mut found = |key: Key, payload: redb::AccessGuard<'_, V>| {
+            visit_pair(visit, key, V::as_bytes(&payload.value()).as_ref())
+        };
+        let row = |row: redb::Result<(redb::AccessGuard<'_, K>, redb::AccessGuard<'_, V>)>| {
+            let (key, payload) = row?;
+            found(key.value().into(), payload)
+        };
+        match *operation {
+            Operation::Insert(_) => Ok(()),
+            Operation::Get(ref key) => table.get(K::of(key))?.map_or(Ok(()), |payload| found(key.clone(), payload)),
+            Operation::Scan(Scan::All) => table.iter()?.try_for_each(row),
+            Operation::Scan(Scan::Last(rows)) => table.iter()?.rev().take(rows as usize).try_for_each(row),
+            Operation::Scan(Scan::LastInIndex { .. }) => bail!(NoSecondaryIndex),
+        }
+    }
+}
+
+impl<K: KeyColumn, V: PayloadColumn> Store for Redb<K, V> {
+    fn version(&self) -> String {
+        VERSION.to_owned()
+    }
+
+    fn durability(&self) -> String {
+        "A commit writes all its pages to the operating system (Durability::Immediate), with no sync to the device."
+            .to_owned()
+    }
+
+    fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+        if operations.iter().all(|operation| operation.inserted().is_none()) {
+            let transaction = self.db.begin_read()?;
+            let table = transaction.open_table(Self::TABLE)?;
+            return operations.iter().try_for_each(|operation| Self::read(&table, operation, visit));
+        }
+        let transaction = self.db.begin_write()?;
+        let mut table = transaction.open_table(Self::TABLE)?;
+        for (position, operation) in operations.iter().enumerate() {
+            if let Operation::Insert(row) = operation {
+                let previous = table.insert(K::of(&row.key), V::from_bytes(values.payload(&row.key)))?;
+                ensure!(previous.is_none(), AlreadyThere(position));
+            } else {
+                Self::read(&table, operation, visit)?;
+            }
+        }
+        drop(table);
+        Ok(transaction.commit()?)
+    }
+
+    fn counters(&mut self) -> anyhow::Result<Figures> {
+        Ok(Figures::of_counts([
+            (Metric::BytesWritten, self.traffic.bytes_written.load(Ordering::Relaxed)),
+            (Metric::PageReads, self.traffic.reads.load(Ordering::Relaxed)),
+        ]))
+    }
+
+    fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>> {
+        Ok(Ok(fs::metadata(&self.path)?.len()))
+    }
+
+    fn walk(&mut self, rows: u64) -> anyhow::Result<Observations> {
+        let transaction = self.db.begin_read()?;
+        let table = transaction.open_table(Self::TABLE)?;
+        let stats = table.stats()?;
+        let bytes = stats.stored_bytes() + stats.metadata_bytes() + stats.fragmented_bytes();
+        // A leaf is larger than a page when one row is.
+        let leaf_room = bytes - stats.branch_pages() * PAGE_BYTES;
+        let fill = (stats.stored_bytes() + table.len()? * V::OFFSET_BYTES) as f64 / leaf_room as f64;
+        let shape = TreeShape { leaf_pages: stats.leaf_pages(), leaf_room, fill, bytes: Ok(bytes) };
+        Ok(Observations::of_trees(rows, &[(TreeKind::Primary, Ok(shape))]))
+    }
+}
+
+#[derive(Debug, Default)]
+struct Traffic {
+    bytes_written: AtomicU64,
+    reads: AtomicU64,
+}
+
+/// redb's own file backend, counted, and without its syncs.
+#[derive(Debug)]
+struct CountingFile {
+    file: FileBackend,
+    traffic: Arc<Traffic>,
+}
+
+impl StorageBackend for CountingFile {
+    fn len(&self) -> Result<u64, BackendError> {
+        self.file.len()
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        self.traffic.reads.fetch_add(1, Ordering::Relaxed);
+        self.file.read(offset, out)
+    }
+
+    fn set_len(&self, len: u64) -> Result<(), BackendError> {
+        self.file.set_len(len)
+    }
+
+    fn sync_data(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        self.traffic.bytes_written.fetch_add(data.len() as u64, Ordering::Relaxed);
+        self.file.write(offset, data)
+    }
+
+    fn close(&self) -> Result<(), BackendError> {
+        self.file.close()
+    }
+}

@@ -1,0 +1,124 @@
+//! The table in sled, and its leaves as its own dump shows them.
+
+use std::fmt::{self, Write};
+
+use anyhow::{Context, bail, ensure};
+
+use super::LEAF_KEYS;
+use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
+use crate::id::Key;
+use crate::support::process_writes;
+use crate::support::scratch::ScratchDir;
+use crate::trial::{
+    Figures, Metric, Observation, Observations, Observed, Operation, RowValues, Scan, Scope, TreeKind, TreeShape,
+    Trial, Unavailable,
+};
+
+const VERSION: &str = "0.34.7";
+
+struct Sled {
+    db: sled::Db,
+
+    _folder: ScratchDir,
+}
+
+pub(super) fn open(trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
+    let folder = ScratchDir::new()?;
+    let db = sled::Config::new()
+        .path(folder.path().join("sled"))
+        .cache_capacity(trial.settings.cache_bytes)
+        // A temporary store does not sync its log.
+        .temporary(true)
+        // The timer would make the work done depend on the speed of the machine.
+        .flush_every_ms(None)
+        .open()?;
+    Ok(Box::new(Sled { db, _folder: folder }))
+}
+
+impl Store for Sled {
+    fn version(&self) -> String {
+        VERSION.to_owned()
+    }
+
+    fn durability(&self) -> String {
+        "A commit is a flush of the log to the operating system, with no sync to the device and no background flusher."
+            .to_owned()
+    }
+
+    fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+        let mut found = |row: sled::Result<(sled::IVec, sled::IVec)>| {
+            let (key, payload) = row?;
+            visit_pair(visit, Key::from_bytes(&key), &payload)
+        };
+        // One by one, because `sled::Batch` is a hash map and would lose the order of arrival.
+        for (position, operation) in operations.iter().enumerate() {
+            match operation {
+                Operation::Insert(row) => {
+                    let previous = self.db.insert(row.key.as_bytes(), values.payload(&row.key))?;
+                    ensure!(previous.is_none(), AlreadyThere(position));
+                }
+                Operation::Get(key) => {
+                    if let Some(payload) = self.db.get(key.as_bytes())? {
+                        found(Ok((key.as_bytes().into(), payload)))?;
+                    }
+                }
+                Operation::Scan(Scan::All) => self.db.iter().try_for_each(&mut found)?,
+                &Operation::Scan(Scan::Last(rows)) => {
+                    self.db.iter().rev().take(rows as usize).try_for_each(&mut found)?
+                }
+                Operation::Scan(Scan::LastInIndex { .. }) => bail!(NoSecondaryIndex),
+            }
+        }
+        if operations.iter().any(|operation| operation.inserted().is_some()) {
+            self.db.flush()?;
+        }
+        Ok(())
+    }
+
+    fn counters(&mut self) -> anyhow::Result<Figures> {
+        let not_linux =
+            Unavailable::because("the engine does not count its writes, and only Linux's /proc/self/io can");
+        let misses = Unavailable::because("sled does not count its cache misses");
+        Ok(Figures::from_iter([
+            (Metric::BytesWritten, Observation::counted(process_writes::total().ok_or(not_linux), Scope::Process)),
+            (Metric::PageReads, Observation::unavailable(misses)),
+        ]))
+    }
+
+    fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>> {
+        Ok(Ok(self.db.size_on_disk()?))
+    }
+
+    fn walk(&mut self, rows: u64) -> anyhow::Result<Observations> {
+        let mut dump = LeafCounter::default();
+        let tree: &sled::Tree = &self.db;
+        write!(dump, "{tree:?}").context("cannot walk sled's tree")?;
+        // The dump stops without an error at a node that it cannot read.
+        let leaf_room = dump.leaves * LEAF_KEYS;
+        ensure!(leaf_room >= rows, "sled's dump has too few leaves for {rows} rows");
+        let table = TreeShape {
+            leaf_pages: dump.leaves,
+            leaf_room,
+            fill: rows as f64 / leaf_room as f64,
+            bytes: Err(Unavailable::because("sled's nodes have no fixed size; see the size on disk")),
+        };
+        Ok(Observations::of_trees(rows, &[(TreeKind::Primary, Ok(table))]))
+    }
+}
+
+/// Counts leaves as the tree's `Debug` output streams by, since sled has no statistics.
+///
+/// A leaf prints as `Leaf(Leaf { keys: …`, with each name as one piece of text, and keys and values as numbers.
+#[derive(Default)]
+struct LeafCounter {
+    leaves: u64,
+    after_name: bool,
+}
+
+impl Write for LeafCounter {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.leaves += u64::from(self.after_name && piece == "(");
+        self.after_name = piece == "Leaf";
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! All that differs between one kind of SQL server and another. An engine's folder implements both halves.
+
+use std::path::{Path, PathBuf};
+
+use super::connection::Driver;
+use super::probes::Probes;
+use super::server::ServerFacts;
+use super::throwaway::Recipe;
+use super::{Connection, Permissions, Scratch, Server, TableName, Target};
+use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind};
+
+pub(crate) type Dialect = &'static dyn SqlDialect;
+
+pub(crate) trait SqlDialect: Hosting + TableSql + Sync {}
+
+impl<T: Hosting + TableSql + Sync> SqlDialect for T {}
+
+pub(crate) struct DialectFacts {
+    /// As flags spell it.
+    pub name: &'static str,
+    /// As messages spell it.
+    pub product: &'static str,
+    pub url_schemes: &'static [&'static str],
+    /// The environment variable that may hold the URL of the user's server.
+    pub url_variable: &'static str,
+    /// The variables that the server's own clients read, each with the URL parameter that it stands for.
+    pub client_variables: &'static [(&'static str, &'static str)],
+    pub default_port: u16,
+    /// A URL with a Unix socket, for a message.
+    pub socket_example: &'static str,
+    /// Whether a URL may have libpq's `key=value` form, and libpq's own parameters.
+    pub is_libpq: bool,
+    /// The environment variable that may name the folder of the server's programs.
+    pub programs_variable: &'static str,
+    /// Those programs and the Debian package that has them, for a message.
+    pub programs: &'static str,
+    pub package: &'static str,
+    /// What to add to the message when a scratch schema cannot be made.
+    pub schema_remedy: &'static str,
+    /// What follows `DROP SCHEMA name`, so that its tables go too.
+    pub drop_schema_options: &'static str,
+    /// What follows `CREATE TABLE name (...)`, so that no background job disturbs the table's figures.
+    pub table_options: &'static str,
+    pub table_grant: &'static str,
+    /// The ways to store a UUID. The first is the natural one.
+    pub uuid_encodings: &'static [KeyEncoding],
+    /// What follows a key's type for the server to count it up.
+    pub counter: &'static str,
+    /// What an `INSERT` has in place of a key that the server assigns, and what it ends with to learn that key.
+    pub assigned_key: [&'static str; 2],
+    pub runs_plpgsql: bool,
+}
+
+/// How to reach a server, start one, and clean up on it.
+pub(crate) trait Hosting {
+    fn facts(&self) -> &'static DialectFacts;
+
+    /// A server that lists its sessions shows this one under `application`.
+    fn connect(&self, target: &Target, application: &str) -> anyhow::Result<Box<dyn Driver>>;
+
+    fn describe(&self, connection: &mut Connection) -> anyhow::Result<ServerFacts>;
+
+    /// Fails if the user allowed something that this account may not do.
+    fn check_permissions(&self, _connection: &mut Connection, _permissions: Permissions) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// The most connections that the server takes, and how many it has now.
+    fn connection_counts(&self, connection: &mut Connection) -> anyhow::Result<[String; 2]>;
+
+    /// Where packages put the server's programs, beside `PATH`.
+    fn usual_folders(&self) -> Vec<PathBuf>;
+
+    /// How to run a throwaway server in `home`, if its programs are in `folder`.
+    fn recipe(&self, folder: &Path, home: &str, cache_bytes: u64) -> Option<Recipe>;
+
+    /// Otherwise the scratch tables go in the connection's default schema.
+    fn may_create_schema(&self, connection: &mut Connection, target: &Target) -> anyhow::Result<bool>;
+
+    /// Ends the busy sessions of the scratch space with this name, and limits how long `connection` waits for locks.
+    fn end_sessions(&self, connection: &mut Connection, scratch: &str) -> anyhow::Result<()>;
+}
+
+/// How to make, fill, read and measure a table.
+pub(crate) trait TableSql {
+    /// Settings for one session, which make its reads follow the index under test.
+    fn session_settings(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn key_type(&self, server: &Server, encoding: KeyEncoding) -> Observed<&'static str>;
+
+    fn column_type(&self, column_type: ColumnType) -> String;
+
+    /// `columns` are the definitions, and each of `indexes` is a list of names. The indexes get [`Self::index_name`]s.
+    fn create_table(
+        &self,
+        scratch: &Scratch,
+        connection: &mut Connection,
+        name: &str,
+        columns: &str,
+        indexes: &[String],
+    ) -> anyhow::Result<TableName>;
+
+    /// A tree's name, as the server's plans show it.
+    fn index_name(&self, table: &TableName, tree: TreeKind) -> String;
+
+    /// For the parameter with this number, from 1.
+    fn placeholder(&self, number: usize) -> String;
+
+    /// What follows `SELECT ... FROM table` to read backwards along `index`, by the column `last`. With `leading`, a
+    /// column and a value, only the rows that have that value are read.
+    fn backward_scan(&self, index: &str, leading: Option<(&str, &str)>, last: &str) -> String;
+
+    fn bulk_insert(
+        &self,
+        connection: &mut Connection,
+        table: &TableName,
+        encoding: KeyEncoding,
+    ) -> anyhow::Result<Box<dyn BulkInsert>>;
+
+    fn probes(&self, scratch: &Scratch, connection: &mut Connection) -> anyhow::Result<Box<dyn Probes>>;
+}
+
+/// The quickest way that a server has to take many rows in order.
+pub(crate) trait BulkInsert {
+    /// How many rows of about this size one statement can take.
+    fn most_rows(&self, _row_bytes: u64) -> usize {
+        usize::MAX
+    }
+
+    /// Sends one statement.
+    fn insert(&self, connection: &mut Connection, rows: &[&Row], values: &RowValues) -> anyhow::Result<()>;
+}

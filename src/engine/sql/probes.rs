@@ -1,0 +1,61 @@
+//! What a server can say about a table, its indexes and its own work.
+//!
+//! A probe fails only when the connection does. What the server will not tell becomes a reason, with the remedy.
+
+use anyhow::Context;
+
+use super::{Connection, ServerError, TableName};
+use crate::trial::{Figures, KeyEncoding, Metric, Observation, Observations, Observed, Schema, Scope};
+
+/// A table on a server.
+pub(crate) struct SqlTable {
+    pub name: TableName,
+    pub schema: Schema,
+    pub encoding: KeyEncoding,
+}
+
+/// The probes for the tables of one scratch space. [`Store`](crate::engine::Store) describes the methods.
+pub(crate) trait Probes {
+    /// With `dirty_as_written`, pages that have changed and are still in the cache count among the bytes written.
+    fn counters(
+        &self,
+        connection: &mut Connection,
+        table: &TableName,
+        dirty_as_written: bool,
+    ) -> anyhow::Result<Figures>;
+
+    fn disk_bytes(&self, connection: &mut Connection, table: &TableName) -> anyhow::Result<Observed<u64>>;
+
+    fn walk(&self, connection: &mut Connection, table: &SqlTable, rows: u64) -> anyhow::Result<Observations>;
+
+    fn checkpoint(&self, _connection: &mut Connection) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
+/// The counters of writes, which every server keeps for all its work together.
+pub(crate) fn write_counters(log_bytes: Observed<u64>, page_bytes: Observed<u64>, images: Observed<u64>) -> Figures {
+    let written = log_bytes.clone().and_then(|log| Ok(log + page_bytes?));
+    let counts = [(Metric::BytesWritten, written), (Metric::LogBytes, log_bytes), (Metric::FullPageImages, images)];
+    counts.into_iter().map(|(metric, count)| (metric, Observation::counted(count, Scope::Server))).collect()
+}
+
+/// Turns the server's refusal into a reason.
+pub(crate) fn unless_refused<T>(outcome: anyhow::Result<T>, remedy: &str) -> anyhow::Result<Observed<T>> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        // MySQL goes on to name the user and host, which do not belong in a report.
+        Err(error) => match ServerError::refusal(&error).and_then(|message| message.split(" to user ").next()) {
+            Some(message) => Ok(Err(format!("{remedy} (the server said: {message})").into())),
+            None => Err(error),
+        },
+    }
+}
+
+pub(crate) fn number(text: &str) -> anyhow::Result<u64> {
+    text.parse().with_context(|| format!("the server gave `{text}` for a count"))
+}
+
+pub(crate) fn count(connection: &mut Connection, sql: &str, remedy: &str) -> anyhow::Result<Observed<u64>> {
+    unless_refused(connection.row(sql).and_then(|[text]| number(&text)), remedy)
+}

@@ -1,0 +1,140 @@
+//! A server that has answered, and what may be done on it.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+
+use super::connection::Lost;
+use super::throwaway::Throwaway;
+use super::{Connection, Dialect, Target};
+use crate::engine::Engine;
+
+/// What may be done beyond the scratch space. A throwaway server allows everything.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Permissions {
+    pub checkpoints: bool,
+    pub extension: bool,
+}
+
+/// Cheap to clone. A throwaway server stops when the last clone goes.
+#[derive(Clone)]
+pub(crate) struct Server(Arc<Shared>);
+
+struct Shared {
+    target: Target,
+    permissions: Permissions,
+    facts: ServerFacts,
+    lost: Lost,
+    /// Kept apart, so that a server which was given up on still gets one chance to be cleaned up.
+    lost_to_removals: Lost,
+    throwaway: Option<Throwaway>,
+}
+
+/// What a server says of itself.
+pub(crate) struct ServerFacts {
+    /// Such as `PostgreSQL` or `MariaDB`.
+    pub product: &'static str,
+    /// Such as `15.4`.
+    pub version: String,
+    pub major_version: u32,
+    /// `shared_buffers`, or the InnoDB buffer pool.
+    pub cache_bytes: u64,
+    pub page_bytes: u64,
+    /// A sentence on the settings that say what a commit waits for.
+    pub durability: String,
+    /// What this version's counters leave out when the server is a user's own.
+    pub counter_warning: Option<&'static str>,
+}
+
+impl ServerFacts {
+    /// From the server's own answers. `version` may go on after its number.
+    pub(crate) fn parse(
+        product: &'static str,
+        [version, cache, page]: [String; 3],
+        durability: String,
+    ) -> anyhow::Result<Self> {
+        let version = version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default().to_owned();
+        let major_version =
+            version.split('.').next().unwrap_or_default().parse().context("its version is not a number")?;
+        let (cache_bytes, page_bytes) = (cache.parse()?, page.parse()?);
+        Ok(Self { product, version, major_version, cache_bytes, page_bytes, durability, counter_warning: None })
+    }
+}
+
+impl Server {
+    /// Logs in to the user's server.
+    pub(crate) fn connect(target: Target, permissions: Permissions) -> anyhow::Result<Self> {
+        Self::new(target, permissions, None)
+    }
+
+    /// Starts a throwaway server with a cache as near this size as it allows.
+    pub(crate) fn start(dialect: Dialect, cache_bytes: u64) -> anyhow::Result<Self> {
+        let (throwaway, target) = Throwaway::start(dialect, cache_bytes)
+            .with_context(|| format!("cannot start a throwaway {} server", dialect.facts().product))?;
+        Self::new(target, Permissions { checkpoints: true, extension: true }, Some(throwaway))
+    }
+
+    fn new(target: Target, permissions: Permissions, throwaway: Option<Throwaway>) -> anyhow::Result<Self> {
+        let lost = Lost::default();
+        let mut connection = Connection::open(&target, "idbench", lost.clone())
+            .with_context(|| format!("cannot connect to {target}"))?;
+        let facts = target
+            .dialect
+            .describe(&mut connection)
+            .with_context(|| format!("cannot read the settings of {target}"))?;
+        if throwaway.is_none() {
+            target.dialect.check_permissions(&mut connection, permissions)?;
+        }
+        Ok(Self(Arc::new(Shared { target, permissions, facts, lost, lost_to_removals: Lost::default(), throwaway })))
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.0.target.dialect
+    }
+
+    pub(crate) fn is_throwaway(&self) -> bool {
+        self.0.throwaway.is_some()
+    }
+
+    pub(crate) fn permissions(&self) -> Permissions {
+        self.0.permissions
+    }
+
+    pub(crate) fn facts(&self) -> &ServerFacts {
+        &self.0.facts
+    }
+
+    /// Such as `PostgreSQL 15.4` or `MariaDB 10.11.6`.
+    pub(crate) fn title(&self) -> String {
+        format!("{} {}", self.facts().product, self.facts().version)
+    }
+
+    /// The version as it follows an engine's title: `15.4` after "PostgreSQL", but `MariaDB 10.11.6` after "InnoDB".
+    pub(crate) fn engine_version(&self) -> String {
+        let is_titled = Engine::ALL.iter().any(|engine| engine.title() == self.facts().product);
+        if is_titled { self.facts().version.clone() } else { self.title() }
+    }
+
+    /// Sentences on whose server it is, and what a commit waits for.
+    pub(crate) fn durability(&self) -> String {
+        let whose = if self.is_throwaway() {
+            "A throwaway server on this machine, which never syncs to the device."
+        } else {
+            "A server that was already running: its cache was not set, and server-wide counts include its other work."
+        };
+        format!("{whose} {}", self.facts().durability)
+    }
+
+    pub(super) fn target(&self) -> &Target {
+        &self.0.target
+    }
+
+    pub(super) fn lost_to_removals(&self) -> Lost {
+        self.0.lost_to_removals.clone()
+    }
+
+    pub(super) fn open(&self, application: &str) -> anyhow::Result<Connection> {
+        Connection::open(&self.0.target, application, self.0.lost.clone())
+            .with_context(|| format!("cannot connect to {}", self.dialect().facts().product))
+    }
+}

@@ -1,0 +1,84 @@
+//! The size of a row in each of SQLite's trees, by its file format.
+
+use super::PAGE_BYTES;
+use crate::model::tree::RowId;
+use crate::model::{COLUMN_BYTES, ModelledTable};
+use crate::trial::TreeKind;
+
+/// The most of a record that stays in its page, in a table's tree and in an index's, and the least.
+const TABLE_MAX_LOCAL: u64 = PAGE_BYTES - 35;
+const INDEX_MAX_LOCAL: u64 = (PAGE_BYTES - 12) * 64 / 255 - 23;
+const MIN_LOCAL: u64 = (PAGE_BYTES - 12) * 32 / 255 - 23;
+const PAGE_NUMBER: u64 = 4;
+const MIN_CELL: u64 = 4;
+
+/// What a tree's records hold.
+#[derive(Clone, Copy)]
+pub(super) struct Cells {
+    /// Whether the tree is keyed by rowid. Otherwise it is keyed by its whole records.
+    pub by_rowid: bool,
+    has_rowids: bool,
+    kind: TreeKind,
+    has_integer_key: bool,
+    payload_bytes: u64,
+}
+
+pub(super) fn varint_bytes(value: u64) -> u64 {
+    u64::from((64 - value.leading_zeros()).div_ceil(7).clamp(1, 9))
+}
+
+/// A column takes a byte in the record's header, or more for a long blob, and then its value.
+fn integer_column(value: u64) -> u64 {
+    1 + match value {
+        0 | 1 => 0,
+        2..0x80 => 1,
+        0x80..0x8000 => 2,
+        0x8000..0x80_0000 => 3,
+        0x80_0000..0x8000_0000 => 4,
+        0x8000_0000..0x8000_0000_0000 => 6,
+        _ => 8,
+    }
+}
+
+fn blob_column(bytes: u64) -> u64 {
+    varint_bytes(12 + 2 * bytes) + bytes
+}
+
+impl Cells {
+    pub(super) fn new(table: &ModelledTable, kind: TreeKind, has_rowids: bool) -> Self {
+        let has_integer_key = table.trial.design.is_integer();
+        let by_rowid = has_rowids && (kind == TreeKind::Heap || (kind == TreeKind::Primary && has_integer_key));
+        Self { by_rowid, has_rowids, kind, has_integer_key, payload_bytes: table.payload_bytes() }
+    }
+
+    /// The bytes of the row's cell in a leaf, and its overflow pages.
+    #[inline]
+    pub(super) fn size(&self, row: RowId) -> (u64, u64) {
+        let (key, rowid) = if self.has_integer_key {
+            (integer_column(row.key as u64), row.key as u64)
+        } else {
+            (blob_column(16), row.number)
+        };
+        let payload = if self.payload_bytes == 0 { 0 } else { blob_column(self.payload_bytes) };
+        let columns = match (self.kind, self.has_rowids) {
+            (TreeKind::Secondary(_), true) => 1 + COLUMN_BYTES + integer_column(rowid),
+            (TreeKind::Secondary(_), false) => 1 + COLUMN_BYTES + key,
+            // A key that is the rowid is stored as a null.
+            (TreeKind::Primary, true) if self.by_rowid => 1 + payload,
+            (TreeKind::Primary, true) => key + integer_column(rowid),
+            _ => key + payload,
+        };
+        let record = 1 + columns;
+        let (max_local, rowid_bytes) =
+            if self.by_rowid { (TABLE_MAX_LOCAL, varint_bytes(rowid)) } else { (INDEX_MAX_LOCAL, 0) };
+        let prefix = varint_bytes(record) + rowid_bytes;
+        if record <= max_local {
+            return ((prefix + record).max(MIN_CELL), 0);
+        }
+        // The cell keeps what would not fill the last overflow page, if it may.
+        let overflow_room = PAGE_BYTES - PAGE_NUMBER;
+        let remainder = MIN_LOCAL + (record - MIN_LOCAL) % overflow_room;
+        let local = if remainder <= max_local { remainder } else { MIN_LOCAL };
+        (prefix + local + PAGE_NUMBER, (record - local).div_ceil(overflow_room))
+    }
+}

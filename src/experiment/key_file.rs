@@ -1,0 +1,67 @@
+//! One file of keys, loaded into a real engine or given to the model.
+
+use std::sync::mpsc;
+use std::thread;
+
+use anyhow::{bail, ensure};
+
+use crate::engine::sql::Servers;
+use crate::engine::{Engine, LoadOptions, LoadOutcome};
+use crate::id::Key;
+use crate::id::input::KeyReader;
+use crate::model::{Prediction, Simulation};
+use crate::support::progress;
+use crate::support::units::format_count;
+use crate::trial::{Operation, Trial};
+
+fn insert(key: anyhow::Result<Key>) -> anyhow::Result<Operation> {
+    Ok(Operation::Insert(key?.into()))
+}
+
+pub(crate) fn load(engine: Engine, servers: &Servers, trial: &Trial, keys: KeyReader) -> anyhow::Result<LoadOutcome> {
+    let bar = progress::bar("rows", None);
+    engine.create(servers, trial)?.load(keys.map(insert), LoadOptions::END_ONLY, |rows| bar.set_position(rows))
+}
+
+/// It refuses the keys that [`load`] would: repeats, and those that the engine's integers cannot hold.
+pub(crate) fn simulate(engine: Engine, trial: &Trial, mut keys: KeyReader) -> anyhow::Result<Prediction> {
+    const CHUNK_KEYS: usize = 1 << 14;
+    let (mut simulation, most_rows) = (Simulation::new(engine.model()?, trial)?, Simulation::most_rows(trial));
+    // Reading takes about as long as modelling, so it has a thread. That ends by itself once nobody listens.
+    let (sender, chunks) = mpsc::sync_channel(8);
+    let reader = thread::spawn(move || {
+        loop {
+            let chunk: anyhow::Result<Vec<Key>> = keys.by_ref().take(CHUNK_KEYS).collect();
+            if chunk.as_ref().is_ok_and(Vec::is_empty) || sender.send(chunk).is_err() {
+                break;
+            }
+        }
+    });
+    let bar = progress::bar("rows", None);
+    for chunk in chunks {
+        let chunk = chunk?;
+        if !engine.facts().has_unsigned_keys
+            && let Some(key) = chunk.iter().filter_map(Key::as_integer).find(|key| key >> 63 == 1)
+        {
+            let others = Engine::names(&Engine::matching(|engine| engine.facts().has_unsigned_keys));
+            bail!(
+                "key {key}, or {} with a sign, has its top bit set, which `load` refuses for the signed integers of \
+                 {}; remove such keys, or use one of {others}",
+                key.cast_signed(),
+                engine.title()
+            );
+        }
+        simulation.run(chunk.into_iter().map(Ok).map(insert))?;
+        bar.set_position(simulation.rows());
+        ensure!(
+            simulation.rows() <= most_rows,
+            "at most {} keys can be modelled, since they are held in memory; give the start of the file, or --scheme",
+            format_count(most_rows)
+        );
+    }
+    ensure!(reader.join().is_ok(), "the file could not be read to its end");
+    if let Some(key) = simulation.repeated_key() {
+        bail!("the key {key} is repeated, which a primary key does not allow; `idbench audit` lists duplicates");
+    }
+    Ok(simulation.prediction())
+}

@@ -1,0 +1,159 @@
+//! One server's part in an experiment: its tables, and the measurements that these experiments share.
+
+use std::rc::Rc;
+
+use crate::engine::sql::{Dialect, SqlSession, SqlStore};
+use crate::engine::{Engine, LoadOptions, LoadOutcome, LoadedTable};
+use crate::experiment::Context;
+use crate::experiment::load_case::{fleet_case, with_table};
+use crate::experiment::scenario::Scenario;
+use crate::experiment::stream::inserts;
+use crate::generator::Scheme;
+use crate::results::{Cache, Case, Experiment, Measurement, MeasurementPath, Workload};
+use crate::support::{interrupt, progress};
+use crate::trial::{Column, ColumnType, Metric, Observation, Observations, Observed, Row, Schema, Trial, Values};
+
+const LARGEST_BATCH: u64 = 1000;
+/// Longer rows would leave the page, for PostgreSQL's TOAST table, and the figures here cover pages alone.
+const LONGEST_PAYLOAD: u64 = 1900;
+
+pub(super) const OWNER: &str = "owner";
+pub(super) const CREATED_AT: &str = "created_at";
+
+pub(super) type ServerTable = LoadedTable<SqlStore>;
+
+/// Runs `measure` on each of the scenario's servers, with the path `experiment/engine`.
+pub(super) fn on_each_server(
+    context: &mut Context,
+    experiment: Experiment,
+    cache: Cache,
+    measure: fn(&mut Context, &ServerFixture, &MeasurementPath) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let scenario = context.scenario;
+    for (engine, dialect) in scenario.writes.engines.iter().filter_map(|&engine| Some((engine, engine.dialect()?))) {
+        let path = MeasurementPath::new(experiment).at(engine);
+        let outcome = context.servers.get(dialect, scenario.table.cache_bytes(cache)).and_then(|server| {
+            let bar = progress::bar(experiment.name(), None).with_message(server.title());
+            let fixture = ServerFixture { engine, dialect, cache, session: SqlSession::new(&server)?, bar };
+            context.describe_engine(engine, server.engine_version(), server.durability());
+            measure(context, &fixture, &path)
+        });
+        context.servers.stop_idle();
+        interrupt::check()?;
+        if let Err(error) = outcome {
+            context.record(path.failed(Metric::SetUp, error));
+        }
+    }
+    Ok(())
+}
+
+/// Records what was found, or else the failure under `metric` and under the log bytes.
+pub(super) fn record(
+    context: &mut Context,
+    path: &MeasurementPath,
+    metric: Metric,
+    found: anyhow::Result<Vec<Measurement>>,
+) -> anyhow::Result<()> {
+    interrupt::check()?;
+    context.record_all(
+        found.unwrap_or_else(|error| [metric, Metric::LogBytesPerRow].map(|it| path.failed(it, &error)).into()),
+    );
+    Ok(())
+}
+
+/// A table of rows that have an owner and a time, with these secondary indexes.
+pub(super) fn owned_rows(scenario: &Scenario, payload: u64, indexes: &[&[&str]]) -> Schema {
+    let mut columns = vec![
+        Column::new(CREATED_AT, ColumnType::Timestamp, Values::Clock),
+        Column::new(OWNER, ColumnType::Integer, Values::Uniform { distinct: scenario.live.owners }),
+        // No index holds this one, so a read has to fetch its row.
+        Column::new("amount", ColumnType::Integer, Values::Random),
+    ];
+    columns.extend(Schema::with_payload(payload.min(LONGEST_PAYLOAD)).columns);
+    Schema {
+        columns,
+        indexes: indexes.iter().map(|index| index.iter().map(|&name| name.to_owned()).collect()).collect(),
+    }
+}
+
+pub(super) struct ServerFixture {
+    engine: Engine,
+    pub dialect: Dialect,
+    cache: Cache,
+    pub session: Rc<SqlSession>,
+    pub bar: indicatif::ProgressBar,
+}
+
+impl ServerFixture {
+    /// The scenario's table and fleet, with `scheme`'s keys.
+    pub(super) fn trial(&self, scenario: &Scenario, scheme: Scheme) -> Trial {
+        let mut trial = scenario.trial(scenario.design(scheme), Workload::Fleet, self.cache);
+        trial.schema = Schema::with_payload(scenario.table.payload.min(LONGEST_PAYLOAD));
+        trial.settings.batch_rows = trial.settings.batch_rows.min(LARGEST_BATCH);
+        trial
+    }
+
+    /// The conditions of loading `trial`. `opening` comes before them.
+    pub(super) fn case(
+        &self,
+        context: &Context,
+        path: &MeasurementPath,
+        trial: &Trial,
+        opening: &str,
+    ) -> anyhow::Result<Case> {
+        let trial = Trial { settings: self.engine.actual_settings(context.servers, trial.settings)?, ..trial.clone() };
+        Ok(with_table(fleet_case(context, path, &trial, opening), self.engine, &trial))
+    }
+
+    /// `assignment` follows the key's type where the server is to assign the key.
+    pub(super) fn create(&self, trial: &Trial, assignment: Option<&str>) -> anyhow::Result<ServerTable> {
+        let mut store = SqlStore::create(&self.session, trial, assignment)?;
+        store.dirty_as_written = true;
+        Ok(LoadedTable::new(self.engine, Box::new(store), trial))
+    }
+
+    pub(super) fn load(&self, table: &mut ServerTable, rows: &[Row]) -> anyhow::Result<LoadOutcome> {
+        let before = self.bar.position();
+        table.load(inserts(rows), LoadOptions::END_ONLY, |rows| self.bar.set_position(before + rows))
+    }
+
+    /// InnoDB reserves a megabyte or more at a time, so schemes are compared by the pages in use.
+    pub(super) fn sizes(&self, path: &MeasurementPath, table: &Observations) -> Vec<Measurement> {
+        let (total, page_bytes) = (&table.total, self.session.server().facts().page_bytes as f64);
+        let secondary = table.trees.iter().filter(|(kind, _)| kind.is_secondary());
+        let secondary: Observed<f64> = secondary.map(|(_, tree)| tree.value(Metric::LeafPages)).sum();
+        let heap_bytes = if self.engine.facts().has_heap { total.value(Metric::TableBytes) } else { Ok(0.0) };
+        let used = total
+            .value(Metric::LeafPages)
+            .and_then(|leaves| Ok((leaves + secondary.clone()?) * page_bytes + heap_bytes?));
+        let allocated = total.get(Metric::TotalBytes);
+        let per_row = |bytes: Observed<f64>| Observation {
+            kind: allocated.kind,
+            ..Observation::measured(bytes.map(|bytes| bytes / table.rows as f64))
+        };
+        let mut found = vec![
+            path.observed(Metric::LeafPages, total.get(Metric::LeafPages)),
+            path.observed(Metric::UsedBytesPerRow, &per_row(used)),
+            path.observed(Metric::AllocatedBytes, allocated),
+        ];
+        if table.trees.len() > 1 {
+            found.push(
+                path.observed(Metric::SecondaryBytesPerRow, &per_row(secondary.map(|leaves| leaves * page_bytes))),
+            );
+        }
+        found
+    }
+}
+
+/// Log bytes, bytes written and page reads for each row of one load. The last two mean little in a large cache, where
+/// pages stay dirty and are never missed.
+pub(super) fn traffic(path: &MeasurementPath, load: &LoadOutcome) -> [Measurement; 3] {
+    [
+        (Metric::LogBytes, Metric::LogBytesPerRow),
+        (Metric::BytesWritten, Metric::BytesPerRow),
+        (Metric::PageReads, Metric::PageReadsPerRow),
+    ]
+    .map(|(counter, per_row)| {
+        path.observed(per_row, &load.end().total.get(counter).map(|total| total / load.timing.rows as f64))
+    })
+}

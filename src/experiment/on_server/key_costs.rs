@@ -1,0 +1,82 @@
+//! What a key costs beyond its own index: in wide rows, in other indexes, and in each form that it can be stored in.
+
+use super::fixture::{self, CREATED_AT, OWNER, ServerFixture};
+use super::newest_first::NewestFirst;
+use crate::experiment::Context;
+use crate::experiment::scenario::Scenario;
+use crate::experiment::stream::rows_of;
+use crate::generator::Scheme;
+use crate::results::{Cache, Experiment, KeyCostTable, Measurement, MeasurementPath, Setting};
+use crate::support::units::format_count;
+use crate::trial::{Metric, Schema, Trial};
+
+/// Rows in one page of an owner's newest.
+const PAGE: u32 = 20;
+
+pub(in crate::experiment) fn run(context: &mut Context) -> anyhow::Result<()> {
+    fixture::on_each_server(context, Experiment::KeyCosts, Cache::Large, measure)
+}
+
+fn schema(scenario: &Scenario, table: KeyCostTable) -> Schema {
+    let (payload, indexes): (_, &[&[&str]]) = match table {
+        KeyCostTable::Narrow => (0, &[]),
+        KeyCostTable::Wide => (scenario.live.wide_payload, &[]),
+        KeyCostTable::TwoIndexes => (0, &[&[OWNER], &[CREATED_AT]]),
+        KeyCostTable::OwnerId => (0, &[&[OWNER, Schema::KEY]]),
+        KeyCostTable::OwnerTime => (0, &[&[OWNER, CREATED_AT]]),
+    };
+    fixture::owned_rows(scenario, payload, indexes)
+}
+
+fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
+    let (scenario, uuid_encodings) = (context.scenario, server.dialect.facts().uuid_encodings);
+    let (rows, owners) = (scenario.live.key_cost_rows.min(scenario.table.rows), scenario.live.owners);
+    let mut reads = Vec::new();
+    for &table in KeyCostTable::ALL {
+        let path = path.at(table);
+        let trial = |scheme| Trial { schema: schema(scenario, table), rows, ..server.trial(scenario, scheme) };
+        let case = server.case(context, &path, &trial(Scheme::AUTO_INCREMENT), "")?;
+        context.describe_case(
+            case.saying(format!("{} owners", format_count(owners))).with(Setting::Owners, owners as f64),
+        );
+        for &scheme in &scenario.schemes {
+            // Every form is tried where it matters most: in a table that holds the key twice, and sorts by it.
+            let tries_all = table == KeyCostTable::OwnerId && scheme.facts().uuid_version.is_some();
+            for encoding in if tries_all { uuid_encodings.iter().copied().map(Some).collect() } else { vec![None] } {
+                let mut trial = trial(scheme);
+                trial.design.encoding = encoding;
+                let encoding = trial.design.encoding_or(uuid_encodings[0]);
+                let path = path.at(encoding).at(scheme);
+                let found = match server.dialect.key_type(server.session.server(), encoding) {
+                    Ok(_) => load(server, table, &trial, &path, &mut reads),
+                    Err(reason) => Ok(vec![path.not_available(Metric::AllocatedBytes, reason)]),
+                };
+                fixture::record(context, &path, Metric::AllocatedBytes, found)?;
+            }
+        }
+    }
+    NewestFirst::time_all(context, reads)
+}
+
+/// A table whose index starts with the owner stays, and joins `reads`.
+fn load(
+    server: &ServerFixture,
+    kind: KeyCostTable,
+    trial: &Trial,
+    path: &MeasurementPath,
+    reads: &mut Vec<NewestFirst>,
+) -> anyhow::Result<Vec<Measurement>> {
+    let (rows, mut table) = (rows_of(trial)?, server.create(trial, None)?);
+    let load = server.load(&mut table, &rows)?;
+    let mut found = server.sizes(path, load.end());
+    let [log_bytes, ..] = fixture::traffic(path, &load);
+    found.push(log_bytes);
+    if matches!(kind, KeyCostTable::OwnerId | KeyCostTable::OwnerTime) {
+        let read = NewestFirst::new(table, &rows, PAGE, path)?;
+        found.push(read.correctness());
+        reads.push(read);
+    } else {
+        table.store.drop_table()?;
+    }
+    Ok(found)
+}

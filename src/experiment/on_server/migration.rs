@@ -1,0 +1,68 @@
+//! UUIDv7 written into a table that holds UUIDv4, beside more UUIDv4 and beside a table of its own.
+//!
+//! Every figure but the fill is of the new rows alone.
+
+use super::fixture::{self, ServerFixture};
+use super::newest_first::NewestFirst;
+use crate::experiment::Context;
+use crate::experiment::stream::rows_of;
+use crate::generator::Scheme;
+use crate::results::{Cache, Experiment, Measurement, MeasurementPath, MigrationPath, Setting};
+use crate::support::units::format_count;
+use crate::trial::{Metric, Row, Trial};
+
+const NEWEST: u32 = 50;
+
+pub(in crate::experiment) fn run(context: &mut Context) -> anyhow::Result<()> {
+    fixture::on_each_server(context, Experiment::Migration, Cache::Small, measure)
+}
+
+fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
+    let (scenario, count) = (context.scenario, context.scenario.table.rows);
+    let trial = server.trial(scenario, Scheme::UUID_V4);
+    let case = server.case(context, path, &trial, &format!("After {} old rows, ", format_count(count)))?;
+    context.describe_case(case.with(Setting::OldRows, count as f64));
+
+    // Both streams are twice as long, so that the new rows come after the old in time.
+    let stream = |scheme| rows_of(&Trial { rows: 2 * count, ..server.trial(scenario, scheme) });
+    let (v4, v7) = (stream(Scheme::UUID_V4)?, stream(Scheme::UUID_V7)?);
+    let ((old, more_v4), new_v7) = (v4.split_at(count as usize), &v7[count as usize..]);
+    for (choice, old, new) in
+        [(MigrationPath::Stay, old, more_v4), (MigrationPath::Switch, old, new_v7), (MigrationPath::Fresh, &[], new_v7)]
+    {
+        let path = path.at(choice);
+        fixture::record(context, &path, Metric::LeafPagesAdded, migrate(server, &trial, old, new, &path))?;
+    }
+    Ok(())
+}
+
+fn migrate(
+    server: &ServerFixture,
+    trial: &Trial,
+    old: &[Row],
+    new: &[Row],
+    path: &MeasurementPath,
+) -> anyhow::Result<Vec<Measurement>> {
+    let mut table = server.create(trial, None)?;
+    let (mut leaves_before, mut found) = (Ok(0.0), Vec::new());
+    if !old.is_empty() {
+        leaves_before = server.load(&mut table, old)?.end().total.value(Metric::LeafPages);
+        // A UUIDv7 made today begins with `01`, so the new keys land near the low end of the random ones.
+        let mut keys: Vec<_> = new.iter().map(|row| &row.key).collect();
+        let middle = *keys.select_nth_unstable(new.len() / 2).1;
+        let above = old.iter().filter(|row| row.key > *middle).count();
+        found.push(path.value(Metric::OldKeysAbove, above as f64 / old.len() as f64));
+    }
+    let load = server.load(&mut table, new)?;
+    found.extend(fixture::traffic(path, &load));
+    let (_, tree) = &load.end().trees[0];
+    found.push(
+        path.figure(
+            Metric::LeafPagesAdded,
+            tree.value(Metric::LeafPages).and_then(|leaves| Ok(leaves - leaves_before?)),
+        ),
+    );
+    found.push(path.observed(Metric::LeafFill, tree.get(Metric::LeafFill)));
+    found.push(NewestFirst::new(table, &[old, new].concat(), NEWEST, path)?.correctness());
+    Ok(found)
+}

@@ -1,0 +1,78 @@
+//! What an engine's folder tells the model: its pages, its cache, its trees and its log.
+
+use super::index::AnyTree;
+use super::pool::{BufferPool, Eviction};
+use super::{InsertWork, ModelledTable};
+use crate::trial::{Metric, Observed, TreeKind, Unavailable};
+
+pub(crate) struct EngineModel {
+    pub page_bytes: u64,
+    /// Given the number of buffers in the cache, how many of them hold pages under load.
+    pub cached_pages: fn(u64) -> u64,
+    /// An error for engines such as sled, whose nodes have no fixed size. It is why they have no sizes or traffic.
+    pub eviction: Result<Eviction, &'static str>,
+    /// Rows between the commits or checkpoints at which every changed page is written out.
+    pub flush_rows: fn(&ModelledTable) -> u64,
+    /// Whether an insert rewrites every page from the root down.
+    pub copies_path: bool,
+    /// Whether the log takes an image of each page at its first change after a checkpoint.
+    pub logs_images: bool,
+    /// The trees that hold a row, before any secondary index.
+    pub trees: fn(&ModelledTable) -> &'static [TreeKind],
+    pub tree: fn(&ModelledTable, TreeKind, &mut BufferPool) -> Box<dyn AnyTree>,
+    /// Pages for each row in a heap beside the trees.
+    pub heap_pages: fn(&ModelledTable) -> f64,
+    /// Pages for each row that pass through the cache and belong to no tree, such as heap or undo pages.
+    pub transient_pages: fn(&ModelledTable) -> f64,
+    /// The most buffers that the transient pages of one commit take.
+    pub ring_pages: fn(&ModelledTable) -> u64,
+    /// A sentence on a setting of the engine that the figures rest on, and that no flag changes.
+    pub premise: Option<&'static str>,
+    pub log_bytes: fn(&ModelledTable, &InsertWork) -> Observed<f64>,
+    /// Pages and log together.
+    pub bytes_written: fn(&ModelledTable, &InsertWork) -> Observed<f64>,
+    /// Why a figure is known to be further from the real engine's than the others, if it is. The last argument is
+    /// whether the pages being written have outgrown the cache.
+    pub weakness: fn(&ModelledTable, Metric, bool) -> Option<ModelWeakness>,
+}
+
+impl EngineModel {
+    /// An engine with one tree and no log, which writes its changed pages at each commit. An engine's own rules are
+    /// laid over this.
+    pub(crate) const fn new(
+        page_bytes: u64,
+        eviction: Result<Eviction, &'static str>,
+        tree: fn(&ModelledTable, TreeKind, &mut BufferPool) -> Box<dyn AnyTree>,
+    ) -> Self {
+        Self {
+            page_bytes,
+            cached_pages: |buffers| buffers,
+            eviction,
+            flush_rows: |table| table.settings().batch_rows,
+            copies_path: false,
+            logs_images: false,
+            trees: |_| &[TreeKind::Primary],
+            tree,
+            heap_pages: |_| 0.0,
+            transient_pages: |_| 0.0,
+            ring_pages: |_| u64::MAX,
+            premise: None,
+            log_bytes: |_, _| Err(Unavailable::because("the engine has no log")),
+            bytes_written: |table, work| Ok(work.traffic.writes * table.model.page_bytes as f64),
+            weakness: |_, _, _| None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ModelWeakness {
+    pub note: &'static str,
+    /// Whether the figure is so far out that schemes must not be ranked by it.
+    pub misleads: bool,
+}
+
+impl ModelWeakness {
+    pub(crate) const fn mild(note: &'static str) -> Self {
+        Self { note, misleads: false }
+    }
+}

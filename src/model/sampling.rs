@@ -1,0 +1,205 @@
+//! Predicts a scheme's table at any size: decides how much of a fleet's stream to simulate, and projects the rest.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::project::{Cycle, StreamShape, project};
+use super::simulation::positions;
+use super::{EngineModel, ModelledTable, Prediction, Simulation};
+use crate::generator::{KeyOrder, Scheme};
+use crate::id::{Layout, Role};
+use crate::support::units::format_count;
+use crate::trial::Trial;
+use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
+
+/// A sample should hold this many of a layout's cycles, and of the time by which keys can be late.
+const REPEATS: f64 = 4.0;
+/// Rows for each range of keys that is written at once: some leaves in any engine.
+const ROWS_PER_RANGE: f64 = 6000.0;
+/// All but one in four hundred exponential delays are within this many means.
+const DELAY_TAIL: f64 = 6.0;
+const RANDOM_SAMPLE_ROWS: f64 = 1e6;
+const SCALE_MODEL_UNCERTAINTY: f64 = 0.15;
+/// Where the sample ends within one tick, and shows nothing of how ticks follow each other.
+const ONE_TICK_UNCERTAINTY: f64 = 0.4;
+
+/// How many rows to simulate one by one. Secondary indexes share the allowance. Fewer rows give wider bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SampleSize {
+    pub rows: u64,
+    /// For a stream that needs more to settle: long cycles, many writers or late keys.
+    pub most_rows: u64,
+}
+
+impl SampleSize {
+    /// It takes a few seconds.
+    pub(crate) const THOROUGH: Self = Self { rows: 3_000_000, most_rows: 6_000_000 };
+    pub(crate) const EVERY_ROW: Self = Self::exactly(u64::MAX);
+
+    pub(crate) const fn exactly(rows: u64) -> Self {
+        Self { rows, most_rows: rows }
+    }
+}
+
+/// The table that the trial's fleet would build. `progress` is given the rows simulated so far, now and then.
+///
+/// A fleet that cannot run, as when its rows would outlive the layout, gives a [`FleetError`].
+pub(crate) fn predict(
+    model: &'static EngineModel,
+    trial: &Trial,
+    size: SampleSize,
+    progress: impl Fn(u64),
+) -> anyhow::Result<Prediction> {
+    let table = ModelledTable::new(model, trial)?;
+    let most_rows = Simulation::most_rows(trial);
+    anyhow::ensure!(
+        trial.rows.min(size.rows / (1 + table.indexes())) <= most_rows,
+        "at most {} rows can be simulated one by one, since they are held in memory; use a smaller --sample",
+        format_count(most_rows)
+    );
+    // This checks that the fleet can run to the full size.
+    drop(trial.rows()?);
+    let writers = Writers {
+        scheme: trial.design.scheme.ok_or(FleetError::NoScheme)?,
+        layout: &trial.design.layout,
+        fleet: &trial.fleet,
+    };
+    let random_span = writers.random_span()?;
+    let random = random_span.is_some();
+    let cycles = if random { Vec::new() } else { writers.cycles() };
+    let late_rows = if random { 0.0 } else { writers.late_rows() };
+
+    let share = |rows: u64| if rows == u64::MAX { rows } else { rows / (1 + table.indexes()) };
+    let most = share(size.most_rows.max(size.rows)) as f64;
+    let settling = |cycle: &Cycle| Some(cycle.rows * REPEATS).filter(|&rows| rows <= 2.0 * most);
+    let needs = cycles.iter().map(|cycle| settling(cycle).unwrap_or(cycle.ranges * ROWS_PER_RANGE));
+    let sample = needs.fold(late_rows * REPEATS, f64::max).min(most).max(share(size.rows) as f64);
+
+    // Random keys cost the most to simulate, and their projection goes on simulating. So they start it sooner.
+    let is_cut_short = random && size.rows < size.most_rows && trial.rows as f64 > sample;
+    let sample = if is_cut_short { sample.min(RANDOM_SAMPLE_ROWS) } else { sample };
+
+    // Keys that are later than the sample is long are studied in a scale model, with all their times shortened.
+    let rows = trial.rows as f64;
+    let scale = (late_rows * REPEATS / sample).min(rows / sample).max(1.0);
+    let shorten = |time: Duration| if scale > 1.0 { time.div_f64(scale) } else { time };
+    let fleet = FleetSpec { skew: shorten(trial.fleet.skew), delay: shorten(trial.fleet.delay), ..trial.fleet };
+    let within_tick = cycles.first().is_some_and(|tick| tick.rows > sample / 2.0) && !writers.scheme.uses_layout();
+    let uncertainty = SCALE_MODEL_UNCERTAINTY * f64::from(scale > 1.0) + ONE_TICK_UNCERTAINTY * f64::from(within_tick);
+
+    let stream = StreamShape { rows: trial.rows, sample_rows: sample as u64, random_span, cycles, uncertainty, scale };
+    let sampled = Trial { fleet, rows: (rows / scale).ceil() as u64 + u64::from(scale > 1.0), ..trial.clone() };
+    let keys = positions(sampled.operations()?).zip(1_u64..).map(|(key, row)| {
+        if row.is_multiple_of(1 << 16) {
+            progress(row);
+        }
+        key
+    });
+    let mut prediction = project(&table, keys, &stream)?;
+    prediction.notes.extend(note(&stream).into_iter().filter(|_| prediction.simulated_rows < trial.rows));
+    if writers.rate() < trial.fleet.rate as f64 {
+        let ceiling = format_count(writers.rate() as u64);
+        prediction.notes.push(format!("These writers can make only {ceiling} IDs a second, so they fall behind."));
+    }
+    Ok(prediction)
+}
+
+/// Who makes the keys.
+struct Writers<'a> {
+    scheme: Scheme,
+    layout: &'a Layout,
+    fleet: &'a FleetSpec,
+}
+
+impl Writers<'_> {
+    /// For keys that are spread evenly from zero up to a power of two, the position at which that range ends.
+    ///
+    /// A user's scheme does not say whether it is random, so some of its keys are looked at.
+    fn random_span(&self) -> Result<Option<u128>, FleetError> {
+        const KEYS: usize = 256;
+        if !matches!(self.scheme.facts().order, KeyOrder::Random | KeyOrder::Unknown) {
+            return Ok(None);
+        }
+        let keys = Fleet::new(self.scheme, self.layout, &FleetSpec::default(), KEYS as u64)?;
+        let keys: Vec<u128> = keys.map(|arrival| Ok(arrival?.key.position())).collect::<Result<_, FleetError>>()?;
+        let unused_bits = keys.iter().fold(1, |all, key| all | key).leading_zeros();
+        let top_bytes: HashSet<u128> = keys.iter().map(|key| key << unused_bits >> 120).collect();
+        // A counter's first keys also fill their range, but they rise.
+        let falls = keys.windows(2).filter(|pair| pair[1] < pair[0]).count();
+        Ok((top_bytes.len() > KEYS / 2 && falls > KEYS / 4).then_some(u128::MAX >> unused_bits))
+    }
+
+    /// Rows a second that really arrive.
+    fn rate(&self) -> f64 {
+        let ceiling = if self.scheme.uses_layout() { self.fleet.ceiling(self.layout) } else { f64::INFINITY };
+        ceiling.min(self.fleet.rate as f64)
+    }
+
+    /// From the shortest: a tick, and each span of time that has a machine or sequence field above it in the key.
+    fn cycles(&self) -> Vec<Cycle> {
+        let writers = self.fleet.writers as f64;
+        if self.scheme.assigned_by_database() {
+            return Vec::new();
+        } else if !self.scheme.uses_layout() {
+            // A user's scheme is taken to count milliseconds, and a shorter tick makes no difference to pages.
+            let tick_ms =
+                if let KeyOrder::ByTime { tick, .. } = self.scheme.facts().order { tick.as_millis().max(1) } else { 1 };
+            return vec![Cycle { rows: self.rate() * tick_ms as f64 / 1000.0, ranges: writers }];
+        }
+        let tick_rows = self.rate() * self.layout.tick().as_secs_f64();
+        // Nearly all the sequence numbers that a writer reaches in a tick.
+        let per_writer = tick_rows / writers;
+        let sequences =
+            (per_writer + 3.0 * per_writer.sqrt() + 1.0).min(2_f64.powi(self.layout.sequence_bits().cast_signed()));
+
+        let mut fields = self.layout.fields().to_vec();
+        fields.sort_by_key(|field| field.shift);
+        let (mut cycles, mut time_bits) = (Vec::new(), 0);
+        let (mut by_machine, mut by_sequence) = (false, false);
+        for (at, field) in fields.iter().enumerate() {
+            match field.role {
+                Role::Time => time_bits += field.bits,
+                Role::Machine => by_machine = true,
+                Role::Sequence => by_sequence = time_bits > 0,
+            }
+            if field.role != Role::Time && fields.get(at + 1).is_none_or(|above| above.role == Role::Time) {
+                let ticks = if at + 1 == fields.len() { f64::INFINITY } else { 2_f64.powi(time_bits.cast_signed()) };
+                let ranges = if by_machine { writers } else { 1.0 } * if by_sequence { sequences } else { 1.0 };
+                cycles.push(Cycle { rows: tick_rows * ticks, ranges });
+                (by_machine, by_sequence) = (false, false);
+            }
+        }
+        cycles
+    }
+
+    /// How many rows can arrive between two keys that end up side by side.
+    fn late_rows(&self) -> f64 {
+        if self.scheme.assigned_by_database() {
+            return 0.0;
+        }
+        let top = self.layout.fields().iter().max_by_key(|field| field.shift);
+        let machine_first = self.scheme.uses_layout() && top.is_some_and(|field| field.role == Role::Machine);
+        let skew = if machine_first || self.fleet.writers == 1 { Duration::ZERO } else { self.fleet.skew };
+        self.rate() * (skew.as_secs_f64() + DELAY_TAIL * self.fleet.delay.as_secs_f64())
+    }
+}
+
+/// What the sample cannot show of the stream, if there is anything.
+fn note(stream: &StreamShape) -> Option<String> {
+    let unseen = |cycle: &&Cycle| (stream.sample_rows as f64 / 2.0..stream.rows as f64).contains(&cycle.rows);
+    if stream.scale > 1.0 {
+        Some(format!(
+            "Keys arrive too late for the sample to show, so it is a scale model with skew, delay and cache cut to \
+                 1/{:.1}. The bounds are wider for that.",
+            stream.scale
+        ))
+    } else {
+        stream.cycles.iter().find(unseen).map(|cycle| {
+            format!(
+                "Writers move to new ranges of keys every {} rows, which is too seldom for the sample to show. \
+                     The bounds allow for that.",
+                format_count(cycle.rows as u64)
+            )
+        })
+    }
+}

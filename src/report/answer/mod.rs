@@ -1,0 +1,24 @@
+//! What `load`, `predict` and `tune` print, as text and as JSON. The JSON's fields are promised.
+
+pub(crate) mod load;
+pub(crate) mod prediction;
+pub(crate) mod tuning;
+
+use serde_json::{Map, Value};
+
+use crate::trial::{Metric, Observation};
+
+/// A count is written as an integer, so that scripts may read it as one.
+fn number(metric: Metric, value: f64) -> Value {
+    if metric.is_count() { (value as u64).into() } else { value.into() }
+}
+
+/// Each figure by its metric's name, and the reason for each that is null.
+fn values_and_reasons<'a>(figures: impl Iterator<Item = (Metric, &'a Observation)>) -> [Map<String, Value>; 2] {
+    let [mut values, mut reasons] = [Map::new(), Map::new()];
+    for (metric, figure) in figures {
+        values.insert(metric.to_string(), figure.value().map_or(Value::Null, |value| number(metric, value)));
+        reasons.extend(figure.value().err().map(|reason| (metric.to_string(), reason.to_string().into())));
+    }
+    [values, reasons]
+}

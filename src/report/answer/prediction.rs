@@ -1,0 +1,144 @@
+//! The answer of `idbench predict`.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{number, values_and_reasons};
+use crate::engine::Engine;
+use crate::model::Prediction;
+use crate::support::units::{format_count, format_size};
+use crate::support::wording::{Unit, counted};
+use crate::trial::{Estimate, Metric, Source, Trial};
+
+const FIGURES: [(Metric, &str); 16] = [
+    (Metric::LeafPages, "Leaf pages"),
+    (Metric::LeafSplits, "Leaf splits"),
+    (Metric::LeafFill, "Leaf fill"),
+    (Metric::Height, "Height"),
+    (Metric::IndexBytes, "Index size"),
+    (Metric::SecondaryIndexBytes, "Secondary indexes"),
+    (Metric::TotalBytes, "Table and indexes"),
+    (Metric::BytesWritten, "Bytes written"),
+    (Metric::LogBytes, "Log or journal bytes"),
+    (Metric::PageReads, "Cache misses"),
+    (Metric::FullPageImages, "Full-page images"),
+    (Metric::FinalPagesTouched, "Pages touched per 1,000 rows, at the end"),
+    (Metric::FinalBytesPerRow, "Bytes written per row, at the end"),
+    (Metric::FinalReadsPerRow, "Cache misses per row, at the end"),
+    (Metric::FinalImagesPerRow, "Full-page images per row, at the end"),
+    (Metric::OutgrowsCacheAt, "Outgrows the cache at row"),
+];
+
+#[derive(Serialize)]
+struct Json<'a> {
+    engine: &'a str,
+    key_bits: usize,
+    payload_bytes: u64,
+    indexes: u64,
+    batch_rows: u64,
+    checkpoint_rows: Option<u64>,
+    cache_bytes: u64,
+    source: Source,
+    simulated_rows: u64,
+    rows: u64,
+    #[serde(flatten)]
+    values: Map<String, Value>,
+    /// The [`Standing`] of each figure that has a value.
+    figures: Map<String, Value>,
+    not_available: Map<String, Value>,
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Standing {
+    source: Source,
+    validated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    low: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    high: Option<Value>,
+}
+
+pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> serde_json::Result<String> {
+    let (figures, source) = (FIGURES.map(|(metric, _)| (metric, prediction.figure(metric))), prediction.source());
+    let standings = figures.iter().filter_map(|&(metric, figure)| {
+        let &Estimate { low, high, .. } = figure.estimate.as_ref().ok()?;
+        let [low, high] = [low, high].map(|bound| (source == Source::Projected).then(|| number(metric, bound)));
+        Some(
+            serde_json::to_value(Standing { source, validated: figure.validated, low, high })
+                .map(|it| (metric.to_string(), it)),
+        )
+    });
+    let [values, not_available] = values_and_reasons(figures.into_iter());
+    serde_json::to_string(&Json {
+        engine: engine.name(),
+        key_bits: 8 * trial.design.key_bytes,
+        payload_bytes: trial.schema.payload_bytes(),
+        indexes: trial.schema.index_count(),
+        batch_rows: trial.settings.batch_rows,
+        checkpoint_rows: engine.facts().has_checkpoints.then_some(trial.settings.checkpoint_rows),
+        cache_bytes: trial.settings.cache_bytes,
+        source,
+        simulated_rows: prediction.simulated_rows,
+        rows: prediction.observations.rows,
+        values,
+        figures: standings.collect::<Result<_, _>>()?,
+        not_available,
+        notes: &prediction.notes,
+    })
+}
+
+fn show(metric: Metric, value: f64) -> String {
+    match metric.format() {
+        Unit::Share => Unit::Share.short(value),
+        Unit::Bytes if metric.is_count() => format_size(value as u64),
+        _ if metric.is_count() || value >= 100.0 || value == 0.0 => format_count(value.round() as u64),
+        // Three significant digits.
+        _ => format!("{value:.*}", (2.0 - value.log10().floor()) as usize),
+    }
+}
+
+pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> String {
+    let Trial { schema, design, settings, .. } = trial;
+    let mut lines = vec![format!(
+        "{}: {}, {}-bit keys, {} of payload, {} cache, {} rows a commit",
+        engine.title(),
+        counted(prediction.observations.rows as usize, "row"),
+        8 * design.key_bytes,
+        format_size(schema.payload_bytes()),
+        format_size(settings.cache_bytes),
+        format_count(settings.batch_rows),
+    )];
+    if engine.facts().has_checkpoints && settings.checkpoint_rows > 0 {
+        lines.push(format!("A checkpoint every {} rows.", format_count(settings.checkpoint_rows)));
+    }
+    lines.push(if prediction.source() == Source::Projected {
+        format!("Projected from {} modelled rows, with bounds.\n", format_count(prediction.simulated_rows))
+    } else {
+        "Modelled key by key.\n".to_owned()
+    });
+
+    let shown =
+        FIGURES.into_iter().filter(|&(metric, _)| metric != Metric::SecondaryIndexBytes || !schema.indexes.is_empty());
+    let width = shown.clone().map(|(_, title)| title.len()).max().unwrap_or(0);
+    let mut any_unvalidated = false;
+    for (metric, title) in shown {
+        let figure = prediction.figure(metric);
+        let text = match figure.estimate.clone() {
+            Ok(Estimate { value, low, high }) => {
+                let [value, low, high] = [value, low, high].map(|number| show(metric, number));
+                let bounds = if low == high { String::new() } else { format!("({low} to {high})") };
+                any_unvalidated |= !figure.validated;
+                format!("{value:>13} {} {bounds}", if figure.validated { ' ' } else { '*' })
+            }
+            Err(reason) => format!("none: {reason}"),
+        };
+        lines.push(format!("{title:width$}  {}", text.trim_end()));
+    }
+    if any_unvalidated {
+        lines.push("\n* Not validated against the real engine.".to_owned());
+    }
+    lines.extend(prediction.notes.iter().cloned());
+    lines.extend(engine.facts().model.and_then(|model| model.premise).map(str::to_owned));
+    lines.join("\n")
+}
