@@ -1,0 +1,8 @@
+//! Prints the public items in a file of rustdoc's JSON, one to a line.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let json = std::env::args_os().nth(1).ok_or("give the path of rustdoc's JSON")?;
+    // Blanket implementations, such as `Into`, belong to other crates and change with their versions.
+    print!("{}", public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build()?);
+    Ok(())
+}
