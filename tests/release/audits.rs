@@ -1,0 +1,48 @@
+//! `audit`, on the files that the release audited.
+
+use insta::assert_snapshot;
+
+use crate::common::idbench;
+use crate::stored;
+use crate::transcript::Transcript;
+
+/// Each stored audit, with the arguments that gave it.
+///
+/// The orders' epoch is recent, so their IDs are small, and no further preset will come to date them in the past.
+const AUDITS: [(&str, &str); 7] = [
+    ("unknown-layout", "orders.csv --column id"),
+    ("inferred-epoch", "orders.csv --column id --time-column created_at"),
+    (
+        "given-layout",
+        "orders.csv --column id --layout time:41,machine:10,sequence:12 --epoch 2025-12-01 \
+         --engine postgres --payload 200 --cache 1MiB",
+    ),
+    ("mixed", "mixed.txt --shards 3"),
+    ("swapped", "swapped.txt"),
+    ("rounded", "rounded.txt --layout twitter"),
+    ("counter", "counter.csv --column id --time-column created_at"),
+];
+
+#[test]
+fn the_json_keeps_every_field_and_value() {
+    for (name, args) in AUDITS {
+        let folder = format!("{}/audit", stored::FOLDER);
+        let output = idbench(&format!("audit {args} --json")).current_dir(folder).output().unwrap();
+        let today = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        stored::assert_keeps(&stored::json(&format!("audit/{name}.json")), &today, name);
+    }
+}
+
+#[test]
+fn text_json_and_pages() {
+    let mut transcript = Transcript::dated();
+    std::fs::create_dir(transcript.folder().join("out")).unwrap();
+    for (name, args) in AUDITS {
+        transcript.copy_fixture(&format!("audit/{}", args.split(' ').next().unwrap()));
+        transcript.run(&format!("audit {args} --html out/{name}.html"));
+        // The stored audits have it in full, and their test says which field changed.
+        transcript.run_digested(&format!("audit {args} --json"));
+    }
+    transcript.list("out");
+    assert_snapshot!("audit", transcript.finish());
+}

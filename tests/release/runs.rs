@@ -1,0 +1,89 @@
+//! The release's scenarios still open, and give the results that the release stored.
+
+use std::fs;
+use std::path::Path;
+
+use insta::assert_snapshot;
+use serde_json::Value;
+
+use crate::common::{idbench, stdout};
+use crate::stored::{self, assert_keeps, measurements, without_origin};
+
+/// Runs a command that writes `file` into the folder that `--out` names.
+fn written(args: &str, file: &str) -> Value {
+    let out = tempfile::tempdir().unwrap();
+    let mut command = idbench(args);
+    // These would add engines to the run.
+    for variable in ["IDBENCH_POSTGRES_URL", "IDBENCH_MYSQL_URL", "IDBENCH_START"] {
+        command.env_remove(variable);
+    }
+    stdout(command.current_dir(Path::new(stored::FOLDER)).arg("--out").arg(out.path()));
+    serde_json::from_slice(&fs::read(out.path().join(file)).unwrap()).unwrap()
+}
+
+/// Repeats a stored run by its own command. Timings must still be there, and all else must be the same.
+fn assert_repeats(file: &str, written_as: &str) {
+    let mut released = without_origin(stored::json(file));
+    let command = released["command"].as_str().unwrap().strip_prefix("idbench ").unwrap();
+    let mut today = without_origin(written(command, written_as));
+
+    // Warnings tell of a busy machine or a debug build.
+    released["warnings"].take();
+    assert!(today["warnings"].take().is_array());
+    // Exact counts are promised only for the same version of an engine, and servers come with the machine.
+    let mut upgraded = Vec::new();
+    for (engine, now) in
+        released["engines"].as_array_mut().unwrap().iter_mut().zip(today["engines"].as_array().unwrap())
+    {
+        if ["postgres", "mysql"].iter().any(|server| engine["name"] == *server) && engine["version"] != now["version"] {
+            upgraded.push(engine["name"].clone());
+            engine.as_object_mut().unwrap().retain(|name, _| name == "name");
+        }
+    }
+    // A slow round has too few calls for a percentile, so a timing's status varies too. A failed one fails the run.
+    for measurement in measurements(&mut released) {
+        let varies = measurement["kind"] == "timed" || upgraded.contains(&measurement["labels"]["engine"]);
+        let figures = ["value", "status", "reason", "samples", "interval", "curve", "flags"];
+        measurement.as_object_mut().unwrap().retain(|name, _| !(varies && figures.contains(&name.as_str())));
+    }
+    assert_keeps(&released, &today, file);
+}
+
+#[test]
+fn the_run_without_stores_repeats() {
+    assert_repeats("generators.json", "results.json");
+}
+
+#[test]
+fn the_run_on_embedded_stores_repeats() {
+    assert_repeats("embedded.json", "results.json");
+}
+
+#[test]
+#[ignore = "starts PostgreSQL and MariaDB"]
+fn the_run_on_servers_repeats() {
+    assert_repeats("servers.json", "results.json");
+}
+
+#[test]
+fn the_decision_repeats() {
+    assert_repeats("decision.json", "decision.json");
+}
+
+#[test]
+fn every_key_of_a_scenario_is_read() {
+    for (name, path) in [("every-key", "every-key.toml"), ("scenario-v1", "../scenario-v1.toml")] {
+        let results = written(&format!("run {path}"), "results.json");
+        assert_snapshot!(name, serde_json::to_string_pretty(&results["scenario"]).unwrap());
+    }
+}
+
+/// A stored scenario gives only the keys that differ from the defaults, so its meaning rests on them.
+#[test]
+fn the_defaults_of_a_scenario_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    let scenario = folder.path().join("defaults.toml");
+    fs::write(&scenario, "experiments = [\"faults\"]").unwrap();
+    let results = written(&format!("run {}", scenario.display()), "results.json");
+    assert_snapshot!("defaults", serde_json::to_string_pretty(&results["scenario"]).unwrap());
+}
