@@ -30,6 +30,14 @@ fn assert_repeats(file: &str, written_as: &str) {
     // Warnings tell of a busy machine or a debug build.
     released["warnings"].take();
     assert!(today["warnings"].take().is_array());
+    // The contention experiment's conditions give the number of cores.
+    for results in [&mut released, &mut today] {
+        for case in results["cases"].as_array_mut().unwrap().iter_mut().filter(|case| case["id"] == "contention") {
+            let cores = case["settings"]["cores"].take().as_f64().unwrap();
+            let description = case["description"].as_str().unwrap();
+            case["description"] = description.replace(&format!(" on {cores} core"), " on N core").into();
+        }
+    }
     // Exact counts are promised only for the same version of an engine, and servers come with the machine.
     let mut upgraded = Vec::new();
     for (engine, now) in
