@@ -35,7 +35,7 @@ impl<const COUNTER_BITS: u32, W: Word> RisingWord<COUNTER_BITS, W> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "loom"))]
 mod tests {
     use loom::sync::Arc;
 

@@ -43,5 +43,5 @@ macro_rules! word {
 }
 
 word!(std::sync::atomic::AtomicU64);
-#[cfg(test)]
+#[cfg(all(test, feature = "loom"))]
 word!(loom::sync::atomic::AtomicU64);

@@ -4,7 +4,7 @@ mod builder;
 mod claim;
 #[cfg(feature = "suite")]
 mod hazardous;
-#[cfg(test)]
+#[cfg(all(test, feature = "loom"))]
 mod interleavings;
 mod mutex;
 mod properties;
