@@ -15,11 +15,11 @@ const WAITING_BATCHES: usize = 64;
 pub(super) struct Appender {
     batch: Vec<u128>,
     sent: usize,
-    /// Started by the first full batch.
-    store: Option<Store>,
+    /// The second thread, which is started only once the first batch is full.
+    collector: Option<Collector>,
 }
 
-struct Store {
+struct Collector {
     batches: SyncSender<Vec<u128>>,
     thread: JoinHandle<anyhow::Result<Vec<u128>>>,
 }
@@ -38,24 +38,24 @@ impl Appender {
 
     #[cold]
     fn send(&mut self) -> anyhow::Result<()> {
-        let store = self.store.take().map_or_else(Store::start, Ok)?;
+        let collector = self.collector.take().map_or_else(Collector::start, Ok)?;
         self.sent += self.batch.len();
-        if store.batches.send(std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH))).is_err() {
-            return store.finish().map(drop);
+        if collector.batches.send(std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH))).is_err() {
+            return collector.finish().map(drop);
         }
-        self.store = Some(store);
+        self.collector = Some(collector);
         Ok(())
     }
 
     pub(super) fn finish(mut self) -> anyhow::Result<Vec<u128>> {
-        if self.store.is_some() {
+        if self.collector.is_some() {
             self.send()?;
         }
-        self.store.map_or(Ok(self.batch), Store::finish)
+        self.collector.map_or(Ok(self.batch), Collector::finish)
     }
 }
 
-impl Store {
+impl Collector {
     fn start() -> anyhow::Result<Self> {
         let (batches, arrivals) = sync_channel::<Vec<u128>>(WAITING_BATCHES);
         let append = move || {

@@ -4,20 +4,20 @@ use anyhow::{bail, ensure};
 use uuid::Uuid;
 
 use super::appender::Appender;
-use super::lines::Lines;
+use super::lines::LineIndex;
 use super::timestamp;
-use crate::id::input::{RowReader, Unreadable};
-use crate::id::{AnyId, NotAnId, Ulid, excerpt};
+use crate::id::input::{RowReader, Unreadable, excerpt};
+use crate::id::{AnyId, NotAnId, Ulid, big_endian};
 use crate::results::audit::UnreadableRow;
 use crate::support::progress;
 use crate::support::units::format_count;
 
-/// Positions are kept in 32 bits.
+/// The position of an ID is kept in 32 bits, which limits a file to this many.
 const MOST_IDS: u64 = 4_000_000_000;
-/// A millisecond Snowflake passes this in its first five minutes, and few counters ever do.
+/// Smaller integers are taken for a counter's. Snowflakes pass this in their first five minutes; few counters ever do.
 pub(super) const COUNTERS_END: u64 = 1 << 40;
 const MOST_LISTED_ROWS: usize = 1000;
-/// In place of a timestamp that could not be read.
+/// Stands in for a timestamp that could not be read.
 pub(super) const NO_TIME: i64 = i64::MIN;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +36,12 @@ pub(super) struct Group {
     /// A negative integer is its two's complement. A KSUID has its first 128 bits here.
     pub(super) keys: Vec<u128>,
     /// The last 32 bits of each KSUID.
-    pub(super) tails: Vec<u32>,
-    /// From the timestamp column, in Unix milliseconds. Empty without one.
+    pub(super) ksuid_tails: Vec<u32>,
+    /// Each row's value of the timestamp column, in Unix milliseconds. It is empty if there is no such column.
     pub(super) stamps: Vec<i64>,
-    /// Whether any was written with a minus sign.
+    /// Whether any ID was written with a minus sign.
     pub(super) signed: bool,
-    pub(super) lines: Lines,
+    pub(super) lines: LineIndex,
 }
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub(crate) struct Ids {
     pub(super) column: Option<String>,
     pub(super) counts_elements: bool,
     pub(super) notes: Vec<String>,
-    /// None is empty, and the largest is first.
+    /// One group for each form that occurs in the file, largest first.
     pub(super) groups: Vec<Group>,
     pub(super) bad_rows: BadRows,
 }
@@ -65,8 +65,11 @@ impl Ids {
     pub(crate) fn read(mut rows: RowReader, timed: bool) -> anyhow::Result<Self> {
         let name = rows.name().to_owned();
         let mut groups = [Form::Integer, Form::Tsid, Form::Uuid, Form::Ulid, Form::ObjectId, Form::Ksuid].map(|form| {
-            let lines = Lines::default();
-            (Group { form, keys: vec![], tails: vec![], stamps: vec![], signed: false, lines }, Appender::default())
+            let lines = LineIndex::default();
+            (
+                Group { form, keys: vec![], ksuid_tails: vec![], stamps: vec![], signed: false, lines },
+                Appender::default(),
+            )
         });
         let mut bad_rows = BadRows::default();
         let (mut untimed, mut first_untimed) = (0, None);
@@ -82,7 +85,7 @@ impl Ids {
                         let stamp = timestamp::parse(text);
                         if stamp.is_none() {
                             untimed += 1;
-                            first_untimed.get_or_insert_with(|| format!("line {}: `{}`", row.line, shown(text)));
+                            first_untimed.get_or_insert_with(|| format!("line {}: `{}`", row.line, excerpt(text)));
                         }
                         group.stamps.push(stamp.unwrap_or(NO_TIME));
                     }
@@ -114,9 +117,9 @@ impl Ids {
         Ok(ids)
     }
 
-    /// A file of nothing but ruined IDs is damage to report. Anything else with no ID is the wrong file.
+    /// Refuses a file with no IDs as the wrong file, unless its IDs were written as floats, which is damage to report.
     fn refuse_if_no_ids(&self) -> anyhow::Result<()> {
-        if self.groups.is_empty() && self.bad_rows.through_a_float() == 0 {
+        if self.groups.is_empty() && self.bad_rows.written_as_floats() == 0 {
             match self.bad_rows.listed.first() {
                 Some(row) => bail!("{}: it has no IDs. Line {}: `{}` {}", self.name, row.line, row.text, row.reason),
                 None => bail!("{}: it has no IDs; check the export", self.name),
@@ -130,13 +133,8 @@ impl Ids {
     }
 }
 
-fn shown(text: &[u8]) -> String {
-    excerpt(&String::from_utf8_lossy(&text[..text.len().min(256)]))
-}
-
 #[inline]
 fn push(groups: &mut [(Group, Appender); 6], id: AnyId, line: u64) -> anyhow::Result<&mut Group> {
-    let big_endian = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte));
     let (form, key) = match id {
         AnyId::Unsigned(number) => (Form::Integer, number.into()),
         AnyId::Negative(number) => {
@@ -148,7 +146,7 @@ fn push(groups: &mut [(Group, Appender); 6], id: AnyId, line: u64) -> anyhow::Re
         AnyId::Ulid(ulid) => (Form::Ulid, ulid.into()),
         AnyId::ObjectId(bytes) => (Form::ObjectId, big_endian(&bytes)),
         AnyId::Ksuid(bytes) => {
-            groups[Form::Ksuid as usize].0.tails.push(big_endian(&bytes[16..]) as u32);
+            groups[Form::Ksuid as usize].0.ksuid_tails.push(big_endian(&bytes[16..]) as u32);
             (Form::Ksuid, big_endian(&bytes[..16]))
         }
     };
@@ -165,12 +163,12 @@ impl BadRows {
             None => self.reasons.push((reason, 1)),
         }
         if self.listed.len() < MOST_LISTED_ROWS {
-            self.listed.push(UnreadableRow { line, text: shown(text), reason: reason.to_string() });
+            self.listed.push(UnreadableRow { line, text: excerpt(text), reason: reason.to_string() });
         }
     }
 
-    /// How many are written as floats.
-    pub(super) fn through_a_float(&self) -> u64 {
+    /// How many rows are unreadable because they were written as floats.
+    pub(super) fn written_as_floats(&self) -> u64 {
         let is_float = |reason| matches!(reason, Unreadable::Value(NotAnId::Scientific | NotAnId::Float));
         self.reasons.iter().filter(|(reason, _)| is_float(*reason)).map(|(_, count)| count).sum()
     }
@@ -204,7 +202,7 @@ impl Group {
             Form::Uuid => Uuid::from_u128(key).to_string(),
             Form::Ulid => Ulid::from(key).to_string(),
             Form::ObjectId => format!("{key:024x}"),
-            Form::Ksuid => base62(key, self.tails[index]),
+            Form::Ksuid => base62(key, self.ksuid_tails[index]),
         }
     }
 }

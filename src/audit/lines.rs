@@ -1,7 +1,7 @@
-//! The line of each ID, without a number for each: in most files they go up in even steps.
+//! Maps an ID's position to its line in the file. Line numbers mostly rise in even steps, so they are stored as runs.
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(super) struct LineIndex {
     runs: Vec<Run>,
     last: u64,
 }
@@ -12,7 +12,7 @@ struct Run {
     line: u64,
 }
 
-impl Lines {
+impl LineIndex {
     /// Records the line of the ID at `index`, which follows the last one recorded.
     #[inline]
     pub(super) fn push(&mut self, index: usize, line: u64) {
@@ -34,7 +34,7 @@ impl Lines {
 #[test]
 fn gives_back_every_line() {
     let all = [2, 3, 4, 9, 12, 15, 15, 15, 16, 1 << 40, (1 << 40) + 1];
-    let mut lines = Lines::default();
+    let mut lines = LineIndex::default();
     all.iter().enumerate().for_each(|(index, &line)| lines.push(index, line));
     assert_eq!((0..all.len()).map(|index| lines.of(index)).collect::<Vec<_>>(), all);
 }

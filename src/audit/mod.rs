@@ -1,32 +1,32 @@
 //! Says what a file's IDs are, and what is wrong with them.
 //!
-//! The file is read once into [`Ids`], at 16 bytes an ID. A [`Subject`] settles how those are to be decoded, and each
-//! [`check`] then adds its figures and findings to the [`Audit`].
+//! The file is read once into [`Ids`], at 16 bytes an ID. An [`AuditContext`] decides how those are to be decoded, and
+//! each [`check`] then adds its figures and findings to the [`Audit`].
 
 mod appender;
-mod chance;
 mod check;
+mod context;
 mod epoch;
+mod findings;
 mod ids;
 mod lines;
 mod repeats;
-mod subject;
+mod stats;
 mod times;
 mod timestamp;
 mod versions;
-mod words;
 
+pub(crate) use context::{AuditContext, Options};
 pub(crate) use ids::Ids;
-pub(crate) use subject::{Options, Subject};
 
 use crate::results::audit::Audit;
 
 const FORMAT_VERSION: u32 = 1;
-/// Advice that goes before the rest.
+/// The codes of the advice that is listed before all other advice.
 const URGENT: [&str; 3] = ["running-out", "rounding-unclear", "layout-mismatch"];
 
-pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
-    let ids = subject.ids;
+pub(crate) fn examine(context: &AuditContext) -> anyhow::Result<Audit> {
+    let ids = context.ids;
     let mut audit = Audit {
         format_version: FORMAT_VERSION,
         file: ids.name.clone(),
@@ -38,7 +38,7 @@ pub(crate) fn examine(subject: &Subject) -> anyhow::Result<Audit> {
     let bar = crate::support::progress::bar("checking", Some(check::ALL.len() as u64));
     for check in check::ALL {
         crate::support::interrupt::check()?;
-        check(subject, &mut audit);
+        check(context, &mut audit);
         bar.inc(1);
     }
     audit.findings.sort_by_key(|finding| (finding.severity, !URGENT.contains(&finding.code)));

@@ -1,8 +1,8 @@
 //! Finds every surplus copy of an ID, in time proportional to their number.
 //!
-//! One hash table over all the IDs would miss the cache on each. So the IDs are first dealt by hash into partitions,
-//! at 8 bytes each, and each partition is searched with a table that fits. Each thread takes a share of the IDs.
-//! In a long file it takes several in turn, since going over the IDs again is cheaper than getting more memory.
+//! One hash table over all the IDs would miss the cache on every look-up. So the IDs are first partitioned by hash, at
+//! 8 bytes each, and each partition is searched with a table that fits the cache. Each thread takes a share of the IDs.
+//! In a long file it takes several shares in turn, since another pass is cheaper than more memory.
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
@@ -12,22 +12,22 @@ use crate::support::stats::shards;
 use crate::support::{host, interrupt, parallel};
 
 const PARTITION_IDS: usize = 1 << 14;
-/// Dealing to more places than this misses the cache itself.
+/// Writing to more partitions than this at once would itself miss the cache.
 const MOST_PARTITIONS: usize = 2048;
 const ROUND_IDS: usize = 1 << 24;
 const MOST_ROUNDS: usize = 4;
-/// Each reads all the IDs, so more would only compete for the memory bus.
+/// Every thread reads all the IDs, so more threads would only compete for the memory bus.
 const MOST_THREADS: usize = 4;
 const BLOCK_IDS: usize = 1024;
 
-/// Positions in a group.
+/// A duplicate: the positions, within a group, of the copy and of the ID's first occurrence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Repeat {
     pub(super) copy: u32,
     pub(super) first: u32,
 }
 
-/// In the order of the copies.
+/// Finds the group's duplicates, sorted by the position of the copy.
 pub(super) fn find(group: &Group) -> anyhow::Result<Vec<Repeat>> {
     if group.keys.is_sorted_by(|a, b| a < b) {
         return Ok(Vec::new());
@@ -44,7 +44,7 @@ fn find_in_shares(group: &Group, threads: usize, rounds: usize) -> anyhow::Resul
     Ok(repeats)
 }
 
-/// Which of so many shares an ID belongs to. It is asked of every ID for every share, so it is cheaper than a hash.
+/// The share that an ID belongs to. This runs for every ID in every pass, so it is cheaper than a full hash.
 #[inline]
 fn share_of(key: u128, shares: usize) -> usize {
     let spread = ((key >> 64) as u64).wrapping_add(key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -60,7 +60,7 @@ fn search_shares(group: &Group, own: Range<usize>, shares: usize) -> anyhow::Res
     let seed = u128::from(RandomState::new().hash_one(0)) << 64;
     let same = |a: u32, b: u32| {
         let (a, b) = (a as usize, b as usize);
-        keys[a] == keys[b] && group.tails.get(a) == group.tails.get(b)
+        keys[a] == keys[b] && group.ksuid_tails.get(a) == group.ksuid_tails.get(b)
     };
     let (mut repeats, mut taken) = (Vec::new(), [0; BLOCK_IDS]);
     for share in own {
@@ -85,9 +85,9 @@ fn search_shares(group: &Group, own: Range<usize>, shares: usize) -> anyhow::Res
     Ok(repeats)
 }
 
-/// Each of a partition's `entries` is half of a hash above a position. Partitions have about `usual` different IDs.
+/// Finds the duplicates in a partition of about `usual` distinct IDs. An entry is 32 bits of hash above a position.
 fn search(entries: &[u64], usual: usize, same: impl Fn(u32, u32) -> bool, repeats: &mut Vec<Repeat>) {
-    // Slots hold a place in `entries`, from 1. They are mostly empty, so that the first look nearly always ends.
+    // A slot holds an index into `entries` plus one, or 0. The table is sparse, so most searches take one probe.
     let mut slots = vec![0u32; (entries.len() * 4).min(usual * 8).max(entries.len() + 1).next_power_of_two()];
     let mask = slots.len() - 1;
     for (place, &entry) in (1..).zip(entries) {
@@ -107,7 +107,7 @@ fn search(entries: &[u64], usual: usize, same: impl Fn(u32, u32) -> bool, repeat
 }
 
 /// How many copies belong to a run of rows that repeats an earlier run, row for row.
-pub(super) fn mirrored(repeats: &[Repeat]) -> usize {
+pub(super) fn in_repeated_runs(repeats: &[Repeat]) -> usize {
     let runs = repeats.chunk_by(|a, b| b.copy == a.copy + 1 && b.first == a.first + 1);
     runs.map(<[_]>::len).filter(|&length| length >= 3).sum()
 }
@@ -120,8 +120,8 @@ fn agrees_with_a_plain_map() {
     let mut firsts = std::collections::HashMap::new();
     let all = (0..).zip(&keys).map(|(copy, key)| Repeat { copy, first: *firsts.entry(*key).or_insert(copy) });
     let expected: Vec<_> = all.filter(|repeat| repeat.copy != repeat.first).collect();
-    let lines = super::lines::Lines::default();
-    let group = Group { form: Form::Uuid, keys, tails: vec![], stamps: vec![], signed: false, lines };
+    let lines = super::lines::LineIndex::default();
+    let group = Group { form: Form::Uuid, keys, ksuid_tails: vec![], stamps: vec![], signed: false, lines };
     assert!(expected.len() > 10_000 && find(&group).unwrap() == expected);
     assert_eq!(find_in_shares(&group, 3, MOST_ROUNDS).unwrap(), expected);
 }

@@ -1,19 +1,19 @@
-//! What a sample of times says about the rest: where they usually lie, and how finely they were written down.
+//! Finds the range in which a file's times usually lie, and the resolution that they were written with.
 
 use std::ops::RangeInclusive;
 
-use super::chance::quantile;
+use super::stats::quantile;
 
-/// With fewer, no time can be told for an exception.
+/// A sample of fewer times than this is too small to call any of them an outlier.
 const ENOUGH: usize = 100;
-/// A time strays if it is this many of their spans from the middle 98%, and at least a minute.
+/// An outlier lies further from the middle 98% of the times than this many times their span, and at least a minute.
 const STRAY_SPANS: i64 = 10;
 const LEAST_STRAY_MS: i64 = 60_000;
-/// More different times than this on one side are real rows, as after a bulk import.
+/// More distinct outliers than this on one side are taken for real rows, such as those of a bulk import.
 const MOST_STRAYS: usize = 5;
 
-/// Outside this, one of `all` the times is a default such as 1970 or comes from a wrong clock, and would ruin a rate.
-pub(super) fn usual(mut sample: Vec<i64>, all: impl Iterator<Item = i64>) -> RangeInclusive<i64> {
+/// The range of `all` the times without outliers, such as a default of 1970, which would distort the rate.
+pub(super) fn usual_range(mut sample: Vec<i64>, all: impl Iterator<Item = i64>) -> RangeInclusive<i64> {
     if sample.len() < ENOUGH {
         return i64::MIN..=i64::MAX;
     }
@@ -32,8 +32,8 @@ pub(super) fn usual(mut sample: Vec<i64>, all: impl Iterator<Item = i64>) -> Ran
     (if many_before { i64::MIN } else { from })..=(if many_after { i64::MAX } else { to })
 }
 
-/// The unit that times were cut to, in milliseconds: from a day down.
-pub(super) fn grain_ms(times: &[i64]) -> i64 {
+/// The unit that the times were truncated to, in milliseconds: a day, an hour, a minute, a second or 1.
+pub(super) fn resolution_ms(times: &[i64]) -> i64 {
     let divides = |grain: &i64| times.iter().all(|time| time % grain == 0);
     [86_400_000, 3_600_000, 60_000, 1000].into_iter().find(divides).unwrap_or(1)
 }

@@ -9,7 +9,7 @@ use crate::id::date;
 pub(super) fn parse(text: &[u8]) -> Option<i64> {
     let text = str::from_utf8(text).ok()?;
     let unix_ms = if let Ok(number) = text.parse::<f64>() {
-        // Each unit gives the years 1973 to 5138 a range of its own.
+        // The size of the number tells its unit: for the years 1973 to 5138, the four units' ranges do not overlap.
         let units = [(1e17, 1e-6), (1e14, 1e-3), (1e11, 1.0), (1e8, 1e3)];
         units.iter().find(|(least, _)| number >= *least).map(|(_, to_ms)| (number * to_ms).round() as i64)
     } else {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use super::layout_args::LayoutArgs;
-use crate::audit::{self, Ids, Options, Subject};
+use crate::audit::{self, AuditContext, Ids, Options};
 use crate::id::input::{Columns, RowReader};
 use crate::model::{Engine, Prediction, Quantity, Table, simulate};
 use crate::report;
@@ -66,8 +66,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let rows = RowReader::open(&args.file, Columns { id: args.column.as_deref(), extra: args.time_column.as_deref() })?;
     let ids = Ids::read(rows, args.time_column.is_some())?;
     let now_unix_ms = jiff::Timestamp::now().as_millisecond();
-    let subject =
-        Subject::new(&ids, Options { layout, epoch_given: args.layout.has_epoch(), shards: args.shards, now_unix_ms })?;
+    let subject = AuditContext::new(
+        &ids,
+        Options { layout, epoch_given: args.layout.has_epoch(), shards: args.shards, now_unix_ms },
+    )?;
     let mut audit = audit::examine(&subject)?;
     if let Some(engine) = args.engine {
         audit.cost = Some(cost(args, engine, &subject, &audit)?);
@@ -83,7 +85,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     super::print_verdict(&text, !audit.is_damaged())
 }
 
-fn cost(args: &Args, engine: Engine, subject: &Subject, audit: &Audit) -> anyhow::Result<Cost> {
+fn cost(args: &Args, engine: Engine, subject: &AuditContext, audit: &Audit) -> anyhow::Result<Cost> {
     let (width, keys) =
         subject.distinct_keys().context("--engine needs keys of 64 or 128 bits: integers, TSIDs, UUIDs or ULIDs")?;
     let table = Table {

@@ -44,12 +44,12 @@ pub(crate) enum NotAnId {
 impl AnyId {
     /// Reads an ID as people and programs write it: padded, quoted, prefixed, in either case.
     pub(crate) fn parse(text: &[u8]) -> Result<Self, NotAnId> {
-        Self::parse_bare(text).map_or_else(|| Self::parse_dressed(undress(text)), Ok)
+        Self::parse_bare(text).map_or_else(|| Self::parse_wrapped(strip_quoting(text)), Ok)
     }
 
-    /// As [`Self::parse`], among TSIDs: there, 13 digits are base32 too.
+    /// As [`Self::parse`], for a column of TSIDs, where 13 decimal digits are base32 and not an integer.
     pub(crate) fn parse_among_tsids(text: &[u8]) -> Result<Self, NotAnId> {
-        tsid(undress(text)).map_or_else(|| Self::parse(text), Ok)
+        tsid(strip_quoting(text)).map_or_else(|| Self::parse(text), Ok)
     }
 
     /// Reads an ID with nothing around it. Length tells the forms apart.
@@ -67,8 +67,8 @@ impl AnyId {
         }
     }
 
-    fn parse_dressed(text: &[u8]) -> Result<Self, NotAnId> {
-        let between = |open: &[u8], close: &[u8]| strip_prefix(text, open)?.strip_suffix(close).map(undress);
+    fn parse_wrapped(text: &[u8]) -> Result<Self, NotAnId> {
+        let between = |open: &[u8], close: &[u8]| strip_prefix(text, open)?.strip_suffix(close).map(strip_quoting);
         // PostgreSQL's `COPY` and JSON both double the backslash.
         let hex_digits = [&b"0x"[..], b"\\x", b"\\\\x"].into_iter().find_map(|prefix| strip_prefix(text, prefix));
         let id = if let Some(digits) = hex_digits {
@@ -95,7 +95,7 @@ impl AnyId {
         }
     }
 
-    /// The form, for a sentence.
+    /// Names the ID's form for an error message, such as "a 128-bit UUID".
     pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::Unsigned(_) | Self::Negative(_) => "a 64-bit integer",
@@ -108,7 +108,7 @@ impl AnyId {
     }
 }
 
-/// The last resort: a number in an unusual spelling, or else the most helpful reason.
+/// Reads a number in an unusual notation, or else gives the most helpful reason why the text is no ID.
 fn diagnose(text: &[u8]) -> Result<AnyId, NotAnId> {
     const MISSING: &[&str] = &["", "null", "\\N", "none", "nan", "na", "n/a", "#n/a"];
     if MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes())) {
@@ -119,7 +119,7 @@ fn diagnose(text: &[u8]) -> Result<AnyId, NotAnId> {
     }
     let hex_digits = text.iter().filter(|byte| byte.is_ascii_hexdigit()).count();
     let unbroken = !text.iter().any(|byte| b" \t,;|:".contains(byte));
-    integer::parse_spelled(text).unwrap_or(Err(if unbroken && (28..=36).contains(&hex_digits) && text.len() <= 40 {
+    integer::parse_formatted(text).unwrap_or(Err(if unbroken && (28..=36).contains(&hex_digits) && text.len() <= 40 {
         NotAnId::BrokenUuid
     } else {
         NotAnId::Unknown
@@ -127,7 +127,7 @@ fn diagnose(text: &[u8]) -> Result<AnyId, NotAnId> {
 }
 
 /// Removes padding, quotes, and the marks that keep a spreadsheet from reading text as a number.
-pub(crate) fn undress(mut text: &[u8]) -> &[u8] {
+pub(crate) fn strip_quoting(mut text: &[u8]) -> &[u8] {
     // No-break space, zero-width space, and a byte-order mark left by joining files.
     const INVISIBLE: [&[u8]; 3] = ["\u{a0}".as_bytes(), "\u{200b}".as_bytes(), "\u{feff}".as_bytes()];
     loop {

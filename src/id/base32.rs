@@ -3,8 +3,8 @@
 const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const INVALID: u8 = 0xff;
 
-/// Either case. Crockford's look-alikes (I, L and O) are left out: no generator writes them, and they would let words
-/// such as `conversations` pass for IDs.
+/// Each digit's value, in either case. Crockford's look-alikes (I, L and O) are left out: no generator writes them, and
+/// they would let words such as `conversations` pass for IDs.
 const VALUES: [u8; 256] = {
     let mut values = [INVALID; 256];
     let mut value = 0;

@@ -31,10 +31,10 @@ const NAMES: &[(&str, Role)] = &[
     ("increment", Role::Sequence),
     (TAIL, Role::Sequence),
 ];
-/// Mastodon's low bits: they stand where a sequence would, but do not count.
+/// The name of Mastodon's low bits, which take the place of a sequence but hold a hash.
 pub(super) const TAIL: &str = "tail";
 const SYNONYMS: &[(&str, &str)] = &[("timestamp", "time"), ("seq", "sequence"), ("datacentre", "datacenter")];
-/// Diagrams often start with the sign bit, so a list may too.
+/// Names for unused high bits. Diagrams of layouts often start with the sign bit, so a list of fields may too.
 const SPARE: &[&str] = &["sign", "unused", "0"];
 
 pub(super) fn names() -> String {
@@ -46,7 +46,7 @@ pub(super) fn names() -> String {
 pub(crate) struct Field {
     pub(crate) name: &'static str,
     pub(crate) role: Role,
-    /// From 1 to 63.
+    /// The field's width, from 1 to 63.
     pub(crate) bits: u32,
     /// The position of the lowest bit.
     pub(crate) shift: u32,
@@ -106,33 +106,33 @@ pub(super) fn parse(spec: &str) -> Result<Box<[Field]>, Problem> {
 
 /// Where one number's bits lie in an ID, worked out once so that placing them is a mask and a shift per field.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Spread {
+pub(super) struct BitPlacement {
     pub(super) bits: u32,
-    /// Apart from the rest, so that the usual unsplit number follows no pointer.
-    lowest: Piece,
-    higher: Vec<Piece>,
+    /// The lowest run of bits is kept outside the vector, so that the usual unsplit number needs no pointer.
+    lowest: BitRun,
+    higher: Vec<BitRun>,
 }
 
 /// The bits of a number under `mask` move left by `shift`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct Piece {
+struct BitRun {
     mask: u64,
     shift: u32,
 }
 
-impl Spread {
+impl BitPlacement {
     pub(super) fn new(fields: &[Field], role: Role) -> Self {
-        let mut spread = Self::default();
+        let mut placement = Self::default();
         for field in fields.iter().rev().filter(|field| field.role == role) {
-            let piece = Piece { mask: largest(field.bits) << spread.bits, shift: field.shift - spread.bits };
-            if spread.bits == 0 || piece.shift == spread.lowest.shift {
-                spread.lowest = Piece { mask: spread.lowest.mask | piece.mask, shift: piece.shift };
+            let piece = BitRun { mask: largest(field.bits) << placement.bits, shift: field.shift - placement.bits };
+            if placement.bits == 0 || piece.shift == placement.lowest.shift {
+                placement.lowest = BitRun { mask: placement.lowest.mask | piece.mask, shift: piece.shift };
             } else {
-                spread.higher.push(piece);
+                placement.higher.push(piece);
             }
-            spread.bits += field.bits;
+            placement.bits += field.bits;
         }
-        spread
+        placement
     }
 
     /// Where the number's lowest bit goes.
@@ -143,13 +143,13 @@ impl Spread {
 
     #[inline]
     pub(super) fn place(&self, number: u64) -> u64 {
-        let place = |piece: &Piece| (number & piece.mask) << piece.shift;
+        let place = |piece: &BitRun| (number & piece.mask) << piece.shift;
         self.higher.iter().fold(place(&self.lowest), |id, piece| id | place(piece))
     }
 
     #[inline]
     pub(super) fn read(&self, id: u64) -> u64 {
-        let read = |piece: &Piece| (id >> piece.shift) & piece.mask;
+        let read = |piece: &BitRun| (id >> piece.shift) & piece.mask;
         self.higher.iter().fold(read(&self.lowest), |number, piece| number | read(piece))
     }
 }

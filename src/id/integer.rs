@@ -14,7 +14,7 @@ pub(super) fn parse_plain(text: &[u8]) -> Option<AnyId> {
     }
 }
 
-/// Up to 16 hex digits.
+/// Reads a number of 1 to 16 hex digits.
 pub(super) fn parse_hex(text: &[u8]) -> Option<AnyId> {
     if !(1..=16).contains(&text.len()) {
         return None;
@@ -46,7 +46,7 @@ fn signed(negative: bool, magnitude: u64) -> Option<AnyId> {
 
 /// Reads `+7`, `1,234,567`, `42.0` and `1.234e+03`, but only where no digit can have been lost. `None` if the text is
 /// not a whole number at all.
-pub(super) fn parse_spelled(text: &[u8]) -> Option<Result<AnyId, NotAnId>> {
+pub(super) fn parse_formatted(text: &[u8]) -> Option<Result<AnyId, NotAnId>> {
     let text = str::from_utf8(text).ok()?;
     let (negative, text) = match text.strip_prefix(['-', '\u{2212}']) {
         Some(rest) => (true, rest),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::field::{self, Field, Role, Spread, largest};
+use super::field::{self, BitPlacement, Field, Role, largest};
 use super::layout_error::{LayoutError, Problem};
 use super::{date, excerpt, preset};
 
@@ -29,9 +29,9 @@ pub struct Layout {
     fields: Box<[Field]>,
     epoch_unix_ms: i64,
     tick_ms: u64,
-    time: Spread,
-    machine: Spread,
-    sequence: Spread,
+    time: BitPlacement,
+    machine: BitPlacement,
+    sequence: BitPlacement,
 }
 
 /// What an ID holds.
@@ -49,7 +49,7 @@ pub struct Parts {
 impl Layout {
     pub(super) fn new(fields: Box<[Field]>, epoch_unix_ms: i64, tick_ms: u64) -> Self {
         let [time, machine, sequence] =
-            [Role::Time, Role::Machine, Role::Sequence].map(|role| Spread::new(&fields, role));
+            [Role::Time, Role::Machine, Role::Sequence].map(|role| BitPlacement::new(&fields, role));
         Self { fields, epoch_unix_ms, tick_ms, time, machine, sequence }
     }
 
@@ -93,6 +93,7 @@ impl Layout {
 
     /// The instant of tick 0, in Unix milliseconds.
     #[must_use]
+    #[inline]
     pub fn epoch_unix_ms(&self) -> i64 {
         self.epoch_unix_ms
     }
@@ -138,12 +139,12 @@ impl Layout {
     /// # Errors
     /// One of the three numbers is too wide for its bits.
     pub fn encode(&self, ticks: u64, machine: u64, sequence: u64) -> Result<u64, LayoutError> {
-        let place = |field, spread: &Spread, value| {
-            let (bits, largest) = (spread.bits, largest(spread.bits));
+        let place = |field, placement: &BitPlacement, value| {
+            let (bits, largest) = (placement.bits, largest(placement.bits));
             if value > largest {
                 Err(Problem::Overflow { field, value, bits, largest })
             } else {
-                Ok(spread.place(value))
+                Ok(placement.place(value))
             }
         };
         Ok(place("time", &self.time, ticks)?
@@ -162,7 +163,12 @@ impl Layout {
         }
     }
 
-    /// From the high bit.
+    #[inline]
+    pub(crate) fn tick_ms(&self) -> u64 {
+        self.tick_ms
+    }
+
+    /// The fields in order, starting at the high bit.
     pub(crate) fn fields(&self) -> &[Field] {
         &self.fields
     }
@@ -193,7 +199,7 @@ impl Layout {
     }
 
     #[inline]
-    fn unix_ms_at(&self, ticks: u64) -> i64 {
+    pub(crate) fn unix_ms_at(&self, ticks: u64) -> i64 {
         self.epoch_unix_ms.saturating_add_unsigned(ticks.saturating_mul(self.tick_ms))
     }
 

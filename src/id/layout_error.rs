@@ -7,13 +7,7 @@ use crate::support::units::format_duration;
 /// A layout that cannot be built, or a value that does not fit one. The message names the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(transparent)]
-pub struct LayoutError(Problem);
-
-impl From<Problem> for LayoutError {
-    fn from(problem: Problem) -> Self {
-        Self(problem)
-    }
-}
+pub struct LayoutError(#[from] Problem);
 
 const EXAMPLE: &str = "time:41,machine:10,sequence:12";
 

@@ -23,12 +23,12 @@ mod preset;
 mod reading;
 mod ulid;
 
-pub(crate) use any::{AnyId, NotAnId, undress};
+pub(crate) use any::{AnyId, NotAnId, strip_quoting};
 pub(crate) use field::Role;
 pub(crate) use key::KeyWidth;
 pub use layout::{Layout, Parts};
 pub use layout_error::LayoutError;
-pub(crate) use reading::{Detail, Reading};
+pub(crate) use reading::{Detail, KSUID_EPOCH_MS, Reading, big_endian, uuid_unix_ms};
 pub use ulid::{ParseUlidError, Ulid};
 
 /// The start of what a user wrote, safe to put in a message.

@@ -7,9 +7,9 @@ const SEQUENCE_SUFFIX: &str = "_seq";
 /// PostgreSQL cuts names at 63 bytes, and the sequence's has a suffix.
 const LONGEST_NAME: usize = 63 - SEQUENCE_SUFFIX.len();
 
-/// Why there can be no such function.
+/// Why no function can be written for a layout, machine number and name.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Unprintable {
+pub(crate) enum FunctionError {
     #[error("this layout is for decoding only: {0}")]
     DecodeOnly(&'static str),
     #[error("machine {machine} does not fit the layout; use a number from 0 to {highest}")]
@@ -23,7 +23,7 @@ pub(crate) enum Unprintable {
     Name(String),
 }
 
-/// One machine's function. Its sequence never restarts: the low bits go round, whatever the clock says.
+/// The ID function of one machine. Its sequence wraps around, and does not restart with each tick.
 pub(crate) struct Function<'a> {
     layout: &'a Layout,
     machine: u64,
@@ -33,18 +33,18 @@ pub(crate) struct Function<'a> {
 
 impl<'a> Function<'a> {
     /// `name` is `NAME` or `SCHEMA.NAME`. The schema is always spelt out, so that no caller's search path matters.
-    pub(crate) fn new(layout: &'a Layout, machine: u64, name: &'a str) -> Result<Self, Unprintable> {
+    pub(crate) fn new(layout: &'a Layout, machine: u64, name: &'a str) -> Result<Self, FunctionError> {
         if let Some(reason) = layout.decode_only() {
-            return Err(Unprintable::DecodeOnly(reason));
+            return Err(FunctionError::DecodeOnly(reason));
         }
         if machine >= layout.machines() {
-            return Err(Unprintable::Machine { machine, highest: layout.machines() - 1 });
+            return Err(FunctionError::Machine { machine, highest: layout.machines() - 1 });
         }
         if layout.place_machine(machine) >> 63 == 1 {
-            return Err(Unprintable::Negative(format!("machine {machine}")));
+            return Err(FunctionError::Negative(format!("machine {machine}")));
         }
         if layout.bits() == 64 && layout.fields()[0].role == Role::Sequence {
-            return Err(Unprintable::Negative("the sequence".to_owned()));
+            return Err(FunctionError::Negative("the sequence".to_owned()));
         }
         // The names go inside a string inside a dollar-quoted body, so only those that need no escape are taken.
         let is_plain = |part: &str| {
@@ -53,7 +53,7 @@ impl<'a> Function<'a> {
         };
         match name.split_once('.').unwrap_or(("public", name)) {
             (schema, name) if is_plain(schema) && is_plain(name) => Ok(Self { layout, machine, schema, name }),
-            _ => Err(Unprintable::Name(excerpt(name))),
+            _ => Err(FunctionError::Name(excerpt(name))),
         }
     }
 
@@ -93,7 +93,7 @@ BEGIN
 END
 $$"
         );
-        // With a larger cache, sessions would hold numbers that are a whole turn apart.
+        // With a larger cache, two sessions could hold sequence values whose low bits are equal.
         [format!("CREATE SEQUENCE {sequence} CACHE 1"), function]
     }
 

@@ -7,7 +7,7 @@ use super::{AnyId, Layout, Role};
 const DAY_MS: i64 = 86_400_000;
 /// UUID versions 1 and 6 count 100 ns steps from 1582-10-15.
 const GREGORIAN_EPOCH_MS: i64 = -12_219_292_800_000;
-const KSUID_EPOCH_S: i64 = 1_400_000_000;
+pub(crate) const KSUID_EPOCH_MS: i64 = 1_400_000_000_000;
 /// Mastodon counts from 1970, but was first released in 2016.
 const FIRST_MASTODON_MS: i64 = 1_451_606_400_000;
 
@@ -18,7 +18,7 @@ pub(crate) enum Detail {
     Text(String),
 }
 
-/// One account of an ID. `None` is what the ID does not hold, or what cannot be told.
+/// One interpretation of an ID. A field is `None` where the ID does not hold it, or where it cannot be told.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Reading {
     pub(crate) scheme: Option<&'static str>,
@@ -46,7 +46,7 @@ impl Reading {
         self
     }
 
-    /// All that follows from the ID's form alone.
+    /// What the ID's written form alone reveals, with no layout assumed.
     pub(crate) fn certain(id: AnyId) -> Self {
         match id {
             AnyId::Unsigned(_) | AnyId::Negative(_) => Self {
@@ -65,13 +65,13 @@ impl Reading {
                 .text("process_random", format!("{:010x}", big_endian(&bytes[4..9])))
                 .number("counter", big_endian(&bytes[9..]) as u64),
             AnyId::Ksuid(bytes) => {
-                Self::new("ksuid", Some((i64::from(big_endian(&bytes[..4]) as u32) + KSUID_EPOCH_S) * 1000))
+                Self::new("ksuid", Some(KSUID_EPOCH_MS + i64::from(big_endian(&bytes[..4]) as u32) * 1000))
                     .text("payload", format!("{:032x}", big_endian(&bytes[4..])))
             }
         }
     }
 
-    /// A 64-bit ID under a known layout.
+    /// Decodes a 64-bit ID with a known layout.
     pub(crate) fn under(layout: &Layout, id: u64) -> Self {
         let parts = layout.decode(id);
         let mut reading = Self {
@@ -118,23 +118,32 @@ impl Reading {
             let note = "128 bits with no UUID version: a counter, a ULID in hex, a hash, or a UUID with bytes swapped";
             return Self { note: Some(note), ..Self::default() };
         }
-        let mut reading = Self::new(SCHEMES[version - 1], None).number("version", version as u64);
-        let steps = match version {
-            1 => field(64, 12) << 48 | field(80, 16) << 32 | field(96, 32),
-            6 => field(80, 48) << 12 | field(64, 12),
+        let reading = Self::new(SCHEMES[version - 1], uuid_unix_ms(bits, version)).number("version", version as u64);
+        match version {
+            1 | 6 => reading.number("clock_seq", field(48, 14)).text("node_id", format!("{:012x}", field(0, 48))),
             7 => {
-                reading.unix_ms = Some(field(80, 48).cast_signed());
-                return reading
-                    .text("rand_a", format!("{:03x}", field(64, 12)))
-                    .text("rand_b", format!("{:016x}", field(0, 62)));
+                let (rand_a, rand_b) = (field(64, 12), field(0, 62));
+                reading.text("rand_a", format!("{rand_a:03x}")).text("rand_b", format!("{rand_b:016x}"))
             }
-            _ => return reading,
-        };
-        reading.unix_ms = Some(GREGORIAN_EPOCH_MS + (steps / 10_000).cast_signed());
-        reading.number("clock_seq", field(48, 14)).text("node_id", format!("{:012x}", field(0, 48)))
+            _ => reading,
+        }
     }
 }
 
-fn big_endian(bytes: &[u8]) -> u128 {
+#[inline]
+pub(crate) fn big_endian(bytes: &[u8]) -> u128 {
     bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte))
+}
+
+/// The time in a UUID of the given version, or `None` for a version that holds no time.
+#[inline]
+pub(crate) fn uuid_unix_ms(bits: u128, version: usize) -> Option<i64> {
+    let field = |shift: u32, width: u32| (bits >> shift) as i64 & ((1 << width) - 1);
+    let gregorian = |steps: i64| GREGORIAN_EPOCH_MS + steps / 10_000;
+    match version {
+        1 => Some(gregorian(field(64, 12) << 48 | field(80, 16) << 32 | field(96, 32))),
+        6 => Some(gregorian(field(80, 48) << 12 | field(64, 12))),
+        7 => Some(field(80, 48)),
+        _ => None,
+    }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::rounding;
-use crate::audit::Subject;
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, lines};
 use crate::audit::ids::{Form, Group};
-use crate::audit::repeats::{Repeat, mirrored};
-use crate::audit::words::{counted, lines};
+use crate::audit::repeats::{Repeat, in_repeated_runs};
+use crate::audit::stats::sorted;
 use crate::results::audit::{Audit, Finding, RepeatedId};
 use crate::support::units::format_count;
 
@@ -15,9 +16,9 @@ const MOST_LINES: usize = 20;
 const EXPORT_AGAIN: &str = "Compare the repeated rows. If they are the same row, export again in one pass, without \
                             the join or the overlap. ";
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let groups = || subject.ids.groups.iter().zip(&subject.repeats);
-    audit.duplicates = subject.repeats.iter().map(|repeats| repeats.len() as u64).sum();
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let groups = || context.ids.groups.iter().zip(&context.repeats);
+    audit.duplicates = context.repeats.iter().map(|repeats| repeats.len() as u64).sum();
     let Some((group, repeats)) = groups().max_by_key(|(_, repeats)| repeats.len()) else { return };
     if repeats.is_empty() {
         return;
@@ -35,11 +36,9 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let first = &audit.repeated_ids[0];
     let places = lines(first.lines.iter().copied(), first.copies);
     let evidence = format!("{} is on {places}. Likely cause: {cause}.", first.id);
-    let mut copies: Vec<_> = groups()
-        .flat_map(|(group, repeats)| repeats.iter().take(MOST_IDS).map(|repeat| group.lines.of(repeat.copy as usize)))
-        .collect();
-    copies.sort_unstable();
-    audit.findings.push(Finding::damage("duplicates", count, message, remedy).because(evidence).at(copies));
+    let copies = groups()
+        .flat_map(|(group, repeats)| repeats.iter().take(MOST_IDS).map(|repeat| group.lines.of(repeat.copy as usize)));
+    audit.findings.push(Finding::damage("duplicates", count, message, remedy).because(evidence).at(sorted(copies)));
 }
 
 /// The first IDs to repeat.
@@ -70,7 +69,7 @@ fn cause(group: &Group, repeats: &[Repeat], audit: &Audit) -> (String, String) {
         return ("a placeholder that was saved in place of an ID".to_owned(), remedy.to_owned());
     }
     let is_counter = audit.gaps.is_some() && group.form == Form::Integer;
-    if most(mirrored(repeats)) {
+    if most(in_repeated_runs(repeats)) {
         return if is_counter {
             with_export(
                 "a run of IDs comes twice, from overlapping exports, merged tables or a counter that was reset",

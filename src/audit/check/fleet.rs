@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::order::each_lateness;
-use crate::audit::Subject;
+use crate::audit::AuditContext;
 use crate::results::audit::{Audit, Fleet};
 use crate::support::limits;
 
 /// A machine with fewer IDs than this says little about its clock.
 const ENOUGH_IDS: f64 = 30.0;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
     let Some(rate) = audit.time.as_ref().and_then(|time| time.mean_per_second) else { return };
     let rate = limits::RATE.check(rate.round().max(1.0) as u64).unwrap_or(1_000_000_000);
     let writers = audit.machines.and_then(|machines| limits::WRITERS.check(machines).ok());
@@ -19,7 +19,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let order = audit.order.as_ref().filter(|order| order.trend != "none" && !order.sorted);
     let (skew_ms, delay_ms) = match order.and_then(|order| Some((order.trend, order.lateness_ms.as_ref()?.mean))) {
         Some((trend, mean)) if writers.is_some() => {
-            let (skew, least) = by_machine(subject, trend == "falling").unwrap_or((0.0, mean));
+            let (skew, least) = skew_and_delay(context, trend == "falling").unwrap_or((0.0, mean));
             (Some(skew), Some(least))
         }
         Some((_, mean)) => (None, Some(mean)),
@@ -27,13 +27,8 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     };
     let time = |ms: f64| {
         limits::LAG.check(Duration::try_from_secs_f64(ms / 1e3).ok()?).ok()?;
-        Some(if ms < 0.05 {
-            "0ms".to_owned()
-        } else if ms < 10.0 {
-            format!("{ms:.1}ms")
-        } else {
-            format!("{ms:.0}ms")
-        })
+        let decimals = usize::from(ms < 10.0);
+        Some(if ms < 0.05 { "0ms".to_owned() } else { format!("{ms:.decimals$}ms") })
     };
     let flags = [
         writers.map(|writers| format!("--writers {writers}")),
@@ -45,12 +40,12 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     audit.fleet = Some(Fleet { writers, rate, skew_ms, delay_ms, flags });
 }
 
-/// A slow clock makes one machine's IDs late, and delay makes everyone's. Gives skew and delay.
-fn by_machine(subject: &Subject, backwards: bool) -> Option<(f64, f64)> {
-    let group = subject.main()?;
+/// Estimates clock skew and insert delay. A slow clock makes one machine's IDs late, and delay makes all IDs late.
+fn skew_and_delay(context: &AuditContext, backwards: bool) -> Option<(f64, f64)> {
+    let group = context.main()?;
     let mut sums = BTreeMap::<_, [f64; 3]>::new();
-    each_lateness(subject, group, backwards, |key, late_ms| {
-        let [count, sum, squares] = sums.entry(subject.machine(group.form, key)).or_default();
+    each_lateness(context, group, backwards, |key, late_ms| {
+        let [count, sum, squares] = sums.entry(context.machine(group.form, key)).or_default();
         let late_ms = late_ms as f64;
         (*count, *sum, *squares) = (*count + 1.0, *sum + late_ms, *squares + late_ms * late_ms);
     });
@@ -63,8 +58,8 @@ fn by_machine(subject: &Subject, backwards: bool) -> Option<(f64, f64)> {
     let (least, most) = bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
     let skew = (most - least).max(0.0);
     let [count, sum] = [0, 1].map(|at| sums.values().map(|all| all[at]).sum::<f64>());
-    // The newest ID is itself delayed, so the mean falls short. An exponential delay's deviation equals its mean,
-    // but includes the wait for the fastest machine's next ID, so the mean still bounds it.
+    // Mean lateness understates the delay, since the newest ID was delayed too. So the standard deviation is used,
+    // which equals the mean of an exponential delay. It includes the wait between IDs, so the mean caps it.
     let variance = sums.values().map(|[count, sum, squares]| squares - sum * sum / count).sum::<f64>() / count;
     Some((skew, variance.max(0.0).sqrt().min(2.0 * (sum / count - skew / 2.0).max(0.0))))
 }

@@ -1,25 +1,22 @@
 //! The numbers that an auto-increment skipped.
 
-use crate::audit::Subject;
-use crate::audit::chance::{quantile, sample};
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, percent};
 use crate::audit::ids::Form;
-use crate::audit::words::{counted, percent};
+use crate::audit::stats::{quantile, sample, sorted, sorted_distinct};
 use crate::results::audit::{Audit, Finding, Gaps};
 use crate::support::units::format_count;
 
 /// Numbers that are usually further apart than this are not a counter's, or are a thin sample of one.
 const WIDEST_STEP: u64 = 1000;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let Some((group, _)) = subject.group(Form::Integer) else { return };
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let Some((group, _)) = context.group(Form::Integer) else { return };
     // With the sign bit flipped, signed numbers sort as unsigned ones.
     let sign = u64::from(group.signed) << 63;
-    let mut ids: Vec<_> =
-        group.keys.iter().map(|&key| key as u64).filter(|&id| subject.is_small(id)).map(|id| id ^ sign).collect();
-    ids.sort_unstable();
-    ids.dedup();
-    let mut steps: Vec<_> = sample(ids.len().saturating_sub(1), 100_000).map(|at| ids[at + 1] - ids[at]).collect();
-    steps.sort_unstable();
+    let small = group.keys.iter().map(|&key| key as u64).filter(|&id| context.is_small(id));
+    let ids = sorted_distinct(small.map(|id| id ^ sign));
+    let steps = sorted(sample(ids.len().saturating_sub(1), 100_000).map(|at| ids[at + 1] - ids[at]));
     if steps.is_empty() || quantile(&steps, 0.5) > WIDEST_STEP {
         return;
     }

@@ -1,15 +1,15 @@
 //! Integers that JavaScript cannot be trusted with.
 
-use crate::audit::Subject;
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, percent};
 use crate::audit::ids::Form;
-use crate::audit::words::{counted, percent};
 use crate::results::audit::{Audit, Finding};
 
 /// `Number.MAX_SAFE_INTEGER`.
 const LARGEST_SAFE: u64 = (1 << 53) - 1;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let Some((group, _)) = subject.group(Form::Integer) else { return };
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let Some((group, _)) = context.group(Form::Integer) else { return };
     let too_large = || group.keys.iter().map(|&key| group.magnitude(key)).filter(|&id| id > LARGEST_SAFE);
     let count = too_large().count() as u64;
     if count == 0 {

@@ -2,40 +2,40 @@
 
 use std::collections::HashSet;
 
-use crate::audit::chance::sample;
+use crate::audit::findings::{counted, date};
 use crate::audit::ids::{Form, Group, NO_TIME};
-use crate::audit::words::{counted, date};
-use crate::audit::{Subject, epoch};
+use crate::audit::stats::sample;
+use crate::audit::{AuditContext, epoch};
 use crate::id::{Layout, Reading};
 use crate::results::audit::{Audit, Epoch, Finding, KnownLayout, PlausibleLayout};
 
 const SAMPLE: usize = 100_000;
-/// For a layout with 22 bits below its milliseconds.
+/// IDs below this are from the first second of a layout that has 22 bits below its milliseconds.
 const FIRST_SECOND: u64 = 1000 << 22;
 const HOUR_MS: u64 = 3_600_000;
 const GIVE_A_LAYOUT: &str = "Pass --layout with a preset or a list of fields, or --time-column to test the presets \
                              against the rows' timestamps.";
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    audit.inferred_epoch.clone_from(&subject.epoch);
-    audit.layout = subject.layout.as_ref().map(|layout| KnownLayout {
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    audit.inferred_epoch.clone_from(&context.epoch);
+    audit.layout = context.layout.as_ref().map(|layout| KnownLayout {
         name: layout.name(),
         fields: layout.to_string(),
         epoch_unix_ms: layout.epoch_unix_ms(),
-        tick_ms: layout.tick().as_millis() as u64,
-        source: if subject.options.layout.as_ref() == Some(layout) { "given" } else { "inferred" },
+        tick_ms: layout.tick_ms(),
+        source: if context.options.layout.as_ref() == Some(layout) { "given" } else { "inferred" },
     });
-    if subject.options.layout.is_some() && subject.layout.is_none() && audit.ids > 0 {
+    if context.options.layout.is_some() && context.layout.is_none() && audit.ids > 0 {
         audit.notes.push("the layout was not used, since the file has no 64-bit IDs".to_owned());
     }
-    let Some((group, _)) = subject.group(Form::Integer) else { return };
-    match &subject.layout {
-        Some(layout) => audit.findings.extend(mismatch(subject, group, layout)),
-        None => unknown(subject, group, audit),
+    let Some((group, _)) = context.group(Form::Integer) else { return };
+    match &context.layout {
+        Some(layout) => audit.findings.extend(mismatch(context, group, layout)),
+        None => report_unknown(context, group, audit),
     }
 }
 
-fn mismatch(subject: &Subject, group: &Group, layout: &Layout) -> Option<Finding> {
+fn mismatch(context: &AuditContext, group: &Group, layout: &Layout) -> Option<Finding> {
     let finding = |count, message, remedy: &str| Finding::advice("layout-mismatch", count, message, remedy);
     let too_wide = || (0..group.keys.len()).filter(|&index| !layout.holds(group.keys[index] as u64));
     let (all, count) = (group.keys.len() as u64, too_wide().count() as u64);
@@ -50,7 +50,7 @@ fn mismatch(subject: &Subject, group: &Group, layout: &Layout) -> Option<Finding
         let message = "Under this layout every ID is from its first second, so they are likelier to be a counter's.";
         return Some(finding(all, message.to_owned(), "Leave out --layout, or check --column."));
     }
-    match &subject.epoch {
+    match &context.epoch {
         Some(epoch) if !epoch::agrees(epoch, layout.epoch_unix_ms()) => {
             let message =
                 format!("The timestamps put the epoch at {}, not {}.", epoch.date, date(layout.epoch_unix_ms()));
@@ -69,29 +69,29 @@ fn mismatch(subject: &Subject, group: &Group, layout: &Layout) -> Option<Finding
     }
 }
 
-fn unknown(subject: &Subject, group: &Group, audit: &mut Audit) {
-    let large = || group.keys.iter().map(|&key| key as u64).filter(|&id| !subject.is_small(id));
+fn report_unknown(context: &AuditContext, group: &Group, audit: &mut Audit) {
+    let large = || group.keys.iter().map(|&key| key as u64).filter(|&id| !context.is_small(id));
     let count = large().count();
     // A stray -1 among counters is no Snowflake.
     if count * 100 < group.keys.len() {
         return;
     }
     let all = sample(group.keys.len(), SAMPLE).map(|index| group.keys[index] as u64);
-    let ids: Vec<_> = all.filter(|&id| !subject.is_small(id)).collect();
-    let now = subject.options.now_unix_ms;
+    let ids: Vec<_> = all.filter(|&id| !context.is_small(id)).collect();
+    let now = context.options.now_unix_ms;
     let readings: Vec<_> = sample(ids.len(), 200).map(|index| Reading::plausible(ids[index], now)).collect();
     let is_plausible = |name: &str| {
         let fits = readings.iter().filter(|all| all.iter().any(|reading| reading.layout.as_deref() == Some(name)));
         fits.count() * 100 >= readings.len().max(1) * 95
     };
     let presets = Layout::presets().iter().filter(|(name, _)| is_plausible(name));
-    let mut ranked: Vec<_> = presets.map(|(name, layout)| weigh(name, layout, &ids)).collect();
+    let mut ranked: Vec<_> = presets.map(|(name, layout)| try_preset(name, layout, &ids)).collect();
     ranked.sort_by_key(|(values, _)| *values);
     audit.plausible_layouts = ranked.into_iter().map(|(_, layout)| layout).collect();
 
     let names: Vec<_> = audit.plausible_layouts.iter().map(|layout| layout.name).collect();
-    let (evidence, remedy) = match &subject.epoch {
-        Some(epoch) => by_timestamps(epoch),
+    let (evidence, remedy) = match &context.epoch {
+        Some(epoch) => explain_epoch(epoch),
         None if !group.stamps.is_empty() => (
             "No reading of the IDs keeps step with the timestamps, or those span too little to tell.".to_owned(),
             "Pass --layout with a preset or a list of fields.".to_owned(),
@@ -110,14 +110,14 @@ fn unknown(subject: &Subject, group: &Group, audit: &mut Audit) {
     audit.findings.push(Finding::advice("layout-unknown", count as u64, message, remedy).because(evidence));
 }
 
-fn by_timestamps(epoch: &Epoch) -> (String, String) {
+fn explain_epoch(epoch: &Epoch) -> (String, String) {
     let Epoch { bits_below_time: below, tick_ms, date, unix_ms, .. } = epoch;
-    let zone_away = |layout: &Layout| {
+    let is_zone_off = |layout: &Layout| {
         let quarters = (unix_ms.saturating_sub(layout.epoch_unix_ms()) as f64 * 4.0 / HOUR_MS as f64).round() as i64;
         quarters.unsigned_abs() <= 14 * 4
             && epoch::agrees(epoch, layout.epoch_unix_ms() + quarters * HOUR_MS as i64 / 4)
     };
-    let zone = Layout::presets().iter().find(|(_, layout)| zone_away(layout)).map_or(String::new(), |(name, _)| {
+    let zone = Layout::presets().iter().find(|(_, layout)| is_zone_off(layout)).map_or(String::new(), |(name, _)| {
         format!(" That is a time zone away from the epoch of `--layout {name}`, which fits if they are in local time.")
     });
     (
@@ -131,8 +131,8 @@ fn by_timestamps(epoch: &Epoch) -> (String, String) {
     )
 }
 
-/// Fields cut in the right places take few values, so their number ranks the layouts.
-fn weigh(name: &'static str, layout: &Layout, ids: &[u64]) -> (usize, PlausibleLayout) {
+/// Describes the IDs under a preset, with their count of distinct field values, which is low for the right layout.
+fn try_preset(name: &'static str, layout: &Layout, ids: &[u64]) -> (usize, PlausibleLayout) {
     let parts = || ids.iter().map(|&id| layout.decode(id));
     let machines: HashSet<_> = parts().map(|parts| parts.machine).collect();
     let sequences: HashSet<_> = parts().map(|parts| parts.sequence).collect();

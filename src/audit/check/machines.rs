@@ -2,21 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use crate::audit::Subject;
+use crate::audit::AuditContext;
 use crate::results::audit::{Audit, MachineShare};
 
-/// Beyond this, the field is random and names no machine.
+/// A machine field with more distinct values than this is random, and names no machine.
 const MOST_MACHINES: usize = 1 << 18;
 const MOST_LISTED: usize = 1024;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
     let names_machines = |name| ["snowflake", "tsid", "uuid-v1", "uuid-v6", "objectid"].contains(&name);
     if !audit.schemes.iter().any(|scheme| names_machines(scheme.name)) {
         return;
     }
     let mut counts = BTreeMap::new();
-    for group in &subject.ids.groups {
-        for machine in group.keys.iter().filter_map(|&key| subject.machine(group.form, key)) {
+    for group in &context.ids.groups {
+        for machine in group.keys.iter().filter_map(|&key| context.machine(group.form, key)) {
             *counts.entry((group.is_64_bit(), machine)).or_insert(0u64) += 1;
             if counts.len() > MOST_MACHINES {
                 audit.notes.push("the machine field has too many values to name machines".to_owned());

@@ -16,11 +16,11 @@ mod swapped;
 mod time;
 mod unreadable;
 
-use super::Subject;
+use super::AuditContext;
 use crate::results::audit::Audit;
 
-/// A check may use what those above it found.
-pub(super) const ALL: &[fn(&Subject, &mut Audit)] = &[
+/// The checks, in the order in which they run. Each may read what an earlier one put in the [`Audit`].
+pub(super) const ALL: &[fn(&AuditContext, &mut Audit)] = &[
     layout::check,
     gaps::check,
     schemes::check,

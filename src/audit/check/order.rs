@@ -1,25 +1,25 @@
 //! Whether the IDs arrive in order, and how far they stray.
 
-use crate::audit::Subject;
-use crate::audit::chance::{quantile, sample};
+use crate::audit::AuditContext;
 use crate::audit::ids::{Form, Group};
+use crate::audit::stats::{quantile, sample};
 use crate::results::audit::{Audit, Finding, Lateness, Order};
 
-/// Fewer rows may be in the order of their digits by luck.
+/// A file with fewer rows than this could be sorted as text by chance.
 const FEWEST_AS_TEXT: usize = 20;
 const PLOTTED: usize = 1500;
 /// Percentiles of lateness come from at most this many rows.
 const SAMPLE: usize = 200_000;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let Some(group) = subject.main().filter(|group| group.keys.len() >= 2) else { return };
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let Some(group) = context.main().filter(|group| group.keys.len() >= 2) else { return };
     let keys = &group.keys;
     let rises = keys.windows(2).filter(|pair| group.ordinal(pair[0]) < group.ordinal(pair[1])).count();
     let trend = trend(group);
     let is_falling = trend == "falling";
     // One ID from a wrong clock would make all that follow it look late.
     let has_strays = ["future-ids", "stray-times"].iter().any(|code| audit.finding(code).is_some());
-    let is_usual = |key: u128| !has_strays || !subject.unix_ms(group.form, key).is_some_and(|at| subject.is_stray(at));
+    let is_usual = |key: u128| !has_strays || !context.unix_ms(group.form, key).is_some_and(|at| context.is_stray(at));
     let usual = keys.iter().filter(|&&key| is_usual(key)).map(|&key| group.ordinal(key));
     let late = if is_falling { count_late(usual.rev()) } else { count_late(usual) };
     let by_value = || keys.is_sorted_by_key(|&key| group.ordinal(key));
@@ -42,12 +42,12 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         sorted,
         rising_share: rises as f64 / (keys.len() - 1) as f64,
         late_share: late as f64 / keys.len() as f64,
-        lateness_ms: audit.time.as_ref().filter(|_| trend != "none").and_then(|_| lateness(subject, group, is_falling)),
+        lateness_ms: audit.time.as_ref().filter(|_| trend != "none").and_then(|_| lateness(context, group, is_falling)),
         ranks: ranks(group),
     });
 }
 
-/// From rows a tenth of the file apart, which local disorder does not reach.
+/// Whether the IDs rise or fall overall. It compares rows a tenth of the file apart, to see past local disorder.
 fn trend(group: &Group) -> &'static str {
     let keys = &group.keys;
     let apart = keys.len().div_ceil(10);
@@ -76,23 +76,23 @@ fn count_late(keys: impl Iterator<Item = u128>) -> usize {
 
 /// Gives `visit` each dated key, with how many milliseconds older it is than the newest before it.
 #[inline]
-pub(super) fn each_lateness(subject: &Subject, group: &Group, backwards: bool, mut visit: impl FnMut(u128, u64)) {
+pub(super) fn each_lateness(context: &AuditContext, group: &Group, backwards: bool, mut visit: impl FnMut(u128, u64)) {
     let mut newest = i64::MIN;
     let last = group.keys.len() - 1;
     for index in 0..=last {
         let key = group.keys[if backwards { last - index } else { index }];
-        if let Some(unix_ms) = subject.unix_ms(group.form, key).filter(|&unix_ms| !subject.is_stray(unix_ms)) {
+        if let Some(unix_ms) = context.unix_ms(group.form, key).filter(|&unix_ms| !context.is_stray(unix_ms)) {
             newest = newest.max(unix_ms);
             visit(key, newest.abs_diff(unix_ms));
         }
     }
 }
 
-fn lateness(subject: &Subject, group: &Group, backwards: bool) -> Option<Lateness> {
+fn lateness(context: &AuditContext, group: &Group, backwards: bool) -> Option<Lateness> {
     let mut wanted = sample(group.keys.len(), SAMPLE);
     let (mut next, mut some) = (wanted.next(), Vec::new());
     let (mut count, mut sum, mut max) = (0, 0u128, 0);
-    each_lateness(subject, group, backwards, |_, late_ms| {
+    each_lateness(context, group, backwards, |_, late_ms| {
         if next == Some(count) {
             some.push(late_ms);
             next = wanted.next();

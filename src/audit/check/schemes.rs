@@ -1,12 +1,12 @@
 //! The scheme, or the mix of schemes.
 
-use crate::audit::Subject;
-use crate::audit::chance::sample;
+use crate::audit::AuditContext;
+use crate::audit::findings::percent;
 use crate::audit::ids::{Form, Group};
-use crate::audit::words::percent;
+use crate::audit::stats::sample;
 use crate::results::audit::{Audit, Finding, Scheme};
 
-/// A name, and whether it is certain.
+/// A scheme's name, and whether the IDs are certain to be of that scheme.
 type Kind = (&'static str, bool);
 
 const UUIDS: [&str; 11] = [
@@ -14,15 +14,15 @@ const UUIDS: [&str; 11] = [
     "uuid-max",
 ];
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    for group in &subject.ids.groups {
-        let only = |name| census(group, &[(name, true)], |_| 0);
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    for group in &context.ids.groups {
+        let only = |name| count_schemes(group, &[(name, true)], |_| 0);
         let found = match group.form {
-            Form::Integer => integers(subject, group, audit),
-            Form::Uuid => census(group, &UUIDS.map(|name| (name, true)), |key| match key {
+            Form::Integer => integers(context, group, audit),
+            Form::Uuid => count_schemes(group, &UUIDS.map(|name| (name, true)), |key| match key {
                 0 => 9,
                 u128::MAX => 10,
-                _ => subject.versions.of(key).unwrap_or(0),
+                _ => context.versions.of(key).unwrap_or(0),
             }),
             Form::Tsid => only("tsid"),
             Form::Ulid => only("ulid"),
@@ -48,30 +48,30 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     }
 }
 
-fn integers(subject: &Subject, group: &Group, audit: &Audit) -> Vec<Scheme> {
+fn integers(context: &AuditContext, group: &Group, audit: &Audit) -> Vec<Scheme> {
     let small = if audit.gaps.is_some() { ("auto-increment", false) } else { ("integer", true) };
-    let large = if subject.layout.is_some() {
+    let large = if context.layout.is_some() {
         ("snowflake", true)
-    } else if subject.epoch.is_some() || !audit.plausible_layouts.is_empty() && !spans_the_range(subject, group) {
+    } else if context.epoch.is_some() || !audit.plausible_layouts.is_empty() && !spans_the_range(context, group) {
         ("snowflake", false)
     } else {
         ("integer", true)
     };
-    census(group, &[("integer", true), small, large], |key| {
-        let is_small = subject.is_small(key as u64);
-        let fits = subject.layout.as_ref().is_none_or(|layout| layout.holds(key as u64));
+    count_schemes(group, &[("integer", true), small, large], |key| {
+        let is_small = context.is_small(key as u64);
+        let fits = context.layout.as_ref().is_none_or(|layout| layout.holds(key as u64));
         let (kind, index) = if is_small { (small, 1) } else { (large, 2) };
         if kind.0 == "integer" || !fits { 0 } else { index }
     })
 }
 
-/// Random numbers run from near zero to the top, and times rarely do.
-fn spans_the_range(subject: &Subject, group: &Group) -> bool {
-    let some = sample(group.keys.len(), 1000).map(|at| group.keys[at] as u64).filter(|&id| !subject.is_small(id));
+/// Whether the IDs run from near zero to their maximum, as random numbers do and times rarely do.
+fn spans_the_range(context: &AuditContext, group: &Group) -> bool {
+    let some = sample(group.keys.len(), 1000).map(|at| group.keys[at] as u64).filter(|&id| !context.is_small(id));
     some.clone().min().zip(some.max()).is_some_and(|(least, most)| least < most / 50)
 }
 
-fn census(group: &Group, kinds: &[Kind], kind_of: impl Fn(u128) -> usize) -> Vec<Scheme> {
+fn count_schemes(group: &Group, kinds: &[Kind], kind_of: impl Fn(u128) -> usize) -> Vec<Scheme> {
     let mut seen = vec![(0, 0, 0); kinds.len()];
     let mut start = 0;
     for run in group.keys.chunk_by(|&a, &b| kind_of(a) == kind_of(b)) {

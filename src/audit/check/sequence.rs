@@ -1,17 +1,17 @@
 //! How much of a Snowflake's sequence is used.
 
-use crate::audit::Subject;
-use crate::audit::words::{counted, percent};
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, percent};
 use crate::results::audit::{Audit, Finding, Sequence};
 use crate::support::units::format_count;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let Some(layout) = subject.layout.as_ref().filter(|layout| !layout.has_hashed_tail()) else { return };
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let Some(layout) = context.layout.as_ref().filter(|layout| !layout.has_hashed_tail()) else { return };
     let ceiling = 1 << layout.sequence_bits();
     let (mut counts, mut highest) = (vec![0; layout.sequence_bits() as usize + 1], 0);
     // With the sequence moved to the lowest bits, the IDs of one machine and tick sort together.
     let (shift, bits) = (layout.place_sequence(1).ilog2(), layout.sequence_bits());
-    let mut ids: Vec<_> = subject.snowflakes().map(|id| id.rotate_right(shift)).collect();
+    let mut ids: Vec<_> = context.snowflakes().map(|id| id.rotate_right(shift)).collect();
     for sequence in ids.iter().map(|id| id & (ceiling - 1)) {
         counts[(u64::BITS - sequence.leading_zeros()) as usize] += 1;
         highest = highest.max(sequence);

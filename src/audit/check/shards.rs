@@ -1,18 +1,18 @@
 //! How evenly the IDs would spread over shards, by remainder and by hash.
 
-use crate::audit::Subject;
-use crate::audit::chance::{CERTAIN, surprise};
-use crate::audit::words::percent;
+use crate::audit::AuditContext;
+use crate::audit::findings::percent;
+use crate::audit::stats::{CERTAIN, surprise};
 use crate::results::audit::{Audit, Finding, Shards};
 use crate::support::stats;
 
-/// The first is the one that is reported, unless only another is skewed. Each divides the last.
+/// The shard counts to try. Each divides the last. The first is reported, unless only another is skewed.
 const USUAL: [u64; 4] = [16, 8, 4, 64];
 /// The fullest shard may have this many times its fair share.
 const TOLERATED: f64 = 1.25;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let sizes = subject.options.shards.map_or(USUAL.to_vec(), |shards| vec![shards]);
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let sizes = context.options.shards.map_or(USUAL.to_vec(), |shards| vec![shards]);
     let most = sizes[sizes.len() - 1];
     let (mut modulo, mut hash) = (vec![0; most as usize], vec![0; most as usize]);
     let shard = |number: u128| {
@@ -22,9 +22,9 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
             (number % u128::from(most)) as usize
         }
     };
-    for group in &subject.ids.groups {
+    for group in &context.ids.groups {
         for (index, &key) in group.keys.iter().enumerate() {
-            let number = match group.tails.get(index) {
+            let number = match group.ksuid_tails.get(index) {
                 Some(&tail) => (shard(key) as u128) << 32 | u128::from(tail),
                 None if group.signed => group.magnitude(key).into(),
                 None => key,

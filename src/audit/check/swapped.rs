@@ -1,12 +1,12 @@
-//! UUIDs whose bytes were stored in another order, and printed as they lay.
+//! UUIDs that were stored in another byte order, and exported without being converted back.
 
 use uuid::Uuid;
 
-use crate::audit::Subject;
-use crate::audit::chance::{CERTAIN, sample, surprise};
+use crate::audit::AuditContext;
+use crate::audit::findings::counted;
 use crate::audit::ids::Form;
+use crate::audit::stats::{CERTAIN, sample, sorted_distinct, surprise};
 use crate::audit::versions::version;
-use crate::audit::words::counted;
 use crate::results::audit::{Audit, Finding};
 
 struct Swap {
@@ -47,17 +47,15 @@ impl Swap {
     }
 }
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let Some((group, _)) = subject.group(Form::Uuid) else { return };
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let Some((group, _)) = context.group(Form::Uuid) else { return };
     if !audit.schemes.iter().any(|scheme| scheme.name == "128-bit") {
         return;
     }
-    let unversioned = || (0..group.keys.len()).filter(|&index| subject.versions.of(group.keys[index]).is_none());
+    let unversioned = || (0..group.keys.len()).filter(|&index| context.versions.of(group.keys[index]).is_none());
     let mut wanted = sample(unversioned().count(), 10_000).peekable();
     let some = unversioned().enumerate().filter(|(place, _)| wanted.next_if_eq(place).is_some());
-    let mut some: Vec<_> = some.map(|(_, index)| group.keys[index]).collect();
-    some.sort_unstable();
-    some.dedup();
+    let some = sorted_distinct(some.map(|(_, index)| group.keys[index]));
     let readings = SWAPS.iter().flat_map(|swap| [1, 3, 4, 5, 6, 7].map(|number| (swap, number)));
     let scored = readings.map(|(swap, number)| {
         (some.iter().filter(|&&key| version(swap.undo(key)) == Some(number)).count(), swap, number)

@@ -1,39 +1,39 @@
 //! When the IDs were made, how fast, and whether any claim to be from the future.
 
-use crate::audit::Subject;
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, date, lines};
 use crate::audit::ids::NO_TIME;
-use crate::audit::words::{counted, date, lines};
 use crate::results::audit::{Audit, Finding, Time};
 
 const PERIODS: u64 = 100;
 
 #[derive(Clone, Copy)]
-struct Source<'a> {
-    subject: &'a Subject<'a>,
+struct TimeSource<'a> {
+    context: &'a AuditContext<'a>,
     column: bool,
 }
 
-impl Source<'_> {
+impl TimeSource<'_> {
     #[inline]
     fn each(self, mut visit: impl FnMut(i64)) {
-        for group in &self.subject.ids.groups {
+        for group in &self.context.ids.groups {
             if self.column {
                 group.stamps.iter().copied().filter(|&stamp| stamp != NO_TIME).for_each(&mut visit);
             } else {
-                group.keys.iter().filter_map(|&key| self.subject.unix_ms(group.form, key)).for_each(&mut visit);
+                group.keys.iter().filter_map(|&key| self.context.unix_ms(group.form, key)).for_each(&mut visit);
             }
         }
     }
 
     fn is_usual(self, unix_ms: i64) -> bool {
-        if self.column { &self.subject.usual_stamps } else { &self.subject.usual_times }.contains(&unix_ms)
+        if self.column { &self.context.usual_stamps } else { &self.context.usual_times }.contains(&unix_ms)
     }
 
-    /// Of the times that are in the future, those that are far from the rest, and the rest.
-    fn ranges(self) -> [Range; 3] {
-        let [mut future, mut stray, mut usual] = [Range { count: 0, first: i64::MAX, last: i64::MIN }; 3];
+    /// The spans of three kinds of time: those in the future, the outliers, and the rest.
+    fn spans(self) -> [TimeSpan; 3] {
+        let [mut future, mut stray, mut usual] = [TimeSpan { count: 0, first: i64::MAX, last: i64::MIN }; 3];
         self.each(|unix_ms| match unix_ms {
-            _ if self.subject.is_future(unix_ms) => future.add(unix_ms),
+            _ if self.context.is_future(unix_ms) => future.add(unix_ms),
             _ if self.is_usual(unix_ms) => usual.add(unix_ms),
             _ => stray.add(unix_ms),
         });
@@ -42,10 +42,10 @@ impl Source<'_> {
 
     /// The lines of the times that pass `test`.
     fn lines(self, test: impl Fn(i64) -> bool + Copy) -> impl Iterator<Item = u64> {
-        self.subject.ids.groups.iter().flat_map(move |group| {
+        self.context.ids.groups.iter().flat_map(move |group| {
             let time = move |index: usize| match group.stamps.get(index) {
                 Some(&stamp) if self.column => Some(stamp).filter(|&stamp| stamp != NO_TIME),
-                _ => self.subject.unix_ms(group.form, group.keys[index]),
+                _ => self.context.unix_ms(group.form, group.keys[index]),
             };
             (0..group.keys.len()).filter(move |&index| time(index).is_some_and(test)).map(|index| group.lines.of(index))
         })
@@ -53,29 +53,29 @@ impl Source<'_> {
 }
 
 #[derive(Clone, Copy)]
-struct Range {
+struct TimeSpan {
     count: u64,
     first: i64,
     last: i64,
 }
 
-impl Range {
+impl TimeSpan {
     #[inline]
     fn add(&mut self, unix_ms: i64) {
         *self = Self { count: self.count + 1, first: self.first.min(unix_ms), last: self.last.max(unix_ms) };
     }
 }
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let mut source = Source { subject, column: false };
-    let [future, mut stray, mut past] = source.ranges();
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let mut source = TimeSource { context, column: false };
+    let [future, mut stray, mut past] = source.spans();
     if future.count > 0 {
         audit.findings.push(from_the_future(source, future, past.count));
     }
-    // A column dates every row, where a table that changed scheme has times in only some of its IDs.
+    // A timestamp column dates every row, while a table that changed scheme has times in only some of its IDs.
     if future.count <= past.count && (past.count + stray.count + future.count) * 10 < audit.ids * 9 {
-        let column = Source { subject, column: true };
-        let [_, column_stray, column_past] = column.ranges();
+        let column = TimeSource { context, column: true };
+        let [_, column_stray, column_past] = column.spans();
         if column_past.count > past.count {
             (source, stray, past) = (column, column_stray, column_past);
         }
@@ -91,8 +91,8 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let span_ms = range.last.abs_diff(range.first);
     let period_ms = (span_ms + 1).div_ceil(PERIODS);
     let mut counts = vec![0; (span_ms / period_ms + 1) as usize];
-    let mut seconds = Seconds::new(range);
-    // Neighbours mostly share a period, which saves dividing.
+    let mut seconds = BusiestSecond::new(range);
+    // Neighbouring rows mostly fall in the same period, so remembering its bounds saves a division.
     let (mut period, mut bounds) = (0, 0..0);
     source.each(|unix_ms| {
         if (range.first..=range.last).contains(&unix_ms) {
@@ -106,7 +106,7 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
         }
     });
     let (peak_second, peak_per_second) = seconds.peak();
-    let has_seconds = !source.column || subject.stamp_grain_ms <= 1000;
+    let has_seconds = !source.column || context.stamp_resolution_ms <= 1000;
     audit.time = Some(Time {
         ids: range.count,
         source: if source.column { "column" } else { "ids" },
@@ -123,15 +123,15 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     });
 }
 
-/// IDs in each second of the clock, in at most 4 bytes an ID: a count for each second, or a second for each ID.
-struct Seconds {
+/// Finds the busiest second. It keeps a count for each second or a second for each ID, whichever is smaller.
+struct BusiestSecond {
     first: i64,
     is_counts: bool,
     values: Vec<u32>,
 }
 
-impl Seconds {
-    fn new(range: Range) -> Self {
+impl BusiestSecond {
+    fn new(range: TimeSpan) -> Self {
         // 32 bits hold 136 years, and anything older than that is no real time.
         let last = range.last.div_euclid(1000);
         let first = range.first.div_euclid(1000).max(last - i64::from(u32::MAX));
@@ -159,8 +159,8 @@ impl Seconds {
     }
 }
 
-fn from_the_future(source: Source, future: Range, others: u64) -> Finding {
-    let places = source.lines(|unix_ms| source.subject.is_future(unix_ms));
+fn from_the_future(source: TimeSource, future: TimeSpan, others: u64) -> Finding {
+    let places = source.lines(|unix_ms| source.context.is_future(unix_ms));
     let remedy = if others < future.count {
         "Check this machine's clock and, for 64-bit IDs, the layout, the epoch and the tick."
     } else {
@@ -172,8 +172,8 @@ fn from_the_future(source: Source, future: Range, others: u64) -> Finding {
     finding.because(evidence)
 }
 
-fn far_from_the_rest(source: Source, stray: Range) -> Finding {
-    let places = source.lines(|unix_ms| !source.subject.is_future(unix_ms) && !source.is_usual(unix_ms));
+fn far_from_the_rest(source: TimeSource, stray: TimeSpan) -> Finding {
+    let places = source.lines(|unix_ms| !source.context.is_future(unix_ms) && !source.is_usual(unix_ms));
     let when = if stray.first == stray.last {
         date(stray.first)
     } else {

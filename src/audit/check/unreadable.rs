@@ -1,11 +1,12 @@
 //! Rows that hold no ID.
 
-use crate::audit::Subject;
-use crate::audit::words::{counted, lines};
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, lines};
 use crate::results::audit::{Audit, Finding};
+use crate::support::wording::capitalised;
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let bad = &subject.ids.bad_rows;
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let bad = &context.ids.bad_rows;
     let Some((commonest, _)) = bad.reasons.iter().max_by_key(|(_, count)| count) else { return };
     audit.unreadable = bad.reasons.iter().map(|(_, count)| count).sum();
     audit.unreadable_rows.clone_from(&bad.listed);
@@ -22,9 +23,8 @@ pub(super) fn check(subject: &Subject, audit: &mut Audit) {
     let evidence = format!("On line {}, {value} {problem}.{others}", example.line);
     let remedy = match remedy.strip_prefix("expected ") {
         Some(forms) => format!("Correct or remove these rows. An ID is {forms}."),
-        None => format!("{}{}.", remedy[..1].to_uppercase(), &remedy[1..]),
+        None => format!("{}.", capitalised(remedy)),
     };
-    audit
-        .findings
-        .push(Finding::damage("unreadable-rows", audit.unreadable, message, remedy).because(evidence).at(places()));
+    let finding = Finding::damage("unreadable-rows", audit.unreadable, message, remedy);
+    audit.findings.push(finding.because(evidence).at(places()));
 }

@@ -11,7 +11,7 @@ use super::column::is_id_like;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dialect {
-    /// A line feed for a list, which has one cell a line.
+    /// The byte between cells. It is a line feed for a list, which has one cell a line.
     pub(super) separator: u8,
     /// Whether a quoted cell may hold separators and line ends. Database clients' tables do not quote.
     pub(super) quoting: bool,
@@ -24,8 +24,8 @@ impl Dialect {
         self.separator == b'\n'
     }
 
-    /// Puts the first row's cells, quotes and all, in `cells`, and returns its length with its line end. `None` if
-    /// that depends on what follows `text`, or if nothing is left.
+    /// Puts the ranges of the first row's cells, with their quotes, in `cells`, and returns the row's length with its
+    /// line end. Returns `None` if `text` is empty, or if more text is needed to find the end of the row.
     pub(super) fn split(self, text: &[u8], ended: bool, cells: &mut Vec<Range<usize>>) -> Option<usize> {
         cells.clear();
         let mut start = 0;
@@ -86,7 +86,7 @@ impl Dialect {
     /// Whether a line holds no data: it is empty, or part of the frame that a program drew around a table.
     pub(super) fn is_filler(self, line: &[u8]) -> bool {
         let line = line.trim_ascii();
-        let is_blank = |cell| matches!(crate::id::undress(cell), b"" | b"\x1a");
+        let is_blank = |cell| matches!(crate::id::strip_quoting(cell), b"" | b"\x1a");
         line.split(|&byte| byte == self.separator).all(is_blank)
             || is_rule(line)
             || line.starts_with(b"```")
@@ -94,7 +94,7 @@ impl Dialect {
     }
 }
 
-/// `----+----`, `+------+` or `|:---|`.
+/// Whether a line is a horizontal rule, such as `----+----`, `+------+` or `|:---|`.
 pub(super) fn is_rule(line: &[u8]) -> bool {
     line.iter().all(|byte| b"-+|=:, \t\r\n".contains(byte))
         && line.windows(2).any(|pair| pair == b"--" || pair == b"==")

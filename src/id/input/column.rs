@@ -3,7 +3,7 @@
 use anyhow::bail;
 
 use super::excerpt;
-use crate::id::{AnyId, NotAnId, undress};
+use crate::id::{AnyId, NotAnId, strip_quoting};
 
 const ID_WORDS: &[&str] = &[
     "id",
@@ -21,28 +21,28 @@ const ID_WORDS: &[&str] = &[
     "key",
     "pk",
 ];
-/// Any other name that ends in "id" may be one such as `orderid`.
+/// Ordinary words that end in "id". Any other such name, like `orderid`, may name an ID.
 const ENDINGS_OF_OTHER_WORDS: &[&str] = &["paid", "valid", "grid", "bid", "void", "android", "covid"];
-/// As in `order_number`.
+/// Last words that can make a column a key, as in `order_number`.
 const NUMBER_WORDS: &[&str] = &["number", "num", "no", "nr"];
-/// As in `row_number` and `S.No`.
+/// First words that make a numbered column a mere row count, as in `row_number` and `S.No`.
 const ROW_WORDS: &[&str] = &["row", "line", "s", "sl", "sr"];
 const TIME_WORDS: &[&str] = &["at", "time", "timestamp", "ts", "date", "created", "updated", "ms", "ns", "epoch"];
 /// Counts, prices, phone numbers and Unix milliseconds stay below this; Snowflake IDs pass it within days.
-pub(super) const LARGE: u64 = 100_000_000_000_000;
+const LARGE: u64 = 100_000_000_000_000;
 
 pub(super) struct Column<'a> {
     /// `None` where there is no header.
     pub(super) name: Option<String>,
-    /// From 1, as `--column` takes it.
+    /// The column's number, counted from 1 as `--column` takes it.
     pub(super) position: usize,
-    /// Inside another JSON object, where an ID is most likely something else's.
+    /// Whether the column is inside a nested JSON object, where an ID probably belongs to another entity.
     pub(super) nested: bool,
     pub(super) values: Vec<&'a [u8]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Chance {
+enum Likelihood {
     None,
     /// Whole numbers, with nothing else to say that they are IDs.
     Possible,
@@ -52,6 +52,14 @@ enum Chance {
 /// Whether `text` is an ID, or plainly was one before it was damaged.
 pub(super) fn is_id_like(text: &[u8]) -> bool {
     !matches!(AnyId::parse(text), Err(NotAnId::Missing | NotAnId::Unknown))
+}
+
+pub(super) fn is_small_number(id: AnyId) -> bool {
+    match id {
+        AnyId::Unsigned(number) => number < LARGE,
+        AnyId::Negative(number) => number.unsigned_abs() < LARGE,
+        _ => false,
+    }
 }
 
 /// `userID`, `User Id` and `user_id` are all `user` and `id`.
@@ -88,51 +96,47 @@ impl Column<'_> {
     }
 
     fn example(&self) -> String {
-        match self.values.iter().map(|value| undress(value)).find(|value| !value.is_empty()) {
+        match self.values.iter().map(|value| strip_quoting(value)).find(|value| !value.is_empty()) {
             Some(value) => format!("{} ({})", self.label(), excerpt(value)),
             None => self.label(),
         }
     }
 
-    fn chance(&self) -> Chance {
+    fn likelihood(&self) -> Likelihood {
         let parsed: Vec<_> =
             self.values.iter().map(|value| AnyId::parse(value)).filter(|id| *id != Err(NotAnId::Missing)).collect();
-        let half = |test: fn(&Result<AnyId, NotAnId>) -> bool| {
+        let at_least_half = |test: fn(&Result<AnyId, NotAnId>) -> bool| {
             !parsed.is_empty() && parsed.iter().filter(|id| test(id)).count() * 2 >= parsed.len()
         };
         let name = self.name.as_deref().unwrap_or_default();
-        // Even if it cannot be read, so that a neighbour is never taken in its place.
+        // A column called `id` is chosen even if its values are unreadable, so that no other takes its place.
         if same_name(name, "id") {
-            return Chance::Plausible;
+            return Likelihood::Plausible;
         }
-        if !half(|id| *id != Err(NotAnId::Unknown)) {
-            return Chance::None;
+        if !at_least_half(|id| *id != Err(NotAnId::Unknown)) {
+            return Likelihood::None;
         }
-        let large = half(|id| match *id {
-            Ok(AnyId::Unsigned(number)) => number >= LARGE,
-            Ok(AnyId::Negative(number)) => number.unsigned_abs() >= LARGE,
-            _ => true,
-        });
+        let large = at_least_half(|id| !id.is_ok_and(is_small_number));
         let rising =
             || parsed.is_sorted_by(|a, b| matches!((a, b), (Ok(AnyId::Unsigned(a)), Ok(AnyId::Unsigned(b))) if a < b));
         let is_time = words(name).iter().any(|word| TIME_WORDS.contains(&word.as_str()));
         if self.nested {
-            Chance::Possible
+            Likelihood::Possible
         } else if names_an_id(name) || (large && !is_time) || (self.name.is_none() && rising()) {
-            Chance::Plausible
+            Likelihood::Plausible
         } else {
-            Chance::Possible
+            Likelihood::Possible
         }
     }
 
-    /// Whether this, as a table's first column, may be its key although `chosen` looks more like IDs. Small numbers in
-    /// a later column are as likely to be another table's keys, or times.
-    fn rivals(&self, chosen: &Self) -> bool {
+    /// Whether this first column may be the table's key, although `chosen` looks more like IDs. Small numbers in a
+    /// later column are as likely to be foreign keys or times.
+    fn competes_with(&self, chosen: &Self) -> bool {
         let is_small = |value: &&[u8]| matches!(AnyId::parse(value), Ok(AnyId::Unsigned(..LARGE)));
-        let has_numbers = self.chance() > Chance::None;
+        let has_numbers = self.likelihood() > Likelihood::None;
         let is_key = match self.name.as_deref().map(words).as_deref() {
             None => has_numbers,
-            // Even if it cannot be read, as `ORD-123` cannot.
+            // A name that ends in `id` counts even if its values, such as `ORD-123`, are unreadable.
             Some([.., last]) if last == "id" => true,
             Some([what, last]) if NUMBER_WORDS.contains(&last.as_str()) => {
                 has_numbers && !ROW_WORDS.contains(&what.as_str())
@@ -148,10 +152,10 @@ impl Column<'_> {
     }
 
     pub(super) fn is_plausible(&self) -> bool {
-        self.chance() == Chance::Plausible
+        self.likelihood() == Likelihood::Plausible
     }
 
-    /// Whether most values are TSIDs, so that one made only of digits is too.
+    /// Whether most values are TSIDs, in which case a value of 13 digits is read as a TSID too.
     pub(super) fn holds_tsids(&self) -> bool {
         self.values.iter().filter(|value| matches!(AnyId::parse(value), Ok(AnyId::Tsid(_)))).count() * 2
             > self.values.len()
@@ -167,8 +171,8 @@ fn list<'a>(columns: impl IntoIterator<Item = &'a Column<'a>>) -> String {
     examples.join(", ")
 }
 
-/// A column as `--column` takes it, unless it is the only one.
-pub(super) fn told_apart(columns: &[Column], index: usize) -> Option<String> {
+/// The name or number that `--column` would take for a column, or `None` if it is the only column.
+pub(super) fn flag_value(columns: &[Column], index: usize) -> Option<String> {
     let Column { name, position, .. } = &columns[index];
     (columns.len() > 1).then(|| name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| position.to_string()))
 }
@@ -204,17 +208,17 @@ pub(super) fn choose(columns: &[Column], wanted: Option<&str>, notes: &mut Vec<S
     if columns.len() == 1 {
         return Ok(0);
     }
-    let chances: Vec<_> = columns.iter().map(Column::chance).collect();
-    let best = chances.iter().copied().max().unwrap_or(Chance::None);
-    let mut candidates: Vec<_> = (0..columns.len()).filter(|&index| chances[index] == best).collect();
-    if matches!(candidates[..], [only] if only > 0 && columns[0].rivals(&columns[only])) {
+    let likelihoods: Vec<_> = columns.iter().map(Column::likelihood).collect();
+    let best = likelihoods.iter().copied().max().unwrap_or(Likelihood::None);
+    let mut candidates: Vec<_> = (0..columns.len()).filter(|&index| likelihoods[index] == best).collect();
+    if matches!(candidates[..], [only] if only > 0 && columns[0].competes_with(&columns[only])) {
         candidates.insert(0, 0);
     }
     match candidates[..] {
         _ if columns.is_empty() => bail!("it has no IDs; check the export"),
-        _ if best == Chance::None => bail!("no column holds IDs; choose one with --column: {}", list(columns)),
+        _ if best == Likelihood::None => bail!("no column holds IDs; choose one with --column: {}", list(columns)),
         [index] => {
-            if best == Chance::Possible {
+            if best == Likelihood::Possible {
                 let label = columns[index].label();
                 notes.push(format!("only column {label} could hold IDs, so it is read; --column chooses another"));
             }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use anyhow::bail;
 
 use super::column::{self, Column, is_id_like};
-use super::json_syntax::{Scan, Step, gap, members, scan, unwrap_typed};
+use super::json_syntax::{Scan, Step, members, padding_length, scan, unwrap_typed};
 use super::json_wrapper;
-use super::rows::{Found, Unreadable, parse};
+use super::rows::{RawRow, Unreadable, parse};
 use super::window::{LONGEST_ROW, Window};
 use super::{Columns, SAMPLE_ROWS, excerpt};
 use crate::id::NotAnId;
@@ -17,33 +17,33 @@ const DEEPEST: usize = 4;
 /// An object used as a map can have any number of keys.
 const MOST_COLUMNS: usize = 2000;
 
-/// The way from a row to one of its values. It is empty where the row is the value.
+/// The keys and indexes that lead from a row to one of its values. It is empty if the row is itself the value.
 type Path = Vec<Step<Vec<u8>>>;
 
 pub(super) struct Json {
-    walk: Walk,
+    scanner: RowScanner,
     id: Path,
     extra: Option<Path>,
     tsids: bool,
-    /// The ID's column, where there are several.
+    /// The name or number of the ID column, if the rows have more than one column.
     pub(super) column: Option<String>,
-    /// Where rows share a line, the number of the last one, which places it better.
+    /// How many rows have been read, kept only if the rows share one line and so have no useful line number.
     pub(super) element: Option<u64>,
 }
 
-/// Goes from row to row.
+/// Splits JSON text into rows, and tracks whether it is inside the array that holds them.
 #[derive(Clone, Copy)]
-struct Walk {
+struct RowScanner {
     /// Rows are the elements of top-level arrays, and not the top-level values themselves.
     in_arrays: bool,
     array_is_open: bool,
-    /// How many objects lie around the one array, and go on after it.
+    /// How many objects enclose the array of rows. Their remaining fields follow the array.
     wrappers: usize,
 }
 
 enum Item {
     /// Bytes between rows.
-    Gap(usize),
+    Padding(usize),
     Row(usize),
     /// The rest of a line that is not JSON.
     Invalid(usize),
@@ -52,14 +52,14 @@ enum Item {
     Wrapper,
 }
 
-impl Walk {
+impl RowScanner {
     fn next(&mut self, text: &[u8], ended: bool) -> Item {
-        match (gap(text, ended), text.first()) {
+        match (padding_length(text, ended), text.first()) {
             _ if self.wrappers > 0 && !self.array_is_open => Item::Wrapper,
-            (length @ 1.., _) => Item::Gap(length),
+            (length @ 1.., _) => Item::Padding(length),
             (_, Some(&bracket)) if self.in_arrays && bracket == if self.array_is_open { b']' } else { b'[' } => {
                 self.array_is_open = !self.array_is_open;
-                Item::Gap(1)
+                Item::Padding(1)
             }
             _ => match scan(text, ended) {
                 Scan::Value(length) => Item::Row(length),
@@ -75,8 +75,8 @@ impl Walk {
 
 /// Whether `text` starts as JSON does, and not as `{UUID}` or `[title]`.
 pub(super) fn is_json(text: &[u8]) -> bool {
-    let text = &text[gap(text, true)..];
-    let next = text.get(1..).map_or(&[][..], |rest| &rest[gap(rest, true)..]);
+    let text = &text[padding_length(text, true)..];
+    let next = text.get(1..).map_or(&[][..], |rest| &rest[padding_length(rest, true)..]);
     match (text.first(), next.first()) {
         (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), None | Some(b'{' | b'[' | b']' | b'"')) => true,
         (Some(b'['), _) => matches!(scan(next, true), Scan::Value(_)),
@@ -84,27 +84,29 @@ pub(super) fn is_json(text: &[u8]) -> bool {
     }
 }
 
-/// Whether `text` is an array of rows. Several arrays of plain values are rows themselves.
+/// Whether `text` is an array that holds the rows. In a series of arrays of plain values, each array is a row.
 fn is_array_of_rows(text: &[u8]) -> bool {
-    let text = &text[gap(text, true)..];
+    let text = &text[padding_length(text, true)..];
     let Some(inside) = text.strip_prefix(b"[") else { return false };
-    let followed = matches!(scan(text, true), Scan::Value(end) if end + gap(&text[end..], true) < text.len());
+    let followed =
+        matches!(scan(text, true), Scan::Value(end) if end + padding_length(&text[end..], true) < text.len());
     !followed || inside.trim_ascii_start().starts_with(b"{")
 }
 
 impl Json {
     pub(super) fn open(window: &mut Window, wanted: Columns, notes: &mut Vec<String>) -> anyhow::Result<Self> {
-        let mut walk = Walk { in_arrays: is_array_of_rows(window.unread()), array_is_open: false, wrappers: 0 };
-        let mut rows = read_sample(window, walk)?;
+        let mut scanner =
+            RowScanner { in_arrays: is_array_of_rows(window.unread()), array_is_open: false, wrappers: 0 };
+        let mut rows = read_sample(window, scanner)?;
         if rows.len() <= 1
-            && !walk.in_arrays
+            && !scanner.in_arrays
             && let Some(array) = json_wrapper::find_rows(window.unread(), wanted.id)?
         {
             let is_plain = array.path == "data" || column::names_an_id(&array.path);
             notes.extend((!is_plain).then(|| format!("read the array `{}`", excerpt(array.path.as_bytes()))));
             window.skip(array.at + 1);
-            walk = Walk { in_arrays: true, array_is_open: true, wrappers: array.depth };
-            rows = read_sample(window, walk)?;
+            scanner = RowScanner { in_arrays: true, array_is_open: true, wrappers: array.depth };
+            rows = read_sample(window, scanner)?;
         }
         let text = window.unread();
         if rows.is_empty() && !window.ended {
@@ -113,8 +115,9 @@ impl Json {
         let is_one_line = |from: &Range<usize>, to: &Range<usize>| {
             memchr::memchr2(b'\n', b'\r', &text[from.start..to.start]).is_none()
         };
-        let element = matches!(&rows[..], [first, .., last] if walk.in_arrays && is_one_line(first, last)).then_some(0);
-        let mut json = Self { walk, id: Path::new(), extra: None, tsids: false, column: None, element };
+        let element =
+            matches!(&rows[..], [first, .., last] if scanner.in_arrays && is_one_line(first, last)).then_some(0);
+        let mut json = Self { scanner, id: Path::new(), extra: None, tsids: false, column: None, element };
         let names = rows.first().and_then(|row| header(text, row.clone()));
         let mut found = Vec::new();
         for row in rows.iter().skip(usize::from(names.is_some())) {
@@ -131,11 +134,11 @@ impl Json {
             let chosen = id.as_ref().and_then(|id| columns.get(*id.as_ref().ok()?));
             json_wrapper::refuse_page(&text[row.clone()], chosen)?;
         }
-        // Without columns, reading says what is wrong: that the JSON is invalid, or that it has no rows.
+        // If no column was found, the first read reports the cause: invalid JSON, or no rows.
         if let Some(id) = id.transpose()? {
             let extra = wanted.extra.map(|name| column::find(&columns, name)).transpose()?;
             (json.id, json.extra) = (paths[id].clone(), extra.map(|index| paths[index].clone()));
-            (json.tsids, json.column) = (columns[id].holds_tsids(), column::told_apart(&columns, id));
+            (json.tsids, json.column) = (columns[id].holds_tsids(), column::flag_value(&columns, id));
         }
         if names.is_some() {
             json.next(window)?;
@@ -143,47 +146,45 @@ impl Json {
         Ok(json)
     }
 
-    pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
+    pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<RawRow>> {
         loop {
             let line = self.element.map_or(window.line, |element| element + 1);
-            match self.walk.next(window.unread(), window.ended) {
-                // A line end that may be half of a pair waits for the next read, to be counted once.
-                Item::Gap(length)
+            match self.scanner.next(window.unread(), window.ended) {
+                // A `\r` at the end of the buffer may be half of `\r\n`, so it is counted after the next read.
+                Item::Padding(length)
                     if length == window.unread().len() && !window.ended && window.unread().ends_with(b"\r") =>
                 {
                     window.skip(length - 1);
                     window.extend()?;
                 }
-                Item::Gap(length) => _ = window.skip(length),
+                Item::Padding(length) => _ = window.skip(length),
                 Item::Unfinished | Item::Wrapper if !window.ended => window.extend()?,
-                Item::Wrapper => return json_wrapper::check_rest(window.unread(), self.walk.wrappers).map(|()| None),
-                Item::Unfinished if self.walk.array_is_open => {
+                Item::Wrapper => {
+                    return json_wrapper::check_rest(window.unread(), self.scanner.wrappers).map(|()| None);
+                }
+                Item::Unfinished if self.scanner.array_is_open => {
                     bail!("its JSON array never closes, so it was cut short; export it again")
                 }
                 Item::Unfinished => return Ok(None),
                 // Inside an array there is no telling where the next row starts.
-                Item::Invalid(length) if self.walk.array_is_open => {
+                Item::Invalid(length) if self.scanner.array_is_open => {
                     let (line, text) = (window.line, excerpt(&window.unread()[..length]));
                     bail!("line {line}: the value at `{text}` {}", Unreadable::Json)
                 }
                 Item::Invalid(length) => {
                     let start = window.skip(length);
-                    return Ok(Some(Found {
-                        line,
-                        id: Err(Unreadable::Json),
-                        text: start..start + length,
-                        extra: None,
-                    }));
+                    let text = start..start + length;
+                    return Ok(Some(RawRow { line, id: Err(Unreadable::Json), text, extra: None }));
                 }
                 Item::Row(length) => {
                     self.element = self.element.and(Some(line));
                     let start = window.skip(length);
                     let row = window.text(start..start + length);
-                    let value = follow(row, &self.id);
+                    let value = value_at(row, &self.id);
                     let id = value.clone().map_or(Err(NotAnId::Missing.into()), |value| parse(&row[value], self.tsids));
                     let place = |range: Range<usize>| start + range.start..start + range.end;
-                    let extra = self.extra.as_ref().and_then(|path| follow(row, path)).map(place);
-                    return Ok(Some(Found { line, id, text: place(value.unwrap_or(0..0)), extra }));
+                    let extra = self.extra.as_ref().and_then(|path| value_at(row, path)).map(place);
+                    return Ok(Some(RawRow { line, id, text: place(value.unwrap_or(0..0)), extra }));
                 }
             }
         }
@@ -193,14 +194,14 @@ impl Json {
 /// The names in a first row such as `["id", "name"]`.
 fn header(text: &[u8], row: Range<usize>) -> Option<Vec<String>> {
     let cells: Vec<_> = members(text, row.clone()).map(|(_, cell)| &text[cell]).collect();
-    let names: Vec<_> = cells.iter().map(|cell| super::sample::name(cell)).collect();
+    let names: Vec<_> = cells.iter().map(|cell| super::preview::name(cell)).collect();
     let is_header = text[row.start] == b'[' && !cells.iter().any(|cell| is_id_like(cell));
     (is_header && names.iter().any(|name| column::names_an_id(name))).then_some(names)
 }
 
-fn read_sample(window: &mut Window, walk: Walk) -> anyhow::Result<Vec<Range<usize>>> {
+fn read_sample(window: &mut Window, scanner: RowScanner) -> anyhow::Result<Vec<Range<usize>>> {
     loop {
-        let rows = sample(window, walk);
+        let rows = sample(window, scanner);
         if rows.len() >= SAMPLE_ROWS || window.ended || window.unread().len() >= LONGEST_ROW {
             return Ok(rows);
         }
@@ -208,16 +209,16 @@ fn read_sample(window: &mut Window, walk: Walk) -> anyhow::Result<Vec<Range<usiz
     }
 }
 
-fn sample(window: &Window, mut walk: Walk) -> Vec<Range<usize>> {
+fn sample(window: &Window, mut scanner: RowScanner) -> Vec<Range<usize>> {
     let (mut rows, mut at) = (Vec::new(), 0);
     while rows.len() < SAMPLE_ROWS {
-        match walk.next(&window.unread()[at..], window.ended) {
+        match scanner.next(&window.unread()[at..], window.ended) {
             Item::Row(length) => {
                 rows.push(at..at + length);
                 at += length;
             }
-            Item::Gap(length) => at += length,
-            Item::Invalid(length) if !walk.array_is_open => at += length,
+            Item::Padding(length) => at += length,
+            Item::Invalid(length) if !scanner.array_is_open => at += length,
             Item::Invalid(_) | Item::Unfinished | Item::Wrapper => break,
         }
     }
@@ -261,7 +262,7 @@ fn collect<'a>(text: &'a [u8], value: Range<usize>, path: &mut Path, columns: &m
     }
 }
 
-fn follow(row: &[u8], path: &Path) -> Option<Range<usize>> {
+fn value_at(row: &[u8], path: &Path) -> Option<Range<usize>> {
     let is_step = |found: &Step<&[u8]>, step: &Step<Vec<u8>>| match (found, step) {
         (Step::Key(found), Step::Key(key)) => found == key,
         (Step::Index(found), Step::Index(index)) => found == index,

@@ -7,12 +7,12 @@ use serde::de::IgnoredAny;
 pub(super) enum Scan {
     /// A valid value of this length.
     Value(usize),
-    /// The text stops before the value is known to.
+    /// The text ends before the value is known to be complete.
     Unfinished,
     Invalid,
 }
 
-/// Looks at the value that `text` starts with.
+/// Measures the value that `text` starts with. `ended` says that no more text will follow.
 pub(super) fn scan(text: &[u8], ended: bool) -> Scan {
     let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
     match values.next() {
@@ -28,9 +28,9 @@ fn is_at_end(text: &[u8], error: &serde_json::Error) -> bool {
     lines.next().is_none_or(|line| error.column() >= line.len()) && lines.next().is_none()
 }
 
-/// The length of the spaces, commas, `//` comments and code fences that `text` starts with. An unfinished line of the
-/// last two is left.
-pub(super) fn gap(text: &[u8], ended: bool) -> usize {
+/// The length of the spaces, commas, `//` comments and code fences that `text` starts with. A comment or a fence whose
+/// line is not yet complete is not counted.
+pub(super) fn padding_length(text: &[u8], ended: bool) -> usize {
     let mut at = 0;
     loop {
         at += match text[at..] {
@@ -47,7 +47,7 @@ pub(super) fn gap(text: &[u8], ended: bool) -> usize {
 /// One step into an object or an array.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Step<Key> {
-    /// As it is written, with its quotes and escapes.
+    /// An object's key as it is written, with its quotes and escapes.
     Key(Key),
     Index(usize),
 }

@@ -4,19 +4,19 @@ use anyhow::{anyhow, bail, ensure};
 
 use super::column::{Column, is_id_like, names_an_id, same_name};
 use super::excerpt;
-use super::json_syntax::{Scan, gap, members, scan};
+use super::json_syntax::{Scan, members, padding_length, scan};
 
 const DEEPEST: usize = 4;
 
 struct Field {
-    /// From the outermost object, as in `hits.hits`.
+    /// The field's path from the outermost object, such as `hits.hits`.
     path: String,
     /// Where its value starts.
     at: usize,
     holds_rows: bool,
 }
 
-pub(super) struct Rows {
+pub(super) struct RowArray {
     /// Where the array starts.
     pub(super) at: usize,
     /// How many objects lie around it.
@@ -28,7 +28,7 @@ pub(super) struct Rows {
 fn fields(text: &[u8], mut at: usize, prefix: &str) -> (Vec<Field>, usize) {
     let mut found = Vec::new();
     loop {
-        at += gap(&text[at..], true);
+        at += padding_length(&text[at..], true);
         let Scan::Value(length) = scan(&text[at..], true) else { return (found, at) };
         let Ok(name) = serde_json::from_slice::<String>(&text[at..at + length]) else { return (found, at) };
         at += length;
@@ -49,7 +49,7 @@ fn nearest_arrays(text: &[u8]) -> (Vec<Field>, usize, Vec<Field>) {
         Some(b'{') => fields(text, at + 1, prefix).0,
         _ => Vec::new(),
     };
-    let (mut level, mut passed) = (inside(gap(text, true), ""), Vec::new());
+    let (mut level, mut passed) = (inside(padding_length(text, true), ""), Vec::new());
     for depth in 1..=DEEPEST {
         let (arrays, others): (Vec<_>, Vec<_>) = level.into_iter().partition(|field| field.holds_rows);
         let deeper = others.iter().filter(|_| arrays.is_empty());
@@ -62,18 +62,18 @@ fn nearest_arrays(text: &[u8]) -> (Vec<Field>, usize, Vec<Field>) {
     (Vec::new(), 0, passed)
 }
 
-fn take_out(field: &Field) -> String {
+fn jq_hint(field: &Field) -> String {
     format!("take the rows out with `jq .{}`", excerpt(field.path.as_bytes()))
 }
 
 fn several_arrays(one: &Field) -> anyhow::Error {
-    anyhow!("it is one JSON object with several arrays; {}, or whichever has them", take_out(one))
+    anyhow!("it is one JSON object with several arrays; {}, or whichever has them", jq_hint(one))
 }
 
-/// Given the start of a file's only object. `None` if the object is itself the row.
-pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Option<Rows>> {
+/// Finds the array of rows in a file that is one object. `None` means that the object is itself the only row.
+pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Option<RowArray>> {
     let (arrays, depth, others) = nearest_arrays(text);
-    // An ID beside the array, or beside an object around it, may be that of the one row.
+    // An ID field next to the array, or next to an object around it, suggests that the object is a single row.
     let is_id_of = |field: &Field, array: &Field| {
         let (parent, name) = field.path.split_at(field.path.rfind('.').map_or(0, |dot| dot + 1));
         array.path.starts_with(parent) && names_an_id(name) && !is_request_id(name)
@@ -82,11 +82,11 @@ pub(super) fn find_rows(text: &[u8], column: Option<&str>) -> anyhow::Result<Opt
         [] => Ok(None),
         _ if others.iter().any(|field| column.is_some_and(|column| same_name(&field.path, column))) => Ok(None),
         [rows] if column.is_some() || !others.iter().any(|field| is_id_of(field, rows)) => {
-            Ok(Some(Rows { at: rows.at, depth, path: rows.path.clone() }))
+            Ok(Some(RowArray { at: rows.at, depth, path: rows.path.clone() }))
         }
         [rows] => bail!(
             "it is one JSON object with both an ID and an array; {}, or choose a field with --column",
-            take_out(rows)
+            jq_hint(rows)
         ),
         [.., last] => Err(several_arrays(last)),
     }
@@ -107,7 +107,7 @@ pub(super) fn refuse_page(row: &[u8], chosen: Option<&Column>) -> anyhow::Result
     match nearest_arrays(row).0.iter().find(has_rows) {
         Some(array) => bail!(
             "each JSON value holds an array, as a page of results does; {}, or choose a field with --column",
-            take_out(array)
+            jq_hint(array)
         ),
         None => Ok(()),
     }

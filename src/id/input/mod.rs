@@ -5,18 +5,18 @@
 
 mod cells;
 mod column;
-mod doubts;
 mod json;
 mod json_syntax;
 mod json_wrapper;
 mod keys;
+mod preview;
 mod rows;
-mod sample;
 mod shape;
 mod source;
 mod table;
 #[cfg(test)]
 mod tests;
+mod warnings;
 mod window;
 
 pub(crate) use keys::KeyReader;
@@ -26,6 +26,6 @@ pub(crate) use rows::{Columns, RowReader, Unreadable};
 const SAMPLE_ROWS: usize = 200;
 
 /// The start of some bytes from a file, safe to put in a message.
-fn excerpt(text: &[u8]) -> String {
+pub(crate) fn excerpt(text: &[u8]) -> String {
     crate::id::excerpt(&String::from_utf8_lossy(&text[..text.len().min(256)]))
 }

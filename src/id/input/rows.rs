@@ -7,15 +7,15 @@ use anyhow::Context;
 
 use super::excerpt;
 use super::json::{Json, is_json};
-use super::source::{self, Bytes, Extent};
+use super::source::{self, ByteStream, ReadProgress};
 use super::table::Table;
 use super::window::Window;
-use crate::id::{AnyId, NotAnId, undress};
+use crate::id::{AnyId, NotAnId, strip_quoting};
 
 /// Which columns to read, each by name or by position from 1.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Columns<'a> {
-    /// `None` takes the only plausible one.
+    /// The column of IDs. With `None`, the reader takes the only column that looks like IDs.
     pub(crate) id: Option<&'a str>,
     /// A second column to give as text, such as timestamps.
     pub(crate) extra: Option<&'a str>,
@@ -36,8 +36,8 @@ pub(super) fn parse(text: &[u8], among_tsids: bool) -> Result<AnyId, Unreadable>
     Ok(if among_tsids { AnyId::parse_among_tsids(text) } else { AnyId::parse(text) }?)
 }
 
-/// A row as a format finds it, with its text as places in the window.
-pub(super) struct Found {
+/// A row as the table or JSON parser returns it. Its ranges are positions in the [`Window`].
+pub(super) struct RawRow {
     pub(super) line: u64,
     pub(super) id: Result<AnyId, Unreadable>,
     pub(super) text: Range<usize>,
@@ -54,17 +54,17 @@ pub(crate) struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// The ID as it was written, without padding or quotes. The whole row, where its cells cannot be told apart.
+    /// The ID's text without padding or quotes, or the whole row if it could not be split into cells.
     pub(crate) fn text(&self) -> &[u8] {
-        undress(self.text)
+        strip_quoting(self.text)
     }
 
     /// The second column, without padding or quotes, if one was asked for and the row has it.
     pub(crate) fn extra(&self) -> Option<&[u8]> {
-        self.extra.map(undress)
+        self.extra.map(strip_quoting)
     }
 
-    /// The line and the text, to go before what is wrong with them.
+    /// The start of an error message about this row: its line number and its text.
     pub(crate) fn locate(&self) -> String {
         let unit = if self.is_element { "element" } else { "line" };
         match self.text() {
@@ -84,7 +84,7 @@ pub(crate) struct RowReader {
     name: String,
     window: Window,
     format: Format,
-    extent: Extent,
+    progress: ReadProgress,
     notes: Vec<String>,
 }
 
@@ -92,11 +92,11 @@ impl RowReader {
     /// `-` is standard input. Refuses a file that is empty, binary, or unclear about its ID column.
     pub(crate) fn open(path: &Path, columns: Columns) -> anyhow::Result<Self> {
         let name = if source::is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() };
-        let opened = source::open(path).and_then(|(bytes, extent)| Self::new(&name, bytes, extent, columns));
+        let opened = source::open(path).and_then(|(bytes, progress)| Self::new(&name, bytes, progress, columns));
         opened.context(name)
     }
 
-    pub(super) fn new(name: &str, bytes: Bytes, extent: Extent, columns: Columns) -> anyhow::Result<Self> {
+    pub(super) fn new(name: &str, bytes: ByteStream, progress: ReadProgress, columns: Columns) -> anyhow::Result<Self> {
         let mut window = Window::new(source::text(bytes)?)?;
         let mut notes = Vec::new();
         let format = if is_json(window.unread()) {
@@ -104,7 +104,7 @@ impl RowReader {
         } else {
             Format::Table(Table::open(&mut window, columns, &mut notes)?)
         };
-        Ok(Self { name: name.to_owned(), window, format, extent, notes })
+        Ok(Self { name: name.to_owned(), window, format, progress, notes })
     }
 
     /// The next row, without allocating. An error means that the rest of the file cannot be read.
@@ -119,12 +119,12 @@ impl RowReader {
         } else {
             return Ok(None);
         };
-        let Found { line, id, text, extra } = found;
+        let RawRow { line, id, text, extra } = found;
         let (text, extra) = (self.window.text(text), extra.map(|extra| self.window.text(extra)));
         Ok(Some(Row { line, is_element: self.counts_elements(), id, text, extra }))
     }
 
-    /// Whether rows are placed by their number, as they are in a JSON array on one line.
+    /// Whether [`Row::line`] counts array elements and not lines, as it does for a JSON array on one line.
     #[inline]
     pub(crate) fn counts_elements(&self) -> bool {
         matches!(&self.format, Format::Json(json) if json.element.is_some())
@@ -133,12 +133,12 @@ impl RowReader {
     /// The name or number of the column that is read, where there are several.
     pub(crate) fn column(&self) -> Option<&str> {
         match &self.format {
-            Format::Table(table) => table.column(),
+            Format::Table(table) => table.shape.column.as_deref(),
             Format::Json(json) => json.column.as_deref(),
         }
     }
 
-    fn find_row(&mut self) -> anyhow::Result<Option<Found>> {
+    fn find_row(&mut self) -> anyhow::Result<Option<RawRow>> {
         match &mut self.format {
             Format::Table(table) => table.next(&mut self.window),
             Format::Json(json) => json.next(&mut self.window),
@@ -156,16 +156,16 @@ impl RowReader {
         &self.notes
     }
 
-    /// What the user should hear of once every row has been read.
+    /// Warnings for the user that are known only once every row has been read.
     pub(crate) fn closing_notes(&self) -> Vec<String> {
         match &self.format {
-            Format::Table(table) => table.doubts.notes(),
+            Format::Table(table) => table.warnings.notes(),
             Format::Json(_) => Vec::new(),
         }
     }
 
     /// Bytes read so far and, for a file, in all. Both count the file as it is stored, before unpacking.
     pub(crate) fn progress(&self) -> (u64, Option<u64>) {
-        (self.extent.read(), self.extent.total)
+        (self.progress.read(), self.progress.total)
     }
 }

@@ -4,19 +4,19 @@ use anyhow::bail;
 
 use super::cells::Dialect;
 use super::column::{self, is_id_like};
-use super::sample::{Sample, SampleRow, name};
+use super::preview::{PreviewRow, TablePreview, name};
 use super::{Columns, excerpt};
-use crate::id::{AnyId, undress};
+use crate::id::{AnyId, strip_quoting};
 
-pub(super) struct Shape {
+pub(super) struct TableShape {
     pub(super) dialect: Dialect,
     /// The bytes before the first row of data.
     pub(super) preamble: usize,
-    /// Kept to know it again where exports were joined.
+    /// The header's text, kept to recognise the header where it repeats in exports that were joined.
     pub(super) header: Option<Vec<u8>>,
     pub(super) width: usize,
     pub(super) id: usize,
-    /// The ID's column, where there are several.
+    /// The name or number of the ID column, if the table has more than one column.
     pub(super) column: Option<String>,
     pub(super) extra: Option<usize>,
     pub(super) tsids: bool,
@@ -26,7 +26,7 @@ pub(super) struct Shape {
 
 /// Whether a cell above the first good ID is likelier to be a damaged ID than a title or a name.
 fn is_damaged_id(cell: &[u8]) -> bool {
-    let cell = undress(cell);
+    let cell = strip_quoting(cell);
     let digits = cell.iter().filter(|byte| byte.is_ascii_digit()).count();
     let is_date = matches!(cell, [_, _, _, _, b'-', _, _, b'-', ..]);
     is_missing_value(cell)
@@ -50,21 +50,17 @@ fn psql_rule(text: &[u8]) -> Option<(usize, usize)> {
 }
 
 /// Whether every row starts with a row's number, and has a value beyond the header's last name.
-fn has_row_names(data: &[SampleRow], names: usize) -> bool {
+fn has_row_names(data: &[PreviewRow], names: usize) -> bool {
     data.iter().all(|row| row.cells.len() == names + 1 && is_small_number(row.cells[0]))
-        && data.iter().any(|row| !undress(row.cells[names]).is_empty())
+        && data.iter().any(|row| !strip_quoting(row.cells[names]).is_empty())
 }
 
 fn is_small_number(cell: &[u8]) -> bool {
-    match AnyId::parse(cell) {
-        Ok(AnyId::Unsigned(number)) => number < column::LARGE,
-        Ok(AnyId::Negative(number)) => number.unsigned_abs() < column::LARGE,
-        _ => false,
-    }
+    AnyId::parse(cell).is_ok_and(column::is_small_number)
 }
 
 /// pandas numbers unnamed columns from `0`, which is no ID when all those below it are large.
-fn is_numbered_header(rows: &[SampleRow], id: usize) -> bool {
+fn is_numbered_header(rows: &[PreviewRow], id: usize) -> bool {
     let [first, rest @ ..] = rows else { return false };
     let names = first.cells.iter().map(|cell| name(cell)).skip_while(String::is_empty);
     names.zip(0..).all(|(name, number): (_, u32)| name == number.to_string())
@@ -73,8 +69,8 @@ fn is_numbered_header(rows: &[SampleRow], id: usize) -> bool {
         && !rest.iter().any(|row| row.cells.get(id).is_some_and(|cell| is_small_number(cell)))
 }
 
-/// Refuses what only people can read, with the remedy.
-fn refuse_drawn_for_the_eye(rows: &[SampleRow]) -> anyhow::Result<()> {
+/// Refuses output that was laid out for people to read, and says how to export it again.
+fn refuse_display_formats(rows: &[PreviewRow]) -> anyhow::Result<()> {
     let starts_record =
         |text: &[u8]| text.starts_with(b"-[ RECORD ") || text.ends_with(b". row ***************************");
     if rows.iter().take(5).any(|row| starts_record(row.text)) {
@@ -87,7 +83,7 @@ fn refuse_drawn_for_the_eye(rows: &[SampleRow]) -> anyhow::Result<()> {
     Ok(())
 }
 
-impl Shape {
+impl TableShape {
     /// `None` if `text` has no whole row yet. Whatever is skipped on a guess goes into `notes`.
     pub(super) fn detect(
         text: &[u8],
@@ -95,19 +91,19 @@ impl Shape {
         wanted: Columns,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<Option<Self>> {
-        let sample = Sample::best(text, ended);
-        let rows = &sample.rows;
+        let preview = TablePreview::best(text, ended);
+        let rows = &preview.rows;
         if rows.is_empty() {
             return Ok(None);
         }
-        refuse_drawn_for_the_eye(rows)?;
-        let (mut header, mut first) = sample.find_start(wanted.id);
+        refuse_display_formats(rows)?;
+        let (mut header, mut first) = preview.find_start(wanted.id);
         let data = &rows[first..];
         if data.is_empty() {
             bail!("it has a header but no IDs; check the export");
         }
         let named_cells = header.map_or(0, |header| rows[header].cells.len());
-        if sample.width > 1
+        if preview.width > 1
             && named_cells <= 1
             && wanted.id.is_none()
             && data.iter().all(|row| AnyId::parse(row.text).is_ok())
@@ -120,11 +116,11 @@ impl Shape {
         let is_named_row =
             |header: usize| named_cells > 1 || rows[header].cells.iter().any(|cell| column::names_an_id(&name(cell)));
         let has_row_names = header.is_some_and(is_named_row) && has_row_names(data, named_cells);
-        let width = if named_cells > 1 && !has_row_names { named_cells } else { sample.width };
-        let (cells, columns) = sample.columns(header.map(|header| &rows[header]), data, width);
+        let width = if named_cells > 1 && !has_row_names { named_cells } else { preview.width };
+        let (cells, columns) = preview.columns(header.map(|header| &rows[header]), data, width);
         let chosen = column::choose(&columns, wanted.id, notes);
-        // The first name may still be right, if the extra cell comes from a separator in a later one.
-        let holds_ids = |cell: usize| data.iter().all(|row| row.cells.get(cell).is_some_and(|text| is_id_like(text)));
+        // The extra cell may come from a separator inside a later cell, which leaves the first column intact.
+        let holds_ids = |cell: usize| data.iter().all(|row| row.has_id_in(cell));
         let is_safe = chosen.as_ref().is_ok_and(|&chosen| cells[chosen] == 0) && !holds_ids(1);
         if has_row_names && !is_safe && wanted.id.is_none_or(|wanted| wanted.parse::<usize>().is_err()) {
             bail!(
@@ -136,7 +132,7 @@ impl Shape {
         let id = cells[chosen];
         let extra = wanted.extra.map(|name| column::find(&columns, name).map(|index| cells[index])).transpose()?;
 
-        let is_damaged = |row: &SampleRow| row.cells.len() == width && is_damaged_id(row.cells[id]);
+        let is_damaged = |row: &PreviewRow| row.cells.len() == width && is_damaged_id(row.cells[id]);
         let is_named = columns[chosen].name.as_deref().is_some_and(column::names_an_id)
             || wanted.id.is_some_and(|wanted| wanted.parse::<usize>().is_err());
         if !is_named && let Some(damaged) = rows[..first].iter().position(is_damaged) {
@@ -145,30 +141,29 @@ impl Shape {
         if header.is_none() && is_numbered_header(&rows[first..], id) {
             first += 1;
         }
-        // A lone word above a list could be a bad row, so only a header that names the IDs goes unremarked.
+        // A lone word above a list could be a bad row, so skipping it gets a note unless it names the IDs.
         let certain = usize::from(header.is_some() && (is_named || width > 1));
         let skipped: Vec<_> = rows[..first - certain].iter().filter(|row| !row.text.starts_with(b"sep=")).collect();
         match skipped[..] {
             [] => {}
             [row] => notes.push(format!("skipped `{}` above the first ID, as a heading", excerpt(row.text))),
-            [row, ..] => notes.push(format!(
-                "skipped {} rows above the first ID as headings, from `{}`",
-                skipped.len(),
-                excerpt(row.text)
-            )),
+            [row, ..] => {
+                let (count, text) = (skipped.len(), excerpt(row.text));
+                notes.push(format!("skipped {count} rows above the first ID as headings, from `{text}`"));
+            }
         }
         // The rows of a `psql` table start at its rule, even if the first are blank.
         let psql = header.map(|header| rows[header].offset).and_then(|offset| {
             psql_rule(&text[offset..rows[first].offset]).map(|(end, last_width)| (offset + end, last_width))
         });
         Ok(Some(Self {
-            dialect: sample.dialect,
+            dialect: preview.dialect,
             preamble: psql.map_or(rows[first].offset, |(end, _)| end),
             psql_last_width: psql.map(|(_, last_width)| last_width),
-            header: header.map(|header| undress(rows[header].text).to_vec()),
+            header: header.map(|header| strip_quoting(rows[header].text).to_vec()),
             width,
             id,
-            column: column::told_apart(&columns, chosen),
+            column: column::flag_value(&columns, chosen),
             extra,
             tsids: columns[chosen].holds_tsids(),
         }))

@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 
-pub(super) type Bytes = Box<dyn Read + Send>;
+pub(super) type ByteStream = Box<dyn Read + Send>;
 
 /// Files that people pass by mistake: how each starts, and what to do with it.
 const NOT_TEXT: &[(&[u8], &str)] = &[
@@ -27,21 +27,21 @@ const NOT_TEXT: &[(&[u8], &str)] = &[
 
 /// How much of a file has been read, in bytes as they are stored.
 #[derive(Clone, Default)]
-pub(super) struct Extent {
+pub(super) struct ReadProgress {
     read: Arc<AtomicU64>,
-    /// Unknown for a pipe.
+    /// The file's size, or `None` for a pipe.
     pub(super) total: Option<u64>,
 }
 
-impl Extent {
+impl ReadProgress {
     pub(super) fn read(&self) -> u64 {
         self.read.load(Ordering::Relaxed)
     }
 }
 
-struct Counted(Bytes, Extent);
+struct CountingReader(ByteStream, ReadProgress);
 
-impl Read for Counted {
+impl Read for CountingReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         self.1.read.fetch_add(count as u64, Ordering::Relaxed);
@@ -53,9 +53,9 @@ pub(super) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-pub(super) fn open(path: &Path) -> anyhow::Result<(Bytes, Extent)> {
-    let mut extent = Extent::default();
-    let stored: Bytes = if is_stdin(path) {
+pub(super) fn open(path: &Path) -> anyhow::Result<(ByteStream, ReadProgress)> {
+    let mut progress = ReadProgress::default();
+    let stored: ByteStream = if is_stdin(path) {
         if io::stdin().is_terminal() {
             crate::support::progress::say("Reading IDs from the keyboard, one a line. End with Ctrl-D.");
         }
@@ -67,14 +67,14 @@ pub(super) fn open(path: &Path) -> anyhow::Result<(Bytes, Extent)> {
         if metadata.is_dir() {
             bail!("it is a folder; name a file of IDs");
         }
-        extent.total = metadata.is_file().then_some(metadata.len());
+        progress.total = metadata.is_file().then_some(metadata.len());
         Box::new(file)
     };
-    Ok((Box::new(Counted(stored, extent.clone())), extent))
+    Ok((Box::new(CountingReader(stored, progress.clone())), progress))
 }
 
-/// Text in which ASCII is ASCII. Other encodings than UTF-16 need no decoding, since IDs and separators are ASCII.
-pub(super) fn text(mut bytes: Bytes) -> anyhow::Result<Bytes> {
+/// Unpacks gzip and decodes UTF-16. Other encodings need no decoding, since IDs and separators are ASCII.
+pub(super) fn text(mut bytes: ByteStream) -> anyhow::Result<ByteStream> {
     let mut head = peek(&mut bytes).context("cannot read it")?;
     if head.starts_with(b"\x1f\x8b") {
         bytes = Box::new(MultiGzDecoder::new(bytes));
@@ -88,7 +88,7 @@ pub(super) fn text(mut bytes: Bytes) -> anyhow::Result<Bytes> {
         bytes = Box::new(DecodeReaderBytes::new(mark.chain(bytes)));
         head = peek(&mut bytes).context("cannot read it")?;
     }
-    // Text has a stray control character at most. In random bytes, one in ten is.
+    // Text has hardly any control characters, while one random byte in ten is one.
     let controls = head.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace() && byte != 0x1b).count();
     if controls * 25 > head.len() {
         bail!("it is binary, not text; export the IDs as a list, CSV or JSON");
@@ -99,8 +99,8 @@ pub(super) fn text(mut bytes: Bytes) -> anyhow::Result<Bytes> {
     Ok(bytes)
 }
 
-/// The next few bytes, which stay to be read.
-fn peek(bytes: &mut Bytes) -> io::Result<Vec<u8>> {
+/// Returns the start of the stream without consuming it.
+fn peek(bytes: &mut ByteStream) -> io::Result<Vec<u8>> {
     const LENGTH: usize = 4096;
     let mut head = Vec::new();
     bytes.by_ref().take(LENGTH as u64).read_to_end(&mut head)?;

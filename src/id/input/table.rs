@@ -5,53 +5,44 @@ use std::ops::Range;
 use anyhow::bail;
 
 use super::cells::{is_footer, is_rule};
-use super::doubts::Doubts;
-use super::rows::{Found, Unreadable, parse};
-use super::shape::Shape;
+use super::rows::{RawRow, Unreadable, parse};
+use super::shape::TableShape;
+use super::warnings::ParseWarnings;
 use super::window::Window;
 use super::{Columns, SAMPLE_ROWS};
-use crate::id::{AnyId, NotAnId, undress};
+use crate::id::{AnyId, NotAnId, strip_quoting};
 
 pub(super) struct Table {
-    shape: Shape,
+    pub(super) shape: TableShape,
     cells: Vec<Range<usize>>,
     /// In a list, the length of the last ID. The next is nearly always as long, which saves looking for the line end.
     stride: Option<usize>,
-    /// `psql` marks a cell that goes on in the next line with a `+`.
+    /// Whether the previous line ended a cell with `+`, which is how `psql` marks a cell that spans lines.
     continued: bool,
-    /// Whether a row count has closed the table, and no rule has opened another.
+    /// Whether a footer such as `(3 rows)` has ended the table, and no rule line has started another.
     closed: bool,
-    pub(super) doubts: Doubts,
+    pub(super) warnings: ParseWarnings,
     after_header: bool,
 }
 
 impl Table {
     pub(super) fn open(window: &mut Window, columns: Columns, notes: &mut Vec<String>) -> anyhow::Result<Self> {
         window.extend_to_lines(SAMPLE_ROWS)?;
-        loop {
-            match Shape::detect(window.unread(), window.ended, columns, notes)? {
-                Some(shape) => {
-                    window.skip(shape.preamble);
-                    let cells = Vec::new();
-                    return Ok(Self {
-                        shape,
-                        cells,
-                        stride: None,
-                        continued: false,
-                        closed: false,
-                        doubts: Doubts::default(),
-                        after_header: false,
-                    });
-                }
+        let shape = loop {
+            match TableShape::detect(window.unread(), window.ended, columns, notes)? {
+                Some(shape) => break shape,
                 None if window.ended => bail!("it is empty; check the command or export that made it"),
                 None => window.extend()?,
             }
-        }
+        };
+        window.skip(shape.preamble);
+        let (cells, warnings) = (Vec::new(), ParseWarnings::default());
+        Ok(Self { shape, cells, stride: None, continued: false, closed: false, warnings, after_header: false })
     }
 
-    /// The next row, if it is a bare ID as long as the last one.
+    /// The fast path for lists: the next row, if it is an unquoted ID of the same length as the previous one.
     #[inline]
-    pub(super) fn next_bare(&self, window: &mut Window) -> Option<Found> {
+    pub(super) fn next_bare(&self, window: &mut Window) -> Option<RawRow> {
         let length = self.stride?;
         let (text, rest) = window.unread().split_at_checked(length)?;
         let line_end = match rest {
@@ -62,10 +53,10 @@ impl Table {
         let id = AnyId::parse_bare(text).filter(|id| !self.shape.tsids || matches!(id, AnyId::Tsid(_)))?;
         let line = window.line;
         let start = window.advance(length + line_end, 1);
-        Some(Found { line, id: Ok(id), text: start..start + length, extra: None })
+        Some(RawRow { line, id: Ok(id), text: start..start + length, extra: None })
     }
 
-    pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<Found>> {
+    pub(super) fn next(&mut self, window: &mut Window) -> anyhow::Result<Option<RawRow>> {
         loop {
             let Some(length) = self.shape.dialect.split(window.unread(), window.ended, &mut self.cells) else {
                 if window.ended {
@@ -78,39 +69,36 @@ impl Table {
             let start = window.skip(length);
             let row = window.text(start..start + length);
             let Some(id) = self.read(row) else {
-                let is_empty = |cell: &Range<usize>| undress(&row[cell.clone()]).is_empty();
+                let is_empty = |cell: &Range<usize>| strip_quoting(&row[cell.clone()]).is_empty();
                 if self.cells.len() == self.shape.width && !self.closed && self.cells.iter().all(is_empty) {
-                    self.doubts.saw_empty_row(line);
+                    self.warnings.saw_empty_row(line);
                 }
                 continue;
             };
-            self.doubts.saw_row(self.shape.dialect, row, &self.cells, line..window.line);
+            self.warnings.saw_row(self.shape.dialect, row, &self.cells, line..window.line);
             let cell = |index: usize| self.cells.get(index).map(|cell| start + cell.start..start + cell.end);
             let text = cell(self.shape.id).filter(|_| id != Err(Unreadable::Ragged)).unwrap_or(start..start + length);
             self.stride = (self.shape.dialect.is_list() && self.shape.extra.is_none()).then_some(text.len());
-            return Ok(Some(Found { line, id, text, extra: self.shape.extra.and_then(cell) }));
+            return Ok(Some(RawRow { line, id, text, extra: self.shape.extra.and_then(cell) }));
         }
-    }
-
-    pub(super) fn column(&self) -> Option<&str> {
-        self.shape.column.as_deref()
     }
 
     /// The ID in the row that was just split, or `None` if the row is not data.
     fn read(&mut self, row: &[u8]) -> Option<Result<AnyId, Unreadable>> {
-        let Shape { dialect, id, width, tsids, .. } = self.shape;
+        let TableShape { dialect, id, width, tsids, .. } = self.shape;
         let text = |cell: &Range<usize>| &row[cell.clone()];
         let framed = dialect.separator == b'|' && !dialect.quoting;
-        let marked = framed && self.goes_on(row);
+        let marked = framed && self.has_continuation_mark(row);
         let continued = std::mem::replace(&mut self.continued, marked);
         // A stray separator shifts the cells after it, so only a first column is safe from one.
-        let is_first = id == 0 || (id == 1 && framed && undress(text(&self.cells[0])).is_empty());
-        let shifted = !is_first && self.cells.iter().skip(width).any(|cell| !undress(text(cell)).is_empty() || framed);
+        let is_first = id == 0 || (id == 1 && framed && strip_quoting(text(&self.cells[0])).is_empty());
+        let shifted =
+            !is_first && self.cells.iter().skip(width).any(|cell| !strip_quoting(text(cell)).is_empty() || framed);
         let read = match self.cells.get(id) {
             Some(cell) if !shifted => parse(text(cell), tsids),
             _ => Err(Unreadable::Ragged),
         };
-        let is_header = read.is_err() && self.shape.header.as_deref() == Some(undress(row));
+        let is_header = read.is_err() && self.shape.header.as_deref() == Some(strip_quoting(row));
         // Two hyphens are a spreadsheet's placeholder, unless they underline a header.
         let is_placeholder = !std::mem::replace(&mut self.after_header, is_header) && row.trim_ascii() == b"--";
         let is_data = read.is_ok()
@@ -120,10 +108,10 @@ impl Table {
     }
 
     /// Whether a cell has a `+` in its right margin, which a value such as `C++` does not reach.
-    fn goes_on(&self, row: &[u8]) -> bool {
+    fn has_continuation_mark(&self, row: &[u8]) -> bool {
         let Some((last, others)) = self.cells.split_last() else { return false };
         let last = row[last.clone()].trim_ascii_end();
-        // Wide characters start at U+1100. Counting all from there as wide errs towards a mark.
+        // Double-width characters start at U+1100. Counting all later ones as wide errs towards finding a mark.
         let width = || String::from_utf8_lossy(last).chars().map(|it| 1 + usize::from(it >= '\u{1100}')).sum::<usize>();
         others.iter().any(|cell| row[cell.clone()].ends_with(b"+"))
             || (last.ends_with(b"+") && self.shape.psql_last_width.is_none_or(|full| width() >= full))

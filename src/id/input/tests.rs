@@ -5,12 +5,12 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::source::Extent;
+use super::source::ReadProgress;
 use super::{Columns, KeyReader, RowReader};
 use crate::id::{AnyId, KeyWidth};
 
 fn rows(file: impl Into<Vec<u8>>, columns: Columns) -> anyhow::Result<RowReader> {
-    RowReader::new("ids.csv", Box::new(Cursor::new(file.into())), Extent::default(), columns)
+    RowReader::new("ids.csv", Box::new(Cursor::new(file.into())), ReadProgress::default(), columns)
 }
 
 fn keys(file: &str) -> anyhow::Result<(KeyWidth, Vec<u128>)> {

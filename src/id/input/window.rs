@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, bail};
 
-use super::source::Bytes;
+use super::source::ByteStream;
 use crate::support::units::format_size;
 
 const FIRST_SIZE: usize = 128 << 10;
@@ -13,17 +13,17 @@ const FIRST_SIZE: usize = 128 << 10;
 pub(super) const LONGEST_ROW: usize = 8 << 20;
 
 pub(super) struct Window {
-    source: Bytes,
+    source: ByteStream,
     buffer: Vec<u8>,
     unread: Range<usize>,
-    /// The source has nothing beyond the buffer.
+    /// Whether the source has been read to its end.
     pub(super) ended: bool,
     /// The line of the first unread byte, from 1.
     pub(super) line: u64,
 }
 
 impl Window {
-    pub(super) fn new(source: Bytes) -> anyhow::Result<Self> {
+    pub(super) fn new(source: ByteStream) -> anyhow::Result<Self> {
         let mut window = Self { source, buffer: vec![0; FIRST_SIZE], unread: 0..0, ended: false, line: 1 };
         window.extend()?;
         Ok(window)
@@ -50,7 +50,7 @@ impl Window {
         self.advance(bytes, lines as u64)
     }
 
-    /// Bytes that were passed since the last [`Self::extend`].
+    /// Bytes that were already consumed. They stay valid until the next [`Self::extend`].
     #[inline]
     pub(super) fn text(&self, range: Range<usize>) -> &[u8] {
         &self.buffer[range]

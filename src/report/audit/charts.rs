@@ -2,7 +2,7 @@
 
 use plotters::style::RGBColor;
 
-use super::facts::{moment, rate_unit, time_unit};
+use super::facts::{date_and_time, rate_unit, time_unit};
 use crate::report::chart::{Axis, Bar, Bars, Columns, Frame, Scatter};
 use crate::report::document::{Block, Figure, Panel};
 use crate::report::palette::{Marker, Style};
@@ -75,13 +75,13 @@ fn rate(time: &Time) -> Option<Panel> {
     let mean_note = format!("The line is the mean, {} {per}.", Unit::Number.short(mean * seconds));
     let columns = Columns {
         frame: Frame { footnotes: vec![mean_note], ..frame("Rate") },
-        x: Axis::linear(&format!("From {} UTC ({name})", moment(&time.first)), Unit::Number),
+        x: Axis::linear(&format!("From {} UTC ({name})", date_and_time(&time.first)), Unit::Number),
         y: Axis::linear(&format!("IDs {per}"), Unit::Number),
         colour: BLUE.colour,
         start: 0.0,
         step: period / unit,
         heights: heights.collect(),
-        level: mean * seconds,
+        reference: mean * seconds,
     };
     Some(columns.draw())
 }
@@ -91,7 +91,7 @@ fn schemes(audit: &Audit) -> Option<Panel> {
     (audit.schemes.len() > 1).then(|| shares("Schemes", all))
 }
 
-/// By modulo and by hash, on one scale.
+/// Two charts of the shards' shares on one scale: sharded by modulo, and by hash.
 fn shards(shards: &Shards) -> [Panel; 2] {
     let fair = 1.0 / shards.count as f64;
     let ticks = (0..shards.count).step_by(shards.count.div_ceil(4) as usize).chain([shards.count - 1]);
@@ -112,7 +112,7 @@ fn shards(shards: &Shards) -> [Panel; 2] {
             start: -0.5,
             step: 1.0,
             heights: counts.iter().map(|&count| count as f64 / total).collect(),
-            level: fair,
+            reference: fair,
         };
         columns.draw()
     })
@@ -136,10 +136,8 @@ fn sequence(sequence: &Sequence) -> Panel {
     let lowest = |bucket: usize| (1u128 << bucket.min(used.len())) / 2;
     let bars = used.chunks(merged).enumerate().map(|(at, counts)| {
         let (from, to) = (lowest(at * merged), lowest((at + 1) * merged) - 1);
-        (
-            if from == to { from.to_string() } else { format!("{from} to {to}") },
-            counts.iter().sum::<u64>() as f64 / total,
-        )
+        let label = if from == to { from.to_string() } else { format!("{from} to {to}") };
+        (label, counts.iter().sum::<u64>() as f64 / total)
     });
     shares(&format!("Sequence, of {} values", format_count(sequence.ceiling)), bars)
 }

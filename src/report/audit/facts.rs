@@ -3,7 +3,7 @@
 use crate::id::date::rfc3339;
 use crate::report::document::{Block, Tone};
 use crate::report::table::Table;
-use crate::results::audit::{Audit, Order, Pages, Scheme, Space};
+use crate::results::audit::{Audit, Epoch, Fleet, Gaps, Lateness, Order, Pages, Scheme, Sequence, Shards, Space, Time};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, counted, list};
 
@@ -12,112 +12,96 @@ fn share(share: f64) -> String {
 }
 
 /// `2024-05-17 09:30:00`, from RFC 3339.
-pub(super) fn moment(date: &str) -> String {
+pub(super) fn date_and_time(date: &str) -> String {
     date.split_once('.').map_or(date, |(whole, _)| whole).replace('T', " ")
 }
 
-/// The unit that suits a length of time, in milliseconds and by name.
+/// The unit in which to show a duration: its length in milliseconds, and its name.
 pub(super) fn time_unit(ms: f64) -> (f64, &'static str) {
     let units = [(31_557_600e3, "years"), (86_400e3, "days"), (3_600e3, "hours"), (60e3, "minutes"), (1e3, "s")];
     units.into_iter().find(|(unit, _)| ms >= 2.0 * unit).unwrap_or((1.0, "ms"))
 }
 
-/// The seconds in which to give a rate so that it is at least 1, and their name.
+/// The shortest period in which a rate comes to at least 1: its length in seconds, and its name.
 pub(super) fn rate_unit(per_second: f64) -> (f64, &'static str) {
     let units = [(1.0, "a second"), (60.0, "a minute"), (3600.0, "an hour")];
     units.into_iter().find(|(seconds, _)| per_second * seconds >= 1.0).unwrap_or((86_400.0, "a day"))
 }
 
-fn length(ms: u64) -> String {
+fn duration(ms: u64) -> String {
     let (unit, name) = time_unit(ms as f64);
     format!("{} {name}", if unit > 1.0 { Unit::Number.short(ms as f64 / unit) } else { format_count(ms) })
 }
 
 pub(super) fn summary(audit: &Audit) -> Block {
     let time = audit.time.as_ref();
+    let lateness_ms = audit.order.as_ref().and_then(|order| order.lateness_ms.as_ref());
     let rows = [
         ("Scheme", (!audit.schemes.is_empty()).then(|| list(audit.schemes.iter().map(scheme)))),
         ("Layout", layout(audit)),
-        (
-            "Inferred epoch",
-            audit.inferred_epoch.as_ref().map(|it| match it.spread_ms / 2 {
-                0 => it.date.clone(),
-                doubt => format!("{}, give or take {}", it.date, length(doubt)),
-            }),
-        ),
-        (
-            "Time",
-            time.map(|time| {
-                let span = length(time.last_unix_ms.abs_diff(time.first_unix_ms));
-                let source = if time.source == "column" { ", by the timestamp column" } else { "" };
-                let part = if time.ids < audit.ids {
-                    format!(", for {} of the IDs", format_count(time.ids))
-                } else {
-                    String::new()
-                };
-                format!("{} to {} UTC ({span}){source}{part}", moment(&time.first), moment(&time.last))
-            }),
-        ),
-        (
-            "Rate",
-            time.and_then(|time| {
-                let (seconds, unit) = rate_unit(time.mean_per_second?);
-                let peak = time.peak_per_second.zip(time.peak_at.as_ref());
-                let peak =
-                    peak.map(|(count, at)| format!("; {} in the busiest second, {}", format_count(count), moment(at)));
-                Some(format!(
-                    "{} {unit}{}",
-                    Unit::Number.short(time.mean_per_second? * seconds),
-                    peak.unwrap_or_default()
-                ))
-            }),
-        ),
+        ("Inferred epoch", audit.inferred_epoch.as_ref().map(epoch)),
+        ("Time", time.map(|time| time_range(time, audit.ids))),
+        ("Rate", time.and_then(rate)),
         ("Machines", machines(audit)),
-        (
-            "Sequence",
-            audit.sequence.as_ref().map(|it| {
-                let [highest, busiest, ceiling] = [it.highest, it.busiest_tick, it.ceiling].map(format_count);
-                let zero = share(it.zero_share);
-                format!("0 in {zero} of IDs, at most {highest}; the busiest tick used {busiest} of {ceiling}")
-            }),
-        ),
+        ("Sequence", audit.sequence.as_ref().map(sequence)),
         ("Order", audit.order.as_ref().map(order)),
-        (
-            "Lateness",
-            audit.order.as_ref().and_then(|order| order.lateness_ms.as_ref()).filter(|it| it.max > 0).map(|it| {
-                let [median, p99, max] = [it.median, it.p99, it.max].map(length);
-                format!("behind the newest ID so far by {median} (median), {p99} (99%), {max} (most)")
-            }),
-        ),
-        (
-            "Counter",
-            audit.gaps.as_ref().map(|it| {
-                let (gaps, missing) = (counted(it.count as usize, "gap"), format_count(it.missing));
-                format!("{} to {} in steps of {}; {gaps}, {missing} missing", it.lowest, it.highest, it.step)
-            }),
-        ),
+        ("Lateness", lateness_ms.filter(|it| it.max > 0).map(lateness)),
+        ("Counter", audit.gaps.as_ref().map(counter)),
         ("Space", audit.space.as_ref().map(|it| space(it, time.is_some()))),
-        (
-            "Shards",
-            audit.shards.first().map(|it| {
-                let [modulo, hash] = [it.modulo_largest_share, it.hash_largest_share].map(share);
-                format!("the fullest of {} has {modulo} by modulo, {hash} by hash", format_count(it.count))
-            }),
-        ),
-        (
-            "To imitate",
-            audit.fleet.as_ref().map(|fleet| {
-                let is_slower = time.and_then(|time| time.mean_per_second).is_some_and(|rate| rate < 0.5);
-                format!(
-                    "`idbench advise {}`{}",
-                    fleet.flags,
-                    if is_slower { " (the least rate that it takes)" } else { "" }
-                )
-            }),
-        ),
+        ("Shards", audit.shards.first().map(shards)),
+        ("To imitate", audit.fleet.as_ref().map(|fleet| advise_command(fleet, time))),
     ];
     let known = rows.into_iter().filter_map(|(name, text)| Some((name, text?)));
     Block::Facts(std::iter::once(("IDs", format_count(audit.ids))).chain(known).collect())
+}
+
+fn epoch(epoch: &Epoch) -> String {
+    match epoch.spread_ms / 2 {
+        0 => epoch.date.clone(),
+        error => format!("{}, give or take {}", epoch.date, duration(error)),
+    }
+}
+
+fn time_range(time: &Time, all_ids: u64) -> String {
+    let span = duration(time.last_unix_ms.abs_diff(time.first_unix_ms));
+    let source = if time.source == "column" { ", by the timestamp column" } else { "" };
+    let part = if time.ids < all_ids { format!(", for {} of the IDs", format_count(time.ids)) } else { String::new() };
+    format!("{} to {} UTC ({span}){source}{part}", date_and_time(&time.first), date_and_time(&time.last))
+}
+
+fn rate(time: &Time) -> Option<String> {
+    let mean = time.mean_per_second?;
+    let (seconds, unit) = rate_unit(mean);
+    let peak = time.peak_per_second.zip(time.peak_at.as_ref());
+    let peak =
+        peak.map(|(count, at)| format!("; {} in the busiest second, {}", format_count(count), date_and_time(at)));
+    Some(format!("{} {unit}{}", Unit::Number.short(mean * seconds), peak.unwrap_or_default()))
+}
+
+fn sequence(sequence: &Sequence) -> String {
+    let [highest, busiest, ceiling] = [sequence.highest, sequence.busiest_tick, sequence.ceiling].map(format_count);
+    let zero = share(sequence.zero_share);
+    format!("0 in {zero} of IDs, at most {highest}; the busiest tick used {busiest} of {ceiling}")
+}
+
+fn lateness(lateness: &Lateness) -> String {
+    let [median, p99, max] = [lateness.median, lateness.p99, lateness.max].map(duration);
+    format!("behind the newest ID so far by {median} (median), {p99} (99%), {max} (most)")
+}
+
+fn counter(gaps: &Gaps) -> String {
+    let (count, missing) = (counted(gaps.count as usize, "gap"), format_count(gaps.missing));
+    format!("{} to {} in steps of {}; {count}, {missing} missing", gaps.lowest, gaps.highest, gaps.step)
+}
+
+fn shards(shards: &Shards) -> String {
+    let [modulo, hash] = [shards.modulo_largest_share, shards.hash_largest_share].map(share);
+    format!("the fullest of {} has {modulo} by modulo, {hash} by hash", format_count(shards.count))
+}
+
+fn advise_command(fleet: &Fleet, time: Option<&Time>) -> String {
+    let is_slower = time.and_then(|time| time.mean_per_second).is_some_and(|rate| rate < 0.5);
+    format!("`idbench advise {}`{}", fleet.flags, if is_slower { " (the least rate that it takes)" } else { "" })
 }
 
 fn scheme(scheme: &Scheme) -> String {
@@ -137,10 +121,8 @@ fn layout(audit: &Audit) -> Option<String> {
     };
     let epoch = rfc3339(layout.epoch_unix_ms).unwrap_or_default();
     let name = layout.name.map_or_else(|| format!("{} from {epoch}", layout.fields), str::to_owned);
-    Some(format!(
-        "{name}, {}",
-        if layout.source == "given" { "as given" } else { "with the epoch that the timestamps show" }
-    ))
+    let source = if layout.source == "given" { "as given" } else { "with the epoch that the timestamps show" };
+    Some(format!("{name}, {source}"))
 }
 
 fn machines(audit: &Audit) -> Option<String> {

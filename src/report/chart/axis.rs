@@ -1,8 +1,8 @@
-//! Ranges and ticks. Those of plotters loop or overflow on empty and extreme ranges, so it is given only pixels.
+//! Axis ranges and ticks. plotters' own loop or overflow on empty and extreme ranges, so it is given only pixels.
 
 use crate::support::wording::Unit;
 
-/// Values are drawn as if they lay within this, which keeps every difference and power finite.
+/// Values are clamped to this magnitude, which keeps every difference and power finite.
 const LARGEST: f64 = 1e30;
 const MOST_STEPS: f64 = 5.0;
 
@@ -33,12 +33,12 @@ pub(crate) struct FittedAxis {
 }
 
 impl Axis {
-    /// Always includes zero, unless it is given its ticks.
+    /// A linear axis, which includes zero unless it is given its own ticks.
     pub(crate) fn linear(label: &str, unit: Unit) -> Self {
         Self { label: label.to_owned(), unit, scale: Scale::Linear, included: Vec::new(), ticks: Vec::new() }
     }
 
-    /// Makes room for zero if the values have it, and turns linear if any is negative.
+    /// A logarithmic axis. It makes room for zero if a value is zero, and turns linear if any value is negative.
     pub(crate) fn log(label: &str, unit: Unit) -> Self {
         Self { scale: Scale::Log, ..Self::linear(label, unit) }
     }

@@ -22,7 +22,7 @@ pub(crate) struct Bar {
     pub interval: Option<[f64; 2]>,
     /// A bound that the value cannot pass, drawn as an upright line.
     pub limit: Option<f64>,
-    /// Drawn paler: the first of a pair.
+    /// Whether to draw the bar paler, as the first bar of a pair is.
     pub pale: bool,
 }
 

@@ -71,7 +71,7 @@ fn compact(svg: &str, dots: &str) -> String {
 }
 
 impl Canvas<'_> {
-    /// Text whose middle is level with `at`.
+    /// Draws text, centred vertically on `at`.
     pub(crate) fn text(&self, text: &str, at: Point, align: HPos, colour: RGBColor) {
         self.write(text, at, align, &("sans-serif", 12.0 * FONT_SCALE).into_font().color(&colour));
     }
@@ -103,7 +103,7 @@ impl Canvas<'_> {
         }
     }
 
-    /// Many dots as one path, on top of all else. An element each, as plotters writes them, is ten times the size.
+    /// Draws dots as one path, on top of all else. One element for each, as plotters writes, is ten times the size.
     pub(crate) fn dots(&mut self, points: &[Point], RGBColor(red, green, blue): RGBColor) {
         let _ = write!(self.dots, "<path stroke=\"#{red:02X}{green:02X}{blue:02X}\" stroke-width=\"3\" ");
         self.dots.push_str("stroke-opacity=\"0.75\" stroke-linecap=\"round\" d=\"");

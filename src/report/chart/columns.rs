@@ -16,15 +16,15 @@ pub(crate) struct Columns {
     pub start: f64,
     pub step: f64,
     pub heights: Vec<f64>,
-    /// A height to hold them against, which a footnote names.
-    pub level: f64,
+    /// The height of a horizontal reference line, which a footnote should explain.
+    pub reference: f64,
 }
 
 impl Columns {
     pub(crate) fn draw(self) -> Panel {
         let edge = |index: usize| self.start + self.step * index as f64;
         let ends = [edge(0), edge(self.heights.len())];
-        let plot = Plot { x: self.x.fit(ends), y: self.y.fit(self.heights.iter().copied().chain([self.level])) };
+        let plot = Plot { x: self.x.fit(ends), y: self.y.fit(self.heights.iter().copied().chain([self.reference])) };
         // Columns that fall on the same pixel are drawn as their tallest.
         let mut boxes: Vec<_> = (self.heights.iter().enumerate())
             .map(|(index, &height)| (plot.pixel([edge(index), height]), plot.pixel([edge(index + 1), 0.0])))
@@ -38,7 +38,7 @@ impl Columns {
                 let gap = i32::from(right - left > 5);
                 canvas.rectangle((left + gap, top), ((right - gap).max(left + 1), floor), self.colour.filled());
             }
-            canvas.line(&ends.map(|x| plot.pixel([x, self.level])), INK, 1);
+            canvas.line(&ends.map(|x| plot.pixel([x, self.reference])), INK, 1);
         })
     }
 }

@@ -3,12 +3,12 @@
 //! A binary layout decides whether an ID is divisible by a power of two, but leaves powers of five to chance. So among
 //! IDs divisible by 2^z, one in 5^z should end in z zeros, however quiet or busy the generator.
 
-use super::{EXACT, Sign, is_exact_float, lost_bits};
-use crate::audit::Subject;
-use crate::audit::chance::{CERTAIN, SUSPECT, Tally};
+use super::{EXACT, Rounding, is_exact_float, lost_bits};
+use crate::audit::AuditContext;
+use crate::audit::findings::counted;
 use crate::audit::ids::Group;
 use crate::audit::repeats::Repeat;
-use crate::audit::words::counted;
+use crate::audit::stats::{CERTAIN, HitTally, SUSPECT, sorted};
 
 /// The first number with 16 digits.
 pub(super) const LEAST: u64 = 1_000_000_000_000_000;
@@ -17,7 +17,7 @@ const LOW_BITS: u64 = 1023;
 /// How many zeros a kind of rounding leaves at the end of an ID, if it touches that ID.
 type Zeros = fn(u64) -> Option<u32>;
 
-/// What `1.22065E+18` becomes when it is formatted as a whole number again. A lone digit is likelier to be chosen.
+/// The zeros left by expanding `1.22065E+18`. One digit and then only zeros is likelier to be a chosen number.
 fn few_digits(id: u64) -> Option<u32> {
     (id >= LEAST && !id.is_multiple_of(10u64.pow(id.ilog10()))).then(|| id.ilog10() - 6)
 }
@@ -26,7 +26,7 @@ fn fifteen_digits(id: u64) -> Option<u32> {
     (id >= LEAST).then(|| id.ilog10() - 14)
 }
 
-/// The shortest form ends in at least as many zeros as fit between one float and the next.
+/// A float printed in its shortest form ends in at least as many zeros as fit between one float and the next.
 fn shortest_float(id: u64) -> Option<u32> {
     (id > EXACT && !is_exact_float(id)).then(|| (1u64 << lost_bits(id)).ilog10().max(1))
 }
@@ -35,28 +35,28 @@ fn ends_in(id: u64, zeros: u32) -> bool {
     id.is_multiple_of(10u64.pow(zeros))
 }
 
-struct Trial {
-    tally: Tally,
+struct ZeroTest {
+    tally: HitTally,
     /// Hits with one zero more than rounding needs.
-    rounder: u64,
+    extra_zeros: u64,
     /// Whether the hits differ in their low bits.
     is_varied: bool,
 }
 
-fn weigh(ids: impl Iterator<Item = u64>, zeros: Zeros, counted_from: &[u64]) -> Trial {
-    let (mut tally, mut rounder, mut endings) = (Tally::default(), 0, Vec::new());
+fn count_zeros(ids: impl Iterator<Item = u64>, zeros: Zeros, counter_values: &[u64]) -> ZeroTest {
+    let (mut tally, mut extra_zeros, mut endings) = (HitTally::default(), 0, Vec::new());
     for (id, zeros) in ids.filter_map(|id| Some((id, zeros(id).filter(|&zeros| id.trailing_zeros() >= zeros)?))) {
         let hit = ends_in(id, zeros);
-        if hit && counted_from.binary_search(&id).is_ok() {
+        if hit && counter_values.binary_search(&id).is_ok() {
             continue;
         }
         tally.add(hit, 1.0 / 5u64.pow(zeros) as f64);
-        rounder += u64::from(hit && ends_in(id, zeros + 1));
+        extra_zeros += u64::from(hit && ends_in(id, zeros + 1));
         if hit && endings.len() < 3 && !endings.contains(&(id & LOW_BITS)) {
             endings.push(id & LOW_BITS);
         }
     }
-    Trial { tally, rounder, is_varied: endings.len() == 3 }
+    ZeroTest { tally, extra_zeros, is_varied: endings.len() == 3 }
 }
 
 /// Whether all the IDs end in zeros that no rounding would have left, as a clock with a coarse unit gives them.
@@ -80,25 +80,24 @@ fn has_coarse_unit(ids: impl Iterator<Item = u64>, hits: u64) -> bool {
             || (ids.iter().all(beyond_fifteen) && hits * 2 < ids.len() as u64))
 }
 
-pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Option<Sign> {
-    // Copies are not fresh evidence.
+pub(super) fn test(context: &AuditContext, group: &Group, repeats: &[Repeat]) -> Option<Rounding> {
+    // Only distinct IDs are counted, since a duplicate is not independent evidence.
     let distinct = || {
         let mut copies = repeats.iter().map(|repeat| repeat.copy).peekable();
         let firsts = (0..).zip(&group.keys).filter(move |(index, _)| copies.next_if_eq(index).is_none());
         firsts.map(|(_, &key)| group.magnitude(key)).filter(|&id| id >= LEAST)
     };
-    // A quiet generator on a timer keeps one remainder for ever, so a sequence of 0 is no trial.
+    // IDs with a sequence of 0 are left out, since a quiet generator on a timer can give them all the same ending.
     let with_low_bits = || distinct().filter(|id| id & LOW_BITS != 0);
     // A round ID whose successor is there too is one that a counter started at or passed through.
-    let mut counted_from: Vec<_> = distinct().filter(|id| id % 10 == 1).map(|id| id - 1).collect();
-    counted_from.sort_unstable();
-    let few = weigh(distinct(), few_digits, &counted_from);
-    let fifteen = weigh(with_low_bits(), fifteen_digits, &counted_from);
-    let shortest = weigh(with_low_bits(), shortest_float, &counted_from);
-    let strength = |trial: &Trial| if trial.is_varied { trial.tally.surprise() } else { 0.0 };
+    let counter_values = sorted(distinct().filter(|id| id % 10 == 1).map(|id| id - 1));
+    let few = count_zeros(distinct(), few_digits, &counter_values);
+    let fifteen = count_zeros(with_low_bits(), fifteen_digits, &counter_values);
+    let shortest = count_zeros(with_low_bits(), shortest_float, &counter_values);
+    let strength = |outcome: &ZeroTest| if outcome.is_varied { outcome.tally.surprise() } else { 0.0 };
 
-    // Each coarser rounding passes the finer tests too.
-    let (trial, zeros, harm): (_, Zeros, _) = if few.tally.surprise() > SUSPECT
+    // IDs that were rounded coarsely pass the tests for finer rounding too, so the coarsest is tried first.
+    let (outcome, zeros, cause): (_, Zeros, _) = if few.tally.surprise() > SUSPECT
         && (few.tally.hits * 2 > fifteen.tally.hits || strength(&fifteen) <= SUSPECT)
         && strength(&shortest) <= few.tally.surprise().max(SUSPECT)
     {
@@ -113,23 +112,24 @@ pub(super) fn test(subject: &Subject, group: &Group, repeats: &[Repeat]) -> Opti
         return None;
     };
     let is_marked =
-        move |id| zeros(id).is_some_and(|zeros| ends_in(id, zeros)) && counted_from.binary_search(&id).is_err();
+        move |id| zeros(id).is_some_and(|zeros| ends_in(id, zeros)) && counter_values.binary_search(&id).is_err();
     let has_collapsed = repeats.iter().any(|repeat| is_marked(group.magnitude(group.keys[repeat.copy as usize])));
-    // Rounding leaves its last digit to chance. IDs built in decimal, such as nanosecond times, do not.
-    let is_drastic = trial.tally.expected < trial.tally.trials as f64 * 1e-6;
-    let may_be_decimal = subject.layout.is_none()
-        && (has_coarse_unit(distinct(), trial.tally.hits)
+    // Rounding leaves the last digit that it keeps to chance. IDs built in decimal, such as nanosecond times, do not.
+    let is_drastic = outcome.tally.expected < outcome.tally.trials as f64 * 1e-6;
+    let may_be_decimal = context.layout.is_none()
+        && (has_coarse_unit(distinct(), outcome.tally.hits)
             || !is_drastic
-                && (trial.rounder * 10 > trial.tally.hits * 8 || (subject.counters_end == u64::MAX && !has_collapsed)));
+                && (outcome.extra_zeros * 10 > outcome.tally.hits * 8
+                    || (context.counters_end == u64::MAX && !has_collapsed)));
     let doubt = if may_be_decimal { " IDs built in decimal, or a counter with a step, can look the same." } else { "" };
-    Some(Sign {
-        is_certain: trial.tally.surprise() > CERTAIN && !may_be_decimal,
-        harm,
+    Some(Rounding {
+        is_certain: outcome.tally.surprise() > CERTAIN && !may_be_decimal,
+        cause,
         evidence: format!(
             "{} end in the zeros that this leaves, where chance would give about {:.0}.{doubt}",
-            counted(trial.tally.hits, "distinct ID"),
-            trial.tally.expected
+            counted(outcome.tally.hits, "distinct ID"),
+            outcome.tally.expected
         ),
-        marks: Box::new(move |_, id| is_marked(id)),
+        affects: Box::new(move |_, id| is_marked(id)),
     })
 }

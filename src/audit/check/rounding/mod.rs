@@ -6,9 +6,9 @@
 mod binary;
 mod decimal;
 
-use crate::audit::Subject;
+use crate::audit::AuditContext;
+use crate::audit::findings::{counted, percent};
 use crate::audit::ids::{Form, Group};
-use crate::audit::words::{counted, percent};
 use crate::results::audit::{Audit, Finding};
 
 pub(super) const DAMAGE: &str = "float-rounding";
@@ -19,14 +19,14 @@ const EXPORT_AGAIN: &str = "The lost digits cannot be recovered. Export the IDs 
                             JSON numbers, float columns and spreadsheet number cells.";
 const COMPARE: &str = "Look a few of these IDs up in the database. If they are there, nothing is wrong.";
 
-/// What a test found.
-struct Sign {
+/// A rounding test's conclusion that the IDs were, or may have been, rounded.
+struct Rounding {
     is_certain: bool,
-    /// What happened to the IDs, after "were".
-    harm: &'static str,
+    /// What happened to the IDs, worded to complete the sentence "IDs were …".
+    cause: &'static str,
     evidence: String,
-    /// Whether the ID at a position bears the mark.
-    marks: Box<dyn Fn(usize, u64) -> bool>,
+    /// Whether an ID, given with its position, shows this kind of rounding.
+    affects: Box<dyn Fn(usize, u64) -> bool>,
 }
 
 /// How many low bits a float drops from `id`.
@@ -43,35 +43,36 @@ pub(super) fn looks_rounded(id: u64) -> bool {
     (id >= EXACT && is_exact_float(id)) || (id >= decimal::LEAST && id.is_multiple_of(10))
 }
 
-pub(super) fn check(subject: &Subject, audit: &mut Audit) {
-    let sign = subject.group(Form::Integer).and_then(|(group, repeats)| {
-        let signs = [decimal::test(subject, group, repeats), binary::test(subject, group, repeats, audit)];
-        Some((group, signs.into_iter().flatten().min_by_key(|sign| !sign.is_certain)?))
+pub(super) fn check(context: &AuditContext, audit: &mut Audit) {
+    let rounding = context.group(Form::Integer).and_then(|(group, repeats)| {
+        let roundings = [decimal::test(context, group, repeats), binary::test(context, group, repeats, audit)];
+        Some((group, roundings.into_iter().flatten().min_by_key(|rounding| !rounding.is_certain)?))
     });
-    let written_as_floats = subject.ids.bad_rows.through_a_float();
-    // A few such rows are the business of `unreadable-rows` alone.
+    let written_as_floats = context.ids.bad_rows.written_as_floats();
+    // Unless most rows were written as floats, only the `unreadable-rows` finding reports them.
     if written_as_floats > audit.ids {
         let message =
             format!("IDs were written as floats, and have lost digits: {}.", counted(written_as_floats, "row"));
         audit.findings.push(Finding::damage(DAMAGE, written_as_floats, message, EXPORT_AGAIN));
-    } else if let Some((group, sign)) = sign {
-        if sign.is_certain && subject.layout.is_some() {
+    } else if let Some((group, rounding)) = rounding {
+        if rounding.is_certain && context.layout.is_some() {
             audit.notes.push("rounding changes low bits, so machines, sequences and shards may be wrong".to_owned());
         }
-        audit.findings.push(describe(group, &sign));
+        audit.findings.push(describe(group, &rounding));
     }
 }
 
-fn describe(group: &Group, sign: &Sign) -> Finding {
-    let marked = || (0..group.keys.len()).filter(|&index| (sign.marks)(index, group.magnitude(group.keys[index])));
+fn describe(group: &Group, rounding: &Rounding) -> Finding {
+    let Rounding { is_certain, cause, evidence, affects } = rounding;
+    let marked = || (0..group.keys.len()).filter(|&index| affects(index, group.magnitude(group.keys[index])));
     let count = marked().count() as u64;
     let share = percent(count as f64 / group.keys.len() as f64);
-    let finding = if sign.is_certain {
-        let message = format!("IDs were {}. It shows in {}, {share} of the file.", sign.harm, counted(count, "row"));
+    let finding = if *is_certain {
+        let message = format!("IDs were {cause}. It shows in {}, {share} of the file.", counted(count, "row"));
         Finding::damage(DAMAGE, count, message, EXPORT_AGAIN)
     } else {
-        let message = format!("The data cannot tell whether {} ({share}) were {}.", counted(count, "ID"), sign.harm);
+        let message = format!("The data cannot tell whether {} ({share}) were {cause}.", counted(count, "ID"));
         Finding::advice(UNCLEAR, count, message, COMPARE)
     };
-    finding.because(&sign.evidence).at(marked().map(|index| group.lines.of(index)))
+    finding.because(evidence).at(marked().map(|index| group.lines.of(index)))
 }

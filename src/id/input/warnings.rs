@@ -1,4 +1,4 @@
-//! Places in a table where another reading would have given other rows.
+//! Warns of ambiguous places in a table, where the reader's guess may have dropped or merged rows.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use super::cells::Dialect;
 use crate::support::units::format_count;
 
 #[derive(Default)]
-pub(super) struct Doubts {
+pub(super) struct ParseWarnings {
     /// How many rows of empty cells lie between IDs, and the line of the first.
     empty_rows: Option<(u64, u64)>,
-    /// The same since the last row of data. They count only if another follows.
+    /// The empty rows since the last row of data. They are reported only if more data follows.
     latest_empty_rows: Option<(u64, u64)>,
     /// The first line with a quoted cell that may have swallowed other rows.
     long_quote: Option<u64>,
@@ -17,12 +17,12 @@ pub(super) struct Doubts {
     unclosed_quote: Option<u64>,
 }
 
-impl Doubts {
+impl ParseWarnings {
     pub(super) fn saw_empty_row(&mut self, line: u64) {
         self.latest_empty_rows.get_or_insert((0, line)).0 += 1;
     }
 
-    /// `lines` are those that `row` covers.
+    /// Records a row of data, which spans the given `lines` of the file.
     pub(super) fn saw_row(&mut self, dialect: Dialect, row: &[u8], cells: &[Range<usize>], lines: Range<u64>) {
         if let Some((count, first)) = self.latest_empty_rows.take() {
             self.empty_rows.get_or_insert((0, first)).0 += count;

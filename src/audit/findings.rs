@@ -1,7 +1,8 @@
-//! The making of findings.
+//! Constructors for findings, and the phrases that their messages share.
 
 use crate::results::audit::{Finding, Severity};
 use crate::support::units::format_count;
+use crate::support::wording::{self, list};
 
 const MOST_LINES: usize = 100;
 const LINES_IN_A_SENTENCE: usize = 6;
@@ -25,12 +26,12 @@ impl Finding {
     }
 }
 
-/// "1 ID", "2,000 IDs".
+/// [`wording::counted`] for the `u64` counts that findings hold.
 pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", format_count(count), if count == 1 { "" } else { "s" })
+    wording::counted(count as usize, noun)
 }
 
-/// Never rounded to all or nothing.
+/// A share as a percentage. Only exactly none is shown as 0%, and only exactly all as 100%.
 pub(super) fn percent(share: f64) -> String {
     match share * 100.0 {
         part if part > 0.0 && part < 0.1 => "under 0.1%".to_owned(),
@@ -46,10 +47,7 @@ pub(super) fn lines(first: impl IntoIterator<Item = u64>, total: u64) -> String 
     if total > shown.len() as u64 {
         shown.push(format!("{} more", format_count(total - shown.len() as u64)));
     }
-    match shown.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("lines {} and {last}", rest.join(", ")),
-        _ => format!("line {}", shown.concat()),
-    }
+    format!("{} {}", if shown.len() > 1 { "lines" } else { "line" }, list(shown))
 }
 
 pub(super) fn date(unix_ms: i64) -> String {

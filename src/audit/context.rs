@@ -1,11 +1,11 @@
-//! The IDs, with how they are to be decoded.
+//! What every check starts from: the IDs, their layout and epoch, their duplicates and their usual range of times.
 
 use std::ops::RangeInclusive;
 
-use super::chance::{quantile, sample};
 use super::ids::{COUNTERS_END, Form, Group, Ids, NO_TIME};
 use super::repeats::{self, Repeat};
-use super::versions::Versions;
+use super::stats::{quantile, sample, sorted};
+use super::versions::UuidVersions;
 use super::{epoch, times};
 use crate::id::{KeyWidth, Layout};
 use crate::results::audit::Epoch;
@@ -13,37 +13,35 @@ use crate::results::audit::Epoch;
 const TIME_SAMPLE: usize = 10_000;
 /// Clocks may be this far ahead before their IDs count as from the future.
 pub(super) const CLOCK_SLACK_MS: i64 = 300_000;
-const GREGORIAN_EPOCH_MS: i64 = -12_219_292_800_000;
-const KSUID_EPOCH_S: i64 = 1_400_000_000;
 
 pub(crate) struct Options {
     pub(crate) layout: Option<Layout>,
-    /// Otherwise the layout has only the epoch that came with it.
+    /// Whether the user gave an epoch. If not, the layout has its preset's epoch or the default one.
     pub(crate) epoch_given: bool,
     pub(crate) shards: Option<u64>,
     pub(crate) now_unix_ms: i64,
 }
 
-pub(crate) struct Subject<'a> {
+pub(crate) struct AuditContext<'a> {
     pub(super) ids: &'a Ids,
     pub(super) options: Options,
-    /// Given, or borne out by timestamps. Never a guess.
+    /// The layout that the user gave, or that the timestamp column confirms. It is never guessed from the IDs alone.
     pub(super) layout: Option<Layout>,
     pub(super) epoch: Option<Epoch>,
     /// Integers below this are not read as Snowflakes.
     pub(super) counters_end: u64,
-    pub(super) versions: Versions,
-    /// For each group.
+    pub(super) versions: UuidVersions,
+    /// The duplicates of each group, in the order of [`Ids::groups`].
     pub(super) repeats: Vec<Vec<Repeat>>,
-    /// Where nearly all the IDs' own times lie, and nearly all the timestamps.
+    /// The ranges, without outliers, of the times inside the IDs and of the timestamp column.
     pub(super) usual_times: RangeInclusive<i64>,
     pub(super) usual_stamps: RangeInclusive<i64>,
-    pub(super) stamp_grain_ms: i64,
+    pub(super) stamp_resolution_ms: i64,
     counts_from_below_zero: bool,
     tsid: Layout,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> AuditContext<'a> {
     pub(crate) fn new(ids: &'a Ids, options: Options) -> anyhow::Result<Self> {
         let find = |form| ids.groups.iter().find(|group| group.form == form);
         let integers = find(Form::Integer);
@@ -63,34 +61,34 @@ impl<'a> Subject<'a> {
         };
         let bar = crate::support::progress::bar("comparing", None);
         bar.set_position(ids.count());
-        let mut subject = Self {
+        let mut context = Self {
             ids,
             tsid: options.layout.clone().unwrap_or_else(Layout::tsid),
             options,
             layout: layout.filter(|_| ids.groups.iter().any(Group::is_64_bit)),
             epoch,
             counters_end,
-            versions: find(Form::Uuid).map(|group| Versions::in_use(&group.keys)).unwrap_or_default(),
+            versions: find(Form::Uuid).map(|group| UuidVersions::in_use(&group.keys)).unwrap_or_default(),
             repeats: ids.groups.iter().map(repeats::find).collect::<Result<_, _>>()?,
             usual_times: i64::MIN..=i64::MAX,
             usual_stamps: i64::MIN..=i64::MAX,
-            stamp_grain_ms: 1,
+            stamp_resolution_ms: 1,
             counts_from_below_zero: integers.is_some_and(counts_from_below_zero),
         };
         let stamp = |group: &Group, index| group.stamps.get(index).copied().filter(|&at| at != NO_TIME);
-        subject.stamp_grain_ms = times::grain_ms(&subject.sample_times(stamp).collect::<Vec<_>>());
-        subject.usual_stamps = subject.usual(stamp);
-        subject.usual_times = subject.usual(|group, index| subject.unix_ms(group.form, group.keys[index]));
-        Ok(subject)
+        context.stamp_resolution_ms = times::resolution_ms(&context.sample_times(stamp).collect::<Vec<_>>());
+        context.usual_stamps = context.usual(stamp);
+        context.usual_times = context.usual(|group, index| context.unix_ms(group.form, group.keys[index]));
+        Ok(context)
     }
 
     fn usual(&self, time: impl Fn(&Group, usize) -> Option<i64> + Copy) -> RangeInclusive<i64> {
         let all =
             self.ids.groups.iter().flat_map(|group| (0..group.keys.len()).filter_map(move |index| time(group, index)));
-        times::usual(self.sample_times(time).collect(), all.filter(|&unix_ms| !self.is_future(unix_ms)))
+        times::usual_range(self.sample_times(time).collect(), all.filter(|&unix_ms| !self.is_future(unix_ms)))
     }
 
-    /// From each form in proportion, and none from the future.
+    /// Samples times from each group in proportion to its size, and leaves out those in the future.
     fn sample_times(&self, time: impl Fn(&Group, usize) -> Option<i64>) -> impl Iterator<Item = i64> {
         let stride = (self.ids.count() as usize).div_ceil(TIME_SAMPLE);
         let rows = self.ids.groups.iter().flat_map(move |group| {
@@ -119,7 +117,7 @@ impl<'a> Subject<'a> {
         Some((if group.is_64_bit() { KeyWidth::Bits64 } else { KeyWidth::Bits128 }, keys.map(|(_, &key)| key)))
     }
 
-    /// The commonest form. Order means nothing from one form to another.
+    /// The largest group. Order is studied within it alone, since IDs of different forms do not compare.
     pub(super) fn main(&self) -> Option<&'a Group> {
         self.ids.groups.first()
     }
@@ -128,7 +126,7 @@ impl<'a> Subject<'a> {
         self.ids.groups.iter().zip(&self.repeats).find(|(group, _)| group.form == form).map(|(a, b)| (a, &b[..]))
     }
 
-    /// The known layout, if this ID is one of its.
+    /// The known layout, if this ID is a Snowflake that fits it.
     #[inline]
     pub(super) fn layout_of(&self, form: Form, key: u128) -> Option<&Layout> {
         let is_snowflake = form == Form::Tsid || (form == Form::Integer && !self.is_small(key as u64));
@@ -143,7 +141,8 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// Several checks ask this of every ID, so the commonest case is small enough to inline.
+    /// The time inside an ID. Several checks ask this of every ID, so the case of UUIDv7 is kept small enough to
+    /// inline.
     #[inline]
     pub(super) fn unix_ms(&self, form: Form, key: u128) -> Option<i64> {
         if form == Form::Uuid && self.versions.of(key) == Some(7) {
@@ -155,18 +154,13 @@ impl<'a> Subject<'a> {
     #[inline(never)]
     fn other_unix_ms(&self, form: Form, key: u128) -> Option<i64> {
         let field = |shift: u32, width: u32| (key >> shift) as i64 & ((1 << width) - 1);
-        let gregorian = |steps: i64| GREGORIAN_EPOCH_MS + steps / 10_000;
         match form {
             Form::Integer => self.layout_of(form, key).map(|layout| layout.decode(key as u64).unix_ms),
             Form::Tsid => Some(self.tsid.decode(key as u64).unix_ms),
-            Form::Uuid => match self.versions.of(key)? {
-                1 => Some(gregorian(field(64, 12) << 48 | field(80, 16) << 32 | field(96, 32))),
-                6 => Some(gregorian(field(80, 48) << 12 | field(64, 12))),
-                _ => None,
-            },
+            Form::Uuid => crate::id::uuid_unix_ms(key, self.versions.of(key)?),
             Form::Ulid => Some(field(80, 48)),
             Form::ObjectId => Some(field(64, 32) * 1000),
-            Form::Ksuid => Some((field(96, 32) + KSUID_EPOCH_S) * 1000),
+            Form::Ksuid => Some(crate::id::KSUID_EPOCH_MS + field(96, 32) * 1000),
         }
     }
 
@@ -188,23 +182,22 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// A table may have moved from a counter to Snowflakes, and a counter may start high.
+/// The value below which integers are a counter's. A table may have moved to Snowflakes, or a counter may start high.
 fn counters_end(group: &Group, layout_given: bool) -> u64 {
     let ids = || group.keys.iter().map(|&key| key as u64);
     if layout_given {
-        // Unless a gulf parts them from the rest, small IDs are from the layout's first minutes.
+        // Small IDs are Snowflakes from the layout's first minutes, unless a wide gap separates them from the rest.
         let has_any = |from: u64, to: u64| ids().any(|id| (from..to).contains(&id));
         let is_parted = !has_any(COUNTERS_END >> 4, COUNTERS_END << 4) && has_any(COUNTERS_END << 4, u64::MAX);
         return if is_parted { COUNTERS_END } else { 0 };
     }
-    let mut some: Vec<_> = sample(group.keys.len(), 10_000).map(|index| group.keys[index] as u64).collect();
-    some.sort_unstable();
+    let some = sorted(sample(group.keys.len(), 10_000).map(|index| group.keys[index] as u64));
     let width = quantile(&some, 0.95) - quantile(&some, 0.05);
     let is_dense = width > 0 && width / 100 < group.keys.len() as u64;
     if is_dense && quantile(&some, 0.5) >= COUNTERS_END { u64::MAX } else { COUNTERS_END }
 }
 
-/// Whether negative IDs are many, or adjoin the rest. Otherwise they are markers, such as -1 for an unknown row.
+/// Whether a counter started below zero. A few isolated negative IDs are markers, such as -1 for an unknown row.
 fn counts_from_below_zero(group: &Group) -> bool {
     const NEAR: i64 = 1000;
     let ids = || group.keys.iter().map(|&key| key as i64);

@@ -1,34 +1,34 @@
-//! Tells a pattern from luck.
+//! Sampling and significance tests, which keep the audit from reporting what chance alone would produce.
 
 use crate::support::stats::shards::mix;
 
-/// A [`surprise`] that luck gives once in a million files, and once in a thousand.
+/// Thresholds of [`surprise`]. Chance reaches the first in one file in a million, and the second in one in a thousand.
 pub(super) const CERTAIN: f64 = 13.8;
 pub(super) const SUSPECT: f64 = 6.9;
 
-/// Trials that each succeed by luck with a known chance.
+/// Counts hits among trials, beside the number of hits that chance alone would give.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(super) struct HitTally {
     pub(super) trials: u64,
     pub(super) hits: u64,
     pub(super) expected: f64,
 }
 
-impl Tally {
+impl HitTally {
     pub(super) fn add(&mut self, hit: bool, chance: f64) {
         self.trials += 1;
         self.hits += u64::from(hit);
         self.expected += chance;
     }
 
-    /// Zero unless the hits are three times what luck gives, since in a long file the slightest bias is surprising.
+    /// Zero unless there are three times the expected hits, since in a long file even a slight bias is significant.
     pub(super) fn surprise(&self) -> f64 {
         let is_large = self.hits as f64 >= 3.0 * self.expected;
         if is_large { surprise(self.hits, self.trials, self.expected / self.trials as f64) } else { 0.0 }
     }
 }
 
-/// Luck gives this many hits with a probability of at most `exp(-surprise)`: the Chernoff-Hoeffding bound.
+/// The Chernoff-Hoeffding bound: chance gives this many hits with a probability of at most `exp(-surprise)`.
 pub(super) fn surprise(hits: u64, trials: u64, chance: f64) -> f64 {
     let share = hits as f64 / trials as f64;
     if hits == 0 || share <= chance {
@@ -38,10 +38,22 @@ pub(super) fn surprise(hits: u64, trials: u64, chance: f64) -> f64 {
     trials as f64 * (term(share, chance) + term(1.0 - share, 1.0 - chance))
 }
 
-/// Up to `most` rising positions below `length`: one from each stretch, at a place that no period in the data follows.
+/// A stratified sample of up to `most` rising positions below `length`, jittered to avoid any period in the data.
 pub(super) fn sample(length: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
     let stride = length.div_ceil(most).max(1);
     (0..length).step_by(stride).map(move |start| start + mix(start as u64) as usize % stride.min(length - start))
+}
+
+pub(super) fn sorted<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable();
+    values
+}
+
+pub(super) fn sorted_distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut values = sorted(values);
+    values.dedup();
+    values
 }
 
 /// The value below which `share` of a sorted, non-empty slice lies.

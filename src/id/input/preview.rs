@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::SAMPLE_ROWS;
 use super::cells::{Dialect, is_rule};
 use super::column::{self, Column, is_id_like};
-use crate::id::undress;
+use crate::id::strip_quoting;
 
-/// Those least likely to stand in ordinary text come first, and win a tie.
+/// The separators least likely to occur in ordinary text come first, and so win a tie.
 const SEPARATORS: [u8; 4] = *b"\t|;,";
 
-pub(super) struct SampleRow<'a> {
+pub(super) struct PreviewRow<'a> {
     pub(super) offset: usize,
     pub(super) text: &'a [u8],
     pub(super) cells: Vec<&'a [u8]>,
@@ -18,15 +18,21 @@ pub(super) struct SampleRow<'a> {
     follows_empty_row: bool,
 }
 
+impl PreviewRow<'_> {
+    pub(super) fn has_id_in(&self, cell: usize) -> bool {
+        self.cells.get(cell).is_some_and(|text| is_id_like(text))
+    }
+}
+
 /// The first rows that are not filler, as one dialect reads them.
-pub(super) struct Sample<'a> {
+pub(super) struct TablePreview<'a> {
     pub(super) dialect: Dialect,
-    pub(super) rows: Vec<SampleRow<'a>>,
+    pub(super) rows: Vec<PreviewRow<'a>>,
     /// The commonest number of cells among rows with an ID.
     pub(super) width: usize,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> TablePreview<'a> {
     fn take(text: &'a [u8], ended: bool, dialect: Dialect) -> Self {
         let (mut rows, mut ranges, mut offset) = (Vec::new(), Vec::new(), 0);
         let mut follows_empty_row = false;
@@ -41,7 +47,7 @@ impl<'a> Sample<'a> {
                 // Unquoted, `1,234` may as well be two cells.
                 let unsure = dialect.is_list() && text.contains(&b',') && !text.contains(&b'"');
                 let has_id = !unsure && cells.iter().any(|cell| is_id_like(cell));
-                rows.push(SampleRow { offset, text: text.trim_ascii(), cells, has_id, follows_empty_row });
+                rows.push(PreviewRow { offset, text: text.trim_ascii(), cells, has_id, follows_empty_row });
                 follows_empty_row = false;
             }
             offset += length;
@@ -58,16 +64,16 @@ impl<'a> Sample<'a> {
     /// The dialect that finds an ID in the most rows, and then the one whose rows are the most even.
     pub(super) fn best(text: &'a [u8], ended: bool) -> Self {
         let framed = text.split(|byte| b"\r\n".contains(byte)).take(SAMPLE_ROWS).any(is_rule);
-        let score = |sample: &Self| {
-            let count = |test: &dyn Fn(&SampleRow) -> bool| sample.rows.iter().filter(|row| test(row)).count();
-            // As shares, since quoted line ends change the number of rows.
-            let rows = sample.rows.len().max(1);
-            (count(&|row| row.has_id) * 1000 / rows, count(&|row| row.cells.len() == sample.width) * 1000 / rows)
+        let score = |preview: &Self| {
+            let count = |test: &dyn Fn(&PreviewRow) -> bool| preview.rows.iter().filter(|row| test(row)).count();
+            // The scores are shares and not counts, since quoted line ends change the number of rows.
+            let rows = preview.rows.len().max(1);
+            (count(&|row| row.has_id) * 1000 / rows, count(&|row| row.cells.len() == preview.width) * 1000 / rows)
         };
         SEPARATORS
             .into_iter()
             .map(|separator| Self::take(text, ended, Dialect { separator, quoting: !(framed && separator == b'|') }))
-            .filter(|sample| sample.width > 1)
+            .filter(|preview| preview.width > 1)
             .fold(Self::take(text, ended, Dialect::LIST), |best, next| {
                 // With no ID at all, columns make for a more helpful error than a list does.
                 let is_bare_table = best.dialect.is_list() && score(&best).0 == 0 && score(&next) == score(&best);
@@ -75,14 +81,13 @@ impl<'a> Sample<'a> {
             })
     }
 
-    /// The first full row with a name that stands over a column of IDs. Rows in between are bad data, whatever their
-    /// words, unless an empty row parts them from it, as it does a title.
+    /// Finds the first full row with a name above a column of IDs. Any rows between the two are bad data, unless an
+    /// empty row lies between them, in which case the named row is a title.
     fn header_over_ids(&self, is_name: impl Fn(&str) -> bool) -> Option<usize> {
         self.rows.iter().enumerate().position(|(index, row)| {
-            let filled = row.cells.iter().filter(|cell| !undress(cell).is_empty()).count();
+            let filled = row.cells.iter().filter(|cell| !strip_quoting(cell).is_empty()).count();
             let heads_ids = |cell: usize| {
-                let has_id = |row: &SampleRow| row.cells.get(cell).is_some_and(|text| is_id_like(text));
-                self.rows.iter().position(has_id).is_some_and(|first| {
+                self.rows.iter().position(|row| row.has_id_in(cell)).is_some_and(|first| {
                     first > index && !self.rows[index + 1..first].iter().any(|row| row.follows_empty_row)
                 })
             };
@@ -95,16 +100,12 @@ impl<'a> Sample<'a> {
 
     /// The header's index, if there is one, and that of the first row of data.
     pub(super) fn find_start(&self, wanted: Option<&str>) -> (Option<usize>, usize) {
-        let fits = |row: &SampleRow| row.cells.len() == self.width;
-        // Details above a table can hold numbers too, so a row that names an ID column outranks the first number.
+        let fits = |row: &PreviewRow| row.cells.len() == self.width;
+        // A preamble can hold numbers too, so a row that names an ID column outranks the first row with a number.
         let is_named_header = |index: usize, strictly: bool| {
             let row = &self.rows[index];
             let leads_data = self.rows.get(index + 1).is_none_or(|next| next.has_id);
-            let is_first = |cell: usize| {
-                !self.rows[..index]
-                    .iter()
-                    .any(|row| row.cells.get(cell).is_some_and(|text| is_id_like(text)) && fits(row))
-            };
+            let is_first = |cell: usize| !self.rows[..index].iter().any(|row| row.has_id_in(cell) && fits(row));
             row.cells.iter().enumerate().any(|(cell, text)| {
                 let name = name(text);
                 let named = match wanted {
@@ -117,7 +118,7 @@ impl<'a> Sample<'a> {
         };
         let last_header = |strictly| (0..self.rows.len()).rev().find(|&index| is_named_header(index, strictly));
         // Whatever follows a name such as `user_id` is data, even if it is `NULL` or `not-an-id`.
-        let is_wordy = |index: usize| self.rows[index].cells.iter().any(|cell| undress(cell).contains(&b' '));
+        let is_wordy = |index: usize| self.rows[index].cells.iter().any(|cell| strip_quoting(cell).contains(&b' '));
         let header = match (last_header(true), last_header(false)) {
             (Some(strict), Some(loose)) if loose > strict && (self.width > 1 || is_wordy(loose)) => Some(loose),
             (strict, loose) => strict.or(loose),
@@ -143,8 +144,8 @@ impl<'a> Sample<'a> {
     /// The columns that have a name or a value, each with the index of its cell.
     pub(super) fn columns(
         &self,
-        header: Option<&SampleRow>,
-        data: &[SampleRow<'a>],
+        header: Option<&PreviewRow>,
+        data: &[PreviewRow<'a>],
         width: usize,
     ) -> (Vec<usize>, Vec<Column<'a>>) {
         let border = usize::from(self.dialect.separator == b'|' && data.iter().all(|row| row.text.starts_with(b"|")));
@@ -156,14 +157,14 @@ impl<'a> Sample<'a> {
         };
         let is_used = |column: &Column| {
             column.name.as_ref().is_some_and(|name| !name.is_empty())
-                || column.values.iter().any(|value| !undress(value).is_empty())
+                || column.values.iter().any(|value| !strip_quoting(value).is_empty())
         };
         (border..width).map(|cell| (cell, column(cell))).filter(|(_, column)| is_used(column)).unzip()
     }
 }
 
 pub(super) fn name(cell: &[u8]) -> String {
-    String::from_utf8_lossy(undress(cell)).into_owned()
+    String::from_utf8_lossy(strip_quoting(cell)).into_owned()
 }
 
 fn is_identifier(name: &str) -> bool {
