@@ -56,22 +56,22 @@ struct Reading {
     unix_ns: i64,
     /// The counter, just before the clock was read.
     taken_at: u64,
-    /// For how many counts it may be reused.
-    life: u64,
+    /// For how many counts of the cycle counter the reading may be reused.
+    valid_counts: u64,
 }
 
 impl Reading {
-    const NONE: Self = Self { unix_ns: i64::MIN, taken_at: 0, life: 0 };
+    const NONE: Self = Self { unix_ns: i64::MIN, taken_at: 0, valid_counts: 0 };
 
     fn new(taken_at: u64, unix_ns: i64) -> Self {
         let left_ns = NANOS_PER_MS - unix_ns.rem_euclid(NANOS_PER_MS);
-        Self { unix_ns, taken_at, life: (left_ns / LONGEST_COUNT_NS) as u64 }
+        Self { unix_ns, taken_at, valid_counts: (left_ns / LONGEST_COUNT_NS) as u64 }
     }
 
-    /// A counter that went back wraps to a great age.
+    /// Whether the reading may be reused. If the counter went back, the subtraction wraps and the reading expires.
     #[inline]
     fn is_current(self, ended_unix_ns: i64, count: impl FnOnce() -> u64) -> bool {
-        self.unix_ns > ended_unix_ns && count().wrapping_sub(self.taken_at) < self.life
+        self.unix_ns > ended_unix_ns && count().wrapping_sub(self.taken_at) < self.valid_counts
     }
 }
 

@@ -2,7 +2,7 @@
 
 pub(super) use counter::{count, is_invariant};
 
-// An enclave may not run these instructions.
+// These instructions may be forbidden inside an SGX enclave, and Miri cannot run them.
 #[cfg(all(target_arch = "x86_64", not(target_env = "sgx"), not(miri)))]
 #[allow(unsafe_code)]
 mod counter {
@@ -18,17 +18,17 @@ mod counter {
     /// Whether the counter keeps one rate in every power state.
     pub(in crate::clock) fn is_invariant() -> bool {
         const UNKNOWN: u8 = 2;
-        // A hypervisor takes microseconds to answer. Not a `OnceLock`, on which a forked child could hang.
+        // CPUID is slow under a hypervisor, so its answer is kept. A `OnceLock` could hang a forked child.
         static ANSWER: AtomicU8 = AtomicU8::new(UNKNOWN);
         if ANSWER.load(Ordering::Relaxed) == UNKNOWN {
-            ANSWER.store(ask().into(), Ordering::Relaxed);
+            ANSWER.store(query_cpuid().into(), Ordering::Relaxed);
         }
         ANSWER.load(Ordering::Relaxed) == 1
     }
 
     // Newer compilers take `__cpuid` as safe.
     #[allow(unused_unsafe)]
-    fn ask() -> bool {
+    fn query_cpuid() -> bool {
         const HIGHEST_LEAF: u32 = 0x8000_0000;
         const POWER_LEAF: u32 = 0x8000_0007;
         const INVARIANT: u32 = 1 << 8;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Clock;
 
-/// Waits end by yielding for this long. A sleep can overshoot by a whole millisecond, and so lose a tick's IDs.
+/// A wait yields for this last stretch, since a sleep can overshoot by a millisecond and so lose a tick's IDs.
 const YIELDING: Duration = Duration::from_millis(1);
 
 /// The operating system's wall clock, read afresh on every call.
@@ -13,7 +13,7 @@ const YIELDING: Duration = Duration::from_millis(1);
 pub struct SystemClock;
 
 impl Clock for SystemClock {
-    /// `SystemTime` makes the same call, and its checked arithmetic is not inlined.
+    /// Calls `clock_gettime` directly. `SystemTime` makes the same call, but adds arithmetic that is not inlined.
     #[cfg(all(unix, target_pointer_width = "64"))]
     #[allow(unsafe_code)]
     #[inline]

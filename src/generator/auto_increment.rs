@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::scheme::{Entry, KeyText, Properties, source};
 
-/// One atomic add for each ID.
+/// A counter that takes one atomic add for each ID.
 #[derive(Debug, Default)]
 pub(crate) struct AtomicCounter {
     issued: AtomicU64,
@@ -33,7 +33,7 @@ impl AtomicCounter {
     }
 }
 
-/// One lock for each ID.
+/// A counter that takes a lock for each ID.
 #[derive(Debug, Default)]
 pub(crate) struct MutexCounter {
     issued: Mutex<u64>,

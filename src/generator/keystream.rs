@@ -17,7 +17,7 @@ const BUFFER_WORDS: usize = 2 * BUFFER_BLOCKS;
 const BLOCKS_PER_KEY: u64 = 64 * 1024 / 16;
 
 thread_local! {
-    static KEYSTREAM: Keystream = const { Keystream::spent() };
+    static KEYSTREAM: Keystream = const { Keystream::empty() };
 }
 
 #[inline]
@@ -38,7 +38,7 @@ pub(super) fn fill(words: &mut [u64]) -> Result<(), GenerateError> {
     KEYSTREAM.with(|stream| stream.fill(words))
 }
 
-/// With nothing to drop, it still works while a thread's other locals are dropped.
+/// A thread's buffer and key. It has no destructor, so it still works while the thread's other locals are dropped.
 struct Keystream {
     buffer: [Cell<u64>; BUFFER_WORDS],
     used: Cell<usize>,
@@ -49,7 +49,7 @@ struct Keystream {
 }
 
 impl Keystream {
-    const fn spent() -> Self {
+    const fn empty() -> Self {
         Self {
             buffer: [const { Cell::new(0) }; BUFFER_WORDS],
             used: Cell::new(BUFFER_WORDS),
@@ -101,7 +101,7 @@ impl Keystream {
             }
         };
         let first = self.next_block.replace(self.next_block.get() + BUFFER_BLOCKS as u64);
-        cipher.encrypt_with_backend(Counting { first, mask: self.mask.get(), output: &self.buffer });
+        cipher.encrypt_with_backend(CounterMode { first, mask: self.mask.get(), output: &self.buffer });
         self.used.set(0);
         Ok(())
     }
@@ -109,19 +109,19 @@ impl Keystream {
 
 /// Encrypts a run of block numbers, one at a time, and leaves the processor to overlap them.
 ///
-/// That is faster than `encrypt_blocks`. With VAES, its loads are not inlined across codegen units, and cost more than
+/// This is faster than `encrypt_blocks`, whose loads with VAES are not inlined across codegen units, and cost more than
 /// its wider instructions save.
-struct Counting<'a> {
+struct CounterMode<'a> {
     first: u64,
     mask: u128,
     output: &'a [Cell<u64>; BUFFER_WORDS],
 }
 
-impl BlockSizeUser for Counting<'_> {
+impl BlockSizeUser for CounterMode<'_> {
     type BlockSize = U16;
 }
 
-impl BlockCipherEncClosure for Counting<'_> {
+impl BlockCipherEncClosure for CounterMode<'_> {
     // Only once inlined into the backend is this compiled with the processor's AES instructions.
     #[allow(clippy::inline_always)]
     #[inline(always)]
@@ -147,7 +147,7 @@ mod tests {
     }
 
     fn with_a_zero_key() -> (Keystream, Aes128Enc) {
-        let (stream, cipher) = (Keystream::spent(), Aes128Enc::new(&[0; 16].into()));
+        let (stream, cipher) = (Keystream::empty(), Aes128Enc::new(&[0; 16].into()));
         stream.cipher.replace(Some(ManuallyDrop::new(cipher.clone())));
         stream.fork_generation.set(fork::generation());
         (stream, cipher)

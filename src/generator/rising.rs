@@ -10,16 +10,16 @@ use super::{Entropy, GenerateError};
 /// A full counter carries into the time, and a clock that steps back is ignored until it catches up.
 /// RFC 9562, section 6.2, allows both.
 #[derive(Debug, Default)]
-pub(super) struct RisingWord<const COUNTER_BITS: u32, W = AtomicU64>(W);
+pub(super) struct MonotonicWord<const COUNTER_BITS: u32, W = AtomicU64>(W);
 
-impl<const COUNTER_BITS: u32> RisingWord<COUNTER_BITS> {
+impl<const COUNTER_BITS: u32> MonotonicWord<COUNTER_BITS> {
     pub(super) const fn new() -> Self {
         Self(AtomicU64::new(0))
     }
 }
 
-impl<const COUNTER_BITS: u32, W: Word> RisingWord<COUNTER_BITS, W> {
-    /// The first of `count` words in a row, which are above all that were taken before, at a time of at least `time`.
+impl<const COUNTER_BITS: u32, W: Word> MonotonicWord<COUNTER_BITS, W> {
+    /// Takes `count` consecutive values above all earlier ones, at a time of at least `time`, and gives the first.
     #[inline]
     pub(super) fn take(&self, count: u64, time: u64, entropy: &impl Entropy) -> Result<u64, GenerateError> {
         let word = self.0.fetch_add(count, Ordering::Relaxed);
@@ -53,7 +53,7 @@ mod tests {
     #[test]
     fn loom_words_are_distinct_rising_and_never_before_their_time() {
         loom::model(|| {
-            let state = Arc::new(RisingWord::<2, _>(loom::sync::atomic::AtomicU64::new(0)));
+            let state = Arc::new(MonotonicWord::<2, _>(loom::sync::atomic::AtomicU64::new(0)));
             let threads = [[(1, 5), (3, 6)], [(2, 6), (1, 4)]].map(|calls| {
                 let state = state.clone();
                 loom::thread::spawn(move || {

@@ -3,7 +3,7 @@
 use super::AtomicCounter;
 use super::scheme::{Entry, KeyText, Properties, source};
 
-/// A real UUID's high half. Without it, an engine that drops leading zeros would store fewer than 16 bytes.
+/// The high bits of a real UUID. Without them, an engine that drops leading zeros would store fewer than 16 bytes.
 const PREFIX: u128 = 0x019b_76da_a800_8000_8000 << 48;
 
 /// Consecutive 128-bit keys. They are written as UUIDs, with version 8, which RFC 9562 keeps for custom formats.

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::scheme::{Entry, KeyText, Properties, source};
-use super::uuid_v7::read;
+use super::uuid_v7::read_clock;
 use super::{Entropy, GenerateError, SystemEntropy, fork};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Ulid;
@@ -55,7 +55,7 @@ impl<C: Clock, E: Entropy> MonotonicUlid<C, E> {
 
     #[inline]
     fn next_bits(&self) -> Result<u128, GenerateError> {
-        let time = u128::from(read(&self.clock)?.0) << RANDOM_BITS;
+        let time = u128::from(read_clock(&self.clock)?.0) << RANDOM_BITS;
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let next = match *last {
             // A forked child that counted on would repeat its parent's IDs.

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use super::rising::RisingWord;
+use super::rising::MonotonicWord;
 use super::scheme::{Entry, KeyText, Properties, source};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
@@ -26,7 +26,7 @@ const TAIL_BITS: u32 = 74 - ORDER_BITS;
 /// ```
 #[derive(Debug, Default)]
 pub struct UuidV7<C = SystemClock, E = SystemEntropy> {
-    state: RisingWord<ORDER_BITS>,
+    state: MonotonicWord<ORDER_BITS>,
     clock: C,
     entropy: E,
 }
@@ -42,7 +42,7 @@ impl UuidV7 {
 impl<C: Clock, E: Entropy> UuidV7<C, E> {
     /// A generator on this clock and entropy.
     pub const fn with(clock: C, entropy: E) -> Self {
-        Self { state: RisingWord::new(), clock, entropy }
+        Self { state: MonotonicWord::new(), clock, entropy }
     }
 
     /// A new ID, above all that this generator has given.
@@ -51,7 +51,7 @@ impl<C: Clock, E: Entropy> UuidV7<C, E> {
     /// When the clock is before 1970, or the source of entropy fails.
     #[inline]
     pub fn generate(&self) -> Result<Uuid, GenerateError> {
-        let (unix_ms, _) = read(&self.clock)?;
+        let (unix_ms, _) = read_clock(&self.clock)?;
         let word = self.state.take(1, unix_ms, &self.entropy)?;
         Ok(assemble(word, self.entropy.next_u64()?))
     }
@@ -65,8 +65,8 @@ impl<C: Clock, E: Entropy> UuidV7<C, E> {
         for ids in ids.chunks_mut(tails.len()) {
             let tails = &mut tails[..ids.len()];
             self.entropy.fill(tails)?;
-            let first = self.state.take(ids.len() as u64, read(&self.clock)?.0, &self.entropy)?;
-            // The high half changes at most once in 256 words.
+            let first = self.state.take(ids.len() as u64, read_clock(&self.clock)?.0, &self.entropy)?;
+            // A UUID's high half changes only when the word's low byte wraps, which is at most once in a chunk.
             let (before, after) = ids.split_at_mut(ids.len().min(256 - (first & 0xff) as usize));
             assemble_run(first, tails, before);
             assemble_run(first + before.len() as u64, &tails[before.len()..], after);
@@ -77,7 +77,7 @@ impl<C: Clock, E: Entropy> UuidV7<C, E> {
 
 /// The Unix millisecond, and the nanoseconds past it.
 #[inline]
-pub(super) fn read(clock: &impl Clock) -> Result<(u64, u64), GenerateError> {
+pub(super) fn read_clock(clock: &impl Clock) -> Result<(u64, u64), GenerateError> {
     let unix_ns = u64::try_from(clock.unix_ns()).map_err(|_| GenerateError::BeforeEpoch)?;
     Ok((unix_ns / NANOS_PER_MS as u64, unix_ns % NANOS_PER_MS as u64))
 }
@@ -90,8 +90,8 @@ pub(super) fn assemble(word: u64, random: u64) -> Uuid {
     Uuid::from_u64_pair(high, low)
 }
 
-/// As [`assemble`], for words in a row that differ only in their low byte. Random bits need no reordering, so it
-/// works on the low half as that lies in memory.
+/// As [`assemble`], for consecutive words that differ only in their low byte. Random bits need no byte swap, so they
+/// are merged into the low half in its memory order.
 #[inline]
 fn assemble_run(first: u64, random: &[u64], ids: &mut [Uuid]) {
     const TAIL: u64 = (u64::MAX >> (64 - TAIL_BITS)).to_be();

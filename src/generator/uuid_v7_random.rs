@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::scheme::{Entry, KeyText, Properties, source};
-use super::uuid_v7::{ORDER_BITS, assemble, read};
+use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, SystemClock};
 
@@ -23,7 +23,7 @@ impl UuidV7Random {
 impl<C: Clock, E: Entropy> UuidV7Random<C, E> {
     #[inline]
     pub(crate) fn generate(&self) -> Result<Uuid, GenerateError> {
-        let (unix_ms, _) = read(&self.clock)?;
+        let (unix_ms, _) = read_clock(&self.clock)?;
         let random = self.entropy.next_u128()?;
         Ok(assemble(unix_ms << ORDER_BITS | (random >> (128 - ORDER_BITS)) as u64, random as u64))
     }

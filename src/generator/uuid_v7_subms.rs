@@ -2,9 +2,9 @@
 
 use uuid::Uuid;
 
-use super::rising::RisingWord;
+use super::rising::MonotonicWord;
 use super::scheme::{Entry, KeyText, Properties, source};
-use super::uuid_v7::{ORDER_BITS, assemble, read};
+use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
 
@@ -16,7 +16,7 @@ const FRACTION_BITS: u32 = 12;
 /// generator rise strictly, and 54 random bits follow. It treats a clock that steps back as [`UuidV7`](super::UuidV7) does.
 #[derive(Debug, Default)]
 pub struct UuidV7SubMs<C = SystemClock, E = SystemEntropy> {
-    state: RisingWord<{ ORDER_BITS - FRACTION_BITS }>,
+    state: MonotonicWord<{ ORDER_BITS - FRACTION_BITS }>,
     clock: C,
     entropy: E,
 }
@@ -32,7 +32,7 @@ impl UuidV7SubMs {
 impl<C: Clock, E: Entropy> UuidV7SubMs<C, E> {
     /// A generator on this clock and entropy.
     pub const fn with(clock: C, entropy: E) -> Self {
-        Self { state: RisingWord::new(), clock, entropy }
+        Self { state: MonotonicWord::new(), clock, entropy }
     }
 
     /// A new ID, above all that this generator has given.
@@ -41,7 +41,7 @@ impl<C: Clock, E: Entropy> UuidV7SubMs<C, E> {
     /// When the clock is before 1970, or the source of entropy fails.
     #[inline]
     pub fn generate(&self) -> Result<Uuid, GenerateError> {
-        let (unix_ms, nanos) = read(&self.clock)?;
+        let (unix_ms, nanos) = read_clock(&self.clock)?;
         let fraction = (nanos << FRACTION_BITS) / NANOS_PER_MS as u64;
         let word = self.state.take(1, unix_ms << FRACTION_BITS | fraction, &self.entropy)?;
         Ok(assemble(word, self.entropy.next_u64()?))

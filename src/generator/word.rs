@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-/// An `AtomicU64`.
+/// The standard library's `AtomicU64`, or loom's in tests.
 pub(super) trait Word {
     fn load(&self, order: Ordering) -> u64;
     fn swap(&self, value: u64, order: Ordering) -> u64;

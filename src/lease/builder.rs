@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::error::{LeaseError, LeaseErrorKind, Result};
-use super::holding::Request;
 use super::leased::LeasedSnowflake;
+use super::store::Request;
 use crate::clock::{Clock, SystemClock};
 use crate::generator::{OnRollback, Snowflake};
 use crate::id::Layout;
@@ -98,22 +98,22 @@ impl<C: Clock + Send + Sync + 'static> Lease<C> {
             return Err(LeaseError::new(LeaseErrorKind::Settings, "ttl and timeout must be from 100ms to 24h"));
         }
         let clock = Arc::new(clock);
-        // Settings that can give no ID must fail before they are pinned. This ID is thrown away.
-        let rehearse = |machine| -> Result<u64> {
+        // A trial ID is made and thrown away, so that unusable settings fail before they are stored for good.
+        let dry_run = |machine| -> Result<u64> {
             Ok(Snowflake::builder(layout, machine).clock(Arc::clone(&clock)).build()?.generate()?)
         };
         let request = Request { layout, clock: &*clock, ttl, timeout, started: Instant::now() };
         let claim = match source {
             #[cfg(any(feature = "etcd", feature = "zookeeper"))]
-            Source::Pool(address) => rehearse(0).and_then(|_| super::pool::claim(&address, &request))?,
+            Source::Pool(address) => dry_run(0).and_then(|_| super::pool::claim(&address, &request))?,
             #[cfg(feature = "state-file")]
             Source::StateFile { path, machine } => {
-                rehearse(machine).and_then(|_| super::state_file::claim(&path, machine, &request))?
+                dry_run(machine).and_then(|_| super::state_file::claim(&path, machine, &request))?
             }
         };
         let floor_unix_ms = claim.floor_unix_ms;
         let ids = LeasedSnowflake::start(claim, layout, Arc::clone(&clock), on_rollback, timeout)?;
-        // With the number held, or faster clocks would take it first every time.
+        // The wait comes after the claim, or machines with faster clocks would always take the number first.
         request.await_clock(floor_unix_ms)?;
         Ok(ids)
     }

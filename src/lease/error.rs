@@ -1,4 +1,4 @@
-//! Why a machine number could not be had or kept.
+//! Why a machine number could not be acquired or kept.
 
 use std::fmt::Display;
 
@@ -41,13 +41,13 @@ impl LeaseError {
         Self { kind, message: message.to_string().into() }
     }
 
-    /// Says where it happened.
+    /// Puts the place of the error, such as the pool or the file, before its message.
     pub(super) fn within(self, place: impl Display) -> Self {
         Self::new(self.kind, format_args!("{place}: {self}"))
     }
 
     /// Whether another endpoint, or a later try, could do better.
-    pub(super) fn may_pass(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         matches!(self.kind, LeaseErrorKind::Unavailable | LeaseErrorKind::Denied)
     }
 
@@ -71,6 +71,10 @@ impl From<BuildError> for LeaseError {
             other => Self::new(LeaseErrorKind::Settings, other),
         }
     }
+}
+
+pub(super) fn unavailable(cause: impl Display) -> LeaseError {
+    LeaseError::new(LeaseErrorKind::Unavailable, cause)
 }
 
 pub(super) type Result<T, E = LeaseError> = std::result::Result<T, E>;

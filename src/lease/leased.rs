@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicI64;
 use std::time::{Duration, Instant};
 
 use super::error::{LeaseError, Result};
-use super::holding::Claim;
-use super::keeper::Keeper;
+use super::renewer::Renewer;
+use super::store::Claim;
 use crate::clock::{Clock, SystemClock};
 use crate::generator::{GenerateError, OnRollback, Snowflake};
 use crate::id::Layout;
@@ -20,7 +20,7 @@ pub struct LeasedSnowflake<C: Clock = SystemClock> {
     ids: Snowflake<Arc<C>>,
     machine: u64,
     floor_unix_ms: i64,
-    keeper: Keeper,
+    renewer: Renewer,
 }
 
 impl<C: Clock + Send + Sync + 'static> LeasedSnowflake<C> {
@@ -31,7 +31,7 @@ impl<C: Clock + Send + Sync + 'static> LeasedSnowflake<C> {
         on_rollback: OnRollback,
         timeout: Duration,
     ) -> Result<Self> {
-        let Claim { machine, floor_unix_ms, bound_unix_ms, holding } = claim;
+        let Claim { machine, floor_unix_ms, bound_unix_ms, store } = claim;
         let bound = Arc::new(AtomicI64::new(bound_unix_ms));
         let ids = Snowflake::builder(layout, machine)
             .clock(Arc::clone(&clock))
@@ -39,7 +39,7 @@ impl<C: Clock + Send + Sync + 'static> LeasedSnowflake<C> {
             .floor_unix_ms(floor_unix_ms)
             .bound_unix_ms(Arc::clone(&bound))
             .build()?;
-        Ok(Self { ids, machine, floor_unix_ms, keeper: Keeper::start(holding, bound, clock, timeout)? })
+        Ok(Self { ids, machine, floor_unix_ms, renewer: Renewer::start(store, bound, clock, timeout)? })
     }
 }
 
@@ -65,7 +65,7 @@ impl<C: Clock> LeasedSnowflake<C> {
     /// # Errors
     /// As [`generate`](Self::generate). Then use nothing in `ids`.
     pub fn fill(&self, ids: &mut [u64]) -> Result<(), LeaseError> {
-        // In pieces, so that a late renewal repeats little work.
+        // The batch is filled in pieces, so that a late renewal repeats little work.
         ids.chunks_mut(4096)
             .try_for_each(|ids| self.ids.fill(ids).or_else(|error| self.retry(error, || self.ids.fill(ids))))
     }
@@ -76,24 +76,24 @@ impl<C: Clock> LeasedSnowflake<C> {
     /// # Errors
     /// The record could not be written. That is safe: the number is free again once its TTL has passed.
     pub fn release(&self) -> Result<(), LeaseError> {
-        self.keeper.stop(|| self.ids.close().unwrap_or(self.floor_unix_ms))
+        self.renewer.stop(|| self.ids.close().unwrap_or(self.floor_unix_ms))
     }
 
     #[cold]
     fn retry<T>(&self, mut error: GenerateError, mut call: impl FnMut() -> Result<T, GenerateError>) -> Result<T> {
         let started = Instant::now();
         while error == GenerateError::NotRenewed {
-            // Counted before the call, so that a renewal between the call and the wait is not missed.
-            let renewals = self.keeper.renewals();
+            // Renewals are counted before the call, so that one between the call and the wait is not missed.
+            let renewals = self.renewer.renewals();
             error = match call() {
                 Ok(made) => return Ok(made),
                 Err(error) => error,
             };
             if error == GenerateError::NotRenewed {
-                self.keeper.await_renewal(renewals, started)?;
+                self.renewer.await_renewal(renewals, started)?;
             }
         }
-        Err(self.keeper.ended().unwrap_or_else(|| error.into()))
+        Err(self.renewer.ended().unwrap_or_else(|| error.into()))
     }
 }
 

@@ -5,14 +5,14 @@
 
 mod builder;
 mod error;
-mod holding;
-mod keeper;
 mod leased;
 #[cfg(any(feature = "etcd", feature = "zookeeper"))]
 mod pool;
 mod record;
+mod renewer;
 #[cfg(feature = "state-file")]
 mod state_file;
+mod store;
 
 pub use builder::Lease;
 pub use error::{LeaseError, LeaseErrorKind};

@@ -11,23 +11,23 @@ use crate::id::Layout;
 
 const FORMAT_VERSION: u64 = 1;
 
-/// What gives an ID's bits their meaning. A bound says nothing about IDs made under another.
+/// The layout that a record was made for. A bound says nothing about IDs that were made under another layout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Pin {
+pub(super) struct PinnedLayout {
     layout: String,
     epoch_unix_ms: i64,
     tick_ms: u64,
 }
 
-/// One machine number's bound: a state file, or a key of a pool.
+/// The record of one machine number's bound, as it is stored in a state file or in a key of a pool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Reservation {
     #[serde(flatten)]
-    pub pin: Pin,
+    pub pin: PinnedLayout,
     pub machine: u64,
     /// No holder has stamped a tick that begins after this.
     pub bound_unix_ms: i64,
-    /// Random, so that a holder can tell whether the record is still its own.
+    /// A random token, by which a holder can tell whether the record is still its own.
     pub holder: String,
 }
 
@@ -35,15 +35,14 @@ pub(super) struct Reservation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct PoolRecord {
     #[serde(flatten)]
-    pub pin: Pin,
+    pub pin: PinnedLayout,
     pub first_machine: u64,
     pub last_machine: u64,
 }
 
-impl Pin {
+impl PinnedLayout {
     pub(super) fn of(layout: &Layout) -> Self {
-        let tick_ms = layout.tick().as_millis() as u64;
-        Self { layout: layout.to_string(), epoch_unix_ms: layout.epoch_unix_ms(), tick_ms }
+        Self { layout: layout.to_string(), epoch_unix_ms: layout.epoch_unix_ms(), tick_ms: layout.tick_ms() }
     }
 
     pub(super) fn check(&self, wanted: &Self) -> Result<()> {
@@ -58,7 +57,7 @@ impl Pin {
     }
 }
 
-impl fmt::Display for Pin {
+impl fmt::Display for PinnedLayout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "layout {} with epoch {} and tick {}ms", self.layout.escape_debug(), self.epoch_unix_ms, self.tick_ms)
     }
@@ -69,11 +68,11 @@ impl Reservation {
     pub(super) fn new(layout: &Layout, machine: u64) -> Result<Self> {
         let random = || getrandom::u64().map_err(|_| GenerateError::NoEntropy);
         let holder = format!("{:016x}{:016x}", random()?, random()?);
-        Ok(Self { pin: Pin::of(layout), machine, bound_unix_ms: i64::MIN, holder })
+        Ok(Self { pin: PinnedLayout::of(layout), machine, bound_unix_ms: i64::MIN, holder })
     }
 
     /// Reads a record that must be for the same layout and machine as this one.
-    pub(super) fn read_alike(&self, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn read_matching(&self, bytes: &[u8]) -> Result<Self> {
         let stored: Self = decode(bytes)?;
         stored.pin.check(&self.pin)?;
         if stored.machine != self.machine {
@@ -93,7 +92,7 @@ impl Reservation {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Sealed<T> {
+struct Envelope<T> {
     format_version: u64,
     #[serde(flatten)]
     record: T,
@@ -101,7 +100,7 @@ struct Sealed<T> {
 }
 
 pub(super) fn encode(record: &impl Serialize) -> Vec<u8> {
-    let mut bytes = json(&Sealed { format_version: FORMAT_VERSION, checksum: checksum(record), record });
+    let mut bytes = json(&Envelope { format_version: FORMAT_VERSION, checksum: checksum(record), record });
     bytes.push(b'\n');
     bytes
 }
@@ -122,11 +121,11 @@ pub(super) fn decode<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<T>
         let message = format!("it has format version {version}, from a newer idbench; upgrade this one");
         return Err(LeaseError::new(LeaseErrorKind::Unreadable, message));
     }
-    let sealed: Sealed<T> = serde_json::from_slice(bytes).map_err(malformed)?;
-    if version != FORMAT_VERSION || sealed.checksum != checksum(&sealed.record) {
+    let envelope: Envelope<T> = serde_json::from_slice(bytes).map_err(malformed)?;
+    if version != FORMAT_VERSION || envelope.checksum != checksum(&envelope.record) {
         return Err(damaged("its checksum or version is wrong"));
     }
-    Ok(sealed.record)
+    Ok(envelope.record)
 }
 
 fn damaged(how: &str) -> LeaseError {
@@ -136,7 +135,7 @@ fn damaged(how: &str) -> LeaseError {
     LeaseError::new(LeaseErrorKind::Unreadable, message)
 }
 
-/// 64-bit FNV-1a of the record's compact JSON. A changed digit would otherwise pass for a lower bound.
+/// 64-bit FNV-1a of the record's compact JSON. Without it, a corrupted digit could pass for a lower bound.
 fn checksum(record: &impl Serialize) -> String {
     let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     format!("{:016x}", json(record).into_iter().fold(0xcbf2_9ce4_8422_2325, step))
@@ -155,8 +154,8 @@ mod tests {
 
     #[test]
     fn version_1_is_read_and_written_unchanged() {
-        let pin = Pin::of(&Layout::default());
-        let reservation = Reservation::new(&Layout::default(), 7).unwrap().read_alike(STATE).unwrap();
+        let pin = PinnedLayout::of(&Layout::default());
+        let reservation = Reservation::new(&Layout::default(), 7).unwrap().read_matching(STATE).unwrap();
         assert_eq!((reservation.bound_unix_ms, encode(&reservation)), (1_750_000_000_000, STATE.to_vec()));
         let pool = PoolRecord { pin, first_machine: 0, last_machine: 7 };
         assert_eq!((encode(&pool), decode::<PoolRecord>(POOL).unwrap()), (POOL.to_vec(), pool));

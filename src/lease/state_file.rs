@@ -1,6 +1,6 @@
-//! A bound in a local file.
+//! Stores a machine number's bound in a local file.
 //!
-//! The file is replaced whole, which would shed a lock on it, so the lock is on a second file that stays.
+//! Each write replaces the file, which would lose a lock on it, so the lock is on a second file that stays.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
@@ -8,18 +8,18 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use super::error::{LeaseError, LeaseErrorKind, Result};
-use super::holding::{Claim, Holding, Request, next_bound, now_unix_ms};
+use super::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 use super::record::{self, Reservation};
+use super::store::{BoundStore, Claim, Request, next_bound, now_unix_ms};
 
 const LOCK_POLL: Duration = Duration::from_millis(10);
-/// Far more than a record, so that a wrong file is not read whole.
+/// The most that is read: far more than a record, but little enough that a wrong file is not read whole.
 const MOST_BYTES: u64 = 1 << 16;
-/// As many as Linux follows.
+/// The most symbolic links to follow, which is also Linux's limit.
 const MOST_LINKS: usize = 40;
 
 struct StateFile {
-    /// Absolute, and through no symbolic link.
+    /// An absolute path that goes through no symbolic link.
     path: PathBuf,
     record: Reservation,
     ttl: Duration,
@@ -33,10 +33,10 @@ pub(super) fn claim(path: &Path, machine: u64, request: &Request) -> Result<Clai
 fn open(path: &Path, machine: u64, request: &Request) -> Result<Claim> {
     let path = resolve(path).map_err(unusable)?;
     let record = Reservation::new(request.layout, machine)?;
-    // Before the lock too, so that a wrong file is refused at once and gets no lock file beside it.
+    // The file is read before locking as well, so that a wrong file is refused at once and gets no lock file.
     read(&path, &record)?;
     let mut file = StateFile { lock: lock(&path, request)?, path, record, ttl: request.ttl };
-    // A run without the file may have used the present tick.
+    // If there is no file yet, an earlier run that had none may have used the present tick.
     let floor_unix_ms = read(&file.path, &file.record)?.map_or_else(|| now_unix_ms(request.clock), |r| r.bound_unix_ms);
     request.await_clock(floor_unix_ms)?;
     let bound_unix_ms = next_bound(request.clock, request.ttl, floor_unix_ms);
@@ -45,7 +45,7 @@ fn open(path: &Path, machine: u64, request: &Request) -> Result<Claim> {
         return Err(in_use());
     }
     file.write(bound_unix_ms).map_err(unusable)?;
-    Ok(Claim { machine, floor_unix_ms, bound_unix_ms, holding: Box::new(file) })
+    Ok(Claim { machine, floor_unix_ms, bound_unix_ms, store: Box::new(file) })
 }
 
 /// The one name that every spelling of `path` leads to, whether or not the file exists yet.
@@ -86,8 +86,8 @@ fn read(path: &Path, own: &Reservation) -> Result<Option<Reservation>> {
     }
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)).map_err(unusable)?;
-    let stored = own.read_alike(&bytes)?;
-    // The other name would keep an old bound. A running holder carries on, since a backup may link to its file.
+    let stored = own.read_matching(&bytes)?;
+    // A hard link would keep an old bound. A running holder carries on, since a backup may link to its file.
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(&metadata) > 1 && stored.holder != own.holder {
         let message = "it has another name, a hard link, which a lock cannot cover; use a symbolic link";
@@ -110,7 +110,7 @@ impl StateFile {
     fn write(&mut self, bound_unix_ms: i64) -> io::Result<()> {
         self.record.bound_unix_ms = bound_unix_ms;
         let draft = beside(&self.path, ".idbench-draft");
-        // One that a crash left behind.
+        // A crash may have left a draft behind.
         let _ = fs::remove_file(&draft);
         let mut file = File::create_new(&draft)?;
         if let Ok(old) = fs::metadata(&self.path) {
@@ -126,7 +126,7 @@ impl StateFile {
     }
 }
 
-impl Holding for StateFile {
+impl BoundStore for StateFile {
     fn ttl(&self) -> Duration {
         self.ttl
     }
@@ -142,7 +142,7 @@ impl Holding for StateFile {
 
 impl Drop for StateFile {
     fn drop(&mut self) {
-        // Closing is not enough while a forked child shares the descriptor.
+        // Closing the file would not release the lock while a forked child shares the descriptor.
         let _ = self.lock.unlock();
     }
 }
@@ -164,6 +164,5 @@ fn in_use() -> LeaseError {
 
 #[allow(clippy::needless_pass_by_value)]
 fn unusable(error: io::Error) -> LeaseError {
-    let message = format!("{error}; it needs a folder that exists, is writable and has free space");
-    LeaseError::new(LeaseErrorKind::Unavailable, message)
+    unavailable(format_args!("{error}; it needs a folder that exists, is writable and has free space"))
 }

@@ -8,21 +8,21 @@ use crate::clock::Clock;
 use crate::generator::GenerateError;
 use crate::generator::word::Word;
 
-/// One slot.
+/// Claims one slot.
 #[inline]
 pub(super) fn one(state: &impl Word, rules: &Rules<impl Clock>) -> Result<u64, GenerateError> {
-    let (free, now) = look(state, rules);
-    if rules.allows_at_a_glance(free, now) && state.compare_exchange(free, free + 1, AcqRel, Acquire).is_ok() {
+    let (free, now) = read_state_then_clock(state, rules);
+    if rules.is_issuable_now(free, now) && state.compare_exchange(free, free + 1, AcqRel, Acquire).is_ok() {
         return Ok(free);
     }
-    Ok(settle(state, rules, 1, free, now)?.start)
+    Ok(claim_slowly(state, rules, 1, free, now)?.start)
 }
 
-/// From one to `most` slots, all of one tick.
+/// Claims from one to `most` slots, all in one tick.
 #[inline]
 pub(super) fn up_to(most: u64, state: &impl Word, rules: &Rules<impl Clock>) -> Result<Range<u64>, GenerateError> {
-    let (free, now) = look(state, rules);
-    settle(state, rules, most, free, now)
+    let (free, now) = read_state_then_clock(state, rules);
+    claim_slowly(state, rules, most, free, now)
 }
 
 /// Takes every slot that is left, and gives the lowest.
@@ -32,13 +32,13 @@ pub(super) fn rest(state: &impl Word) -> u64 {
 
 /// The state is read before the clock. If the clock is then behind that state, it really did step back.
 #[inline]
-fn look(state: &impl Word, rules: &Rules<impl Clock>) -> (u64, i64) {
+fn read_state_then_clock(state: &impl Word, rules: &Rules<impl Clock>) -> (u64, i64) {
     (state.load(Acquire), rules.read_clock())
 }
 
-/// Out of line, which keeps the usual call short.
+/// The slow path, for a new tick, a lost race or a batch. It is kept out of line so that the fast path stays short.
 #[inline(never)]
-fn settle(
+fn claim_slowly(
     state: &impl Word,
     rules: &Rules<impl Clock>,
     most: u64,
@@ -55,10 +55,10 @@ fn settle(
                 Err(newer) => free = newer,
             }
         }
-        // Against a newer state the reading proves nothing, since this thread may have been descheduled.
+        // If the state moved after `now` was read, the reading may only be stale, so it is no reason to wait.
         if free == before {
             rules.wait(free, now, &mut waited)?;
         }
-        (before, now) = look(state, rules);
+        (before, now) = read_state_then_clock(state, rules);
     }
 }

@@ -17,7 +17,7 @@ pub(crate) enum HazardousPolicy {
 }
 
 impl HazardousPolicy {
-    /// The shipped generator, with its checks on layout, epoch and forks, but for this policy.
+    /// Builds the real generator, with its checks on layout, epoch and forks, but under this policy.
     pub(crate) fn build(self, setup: Setup) -> Result<KeySource, BuildError> {
         let Snowflake { free, rules } = Snowflake::builder(setup.layout, setup.machine).clock(setup.clock).build()?;
         let free = Mutex::new(free.into_inner());

@@ -12,9 +12,9 @@ use crate::id::Layout;
 /// How much longer than it should need a call waits for a clock that is coarse, slowed or stopped.
 const STALL_GRACE: Duration = Duration::from_secs(1);
 /// Repeated pauses grow to at least this, so that a clock stopped just short of a tick is not polled without end.
-const BACKED_OFF: Duration = Duration::from_millis(1);
+const BACKOFF: Duration = Duration::from_millis(1);
 
-/// All of a generator but its state.
+/// The immutable part of a generator: its layout, clock and rollback policy.
 ///
 /// A *slot* is `tick << sequence_bits | sequence`, whatever the layout's order of fields. The state is one word, the
 /// lowest free slot, and only rises. After a tick's last slot it names the next tick's first, which [`Self::slot`]
@@ -24,26 +24,24 @@ pub(super) struct Rules<C> {
     layout: Layout,
     clock: C,
     placed_machine: u64,
-    epoch_unix_ms: i64,
-    tick_ms: u64,
     last_tick: u64,
     sequence_bits: u32,
     on_rollback: OnRollback,
     bound_unix_ms: Option<Arc<AtomicI64>>,
     fork_generation: u64,
-    glance: Glance,
+    scale: TickScale,
 }
 
-/// The ticks in a clock's own unit, which lets the usual call do without a division.
+/// The layout's ticks in nanoseconds, the clock's own unit, which lets the fast path do without a division.
 #[derive(Debug, Default)]
-struct Glance {
+struct TickScale {
     epoch_unix_ns: i64,
     tick_ns: u64,
     /// Below this, a slot's tick fits the layout, and lies wholly within a clock's range.
     end_slot: u64,
 }
 
-impl Glance {
+impl TickScale {
     fn new(layout: &Layout) -> Self {
         let Some(epoch_unix_ns) = layout.epoch_unix_ms().checked_mul(NANOS_PER_MS) else { return Self::default() };
         let tick_ns = layout.tick().as_nanos() as u64;
@@ -52,7 +50,7 @@ impl Glance {
     }
 }
 
-/// How long one call has waited on one state.
+/// How long one call has waited for the clock while the lowest free slot stayed at `free`.
 #[derive(Default)]
 pub(super) struct Waited {
     free: u64,
@@ -70,14 +68,12 @@ impl<C: Clock> Rules<C> {
         Ok(Self {
             clock,
             placed_machine: layout.place_machine(machine),
-            epoch_unix_ms: layout.epoch_unix_ms(),
-            tick_ms: layout.tick().as_millis() as u64,
             last_tick: u64::MAX >> (64 - layout.time_bits()),
             sequence_bits: layout.sequence_bits(),
             on_rollback,
             bound_unix_ms,
             fork_generation: fork::watch()?,
-            glance: Glance::new(&layout),
+            scale: TickScale::new(&layout),
             layout,
         })
     }
@@ -92,10 +88,10 @@ impl<C: Clock> Rules<C> {
         self.clock.unix_ns()
     }
 
-    /// True only if [`Self::slot`] would give `free` itself, as it does for all but the first call in a tick.
+    /// The fast path's test. If true, [`Self::slot`] would give `free`, as it does for all but a tick's first call.
     #[inline]
-    pub(super) fn allows_at_a_glance(&self, free: u64, now: i64) -> bool {
-        let Glance { epoch_unix_ns, tick_ns, end_slot } = self.glance;
+    pub(super) fn is_issuable_now(&self, free: u64, now: i64) -> bool {
+        let TickScale { epoch_unix_ns, tick_ns, end_slot } = self.scale;
         let tick = free >> self.sequence_bits;
         let start_unix_ns = epoch_unix_ns.wrapping_add_unsigned(tick.wrapping_mul(tick_ns));
         free < end_slot && now.wrapping_sub(start_unix_ns).cast_unsigned() < tick_ns && !self.is_past_bound(tick)
@@ -103,7 +99,7 @@ impl<C: Clock> Rules<C> {
 
     #[inline]
     fn is_past_bound(&self, tick: u64) -> bool {
-        self.bound_unix_ms.as_ref().is_some_and(|bound| self.start_unix_ms(tick) > bound.load(Ordering::Relaxed))
+        self.bound_unix_ms.as_ref().is_some_and(|bound| self.layout.unix_ms_at(tick) > bound.load(Ordering::Relaxed))
     }
 
     /// Whether `slot` may ever be issued.
@@ -111,13 +107,13 @@ impl<C: Clock> Rules<C> {
         slot >> self.sequence_bits <= self.last_tick && slot < u64::MAX
     }
 
-    /// How many slots its tick has from `slot` on. The state cannot pass `u64::MAX`, so that one is left out.
+    /// How many slots are left in the tick from `slot` on. `u64::MAX` is not counted, as the state cannot pass it.
     #[inline]
     pub(super) fn left_in_tick(&self, slot: u64) -> u64 {
         (slot | ((1 << self.sequence_bits) - 1)).saturating_add(1) - slot
     }
 
-    /// The slot to issue at the reading `now`, if the state allows one. One more than it still fits the state.
+    /// The slot to issue at the reading `now`, or `None` if the call must wait. Adding one to it cannot overflow.
     #[inline]
     pub(super) fn slot(&self, free: u64, now: i64) -> Result<Option<u64>, GenerateError> {
         let tick = self.tick_at(now)?;
@@ -137,7 +133,7 @@ impl<C: Clock> Rules<C> {
         self.layout.place_time(slot >> self.sequence_bits) | self.placed_machine | self.layout.place_sequence(sequence)
     }
 
-    /// The IDs of slots in a row, all of one tick.
+    /// Fills `ids` with the IDs of consecutive slots from `slot`, which must all be in one tick.
     #[inline]
     pub(super) fn ids_from(&self, slot: u64, ids: &mut [u64]) {
         super::run::write(self.id(slot), self.layout.place_sequence(1), ids);
@@ -153,18 +149,13 @@ impl<C: Clock> Rules<C> {
 
     /// The first slot of the first tick that begins after `unix_ms`.
     pub(super) fn first_slot_after(&self, unix_ms: i64) -> u64 {
-        let Ok(elapsed_ms) = u64::try_from(unix_ms.saturating_sub(self.epoch_unix_ms)) else { return 0 };
-        (elapsed_ms / self.tick_ms + 1).saturating_mul(1 << self.sequence_bits)
+        let Ok(elapsed_ms) = u64::try_from(unix_ms.saturating_sub(self.layout.epoch_unix_ms())) else { return 0 };
+        (elapsed_ms / self.layout.tick_ms() + 1).saturating_mul(1 << self.sequence_bits)
     }
 
     /// When the highest tick below `free` began.
     pub(super) fn last_used_unix_ms(&self, free: u64) -> Option<i64> {
-        free.checked_sub(1).map(|used| self.start_unix_ms(used >> self.sequence_bits))
-    }
-
-    #[inline]
-    fn start_unix_ms(&self, tick: u64) -> i64 {
-        self.epoch_unix_ms.saturating_add_unsigned(tick.saturating_mul(self.tick_ms))
+        free.checked_sub(1).map(|used| self.layout.unix_ms_at(used >> self.sequence_bits))
     }
 
     /// Waits towards the tick of `free`, or fails. `now` was read after `free`, and [`Self::slot`] gave none for them.
@@ -189,7 +180,7 @@ impl<C: Clock> Rules<C> {
         if waited.total > allowed.max(STALL_GRACE).saturating_add(self.layout.tick()) {
             return Err(GenerateError::ClockStalled { waited: waited.total });
         }
-        let pause = self.time_until(free_tick, now).max(waited.total.min(BACKED_OFF));
+        let pause = self.time_until(free_tick, now).max(waited.total.min(BACKOFF));
         self.clock.wait(pause);
         waited.total = waited.total.saturating_add(pause);
         Ok(())
@@ -197,16 +188,16 @@ impl<C: Clock> Rules<C> {
 
     #[inline]
     fn tick_at(&self, unix_ns: i64) -> Result<u64, GenerateError> {
-        let elapsed_ms = unix_ns.div_euclid(NANOS_PER_MS).saturating_sub(self.epoch_unix_ms);
+        let elapsed_ms = unix_ns.div_euclid(NANOS_PER_MS).saturating_sub(self.layout.epoch_unix_ms());
         let elapsed_ms = u64::try_from(elapsed_ms).map_err(|_| GenerateError::BeforeEpoch)?;
-        // The usual tick needs no division.
-        let tick = if self.tick_ms <= 1 { elapsed_ms } else { elapsed_ms / self.tick_ms };
+        // The usual tick of 1 ms needs no division.
+        let tick = if self.layout.tick_ms() <= 1 { elapsed_ms } else { elapsed_ms / self.layout.tick_ms() };
         if tick > self.last_tick { Err(GenerateError::TimeUsedUp) } else { Ok(tick) }
     }
 
-    /// Zero once `tick` has begun.
+    /// How long until `tick` begins, or zero if it has begun.
     fn time_until(&self, tick: u64, now: i64) -> Duration {
-        let start_ms = i128::from(self.epoch_unix_ms) + i128::from(tick) * i128::from(self.tick_ms);
+        let start_ms = i128::from(self.layout.epoch_unix_ms()) + i128::from(tick) * i128::from(self.layout.tick_ms());
         let nanos = start_ms * i128::from(NANOS_PER_MS) - i128::from(now);
         Duration::from_nanos(nanos.clamp(0, u64::MAX.into()) as u64)
     }

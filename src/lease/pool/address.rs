@@ -27,7 +27,7 @@ pub(super) enum Kind {
 pub(in crate::lease) struct Address {
     pub(super) kind: Kind,
     pub(super) endpoints: Vec<Endpoint>,
-    /// Starts with a slash, and does not end with one.
+    /// The pool's path, which starts with a slash and does not end with one.
     pub(super) pool: String,
     pub(super) login: Option<Login>,
     pub(super) tls: Option<TlsFiles>,
@@ -62,7 +62,7 @@ impl Address {
             _ => return Err(format!("{EXPECTED}, with ?tls=true for TLS")),
         };
         let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        // Either reading could take a piece of the password for a host, and connect to it.
+        // Such a URL is ambiguous, and a wrong guess could connect to a piece of the password as a host.
         if tail.contains('@') {
             return Err(format!("it has an @ after the host; {ENCODE}"));
         }
@@ -138,7 +138,7 @@ impl Endpoint {
     }
 }
 
-/// One spelling for each pool: two would be two pools, which hand out the same numbers.
+/// Normalises a pool's path. Two spellings of it would be two pools, which would hand out the same numbers.
 fn pool_path(path: &str) -> Result<String, &'static str> {
     let names: Vec<_> = path.split('/').filter(|name| !name.is_empty()).collect();
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);

@@ -12,9 +12,9 @@ use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::address::{Address, Endpoint, Login};
-use super::service::{MARKER_PREFIX, Mark, Service, Stored, Write, silent, unavailable};
+use super::service::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
 use super::tls::{self, Tls};
-use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 
 // gRPC's status codes.
 const INVALID_ARGUMENT: i64 = 3;
@@ -30,21 +30,21 @@ pub(super) struct Etcd {
     login: Option<Login>,
     token: Option<String>,
     asked_ttl: Duration,
-    patience: Duration,
+    timeout: Duration,
     lease: Option<i64>,
 }
 
 /// An error that etcd itself gave.
-struct Refusal {
+struct EtcdError {
     code: i64,
     message: String,
 }
 
 impl Etcd {
-    pub(super) fn new(address: &Address, tls: Option<Tls>, asked_ttl: Duration, patience: Duration) -> Result<Self> {
+    pub(super) fn new(address: &Address, tls: Option<Tls>, asked_ttl: Duration, timeout: Duration) -> Result<Self> {
         // Credentials go to the URL's hosts and to no other.
         let config = Agent::config_builder().proxy(None).max_redirects(0);
-        let config = config.http_status_as_error(false).timeout_global(Some(patience));
+        let config = config.http_status_as_error(false).timeout_global(Some(timeout));
         let (scheme, config) = match tls {
             Some(tls) => ("https", config.tls_config(tls_config(&tls)?)),
             None => ("http", config),
@@ -57,7 +57,7 @@ impl Etcd {
             login: address.login.clone(),
             token: None,
             asked_ttl,
-            patience,
+            timeout,
             lease: None,
         })
     }
@@ -68,19 +68,19 @@ impl Etcd {
 
     fn call(&mut self, method: &str, request: &Value) -> Result<Value> {
         let mut answer = self.post(method, request)?;
-        if answer.as_ref().is_err_and(Refusal::wants_login)
+        if answer.as_ref().is_err_and(EtcdError::wants_login)
             && let Some(Login { user, password }) = self.login.clone()
         {
             self.token = None;
             let session = self.post("auth/authenticate", &json!({ "name": user, "password": password }))?;
-            let hide = |refusal: Refusal| Refusal { message: refusal.message.replace(&password, "…"), ..refusal };
+            let hide = |error: EtcdError| EtcdError { message: error.message.replace(&password, "…"), ..error };
             self.token = session.map_err(hide)?["token"].as_str().map(str::to_owned);
             answer = self.post(method, request)?;
         }
         Ok(answer?)
     }
 
-    fn post(&self, method: &str, request: &Value) -> Result<Result<Value, Refusal>> {
+    fn post(&self, method: &str, request: &Value) -> Result<Result<Value, EtcdError>> {
         let mut post = self.agent.post(format!("{}/v3/{method}", self.base)).content_type("application/json");
         if let Some(token) = &self.token {
             post = post.header("Authorization", token);
@@ -96,7 +96,7 @@ impl Etcd {
         }
         if let Some(message) = answer["message"].as_str() {
             let code = integer(&answer["code"]).max(integer(&answer["grpc_code"]));
-            return Ok(Err(Refusal { code, message: message.escape_debug().to_string() }));
+            return Ok(Err(EtcdError { code, message: message.escape_debug().to_string() }));
         }
         if response.status().is_success() && answer["header"].is_object() {
             return Ok(Ok(answer));
@@ -110,7 +110,7 @@ impl Etcd {
 
     fn transport_error(&self, error: ureq::Error) -> LeaseError {
         match error {
-            ureq::Error::Timeout(_) => silent(self.patience),
+            ureq::Error::Timeout(_) => timed_out(self.timeout),
             ureq::Error::Io(error) => tls::connection_error(&error),
             ureq::Error::Rustls(error) => tls::refused(&error),
             other => unavailable(other),
@@ -119,7 +119,7 @@ impl Etcd {
 }
 
 impl Service for Etcd {
-    fn attend(&mut self, endpoint: &Endpoint) -> Result<Duration> {
+    fn keep_alive(&mut self, endpoint: &Endpoint) -> Result<Duration> {
         self.base = format!("{}://{endpoint}", self.scheme);
         let mut seconds = 0;
         if let Some(lease) = self.lease {
@@ -140,7 +140,7 @@ impl Service for Etcd {
     }
 
     fn markers(&mut self) -> Result<Vec<String>> {
-        // `:` follows the digits.
+        // In ASCII `:` follows the digits, so this range covers the markers of all machine numbers.
         let (first, end) = (self.key(MARKER_PREFIX), self.key(&format!("{MARKER_PREFIX}:")));
         let answer = self.call("kv/range", &json!({ "key": first, "range_end": end, "keys_only": true }))?;
         let name = |pair: &Value| String::from_utf8(bytes(&pair["key"]).get(self.pool.len() + 1..)?.to_vec()).ok();
@@ -153,15 +153,17 @@ impl Service for Etcd {
         let key = self.key(write.name);
         let mut compare = vec![is_at(&key, write.version.unwrap_or(0))];
         let mut success = vec![json!({ "request_put": { "key": key, "value": BASE64_STANDARD.encode(write.bytes) } })];
-        if let Some((machine, mark)) = write.marker {
+        if let Some((machine, op)) = write.marker {
             let key = self.key(&format!("{MARKER_PREFIX}{machine}"));
             let lease = self.lease.ok_or_else(|| unavailable("there is no session"))?;
-            if mark == Mark::Create {
+            if op == MarkerOp::Create {
                 compare.push(is_at(&key, 0));
             }
-            success.push(match mark {
-                Mark::Create | Mark::Keep => json!({ "request_put": { "key": key, "lease": lease.to_string() } }),
-                Mark::Remove => json!({ "request_delete_range": { "key": key } }),
+            success.push(match op {
+                MarkerOp::Remove => json!({ "request_delete_range": { "key": key } }),
+                MarkerOp::Create | MarkerOp::Keep => {
+                    json!({ "request_put": { "key": key, "lease": lease.to_string() } })
+                }
             });
         }
         Ok(self.call("kv/txn", &json!({ "compare": compare, "success": success }))?["succeeded"] == true)
@@ -172,17 +174,17 @@ impl Service for Etcd {
     }
 }
 
-impl Refusal {
-    /// There is no token yet, or it has run out, or users or roles have changed since it was given.
+impl EtcdError {
+    /// Whether a login is needed: there is no token yet, it has expired, or users or roles have changed since.
     fn wants_login(&self) -> bool {
         self.code == UNAUTHENTICATED
             || ["user name is empty", "revision of auth store is old"].iter().any(|text| self.message.contains(text))
     }
 }
 
-impl From<Refusal> for LeaseError {
-    fn from(refusal: Refusal) -> Self {
-        let Refusal { code, message } = &refusal;
+impl From<EtcdError> for LeaseError {
+    fn from(error: EtcdError) -> Self {
+        let EtcdError { code, message } = &error;
         let wrong_password = *code == INVALID_ARGUMENT && message.contains("authentication failed");
         if *code == PERMISSION_DENIED || wrong_password || message.contains("user name is empty") {
             let remedy = "check the user and password, and that the user may read and write the pool's keys";

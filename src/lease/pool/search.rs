@@ -5,26 +5,26 @@ use std::thread;
 use std::time::Duration;
 
 use super::address::Address;
-use super::member::Member;
-use super::service::{Link, Mark, Service, Write, held, record_name, unavailable};
-use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
-use crate::lease::holding::{Claim, Request, next_bound};
-use crate::lease::record::{self, Pin, PoolRecord, Reservation};
+use super::member::PoolMember;
+use super::service::{Failover, MarkerOp, Service, Write, held, record_name};
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
+use crate::lease::record::{self, PinnedLayout, PoolRecord, Reservation};
+use crate::lease::store::{Claim, Request, next_bound};
 
 const POOL_RECORD: &str = "pool";
 const POLL: Duration = Duration::from_millis(200);
-/// A wait for the next tick that is not worth another number.
+/// A wait for the next tick this short is accepted, without looking for another number.
 const NEGLIGIBLE: Duration = Duration::from_millis(10);
 
-/// A number with no marker.
-struct Free {
+/// A machine number that has no marker, and so no live holder.
+struct FreeNumber {
     record: Reservation,
     floor_unix_ms: i64,
     version: Option<i64>,
 }
 
-enum Found {
-    Claimed(Free),
+enum Scan {
+    Claimed(FreeNumber),
     /// No number could be claimed. If any is free, the clock is this far behind the lowest bound.
     Nothing {
         machines: RangeInclusive<u64>,
@@ -43,35 +43,35 @@ fn search(address: &Address, request: &Request) -> Result<Claim> {
         let message = format!("machines does not fit the layout, whose numbers are 0 to {highest}");
         return Err(LeaseError::new(LeaseErrorKind::Settings, message));
     }
-    let mut link = Link::new(address, request)?;
+    let mut failover = Failover::new(address, request)?;
     loop {
-        let found = link.attempt(|service, ttl| {
+        let found = failover.attempt(|service, ttl| {
             let machines = join(service, address, request)?;
             scan(service, machines, ttl, request)
         });
         let left = request.time_left();
         match found {
-            Ok(Found::Claimed(Free { record, floor_unix_ms, .. })) => {
+            Ok(Scan::Claimed(FreeNumber { record, floor_unix_ms, .. })) => {
                 let (machine, bound_unix_ms) = (record.machine, record.bound_unix_ms);
-                let holding = Box::new(Member { link, record, pool: address.to_string() });
-                return Ok(Claim { machine, floor_unix_ms, bound_unix_ms, holding });
+                let store = Box::new(PoolMember { failover, record, pool: address.to_string() });
+                return Ok(Claim { machine, floor_unix_ms, bound_unix_ms, store });
             }
             // While some number is held, it may yet be released with a lower bound.
-            Ok(Found::Nothing { any_held, behind: Some(behind), .. }) if left.is_zero() || !any_held => {
+            Ok(Scan::Nothing { any_held, behind: Some(behind), .. }) if left.is_zero() || !any_held => {
                 return Err(clock_behind(behind));
             }
-            Ok(Found::Nothing { machines, .. }) if left.is_zero() => return Err(full(&machines, request)),
-            Err(error) if left.is_zero() || !error.may_pass() => return Err(error),
-            Err(error) if error.kind() == LeaseErrorKind::Denied && link.all_failed() => return Err(error),
-            Err(_) if !link.all_failed() => {}
-            Ok(Found::Nothing { .. }) | Err(_) => thread::sleep(POLL.min(left)),
+            Ok(Scan::Nothing { machines, .. }) if left.is_zero() => return Err(full(&machines, request)),
+            Err(error) if left.is_zero() || !error.is_transient() => return Err(error),
+            Err(error) if error.kind() == LeaseErrorKind::Denied && failover.all_failed() => return Err(error),
+            Err(_) if !failover.all_failed() => {}
+            Ok(Scan::Nothing { .. }) | Err(_) => thread::sleep(POLL.min(left)),
         }
     }
 }
 
 /// Makes the pool or checks that it matches, and gives its numbers.
 fn join(service: &mut dyn Service, address: &Address, request: &Request) -> Result<RangeInclusive<u64>> {
-    let pin = Pin::of(request.layout);
+    let pin = PinnedLayout::of(request.layout);
     let stored = if let Some(stored) = service.read(POOL_RECORD)? {
         stored
     } else {
@@ -93,16 +93,16 @@ fn join(service: &mut dyn Service, address: &Address, request: &Request) -> Resu
 }
 
 /// Takes the lowest number that can be used at once, or else the one whose bound is lowest, if it can be waited for.
-fn scan(service: &mut dyn Service, machines: RangeInclusive<u64>, ttl: Duration, request: &Request) -> Result<Found> {
+fn scan(service: &mut dyn Service, machines: RangeInclusive<u64>, ttl: Duration, request: &Request) -> Result<Scan> {
     let held = held(service)?;
     let mut any_held = !held.is_empty();
-    let mut soonest: Option<Free> = None;
+    let mut soonest: Option<FreeNumber> = None;
     for machine in machines.clone().filter(|machine| !held.contains(machine)) {
         let mut free = look_up(service, machine, request)?;
-        let tick_over = free.floor_unix_ms.saturating_add_unsigned(request.layout.tick().as_millis() as u64);
+        let tick_over = free.floor_unix_ms.saturating_add_unsigned(request.layout.tick_ms());
         if request.behind(free.floor_unix_ms).is_zero() && request.behind(tick_over) <= NEGLIGIBLE {
-            if take(service, &mut free, ttl, request)? {
-                return Ok(Found::Claimed(free));
+            if try_claim(service, &mut free, ttl, request)? {
+                return Ok(Scan::Claimed(free));
             }
             any_held = true;
         } else if soonest.as_ref().is_none_or(|soonest| free.floor_unix_ms < soonest.floor_unix_ms) {
@@ -114,30 +114,30 @@ fn scan(service: &mut dyn Service, machines: RangeInclusive<u64>, ttl: Duration,
     }
     let behind = soonest.as_ref().map(|free| request.behind(free.floor_unix_ms));
     if let Some(mut free) = soonest.filter(|_| behind <= Some(request.time_left())) {
-        if take(service, &mut free, ttl, request)? {
-            return Ok(Found::Claimed(free));
+        if try_claim(service, &mut free, ttl, request)? {
+            return Ok(Scan::Claimed(free));
         }
-        return Ok(Found::Nothing { machines, any_held: true, behind: None });
+        return Ok(Scan::Nothing { machines, any_held: true, behind: None });
     }
-    Ok(Found::Nothing { machines, any_held, behind })
+    Ok(Scan::Nothing { machines, any_held, behind })
 }
 
-fn look_up(service: &mut dyn Service, machine: u64, request: &Request) -> Result<Free> {
+fn look_up(service: &mut dyn Service, machine: u64, request: &Request) -> Result<FreeNumber> {
     let (name, record) = (record_name(machine), Reservation::new(request.layout, machine)?);
     let Some(stored) = service.read(&name)? else {
-        return Ok(Free { record, floor_unix_ms: request.layout.epoch_unix_ms() - 1, version: None });
+        return Ok(FreeNumber { record, floor_unix_ms: request.layout.epoch_unix_ms() - 1, version: None });
     };
-    let last = record.read_alike(&stored.bytes).map_err(|error| error.within(format_args!("record `{name}`")))?;
-    Ok(Free { record, floor_unix_ms: last.bound_unix_ms, version: Some(stored.version) })
+    let last = record.read_matching(&stored.bytes).map_err(|error| error.within(format_args!("record `{name}`")))?;
+    Ok(FreeNumber { record, floor_unix_ms: last.bound_unix_ms, version: Some(stored.version) })
 }
 
-/// Succeeds only if the record is still the one that gave the floor.
-fn take(service: &mut dyn Service, free: &mut Free, ttl: Duration, request: &Request) -> Result<bool> {
+/// Claims a number, provided that its record has not changed since the floor was read from it.
+fn try_claim(service: &mut dyn Service, free: &mut FreeNumber, ttl: Duration, request: &Request) -> Result<bool> {
     let machine = free.record.machine;
     free.record.bound_unix_ms = next_bound(request.clock, ttl, free.floor_unix_ms);
     let (name, bytes) = (record_name(machine), record::encode(&free.record));
-    let write = Write { name: &name, version: free.version, bytes: &bytes, marker: Some((machine, Mark::Create)) };
-    // The marker may have been made, and would last as long as the session.
+    let write = Write { name: &name, version: free.version, bytes: &bytes, marker: Some((machine, MarkerOp::Create)) };
+    // A failed write may still have made the marker, which would last as long as the session.
     service.write(&write).inspect_err(|_| service.abandon())
 }
 

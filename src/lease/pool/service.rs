@@ -1,28 +1,27 @@
-//! The little that a pool needs of a service, and failover between its endpoints.
+//! The operations that a pool needs from etcd or ZooKeeper, and failover between the service's endpoints.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::time::Duration;
 
 use super::address::{Address, Endpoint, Kind};
 use super::tls::TlsFiles;
-use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
-use crate::lease::holding::Request;
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
+use crate::lease::store::Request;
 
 pub(super) const MARKER_PREFIX: &str = "holder-";
 
-/// Names are relative to the pool. After an error, a write may or may not have happened, and may yet.
+/// A coordination service. Names are relative to the pool. A write that fails may have happened, or may yet happen.
 pub(super) trait Service: Send {
     /// Keeps the session alive or starts another, and gives the TTL that was granted. Later calls use this endpoint.
-    fn attend(&mut self, endpoint: &Endpoint) -> Result<Duration>;
+    fn keep_alive(&mut self, endpoint: &Endpoint) -> Result<Duration>;
 
-    /// The latest value, never a stale replica's.
+    /// Reads a record's latest value, never that of a stale replica.
     fn read(&mut self, name: &str) -> Result<Option<Stored>>;
 
-    /// The names of all markers. Others may be among them.
+    /// Lists the names of all markers. Names that are not markers may be among them.
     fn markers(&mut self) -> Result<Vec<String>>;
 
-    /// Does all of `write` or none, and tells which.
+    /// Applies `write` atomically. Returns false, with nothing changed, if its conditions do not hold.
     fn write(&mut self, write: &Write) -> Result<bool>;
 
     /// Gives up the session. Its markers go within a TTL.
@@ -34,21 +33,21 @@ pub(super) struct Stored {
     pub version: i64,
 }
 
-/// A compare-and-set.
+/// A conditional write of a record, with a change to a machine number's marker in the same transaction.
 pub(super) struct Write<'a> {
     pub name: &'a str,
     /// The version that the record must have, or none if it must not exist.
     pub version: Option<i64>,
     pub bytes: &'a [u8],
-    pub marker: Option<(u64, Mark)>,
+    pub marker: Option<(u64, MarkerOp)>,
 }
 
 /// What a write does to a number's marker.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mark {
-    /// Fails the write if there is one.
+pub(super) enum MarkerOp {
+    /// Creates the marker, and fails the write if one exists already.
     Create,
-    /// Ties it to the present session, whether or not an earlier session's is left.
+    /// Ties the marker to the present session, whether or not an earlier session left one.
     Keep,
     Remove,
 }
@@ -61,37 +60,33 @@ pub(super) fn held(service: &mut dyn Service) -> Result<BTreeSet<u64>> {
     Ok(service.markers()?.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse().ok()).collect())
 }
 
-pub(super) fn unavailable(cause: impl Display) -> LeaseError {
-    LeaseError::new(LeaseErrorKind::Unavailable, cause)
-}
-
-pub(super) fn silent(waited: Duration) -> LeaseError {
+pub(super) fn timed_out(waited: Duration) -> LeaseError {
     unavailable(format_args!("timed out after {waited:?}"))
 }
 
 /// A service, reached through whichever endpoint last worked.
-pub(super) struct Link {
+pub(super) struct Failover {
     service: Box<dyn Service>,
-    /// Each with its last failure, if none has worked since.
+    /// Each endpoint with its last failure. The failures are cleared as soon as any endpoint works.
     endpoints: Vec<(Endpoint, Option<LeaseError>)>,
     current: usize,
-    /// As last granted.
+    /// The TTL that the service last granted.
     pub ttl: Duration,
 }
 
-impl Link {
+impl Failover {
     pub(super) fn new(address: &Address, request: &Request) -> Result<Self> {
-        // Short enough to try another endpoint before the lease or the timeout runs out.
+        // A call must time out soon enough to try another endpoint before the lease or the whole timeout runs out.
         let share = request.timeout / address.endpoints.len() as u32;
-        let patience = (request.ttl / 4).clamp(Duration::from_secs(1), Duration::from_secs(5)).min(share);
+        let call_timeout = (request.ttl / 4).clamp(Duration::from_secs(1), Duration::from_secs(5)).min(share);
         let tls = address.tls.as_ref().map(TlsFiles::load).transpose()?;
         let service: Result<Box<dyn Service>> = match address.kind {
             #[cfg(feature = "etcd")]
-            Kind::Etcd => Ok(Box::new(super::etcd::Etcd::new(address, tls, request.ttl, patience)?)),
+            Kind::Etcd => Ok(Box::new(super::etcd::Etcd::new(address, tls, request.ttl, call_timeout)?)),
             #[cfg(not(feature = "etcd"))]
             Kind::Etcd => Err(LeaseError::new(LeaseErrorKind::Settings, "it needs idbench's `etcd` feature")),
             #[cfg(feature = "zookeeper")]
-            Kind::ZooKeeper => Ok(Box::new(super::zookeeper::ZooKeeper::new(address, tls, request.ttl, patience)?)),
+            Kind::ZooKeeper => Ok(Box::new(super::zookeeper::ZooKeeper::new(address, tls, request.ttl, call_timeout)?)),
             #[cfg(not(feature = "zookeeper"))]
             Kind::ZooKeeper => Err(LeaseError::new(LeaseErrorKind::Settings, "it needs idbench's `zookeeper` feature")),
         };
@@ -102,12 +97,12 @@ impl Link {
     /// Runs `work`, which is given the granted TTL, in a live session. After a failure the next call tries the next
     /// endpoint.
     pub(super) fn attempt<T>(&mut self, work: impl FnOnce(&mut dyn Service, Duration) -> Result<T>) -> Result<T> {
-        let outcome = self.service.attend(&self.endpoints[self.current].0).and_then(|ttl| {
+        let outcome = self.service.keep_alive(&self.endpoints[self.current].0).and_then(|ttl| {
             self.ttl = ttl;
             work(&mut *self.service, ttl)
         });
         match outcome {
-            Err(error) if error.may_pass() => {
+            Err(error) if error.is_transient() => {
                 self.endpoints[self.current].1 = Some(error);
                 self.current = (self.current + 1) % self.endpoints.len();
                 Err(self.summary())

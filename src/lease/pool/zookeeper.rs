@@ -12,40 +12,40 @@ use rustls::{ClientConfig, ClientConnection};
 use zookeeper_client::{Acl, Acls, Client, CreateMode, Error, SessionState, TlsOptions};
 
 use super::address::{Address, Endpoint, Login};
-use super::service::{MARKER_PREFIX, Mark, Service, Stored, Write, silent, unavailable};
+use super::service::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
 use super::tls::{self, Tls};
-use crate::lease::error::{LeaseError, LeaseErrorKind, Result};
+use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 
 pub(super) struct ZooKeeper {
     pool: String,
     login: Option<Login>,
-    /// For the client, and the same for finding out why it could not connect.
+    /// The TLS settings twice over: for the ZooKeeper client, and for the probe that explains a failed connection.
     tls: Option<(TlsOptions, Arc<ClientConfig>)>,
     asked_ttl: Duration,
-    patience: Duration,
+    timeout: Duration,
     session: Option<Session>,
 }
 
 #[derive(Clone)]
 struct Session {
     client: Client,
-    /// The pool's own, which new nodes inherit.
+    /// The ACL of the pool's node, which is copied to each new node.
     acl: Vec<Acl>,
 }
 
 impl ZooKeeper {
-    pub(super) fn new(address: &Address, tls: Option<Tls>, asked_ttl: Duration, patience: Duration) -> Result<Self> {
+    pub(super) fn new(address: &Address, tls: Option<Tls>, asked_ttl: Duration, timeout: Duration) -> Result<Self> {
         let tls = match tls {
             Some(tls) => Some((tls_options(&tls)?, Arc::new(tls.client_config()?))),
             None => None,
         };
-        // The client allows itself two fifths of this to connect.
+        // The client allows itself only two fifths of the TTL to connect, so the TTL is at least a second.
         let asked_ttl = asked_ttl.max(Duration::from_secs(1));
-        Ok(Self { pool: address.pool.clone(), login: address.login.clone(), tls, asked_ttl, patience, session: None })
+        Ok(Self { pool: address.pool.clone(), login: address.login.clone(), tls, asked_ttl, timeout, session: None })
     }
 
     fn connect(&self, endpoint: &Endpoint) -> Result<Session> {
-        // Detached, so that a marker outlasts a connection that is given up, until the next session takes it over.
+        // The session is detached, so that a marker outlasts a dropped connection until the next session takes it.
         let mut connector =
             Client::connector().with_session_timeout(self.asked_ttl).with_fail_eagerly().with_detached();
         if let Some(Login { user, password }) = &self.login {
@@ -84,8 +84,8 @@ impl ZooKeeper {
     fn diagnose(&self, endpoint: &Endpoint) -> LeaseError {
         let probe = || -> io::Result<()> {
             let Some(address) = (&*endpoint.host, endpoint.port).to_socket_addrs()?.next() else { return Ok(()) };
-            let mut socket = TcpStream::connect_timeout(&address, self.patience)?;
-            socket.set_read_timeout(Some(self.patience))?;
+            let mut socket = TcpStream::connect_timeout(&address, self.timeout)?;
+            socket.set_read_timeout(Some(self.timeout))?;
             if let Some((_, config)) = &self.tls {
                 let name = ServerName::try_from(endpoint.host.clone()).map_err(io::Error::other)?;
                 ClientConnection::new(Arc::clone(config), name).map_err(io::Error::other)?.complete_io(&mut socket)?;
@@ -93,7 +93,7 @@ impl ZooKeeper {
             Ok(())
         };
         match probe() {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => silent(self.patience),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => timed_out(self.timeout),
             Err(error) => tls::connection_error(&error),
             Ok(()) if self.tls.is_some() => unavailable("it gave no session, and may want a client certificate"),
             Ok(()) => unavailable("it gave no session"),
@@ -111,14 +111,14 @@ impl ZooKeeper {
     fn block_on<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let _spawner = spawns_core::enter(&OwnThread);
         async_io::block_on(future::or(work, async {
-            Timer::after(self.patience).await;
+            Timer::after(self.timeout).await;
             Err(Error::Timeout)
         }))
     }
 
     fn explain(&self, error: Error) -> LeaseError {
         match error {
-            Error::Timeout => silent(self.patience),
+            Error::Timeout => timed_out(self.timeout),
             Error::NoAuth | Error::AuthFailed | Error::InvalidAcl => {
                 let message = format!("{error}; check the user and password, and the ACL of the pool's node");
                 LeaseError::new(LeaseErrorKind::Denied, message)
@@ -129,7 +129,7 @@ impl ZooKeeper {
 }
 
 impl Service for ZooKeeper {
-    fn attend(&mut self, endpoint: &Endpoint) -> Result<Duration> {
+    fn keep_alive(&mut self, endpoint: &Endpoint) -> Result<Duration> {
         // The client keeps a session alive by itself.
         let live = self.session.take().filter(|session| session.client.state() == SessionState::SyncConnected);
         let session = live.map_or_else(|| self.connect(endpoint), Ok)?;
@@ -162,15 +162,15 @@ impl Service for ZooKeeper {
                 Some(version) => all.add_set_data(&path, write.bytes, Some(version as i32))?,
                 None => all.add_create(&path, write.bytes, &CreateMode::Persistent.with_acls(acl))?,
             }
-            if let Some((machine, mark)) = write.marker {
+            if let Some((machine, op)) = write.marker {
                 let path = format!("{pool}/{MARKER_PREFIX}{machine}");
-                let found = if mark == Mark::Create { None } else { client.check_stat(&path).await? };
+                let found = if op == MarkerOp::Create { None } else { client.check_stat(&path).await? };
                 let kept =
-                    mark == Mark::Keep && found.is_some_and(|stat| stat.ephemeral_owner == client.session_id().0);
+                    op == MarkerOp::Keep && found.is_some_and(|stat| stat.ephemeral_owner == client.session_id().0);
                 if found.is_some() && !kept {
                     all.add_delete(&path, None)?;
                 }
-                if mark != Mark::Remove && !kept {
+                if op != MarkerOp::Remove && !kept {
                     all.add_create(&path, &[], &CreateMode::Ephemeral.with_acls(acl))?;
                 }
             }
@@ -193,7 +193,7 @@ struct OwnThread;
 impl spawns_core::Spawn for OwnThread {
     fn spawn(&self, task: spawns_core::Task) {
         let run = move || async_io::block_on(Box::into_pin(task.future));
-        // Without the thread, requests fail and are reported.
+        // If the thread cannot start, the client's requests fail, and those failures are reported.
         let _ = thread::Builder::new().name("idbench-zookeeper".to_owned()).spawn(run);
     }
 }

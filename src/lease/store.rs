@@ -1,4 +1,4 @@
-//! What a pool and a state file have in common.
+//! What pools and state files share: the request for a machine number, the claim that answers it, and its renewal.
 
 use std::time::{Duration, Instant};
 
@@ -6,8 +6,8 @@ use super::error::{LeaseError, LeaseErrorKind, Result};
 use crate::clock::{Clock, NANOS_PER_MS};
 use crate::id::Layout;
 
-/// The right to write one machine number's record.
-pub(super) trait Holding: Send {
+/// Where one machine number's bound is stored, with the exclusive right to write it: a pool or a state file.
+pub(super) trait BoundStore: Send {
     /// How far ahead to reserve, and how long the right lasts unless it is renewed.
     fn ttl(&self) -> Duration;
 
@@ -28,13 +28,13 @@ pub(super) struct Request<'a> {
     pub started: Instant,
 }
 
-/// A number, with the stretch of time that is stored as its holder's.
+/// A claimed machine number, with the stretch of time that has been reserved for its new holder.
 pub(super) struct Claim {
     pub machine: u64,
     /// Earlier holders stamped no tick that begins after this.
     pub floor_unix_ms: i64,
     pub bound_unix_ms: i64,
-    pub holding: Box<dyn Holding>,
+    pub store: Box<dyn BoundStore>,
 }
 
 impl Request<'_> {

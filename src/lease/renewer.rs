@@ -6,17 +6,17 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{mem, process};
 
-use super::error::{LeaseError, LeaseErrorKind, Result};
-use super::holding::{Holding, next_bound};
+use super::error::{LeaseError, LeaseErrorKind, Result, unavailable};
+use super::store::{BoundStore, next_bound};
 use crate::clock::Clock;
 
-/// Leaves two thirds of the TTL for retries.
+/// Renewing this often leaves two thirds of the TTL for retries.
 const RENEWALS_PER_TTL: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A bound that allows no tick.
 const STOPPED: i64 = i64::MIN;
 
-pub(super) struct Keeper {
+pub(super) struct Renewer {
     shared: Arc<Shared>,
     thread: Mutex<Option<JoinHandle<Result<()>>>>,
     timeout: Duration,
@@ -24,7 +24,7 @@ pub(super) struct Keeper {
 }
 
 struct Shared {
-    /// What the generator reads. It is written only with `state` locked, and never exceeds the stored bound.
+    /// The bound that the generator reads. It is written only with `state` locked, and never exceeds the stored bound.
     bound: Arc<AtomicI64>,
     state: Mutex<State>,
     changed: Condvar,
@@ -33,29 +33,29 @@ struct Shared {
 #[derive(Default)]
 struct State {
     renewals: u64,
-    /// Since when calls have been waiting for a renewal.
+    /// When calls to the generator began to wait for a renewal, if any are waiting.
     wanted_since: Option<Instant>,
     /// Why the last renewal failed, if it did.
     failure: Option<LeaseError>,
-    /// Why there will be no more.
+    /// Why there will be no more renewals, once the lease is lost or released.
     ended: Option<LeaseError>,
     /// The bound to leave behind, once the generator is closed.
     used_unix_ms: Option<i64>,
 }
 
-impl Keeper {
+impl Renewer {
     pub(super) fn start(
-        holding: Box<dyn Holding>,
+        store: Box<dyn BoundStore>,
         bound: Arc<AtomicI64>,
         clock: Arc<dyn Clock + Send + Sync>,
         timeout: Duration,
     ) -> Result<Self> {
         let stored = bound.load(Ordering::Relaxed);
         let shared = Arc::new(Shared { bound, state: Mutex::default(), changed: Condvar::new() });
-        let kept = Arc::clone(&shared);
+        let for_thread = Arc::clone(&shared);
         let thread = thread::Builder::new()
             .name("idbench-lease".to_owned())
-            .spawn(move || kept.keep(holding, &*clock, stored))
+            .spawn(move || for_thread.renew_until_stopped(store, &*clock, stored))
             .map_err(|error| unavailable(format!("cannot start the thread that renews the lease: {error}")))?;
         Ok(Self { shared, thread: Mutex::new(Some(thread)), timeout, process: process::id() })
     }
@@ -86,24 +86,24 @@ impl Keeper {
         if state.renewals != seen && !left.is_zero() {
             return Ok(());
         }
-        let cause = state.failure.clone().unwrap_or_else(|| unavailable("no write finished in time".to_owned()));
+        let cause = state.failure.clone().unwrap_or_else(|| unavailable("no write finished in time"));
         Err(cause.within("no more IDs until the lease can be renewed"))
     }
 
-    /// `close` must stop the generator for good, and give the last time that it used.
+    /// Ends the renewals and frees the number. `close` must stop the generator for good, and give its last used time.
     pub(super) fn stop(&self, close: impl FnOnce() -> i64) -> Result<()> {
-        // A child has no keeper thread, and the parent is still using the number.
+        // A forked child has no renewal thread, and its parent is still using the number.
         if self.is_forked() {
             return Ok(());
         }
-        // Held to the end, so that a second caller does not return before the number is free.
+        // The lock is held to the end, so that a second caller does not return before the number is free.
         let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(running) = thread.take() else { return Ok(()) };
         let mut state = self.shared.state();
         self.shared.end(&mut state, LeaseError::new(LeaseErrorKind::Lost, "the lease was released; acquire a new one"));
         state.used_unix_ms = Some(close());
         drop(state);
-        running.join().unwrap_or_else(|_| Err(unavailable("the thread that renews the lease failed".to_owned())))
+        running.join().unwrap_or_else(|_| Err(unavailable("the thread that renews the lease failed")))
     }
 
     fn is_forked(&self) -> bool {
@@ -111,7 +111,7 @@ impl Keeper {
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Renewer {
     fn drop(&mut self) {
         // Only a forked child still has a handle, and it names a thread that does not exist there.
         mem::forget(self.thread.get_mut().unwrap_or_else(PoisonError::into_inner).take());
@@ -119,25 +119,25 @@ impl Drop for Keeper {
 }
 
 impl Shared {
-    fn keep(&self, mut holding: Box<dyn Holding>, clock: &dyn Clock, mut highest: i64) -> Result<()> {
+    fn renew_until_stopped(&self, mut store: Box<dyn BoundStore>, clock: &dyn Clock, mut highest: i64) -> Result<()> {
         let mut renewed = Instant::now();
         let mut state = self.state();
         loop {
             state = if state.failure.is_some() {
                 self.wait_while(state, RETRY_PAUSE, |state| state.ended.is_none())
             } else {
-                let due = (holding.ttl() / RENEWALS_PER_TTL).saturating_sub(renewed.elapsed());
+                let due = (store.ttl() / RENEWALS_PER_TTL).saturating_sub(renewed.elapsed());
                 self.wait_while(state, due, |state| state.ended.is_none() && state.wanted_since.is_none())
             };
-            if let Some(used) = state.used_unix_ms {
-                drop(state);
-                return holding.release(used);
-            }
+            let used_unix_ms = state.used_unix_ms;
             drop(state);
+            if let Some(used) = used_unix_ms {
+                return store.release(used);
+            }
 
             let started = Instant::now();
-            highest = next_bound(clock, holding.ttl(), highest);
-            let outcome = holding.renew(highest);
+            highest = next_bound(clock, store.ttl(), highest);
+            let outcome = store.renew(highest);
 
             state = self.state();
             match outcome {
@@ -148,9 +148,9 @@ impl Shared {
                     state.renewals += 1;
                     self.changed.notify_all();
                 }
-                Err(error) if error.may_pass() => {
-                    // A slow clock would not reach the bound, and the number may be another's by now.
-                    if renewed.elapsed() >= holding.ttl() {
+                Err(error) if error.is_transient() => {
+                    // The number may have passed to another holder, and a slow clock would not stop at the bound.
+                    if renewed.elapsed() >= store.ttl() {
                         self.bound.store(STOPPED, Ordering::Relaxed);
                     }
                     state.failure = Some(error);
@@ -181,8 +181,4 @@ impl Shared {
     ) -> MutexGuard<'a, State> {
         self.changed.wait_timeout_while(state, longest, condition).unwrap_or_else(PoisonError::into_inner).0
     }
-}
-
-fn unavailable(message: String) -> LeaseError {
-    LeaseError::new(LeaseErrorKind::Unavailable, message)
 }
