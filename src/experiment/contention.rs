@@ -5,7 +5,7 @@ use hdrhistogram::Histogram;
 use super::Context;
 use super::roster::{self, CEILING, Contender, Sharing};
 use super::samples::Samples;
-use crate::experiment::timing::{self, Subject};
+use crate::experiment::timing::{self, TimedGenerator};
 use crate::results::{Better, Case, Measurement, Metric, OVERSUBSCRIBED, Place};
 use crate::support::units::{format_count, format_duration};
 use crate::support::{host, interrupt, progress};
@@ -41,7 +41,7 @@ impl From<Histogram<u64>> for Latencies {
 /// A generator at one thread count and sharing mode.
 struct Cell<'a> {
     contender: &'a Contender,
-    subject: Subject<'a>,
+    subject: TimedGenerator<'a>,
     sharing: Sharing,
     threads: usize,
     throughput: Samples<f64>,

@@ -1,6 +1,6 @@
 //! Two binaries take turns at one scenario, with a fresh process for every sample.
 //!
-//! It uses nothing of them but `run` and `results.json`, so they may be any two releases.
+//! Only their `run` command and its `results.json` are used, so the binaries may be of any two releases.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -41,14 +41,14 @@ pub(crate) fn alternate(binaries: [&Binary; 2], scenario: &Path, pairs: Option<u
     for pair in 0..pairs {
         // Old then new, then new then old: neither always goes first, and a steady drift cancels.
         for side in [pair % 2, 1 - pair % 2] {
-            absorb(&mut merged[side], &sample(binaries[side], scenario)?);
+            add_sample(&mut merged[side], &sample(binaries[side], scenario)?);
         }
         bar.inc(1);
     }
     Ok(merged)
 }
 
-fn absorb(merged: &mut Results, sample: &Results) {
+fn add_sample(merged: &mut Results, sample: &Results) {
     for measurement in merged.measurements.iter_mut().filter(|it| it.kind == Kind::Timed && it.status == Status::Ok) {
         let again = sample.measurements.iter().find(|again| again.id == measurement.id);
         if let Some(value) = again.and_then(|again| again.value) {
@@ -74,10 +74,10 @@ pub(crate) fn sample(binary: &Binary, scenario: &Path) -> anyhow::Result<Results
     let child = command.spawn().with_context(|| format!("cannot start {name} (give the path of an idbench binary)"))?;
 
     let child = Arc::new(Mutex::new(child));
-    let doomed = Arc::clone(&child);
+    let to_kill = Arc::clone(&child);
     let _stop = CleanUp::new(move || {
-        let mut child = doomed.lock().unwrap_or_else(PoisonError::into_inner);
-        // Both fail only when it has ended already.
+        let mut child = to_kill.lock().unwrap_or_else(PoisonError::into_inner);
+        // Killing and waiting fail only if the child has ended already.
         let _ = child.kill().and_then(|()| child.wait());
     });
     let status = loop {

@@ -1,4 +1,4 @@
-//! Measures the gate itself on this machine: how often it cries wolf, and how often it catches a real change.
+//! Measures the regression gate on this machine: how often it raises a false alarm, and how often it catches a change.
 
 use std::hint::black_box;
 use std::path::Path;
@@ -12,6 +12,7 @@ use crate::results::Kind;
 use crate::results::compare::{self, Design, Rules, Verdict};
 use crate::support::progress;
 use crate::support::scratch::ScratchDir;
+use crate::support::stats::median;
 
 /// Calls in each cycle of the [`Planted`] generator.
 const CYCLE: u32 = 4;
@@ -58,7 +59,7 @@ pub(crate) struct Findings {
     pub planted_splits: Tally,
     /// The median half-width of a timing's interval between equal builds, as a share.
     pub noise: Option<f64>,
-    /// The median slowdown that was measured for the planted one.
+    /// The median of the slowdowns that were measured for the [`Planted`] generator.
     pub slowdown_seen: Option<f64>,
 }
 
@@ -76,7 +77,7 @@ impl Findings {
 
 pub(crate) struct Trials<'a> {
     pub plain: Binary,
-    /// The same, with [`Planted`] slowed.
+    /// The same binary as `plain`, run so that its [`Planted`] generator is slowed.
     pub slowed: Binary,
     pub scenario: &'a Path,
     pub pairs: Option<usize>,
@@ -100,16 +101,10 @@ impl Trials<'_> {
                 findings.planted_slowdown.add(planted().any(|row| row.fails_gate && row.verdict == Verdict::Regressed));
                 slowdowns.extend(planted().find(|row| row.id.ends_with("cpu_time")).and_then(|row| row.change));
             }
-            progress::say(format_args!(
-                "{number} of {comparisons} comparisons; false alarms: {}",
-                findings.false_alarms()
-            ));
+            let false_alarms = findings.false_alarms();
+            progress::say(format_args!("{number} of {comparisons} comparisons; false alarms: {false_alarms}"));
         }
-        Ok(Findings {
-            noise: crate::support::stats::median(&half_widths),
-            slowdown_seen: crate::support::stats::median(&slowdowns),
-            ..findings
-        })
+        Ok(Findings { noise: median(&half_widths), slowdown_seen: median(&slowdowns), ..findings })
     }
 
     fn compare(&self, new: &Binary) -> anyhow::Result<compare::Comparison> {

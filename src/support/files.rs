@@ -1,4 +1,4 @@
-//! Whole files: replaced so that a reader never sees a part, and read whatever editor saved them.
+//! Replaces files atomically, and reads text files in the encodings that editors save.
 
 use std::fs;
 use std::io::{self, Write};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
-/// How long work has to unwind by itself. It may be blocked, on standard input for one.
+/// How long work gets to unwind by itself before the process exits. It may be blocked, as on standard input.
 const GRACE: Duration = Duration::from_secs(3);
 
 type Action = Box<dyn FnOnce() + Send>;
@@ -27,7 +27,7 @@ pub(crate) fn watch() {
             INTERRUPTED.store(true, Ordering::Relaxed);
             std::thread::sleep(GRACE);
             let mut pending = pending();
-            // Newest first: a server stops before its folder goes.
+            // The newest clean-up runs first, so that a server stops before its folder is removed.
             while let Some((_, action)) = pending.pop_last() {
                 action();
             }

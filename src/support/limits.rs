@@ -34,7 +34,7 @@ pub(crate) const YEARS: Limit<u64> = Limit(1..=1000, format_count);
 pub(crate) const MACHINES: Limit<u64> = Limit(1..=1 << 32, format_count);
 /// A writer's burst, as a multiple of its usual rate.
 pub(crate) const HEADROOM: Limit<u64> = Limit(1..=1_000_000, format_count);
-/// In percent.
+/// The margin within which advice treats costs as equal, in percent.
 pub(crate) const MARGIN: Limit<u64> = Limit(0..=1000, format_count);
 pub(crate) const SMALLEST_SAMPLE: u64 = 20_000;
 /// Rows that advice models one by one.

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
-/// Each may hold a tree of its own, so memory sets the limit.
+/// Each thread may hold a modelled B-tree of its own, so memory limits their number.
 const MOST_THREADS: usize = 8;
 
 /// The results are in the order of `items`. After an error no further item is started.

@@ -1,4 +1,4 @@
-//! Standard input as a pipe.
+//! Enlarges the pipe that feeds standard input.
 
 /// Lets the program that feeds standard input run further ahead, which takes a fifth off the audit of a long pipe.
 /// It does nothing where that is no pipe, or the system refuses.

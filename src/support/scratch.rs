@@ -22,8 +22,8 @@ impl ScratchDir {
             format!("cannot make a scratch folder in {} (set TMPDIR to a writable folder)", env::temp_dir().display())
         })?;
         let path = folder.keep();
-        let doomed = path.clone();
-        Ok(Self { path, _removal: CleanUp::new(move || remove(&doomed)) })
+        let to_remove = path.clone();
+        Ok(Self { path, _removal: CleanUp::new(move || remove(&to_remove)) })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -31,7 +31,7 @@ impl ScratchDir {
     }
 }
 
-/// Retries, because a store's background thread may still be creating files.
+/// Removes a folder, with retries, because a store's background thread may still be creating files in it.
 fn remove(path: &Path) {
     for _ in 0..20 {
         match fs::remove_dir_all(path) {

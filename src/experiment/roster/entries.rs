@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::Contender;
 use super::Sharing::{self, PerThread, Shared};
 use crate::clock::SystemClock;
-use crate::experiment::timing::{crew, worker};
+use crate::experiment::timing::{factory, worker};
 use crate::generator::{
     AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, OnRollback, Scheme, Sequential128, Setup,
     Snowflake, SystemEntropy, UuidV4, UuidV7, UuidV7Random, UuidV7SubMs,
@@ -81,7 +81,7 @@ fn counters() -> [Contender; 4] {
             "each thread takes 1,000 IDs at a time",
         )
         .started_by(PerThread, || {
-            Ok(crew(BlockCounter::new(BLOCK), |blocks, _| {
+            Ok(factory(BlockCounter::new(BLOCK), |blocks, _| {
                 let mut holder = blocks.holder();
                 Ok(worker(move || always(holder.generate())))
             }))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Context;
 use super::samples::not_available;
-use crate::experiment::timing::{Ceiling, Crew, Subject, crew, worker};
+use crate::experiment::timing::{Ceiling, TimedGenerator, WorkerFactory, factory, worker};
 use crate::id::Layout;
 use crate::results::{Better, GeneratorInfo, Metric, Source};
 use crate::support::units::{format_count, format_duration};
@@ -33,7 +33,7 @@ impl Sharing {
     }
 }
 
-type Start = Box<dyn Fn() -> anyhow::Result<Box<dyn Crew>>>;
+type Start = Box<dyn Fn() -> anyhow::Result<Box<dyn WorkerFactory>>>;
 
 pub(super) struct Contender {
     pub info: GeneratorInfo,
@@ -73,7 +73,11 @@ impl Contender {
         Self { info, ceiling: None, most_generators: u64::MAX, starts: Vec::new() }
     }
 
-    fn started_by(mut self, sharing: Sharing, start: impl Fn() -> anyhow::Result<Box<dyn Crew>> + 'static) -> Self {
+    fn started_by(
+        mut self,
+        sharing: Sharing,
+        start: impl Fn() -> anyhow::Result<Box<dyn WorkerFactory>> + 'static,
+    ) -> Self {
         self.starts.push((sharing, Box::new(start)));
         self
     }
@@ -89,8 +93,8 @@ impl Contender {
             let build = build.clone();
             contender.started_by(sharing, move || {
                 Ok(match sharing {
-                    Sharing::Shared => crew(build(0)?, move |generator, _| Ok(worker(move || call(generator)))),
-                    Sharing::PerThread => crew(build.clone(), move |build, thread| {
+                    Sharing::Shared => factory(build(0)?, move |generator, _| Ok(worker(move || call(generator)))),
+                    Sharing::PerThread => factory(build.clone(), move |build, thread| {
                         let generator = build(thread as u64)?;
                         Ok(worker(move || call(&generator)))
                     }),
@@ -104,9 +108,9 @@ impl Contender {
         Self { ceiling: Some(ceiling), most_generators: layout.machines(), ..self }
     }
 
-    pub(super) fn subject(&self, sharing: Sharing) -> Option<Subject<'_>> {
+    pub(super) fn subject(&self, sharing: Sharing) -> Option<TimedGenerator<'_>> {
         let (_, start) = self.starts.iter().find(|(mode, _)| *mode == sharing)?;
-        Some(Subject { start, ceiling: self.ceiling, unique: self.info.scheme.is_some() })
+        Some(TimedGenerator { start, ceiling: self.ceiling, unique: self.info.scheme.is_some() })
     }
 
     /// Whether this many generators can be timed running flat out.

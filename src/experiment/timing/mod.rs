@@ -9,4 +9,4 @@ mod worker;
 pub(crate) use burst::cpu_time;
 pub(crate) use latency::service_times;
 pub(crate) use throughput::throughput;
-pub(crate) use worker::{Ceiling, Crew, Subject, Worker, crew, worker};
+pub(crate) use worker::{Ceiling, TimedGenerator, Worker, WorkerFactory, factory, worker};

@@ -7,22 +7,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 
-use super::{Subject, Worker};
+use super::{TimedGenerator, Worker};
 
 const WARM_UP: Duration = Duration::from_millis(4);
 
-/// When to count, and the most calls to make between looks at the clock.
+/// The stretch of time in which calls are counted, and the most calls to make between readings of the clock.
 #[derive(Clone)]
-pub(super) struct Watch {
+pub(super) struct Schedule {
     pub window: Range<Instant>,
     pub batch: usize,
 }
 
-impl Watch {
+impl Schedule {
     /// Under a ceiling, IDs come in a rush at the start of each tick. A window of whole ticks, after the first
     /// tick's allowance is spent and counted in small batches, keeps the rate from reading above the ceiling.
-    fn starting_now(subject: Subject, sample_time: Duration) -> Self {
-        let (warm_up, length, batch) = match subject.ceiling {
+    fn starting_now(generator: TimedGenerator, sample_time: Duration) -> Self {
+        let (warm_up, length, batch) = match generator.ceiling {
             Some(ceiling) => {
                 let ticks = sample_time.as_nanos().div_ceil(ceiling.tick.as_nanos()) as u32;
                 (WARM_UP.max(2 * ceiling.tick), ticks * ceiling.tick, (ceiling.ids_per_tick / 64).clamp(1, 1024))
@@ -35,28 +35,28 @@ impl Watch {
 }
 
 /// Runs `job` on `threads` threads over a fresh generator, and gives what each returned.
-pub(super) fn together<T: Send>(
-    subject: Subject,
+pub(super) fn run_on_threads<T: Send>(
+    generator: TimedGenerator,
     threads: usize,
     sample_time: Duration,
-    job: impl Fn(&mut dyn Worker, &Watch) -> anyhow::Result<T> + Sync,
+    job: impl Fn(&mut dyn Worker, &Schedule) -> anyhow::Result<T> + Sync,
 ) -> anyhow::Result<Vec<T>> {
-    let crew = (subject.start)()?;
+    let factory = (generator.start)()?;
     // Unlike a `Barrier`, this gate opens even if a later thread cannot be started.
-    let gate = RwLock::new(None::<Watch>);
+    let gate = RwLock::new(None::<Schedule>);
     thread::scope(|scope| {
         let mut closed = gate.write().unwrap_or_else(PoisonError::into_inner);
         let mut handles = Vec::new();
         for number in 0..threads {
-            let (crew, gate, job) = (&crew, &gate, &job);
+            let (factory, gate, job) = (&factory, &gate, &job);
             let handle = thread::Builder::new().spawn_scoped(scope, move || {
-                let mut worker = crew.worker(number)?;
-                let watch = gate.read().unwrap_or_else(PoisonError::into_inner).clone();
-                job(&mut *worker, &watch.context("the sample was called off")?)
+                let mut worker = factory.worker(number)?;
+                let schedule = gate.read().unwrap_or_else(PoisonError::into_inner).clone();
+                job(&mut *worker, &schedule.context("the sample was called off")?)
             });
             handles.push(handle.with_context(|| format!("cannot start {threads} threads; ask for fewer"))?);
         }
-        *closed = Some(Watch::starting_now(subject, sample_time));
+        *closed = Some(Schedule::starting_now(generator, sample_time));
         drop(closed);
         // Every thread is joined before any error is returned, or the scope would pass a panic on.
         let outcomes: Vec<_> = handles.into_iter().map(thread::ScopedJoinHandle::join).collect();

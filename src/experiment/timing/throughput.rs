@@ -1,17 +1,17 @@
-//! IDs per second, flat out.
+//! Throughput: the IDs per second of threads that call a generator without pause.
 
 use std::time::{Duration, Instant};
 
-use super::Subject;
-use super::threads::together;
+use super::TimedGenerator;
+use super::threads::run_on_threads;
 
 /// Batches grow until they last this long: far above the cost of reading the clock, and far below a sample.
 const SHORTEST_BATCH: Duration = Duration::from_micros(10);
 
-/// IDs per second over all threads. Zero would mean only that no thread got to run, so then it tries a longer window.
-pub(crate) fn throughput(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
+/// IDs per second over all threads. If no thread got to run within the window, it tries again with a longer one.
+pub(crate) fn throughput(generator: TimedGenerator, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
     for doublings in 0..12 {
-        let rate = in_one_window(subject, threads, sample_time * (1 << doublings))?;
+        let rate = in_one_window(generator, threads, sample_time * (1 << doublings))?;
         if rate > 0.0 {
             return Ok(rate);
         }
@@ -20,41 +20,41 @@ pub(crate) fn throughput(subject: Subject, threads: usize, sample_time: Duration
 }
 
 /// Counts the batches that ended inside the window.
-fn in_one_window(subject: Subject, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
-    let outcomes = together(subject, threads, sample_time, |worker, watch| {
-        let mut ids = Vec::with_capacity(watch.batch);
+fn in_one_window(generator: TimedGenerator, threads: usize, sample_time: Duration) -> anyhow::Result<f64> {
+    let outcomes = run_on_threads(generator, threads, sample_time, |worker, schedule| {
+        let mut ids = Vec::with_capacity(schedule.batch);
         ids.push(0);
         let mut count = 0;
         let mut previous = Instant::now();
         loop {
             worker.fill(&mut ids)?;
             let now = Instant::now();
-            if now >= watch.window.end {
-                return Ok((count as f64 / (watch.window.end - watch.window.start).as_secs_f64(), ids));
+            if now >= schedule.window.end {
+                return Ok((count as f64 / (schedule.window.end - schedule.window.start).as_secs_f64(), ids));
             }
-            if now >= watch.window.start {
+            if now >= schedule.window.start {
                 count += ids.len();
             }
             if now - previous < SHORTEST_BATCH {
-                ids.resize(watch.batch.min(2 * ids.len()), 0);
+                ids.resize(schedule.batch.min(2 * ids.len()), 0);
             }
             previous = now;
         }
     })?;
     let (rates, last_batches): (Vec<f64>, Vec<_>) = outcomes.into_iter().unzip();
-    subject.check(last_batches.concat())?;
+    generator.check_unique(last_batches.concat())?;
     Ok(rates.iter().sum())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::experiment::timing::{crew, worker};
+    use crate::experiment::timing::{factory, worker};
 
     /// Each thread counts up from `start_of` its number.
     fn run(start_of: fn(usize) -> u128, step: u128) -> anyhow::Result<f64> {
         let start = || {
-            Ok(crew((), move |(), thread| {
+            Ok(factory((), move |(), thread| {
                 let mut next = start_of(thread);
                 Ok(worker(move || {
                     next = next.checked_add(step).ok_or_else(|| anyhow::anyhow!("out of IDs"))?;
@@ -62,7 +62,7 @@ mod tests {
                 }))
             }))
         };
-        throughput(Subject { start: &start, ceiling: None, unique: true }, 2, Duration::from_millis(1))
+        throughput(TimedGenerator { start: &start, ceiling: None, unique: true }, 2, Duration::from_millis(1))
     }
 
     #[test]

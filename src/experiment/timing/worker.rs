@@ -1,11 +1,11 @@
-//! What gets timed.
+//! The interface through which a generator is timed.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
 
-/// One thread's way to a generator. Its loops are compiled for that generator, so a batch costs one dynamic call.
+/// One thread's handle on a generator. Its loops are compiled for that generator, so a batch costs one dynamic call.
 pub(crate) trait Worker {
     fn fill(&mut self, ids: &mut [u128]) -> anyhow::Result<()>;
 
@@ -13,9 +13,9 @@ pub(crate) trait Worker {
     fn fill_timed(&mut self, ids: &mut [u128], nanos: &mut [u64]) -> anyhow::Result<()>;
 }
 
-struct Calls<F>(F);
+struct FnWorker<F>(F);
 
-impl<F: FnMut() -> Result<u128, E>, E: Into<anyhow::Error>> Worker for Calls<F> {
+impl<F: FnMut() -> Result<u128, E>, E: Into<anyhow::Error>> Worker for FnWorker<F> {
     fn fill(&mut self, ids: &mut [u128]) -> anyhow::Result<()> {
         for id in ids {
             *id = (self.0)().map_err(Into::into)?;
@@ -37,32 +37,32 @@ impl<F: FnMut() -> Result<u128, E>, E: Into<anyhow::Error>> Worker for Calls<F> 
 }
 
 pub(crate) fn worker<'a, E: Into<anyhow::Error>>(call: impl FnMut() -> Result<u128, E> + 'a) -> Box<dyn Worker + 'a> {
-    Box::new(Calls(call))
+    Box::new(FnWorker(call))
 }
 
 /// Gives each thread its worker. It is called on that thread, so that no cache line is shared by accident.
-pub(crate) trait Crew: Sync {
+pub(crate) trait WorkerFactory: Sync {
     fn worker(&self, thread: usize) -> anyhow::Result<Box<dyn Worker + '_>>;
 }
 
-/// A crew whose workers are made by `hire`, from `shared` and a thread number.
-pub(crate) fn crew<S, H>(shared: S, hire: H) -> Box<dyn Crew>
+/// A factory that makes each worker by calling `make` with `shared` and the thread's number.
+pub(crate) fn factory<S, H>(shared: S, make: H) -> Box<dyn WorkerFactory>
 where
     S: Sync + 'static,
     H: Fn(&S, usize) -> anyhow::Result<Box<dyn Worker + '_>> + Sync + 'static,
 {
     #[repr(align(128))]
-    struct Hiring<S, H>(S, H);
+    struct FnFactory<S, H>(S, H);
 
-    impl<S: Sync, H: Fn(&S, usize) -> anyhow::Result<Box<dyn Worker + '_>> + Sync> Crew for Hiring<S, H> {
+    impl<S: Sync, H: Fn(&S, usize) -> anyhow::Result<Box<dyn Worker + '_>> + Sync> WorkerFactory for FnFactory<S, H> {
         fn worker(&self, thread: usize) -> anyhow::Result<Box<dyn Worker + '_>> {
             self.1(&self.0, thread)
         }
     }
-    Box::new(Hiring(shared, hire))
+    Box::new(FnFactory(shared, make))
 }
 
-/// The most that one generator may issue: a Snowflake's sequence.
+/// The most IDs that one generator may issue in a tick, as a Snowflake's sequence limits it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ceiling {
     pub ids_per_tick: u64,
@@ -77,17 +77,17 @@ impl Ceiling {
 
 /// A generator under test.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
+pub(crate) struct TimedGenerator<'a> {
     /// Makes a fresh generator for a sample.
-    pub start: &'a dyn Fn() -> anyhow::Result<Box<dyn Crew>>,
+    pub start: &'a dyn Fn() -> anyhow::Result<Box<dyn WorkerFactory>>,
     pub ceiling: Option<Ceiling>,
-    /// False only for a floor, which makes no IDs.
+    /// Whether the IDs must be distinct. It is false only for a baseline, such as a bare clock read, that makes no IDs.
     pub unique: bool,
 }
 
-impl Subject<'_> {
-    /// A fast generator that repeats itself has no figure.
-    pub(super) fn check(&self, mut ids: Vec<u128>) -> anyhow::Result<()> {
+impl TimedGenerator<'_> {
+    /// Fails if any ID repeats, since the speed of a generator that repeats itself means nothing.
+    pub(super) fn check_unique(&self, mut ids: Vec<u128>) -> anyhow::Result<()> {
         if self.unique {
             ids.sort_unstable();
             if let Some([repeated, _]) = ids.windows(2).find(|pair| pair[0] == pair[1]) {

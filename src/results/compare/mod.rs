@@ -1,6 +1,6 @@
 //! Verdicts on what changed between two sets of results, and whether that fails a gate.
 
-mod likeness;
+mod comparability;
 mod rules;
 mod timed;
 mod verdict;
@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use anyhow::ensure;
 use serde::Serialize;
 
-pub(crate) use likeness::check_same_scenario;
+pub(crate) use comparability::check_same_scenario;
 pub(crate) use rules::{Rules, Tolerance, parse_share};
 pub(crate) use timed::{Design, pairs_needed};
 pub(crate) use verdict::{Row, Verdict};
@@ -25,7 +25,7 @@ pub(crate) struct Comparison {
     pub base: Origin,
     pub new: Origin,
     pub warnings: Vec<String>,
-    /// Worst first.
+    /// The verdict on each measurement, worst first.
     pub measurements: Vec<Row>,
 }
 
@@ -54,11 +54,11 @@ pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rul
         base.unfinished.join(", ").escape_debug()
     );
     check_same_scenario(base, new)?;
-    let differences = likeness::Differences::between(base, new);
+    let differences = comparability::Differences::between(base, new);
 
     let mut rows = Vec::new();
     let mut timings = Vec::new();
-    for (before, after) in match_up(base, new) {
+    for (before, after) in pair_by_id(base, new) {
         let Some(measurement) = after.or(before).filter(|measurement| !rules.ignores(&measurement.id)) else {
             continue;
         };
@@ -101,8 +101,8 @@ pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rul
     Ok(Comparison { passed, mode: design, base: Origin::of(base), new: Origin::of(new), warnings, measurements: rows })
 }
 
-/// Every measurement of either side, beside its namesake on the other.
-fn match_up<'a>(base: &'a Results, new: &'a Results) -> Vec<(Option<&'a Measurement>, Option<&'a Measurement>)> {
+/// Pairs the measurements of the two runs by id. One that only a single run has is paired with `None`.
+fn pair_by_id<'a>(base: &'a Results, new: &'a Results) -> Vec<(Option<&'a Measurement>, Option<&'a Measurement>)> {
     let mut unmatched: HashMap<&str, &Measurement> = new.measurements.iter().map(|after| (&*after.id, after)).collect();
     let mut pairs: Vec<_> =
         base.measurements.iter().map(|before| (Some(before), unmatched.remove(&*before.id))).collect();

@@ -23,7 +23,7 @@ impl Pattern {
     }
 }
 
-/// `PATTERN=SHARE`.
+/// The change allowed to the measurements that match a pattern, written `PATTERN=SHARE`.
 #[derive(Clone, Debug)]
 pub(crate) struct Tolerance(Pattern, f64);
 
@@ -50,7 +50,7 @@ pub(crate) fn parse_share(text: &str) -> Result<f64, String> {
 pub(crate) struct Rules {
     /// The tolerance of timings. That of exact measurements is zero.
     pub threshold: f64,
-    /// The last one that matches replaces the default.
+    /// Overrides of the default tolerance. The last one that matches a measurement applies.
     pub tolerances: Vec<Tolerance>,
     pub ignored: Vec<Pattern>,
 }

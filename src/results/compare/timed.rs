@@ -6,7 +6,7 @@ use super::{Row, Verdict};
 use crate::support::stats::{self, Interval, Shift};
 
 const ALPHA: f64 = 0.05;
-/// No run takes more, and the tests need memory for every pair of samples.
+/// The most samples to test. No run takes more, and the rank tests need memory for every pair of samples.
 const MOST_SAMPLES: usize = 1000;
 
 /// How the samples were taken.
@@ -36,7 +36,7 @@ pub(super) fn judge(rows: &mut [Row], timings: &[(usize, &[f64], &[f64])], desig
         }
     }
 
-    // A warning does not need the correction, and with a run's few rounds none would ever pass it.
+    // Separate runs only warn, so they skip Holm's correction, which a run's few rounds could never pass.
     let p_values: Vec<f64> = tested.iter().map(|(_, shift)| shift.p).collect();
     let (p_values, family) = match design {
         Design::Paired => (stats::holm(&p_values), tested.len()),
@@ -51,7 +51,7 @@ pub(super) fn judge(rows: &mut [Row], timings: &[(usize, &[f64], &[f64])], desig
         let can_tell = shift.least_p * family as f64 <= ALPHA;
         too_few += usize::from(!can_tell);
         if p <= ALPHA && (low > row.tolerance || high < -row.tolerance) {
-            row.verdict = Verdict::of_move(row.better, low > 0.0);
+            row.verdict = Verdict::of_change(row.better, low > 0.0);
             row.fails_gate = design == Design::Paired && row.verdict == Verdict::Regressed;
         } else if can_tell && -row.tolerance <= low && high <= row.tolerance {
             row.verdict = Verdict::Unchanged;

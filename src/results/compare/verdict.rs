@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 
 use serde::Serialize;
 
-use super::likeness::Differences;
+use super::comparability::Differences;
 use crate::results::{Better, Kind, Measurement, Status};
 use crate::support::stats::Interval;
 
-/// From worst to best.
+/// What became of a measurement. The variants are ordered from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Verdict {
@@ -38,8 +38,8 @@ impl Verdict {
         matches!(self, Self::Regressed | Self::Failed | Self::Missing)
     }
 
-    /// For a change that is real and beyond the tolerance.
-    pub(super) fn of_move(better: Better, rose: bool) -> Self {
+    /// The verdict on a change that is significant and beyond the tolerance.
+    pub(super) fn of_change(better: Better, rose: bool) -> Self {
         match (better, rose) {
             (Better::Neither, _) => Self::Inconclusive,
             (Better::Lower, true) | (Better::Higher, false) => Self::Regressed,
@@ -58,9 +58,9 @@ pub(crate) struct Row {
     pub unit: String,
     pub base: Option<f64>,
     pub new: Option<f64>,
-    /// As a share of the base. None where that is zero.
+    /// The change as a share of the base value, or `None` if that value is zero.
     pub change: Option<f64>,
-    /// Of `change`.
+    /// The confidence interval of `change`.
     pub interval: Option<Interval>,
     pub p: Option<f64>,
     pub tolerance: f64,
@@ -122,7 +122,7 @@ impl Row {
                 let change = self
                     .base
                     .zip(self.new)
-                    .map(|(base, new)| if same(base, new) { 0.0 } else { (new - base) / base.abs() });
+                    .map(|(base, new)| if nearly_equal(base, new) { 0.0 } else { (new - base) / base.abs() });
                 self.change = change.filter(|change| change.is_finite());
                 return Some((before, after));
             }
@@ -135,14 +135,14 @@ impl Row {
 
     /// Whether the two values lie within the tolerance. Any move away from zero is beyond it.
     pub(super) fn within_tolerance(&self) -> bool {
-        self.change.is_some_and(|change| change.abs() <= self.tolerance || same(change.abs(), self.tolerance))
+        self.change.is_some_and(|change| change.abs() <= self.tolerance || nearly_equal(change.abs(), self.tolerance))
     }
 
     pub(super) fn judge_exact(&mut self) {
         self.verdict = if self.within_tolerance() {
             Verdict::Unchanged
         } else {
-            Verdict::of_move(self.better, self.new > self.base)
+            Verdict::of_change(self.better, self.new > self.base)
         };
         self.fails_gate = self.verdict == Verdict::Regressed;
         if self.verdict == Verdict::Inconclusive {
@@ -158,7 +158,7 @@ impl Row {
     }
 }
 
-/// Equal but for the last bits, which a tool that rewrites JSON may round.
-fn same(a: f64, b: f64) -> bool {
+/// Whether two values are equal but for their last bits, which a tool that rewrites JSON may round.
+fn nearly_equal(a: f64, b: f64) -> bool {
     (a - b).abs() <= 1e-13 * a.abs().max(b.abs())
 }

@@ -12,7 +12,7 @@ const MOST_FOR_EXACT: usize = 60;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shift {
     pub estimate: f64,
-    /// At 95% or more, or the whole range where the samples cannot reach that.
+    /// The estimate's interval at 95% confidence or more, or the whole range if the samples are too few for that.
     pub interval: Interval,
     pub p: f64,
     /// The p-value of perfectly separated samples of this size.
@@ -22,7 +22,7 @@ pub(crate) struct Shift {
 /// Mann-Whitney: how far `new` lies above `base`, for independent samples.
 pub(crate) fn rank_sum(base: &[f64], new: &[f64]) -> Option<Shift> {
     let differences: Vec<f64> = new.iter().flat_map(|new| base.iter().map(move |base| new - base)).collect();
-    shift(&differences, &Null::of_rank_sum(base.len(), new.len()))
+    shift(&differences, &NullDistribution::of_rank_sum(base.len(), new.len()))
 }
 
 /// Wilcoxon: how far the differences within pairs lie above zero.
@@ -31,11 +31,11 @@ pub(crate) fn signed_rank(differences: &[f64]) -> Option<Shift> {
         |(index, &first): (usize, &f64)| differences[index..].iter().map(move |&second| f64::midpoint(first, second));
     shift(
         &differences.iter().enumerate().flat_map(averages).collect::<Vec<_>>(),
-        &Null::of_signed_rank(differences.len()),
+        &NullDistribution::of_signed_rank(differences.len()),
     )
 }
 
-fn shift(list: &[f64], null: &Null) -> Option<Shift> {
+fn shift(list: &[f64], null: &NullDistribution) -> Option<Shift> {
     let estimate = median(list)?;
     let list = sorted(list);
     // Ties count against a shift, which can only raise p.
@@ -49,7 +49,7 @@ fn shift(list: &[f64], null: &Null) -> Option<Shift> {
 }
 
 /// The statistic's distribution when there is no shift.
-enum Null {
+enum NullDistribution {
     /// How many arrangements give each value.
     Exact(Vec<f64>),
     Normal {
@@ -58,7 +58,7 @@ enum Null {
     },
 }
 
-impl Null {
+impl NullDistribution {
     fn of_rank_sum(m: usize, n: usize) -> Self {
         if m + n > MOST_FOR_EXACT {
             return Self::Normal { mean: (m * n) as f64 / 2.0, variance: (m * n * (m + n + 1)) as f64 / 12.0 };
@@ -130,20 +130,20 @@ mod tests {
         for (m, n, critical) in
             [(4, 4, 0), (5, 5, 2), (3, 7, 1), (5, 10, 8), (8, 8, 13), (10, 10, 23), (12, 15, 49), (20, 20, 127)]
         {
-            assert_eq!(Null::of_rank_sum(m, n).critical(), Some(critical), "{m} and {n}");
-            assert_eq!(Null::of_rank_sum(n, m).critical(), Some(critical), "{n} and {m}");
+            assert_eq!(NullDistribution::of_rank_sum(m, n).critical(), Some(critical), "{m} and {n}");
+            assert_eq!(NullDistribution::of_rank_sum(n, m).critical(), Some(critical), "{n} and {m}");
         }
-        assert_eq!(Null::of_rank_sum(3, 4).critical(), None);
+        assert_eq!(NullDistribution::of_rank_sum(3, 4).critical(), None);
         for (n, critical) in [(6, 0), (8, 3), (10, 8), (15, 25), (20, 52), (25, 89), (30, 137), (50, 434)] {
-            assert_eq!(Null::of_signed_rank(n).critical(), Some(critical), "{n}");
+            assert_eq!(NullDistribution::of_signed_rank(n).critical(), Some(critical), "{n}");
         }
-        assert_eq!(Null::of_signed_rank(5).critical(), None);
+        assert_eq!(NullDistribution::of_signed_rank(5).critical(), None);
     }
 
     #[test]
     fn large_samples_come_within_one_of_the_tables() {
-        assert!(Null::of_signed_rank(100).critical().unwrap().abs_diff(1955) <= 1);
-        assert!(Null::of_rank_sum(40, 40).critical().unwrap().abs_diff(596) <= 1);
+        assert!(NullDistribution::of_signed_rank(100).critical().unwrap().abs_diff(1955) <= 1);
+        assert!(NullDistribution::of_rank_sum(40, 40).critical().unwrap().abs_diff(596) <= 1);
     }
 
     /// Hollander and Wolfe's depression scale example, for which R's `wilcox.test` gives V = 40 and 0.01953 one-sided.

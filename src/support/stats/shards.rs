@@ -1,11 +1,11 @@
 //! How evenly keys fall on shards. Each function gives the busiest shard's share of them, or none for no keys.
 
-/// The shard is the key's remainder.
+/// Shards by the key's remainder.
 pub(crate) fn by_modulo(keys: impl IntoIterator<Item = u128>, shards: usize) -> Option<f64> {
     busiest(keys.into_iter().map(|key| (key % shards as u128) as usize), shards)
 }
 
-/// The shard is the remainder of a hash of the whole key.
+/// Shards by the remainder of a hash of the whole key.
 pub(crate) fn by_hash(keys: impl IntoIterator<Item = u128>, shards: usize) -> Option<f64> {
     by_modulo(keys.into_iter().map(|key| hash(key).into()), shards)
 }
@@ -15,7 +15,7 @@ pub(crate) fn hash(key: u128) -> u64 {
     mix(mix((key >> 64) as u64) ^ key as u64)
 }
 
-/// Each shard has a range that holds an equal part of the `stored` keys. The share is of the `new` ones.
+/// Shards by ranges that hold equal parts of the `stored` keys, and measures how the `new` keys fall on them.
 pub(crate) fn by_range(stored: &[u128], new: &[u128], shards: usize) -> Option<f64> {
     let mut sorted = stored.to_vec();
     sorted.sort_unstable();

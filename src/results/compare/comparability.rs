@@ -25,7 +25,7 @@ pub(crate) fn check_same_scenario(base: &Results, new: &Results) -> anyhow::Resu
     Ok(())
 }
 
-/// A later release has more keys and more experiments than an old baseline, which must still serve.
+/// Keys and experiments that only the new run has are allowed, so that an old baseline serves a later release.
 fn collect_differences(path: &str, base: &Value, new: &Value, found: &mut Vec<String>) {
     match (base, new) {
         _ if DESCRIPTIVE.contains(&path) => {}
@@ -43,11 +43,11 @@ fn collect_differences(path: &str, base: &Value, new: &Value, found: &mut Vec<St
     }
 }
 
-/// What differed around two runs of one scenario.
+/// How the machine and the engines differed between two runs of one scenario.
 pub(super) struct Differences {
-    /// Why no timing can be compared.
+    /// The two machines or builds, if they differ, in which case no timing can be compared.
     pub unlike_machines: Option<String>,
-    /// The default thread counts follow the cores.
+    /// Whether the numbers of cores differ, which changes the default thread counts.
     pub unlike_cores: bool,
     engine_changes: BTreeMap<String, String>,
     unfinished: Option<String>,
