@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::results::Results;
 
-/// The benchmark is the id without its metric. The format has no way to say "no value", so those are left out.
+/// A benchmark's name is a measurement's id without its metric. The format cannot hold a measurement with no value.
 pub(super) fn export(results: &Results) -> Value {
     let mut benchmarks = json!({});
     for measurement in &results.measurements {

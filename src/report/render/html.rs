@@ -1,4 +1,4 @@
-//! One self-contained page.
+//! Renders a document as one self-contained HTML page.
 
 use super::EXACT_FIGURES;
 use crate::report::document::{Block, Document, Figure, Problem, Tone};
@@ -37,7 +37,7 @@ pub(super) fn escape(text: &str) -> String {
     plain(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// Nothing, for no text.
+/// An element around escaped text, or an empty string if there is no text.
 fn element(tag: &str, class: &str, text: &str) -> String {
     match (text, class) {
         ("", _) => String::new(),

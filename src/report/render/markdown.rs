@@ -52,7 +52,7 @@ impl<'a> Markdown<'a> {
         self.text.extend([markup, "\n\n"]);
     }
 
-    /// Nothing, for no text.
+    /// Adds a paragraph of escaped text between two pieces of markup, unless the text is empty.
     fn prose(&mut self, before: &str, text: &str, after: &str) {
         let text = escape(text);
         if !text.is_empty() {

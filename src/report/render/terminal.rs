@@ -8,7 +8,7 @@ use crate::support::wording::{plain, wrap};
 
 const COLUMNS: usize = 100;
 
-/// Figures and whatever is folded away are left out.
+/// Renders blocks as text. Charts, links and collapsed details are left out.
 pub(crate) fn terminal(blocks: &[Block]) -> String {
     let texts = blocks.iter().map(|block| match block {
         Block::Heading(text) | Block::Paragraph(text) | Block::Code(text) | Block::Note(Tone::Remark, text) => {

@@ -1,7 +1,7 @@
 // The page's whole state, and its spelling after the `#` of a link.
 
 import { ROWS } from "./fleet.js";
-import { spell } from "./layout.js";
+import { toFlags } from "./layout.js";
 import { CASES } from "./scene.js";
 import { formatCount, quote } from "./text.js";
 
@@ -40,11 +40,11 @@ const LONGEST_TEXT = 1000;
 /** @param {Preset} layout The default one. @returns {State} */
 export function initialState(layout) {
   const timeline = { ...CASES[0].settings, pick: 0 };
-  const design = { ...spell(layout), id: "", as: "" };
+  const design = { ...toFlags(layout), id: "", as: "" };
   return { ...timeline, policy: "trust", ...design, engine: "mysql", writers: 1, rows: ROWS, at: "ids" };
 }
 
-/** Only what differs from the initial state. @param {State} state @param {State} initial */
+/** Writes the settings that differ from the initial state. @param {State} state @param {State} initial */
 export function writeFragment(state, initial) {
   const changed = Object.entries(state).filter(([key, value]) => value !== initial[/** @type {keyof State} */ (key)]);
   const query = new URLSearchParams(changed.map(([key, value]) => [key, String(value)]));
@@ -55,7 +55,7 @@ export function writeFragment(state, initial) {
  * What a setting must be, if `text` is not that.
  * @param {string} key @param {string} text @param {Record<string, string[]>} choices
  */
-function unmet(key, text, choices) {
+function unmetRule(key, text, choices) {
   if (key in RANGES) {
     const [least, most] = RANGES[key];
     const fits = /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most;
@@ -66,17 +66,18 @@ function unmet(key, text, choices) {
 }
 
 /**
- * Takes what makes sense, and names the rest.
+ * Reads the valid settings of a link, and lists a problem for each invalid one.
  * @param {string} fragment Without its `#`. @param {State} initial @param {Preset[]} presets
  */
 export function readFragment(fragment, initial, presets) {
   const settings = new URLSearchParams(CHOICES.at.includes(fragment) ? `at=${fragment}` : fragment);
   const named = presets.find(({ name }) => name === settings.get("layout"));
   if (named) settings.delete("layout");
-  const state = { ...initial, ...(named && spell(named)) };
+  const state = { ...initial, ...(named && toFlags(named)) };
+  const choices = { ...CHOICES, as: presets.map(({ name }) => name) };
   const problems = [];
   for (const [key, text] of settings) {
-    const need = Object.hasOwn(initial, key) && unmet(key, text, { ...CHOICES, as: presets.map(({ name }) => name) });
+    const need = Object.hasOwn(initial, key) && unmetRule(key, text, choices);
     if (!Object.hasOwn(initial, key)) problems.push(`There is no setting called ${quote(key)}.`);
     else if (need) problems.push(`${quote(key)} must be ${need}, not ${quote(text)}.`);
     else Object.assign(state, { [key]: key in RANGES ? Number(text) : text });

@@ -18,7 +18,7 @@ const LONGEST_WAIT_NS = 1000n * NS_PER_MS;
 export function snowflake(layout, machine, clock, policy) {
   const idsPerTick = 1n << BigInt(width(layout.fields, "sequence"));
   const [epochNs, tickNs] = [layout.epochMs * NS_PER_MS, layout.tickMs * NS_PER_MS];
-  const patienceNs = policy === "wait" ? LONGEST_WAIT_NS : 0n;
+  const maxWaitNs = policy === "wait" ? LONGEST_WAIT_NS : 0n;
   let [lastTick, used] = [-1n, 0n];
   return () => {
     for (;;) {
@@ -26,7 +26,7 @@ export function snowflake(layout, machine, clock, policy) {
       const tick = elapsedNs / tickNs;
       if (tick > lastTick || (tick < lastTick && policy === "trust")) [lastTick, used] = [tick, 0n];
       if (tick === lastTick && used < idsPerTick) return encode(layout, { time: tick, machine, sequence: used++ });
-      if (lastTick * tickNs - elapsedNs > patienceNs) return null;
+      if (lastTick * tickNs - elapsedNs > maxWaitNs) return null;
       clock.wait((used < idsPerTick ? lastTick : lastTick + 1n) * tickNs - elapsedNs);
     }
   };

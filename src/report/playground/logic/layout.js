@@ -1,6 +1,6 @@
 // How a 64-bit ID divides into time, machine and sequence. This follows `src/id`.
 
-import { Mistake, formatEpoch, formatTick, quote } from "./text.js";
+import { InputError, formatEpoch, formatTick, quote } from "./text.js";
 
 /** @typedef {"time" | "machine" | "sequence"} Role */
 /** @typedef {{ name: string, role: Role | "unused", bits: number }} Item An entry in a list of fields. */
@@ -32,14 +32,15 @@ export function parseItems(spec) {
   return spec.split(",").map((entry) => {
     const [, written, bits] = /^([^:]*):\s*\+?(\d+)\s*$/.exec(entry) ?? [];
     const [, unsized] = /^\s*([a-z]+):\s*$/i.exec(entry) ?? [];
-    if (unsized) throw new Mistake(`Give ${quote(unsized)} a width, from 0 to 64 bits.`);
+    if (unsized) throw new InputError(`Give ${quote(unsized)} a width, from 0 to 64 bits.`);
     if (bits === undefined || Number(bits) > 64) {
-      throw new Mistake(`${quote(entry.trim())} is not NAME:BITS with 0 to 64 bits. List fields as in ${EXAMPLE}.`);
+      throw new InputError(`${quote(entry.trim())} is not NAME:BITS with 0 to 64 bits. List fields as in ${EXAMPLE}.`);
     }
     const lower = written.trim().toLowerCase();
     const name = SYNONYMS.get(lower) ?? lower;
     const role = /** @type {Item["role"][]} */ (Object.keys(NAMES)).find((role) => NAMES[role].includes(name));
-    if (!role) throw new Mistake(`No field is called ${quote(name)}. Use time, sequence, ${NAMES.machine.join(", ")}.`);
+    if (!role)
+      throw new InputError(`No field is called ${quote(name)}. Use time, sequence, ${NAMES.machine.join(", ")}.`);
     return { name, role, bits: Number(bits) };
   });
 }
@@ -59,19 +60,19 @@ export function parseFields(spec) {
   const items = parseItems(spec);
   const total = width(items);
   if (items.slice(1).some((item) => item.role === "unused")) {
-    throw new Mistake("Unused bits are the high ones, so put that field first.");
+    throw new InputError("Unused bits are the high ones, so put that field first.");
   }
   if (total > 64) {
-    throw new Mistake(
+    throw new InputError(
       `That is ${total} bits. Take away ${total - 64} to fit 64, or ${total - 63} to fit a signed BIGINT.`,
     );
   }
   const used = items.filter((item) => item.bits > 0 && item.role !== "unused");
   for (const role of /** @type {Role[]} */ (["time", "sequence"])) {
-    if (width(used, role) === 0) throw new Mistake(`There are no ${role} bits. Give the ${role} at least one.`);
+    if (width(used, role) === 0) throw new InputError(`There are no ${role} bits. Give the ${role} at least one.`);
   }
   if (used.filter((item) => item.role === "sequence").length > 1) {
-    throw new Mistake("There are two sequence fields. Join them: only time and machine may be split.");
+    throw new InputError("There are two sequence fields. Join them: only time and machine may be split.");
   }
   return used.map((item, at) => /** @type {Field} */ ({ ...item, shift: width(used.slice(at + 1)) }));
 }
@@ -120,13 +121,13 @@ export function figures(layout) {
 }
 
 /** The text of a layout's three flags. @param {Layout} layout */
-export function spell(layout) {
+export function toFlags(layout) {
   return { layout: formatItems(layout.fields), epoch: formatEpoch(layout.epochMs), tick: formatTick(layout.tickMs) };
 }
 
 /** @param {Layout} layout */
 function fullFlags(layout) {
-  return Object.entries(spell(layout))
+  return Object.entries(toFlags(layout))
     .map(([flag, value]) => `--${flag} ${value}`)
     .join(" ");
 }

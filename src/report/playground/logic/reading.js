@@ -1,7 +1,7 @@
 // Recognises a pasted ID, and says what its form alone tells. This follows `src/id`.
 
 import { decode, width } from "./layout.js";
-import { Mistake, quote } from "./text.js";
+import { InputError, quote } from "./text.js";
 
 /** @import { Layout, Preset } from "./layout.js" */
 
@@ -51,7 +51,7 @@ function readUuid(bits) {
 function readInteger(text) {
   const value = BigInt(text.replace(/[,_]/g, ""));
   if (value < -(2n ** 63n) || value >= 2n ** 64n) {
-    throw new Mistake(`${quote(text)} does not fit 64 bits. Write a 128-bit ID as a UUID or a ULID.`);
+    throw new InputError(`${quote(text)} does not fit 64 bits. Write a 128-bit ID as a UUID or a ULID.`);
   }
   return { kind: "64-bit integer", bits: BigInt.asUintN(64, value) };
 }
@@ -74,9 +74,9 @@ export function readId(pasted) {
   const tsid = text.length === 13 && /\d/.test(text) ? base32(text, 64n) : null;
   if (tsid !== null) return { kind: "TSID", bits: tsid };
   if (/^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text)) {
-    throw new Mistake(`${quote(text)} has been through a float, which loses digits. Copy the ID again as text.`);
+    throw new InputError(`${quote(text)} has been through a float, which loses digits. Copy the ID again as text.`);
   }
-  throw new Mistake(`${quote(text)} is not an ID. Paste a whole number, UUID, ULID, TSID, KSUID or ObjectId.`);
+  throw new InputError(`${quote(text)} is not an ID. Paste a whole number, UUID, ULID, TSID, KSUID or ObjectId.`);
 }
 
 /** Whether `id` has no bits above the layout's highest field. @param {Layout} layout @param {bigint} id */

@@ -59,7 +59,7 @@ export function clockError(lane, ms) {
   return lane.skew - (ms >= JUMP_AT_MS ? lane.jump : 0);
 }
 
-/** Evenly spaced, with the machines taking turns. @param {Settings} settings @param {number} lane */
+/** Request times, evenly spaced with the machines taking turns. @param {Settings} settings @param {number} lane */
 function requestTimes({ machines, rate, burst }, lane) {
   const turn = (lane + 1) / (machines + 1);
   const steady = Array.from({ length: SPAN_MS * rate }, (_, index) => Math.floor(((index + turn) * MS) / rate));
@@ -123,6 +123,5 @@ export function simulate(settings, layout, startMs) {
     misplaced: countMisplaced(made),
     refused: calls.length - made.length,
     waited: made.filter(hasWaited).length,
-    longestWaitMs: made.reduce((longest, call) => Math.max(longest, call.madeNs - call.askedNs), 0) / MS,
   };
 }

@@ -4,7 +4,7 @@
  * @typedef {object} Leaf
  * @property {bigint} from The least key that belongs here.
  * @property {bigint[]} keys In order.
- * @property {bigint | null} lastInsert InnoDB's memory of the page's last insert.
+ * @property {bigint | null} lastInsert The last key inserted, which InnoDB keeps in the page's header.
  * @property {number} holes Records that an InnoDB split moved away.
  * @property {number} [touchedAt] The last row that changed it.
  * @property {number} [splitAt] The last row that split it, or made it by a split.
@@ -108,7 +108,7 @@ function innodbCut(run, position, records) {
 }
 
 /**
- * A run of adjacent keys splits a leaf where it has got to; anything else halves it.
+ * A run of adjacent keys splits a leaf at the point of insertion. Any other insert splits it in half.
  * @param {number} keyBytes @returns {Rule}
  */
 function innodbRule(keyBytes) {

@@ -1,19 +1,19 @@
 // Numbers, dates and times as people type and read them.
 
 /** Something that a person typed is wrong. The message names the remedy. */
-export class Mistake extends Error {}
+export class InputError extends Error {}
 
 /**
  * The result of `work`, or the mistake that stopped it.
  * @template T
  * @param {() => T} work
- * @returns {T | Mistake}
+ * @returns {T | InputError}
  */
 export function attempt(work) {
   try {
     return work();
   } catch (error) {
-    if (error instanceof Mistake) return error;
+    if (error instanceof InputError) return error;
     throw error;
   }
 }
@@ -73,10 +73,10 @@ export function parseEpoch(text) {
   const isNumber = /^[+-]?\d+$/.test(digits);
   const unixMs = isNumber ? BigInt(digits) : parseDate(text.trim());
   if (unixMs === null || rfc3339(unixMs) === null) {
-    throw new Mistake(`${quote(text)} is not a date in the years 1 to 9999. Write one such as 2024-01-01.`);
+    throw new InputError(`${quote(text)} is not a date in the years 1 to 9999. Write one such as 2024-01-01.`);
   }
   if (isNumber && unixMs > 0n && unixMs < 100_000_000_000n) {
-    throw new Mistake(`${quote(text)} is too small for Unix milliseconds. Write a date such as 2024-01-01.`);
+    throw new InputError(`${quote(text)} is too small for Unix milliseconds. Write a date such as 2024-01-01.`);
   }
   return unixMs;
 }
@@ -92,7 +92,7 @@ export function parseTick(text) {
   const scaled = BigInt(whole + fraction) * BigInt(NANOSECONDS.get(unit.toLowerCase()) ?? 0);
   const divisor = 10n ** BigInt(fraction.length + 6);
   if (scaled === 0n || scaled % divisor !== 0n || scaled / divisor > 86_400_000n) {
-    throw new Mistake(`${quote(text)} is not a tick. Give whole milliseconds from 1ms to 24h, such as 10ms.`);
+    throw new InputError(`${quote(text)} is not a tick. Give whole milliseconds from 1ms to 24h, such as 10ms.`);
   }
   return scaled / divisor;
 }

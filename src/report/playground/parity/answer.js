@@ -7,7 +7,7 @@ import { snowflake } from "../logic/generators.js";
 import { decode, figures, flags, parseFields, readPresets } from "../logic/layout.js";
 import { holds, plausible, readId } from "../logic/reading.js";
 import { simulate } from "../logic/scene.js";
-import { Mistake, attempt, parseEpoch, parseTick } from "../logic/text.js";
+import { InputError, attempt, parseEpoch, parseTick } from "../logic/text.js";
 import { Tree } from "../logic/tree.js";
 
 const { data, job, cases } = JSON.parse(readFileSync(0, "utf8"));
@@ -71,5 +71,5 @@ const jobs = {
 
 const answers = cases
   .map((one) => attempt(() => jobs[job](one)))
-  .map((answer) => (answer instanceof Mistake ? null : answer));
+  .map((answer) => (answer instanceof InputError ? null : answer));
 process.stdout.write(JSON.stringify(answers, (_, value) => (typeof value === "bigint" ? String(value) : value)));

@@ -12,7 +12,7 @@ use crate::id::{AnyId, Layout, Reading, Ulid};
 use crate::report::playground::fields;
 use crate::support::units::parse_duration;
 
-/// Between bars, as some hold spaces and commas.
+/// The choices in these lists are separated by `|`, since some of them hold spaces and commas.
 const ODD_FIELDS: &str = "|time|time:|:4|time:-1|time:65|time:1.5|tiem:4|sign:1|unused:2|0:1|seq:3| Timestamp : +5 \
     |datacentre:2|tail:4|machine:0|time:64|constructor:1|<b>:1";
 const EPOCHS: &str = "1970-01-01|2024-01-01|2024-02-29|0|-1|1288834974657|1_420_070_400_000|0001-01-01|9999-12-30\

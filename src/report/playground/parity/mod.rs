@@ -1,4 +1,4 @@
-//! Holds the page's JavaScript to the Rust, on the same seeded cases. These tests need Node.
+//! Checks that the page's JavaScript agrees with the Rust on the same seeded cases. These tests need Node.
 
 mod generators;
 mod ids;

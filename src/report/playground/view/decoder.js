@@ -2,10 +2,10 @@
 
 import { decode, presetOf } from "../logic/layout.js";
 import { holds, plausible, readId } from "../logic/reading.js";
-import { Mistake, attempt, formatDay, formatInstant } from "../logic/text.js";
+import { InputError, attempt, formatDay, formatInstant } from "../logic/text.js";
 import { drawBits } from "./bits.js";
-import { designed, presetTitle } from "./designer.js";
-import { button, element, find, showMistake, whenChanged } from "./dom.js";
+import { parseDesign, presetTitle } from "./designer.js";
+import { button, element, find, memoizeLast, showError } from "./dom.js";
 
 /** @import { Layout } from "../logic/layout.js" */
 /** @import { Reading } from "../logic/reading.js" */
@@ -15,8 +15,11 @@ import { button, element, find, showMistake, whenChanged } from "./dom.js";
 const EXAMPLE = { id: "175928847299117063", as: "discord" };
 const DAY_MS = 86_400_000;
 
-/** Why a layout is not the one, if that is plain. @param {Layout} layout @param {bigint} id @param {string} name */
-function objection(layout, id, name) {
+/**
+ * Why `id` cannot have been made with `layout`, or null if it can.
+ * @param {Layout} layout @param {bigint} id @param {string} name
+ */
+function mismatch(layout, id, name) {
   if (!holds(layout, id)) return `This ID has more bits than ${name}, so it was made with another.`;
   const { unixMs } = decode(layout, id);
   const dated = `With ${name}, this ID is from the future (${formatDay(unixMs)}), so it was probably made with another.`;
@@ -44,18 +47,18 @@ function drawInteger(id, design, page) {
   ];
   if (!layout) return [element("p", {}, "Correct the layout above to read this ID."), ...alternatives];
   const name = preset ? `the ${presetTitle(preset)} layout` : "your layout";
-  const doubt = objection(layout, id, name);
-  if (!doubt) return [element("p", {}, `Read with ${name}:`), drawBits(layout, id), ...alternatives];
+  const problem = mismatch(layout, id, name);
+  if (!problem) return [element("p", {}, `Read with ${name}:`), drawBits(layout, id), ...alternatives];
   const anyway = element("details", {}, element("summary", { class: "small" }, "Read it anyway"), drawBits(layout, id));
-  return [element("p", {}, doubt), ...alternatives, ...(holds(layout, id) ? [anyway] : [])];
+  return [element("p", {}, problem), ...alternatives, ...(holds(layout, id) ? [anyway] : [])];
 }
 
 /** @param {Reading} reading @param {Layout | null} layout @param {Page} page */
 function drawReading({ kind, bits, unixMs }, layout, page) {
   const tsid = page.presets.find(({ name }) => name === "tsid");
   if (bits !== undefined && kind === "TSID" && tsid) {
-    const doubt = objection(tsid, bits, "the usual TSID layout");
-    if (doubt) return [element("p", {}, doubt)];
+    const problem = mismatch(tsid, bits, "the usual TSID layout");
+    if (problem) return [element("p", {}, problem)];
     return [
       element("p", {}, element("b", {}, kind), ", read with its usual epoch and node width:"),
       drawBits(tsid, bits),
@@ -70,11 +73,11 @@ function drawReading({ kind, bits, unixMs }, layout, page) {
 /** @param {Page} page */
 export function decoder(page) {
   find("example").addEventListener("click", () => page.change(EXAMPLE));
-  const draw = whenChanged((/** @type {string[]} */ ...[id]) => {
+  const draw = memoizeLast((/** @type {string[]} */ ...[id]) => {
     const reading = id.trim() === "" ? null : attempt(() => readId(id));
-    showMistake("id", reading);
-    const isRead = reading !== null && !(reading instanceof Mistake);
-    find("decoded").replaceChildren(...(isRead ? drawReading(reading, designed(page.state()).layout, page) : []));
+    showError("id", reading);
+    const isRead = reading !== null && !(reading instanceof InputError);
+    find("decoded").replaceChildren(...(isRead ? drawReading(reading, parseDesign(page.state()).layout, page) : []));
   });
   return () => {
     const { id, as, layout, epoch, tick } = page.state();

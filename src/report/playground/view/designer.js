@@ -1,8 +1,8 @@
 // The layout designer: fields, epoch and tick in; figures and flags out.
 
-import { figures, flags, formatItems, parseFields, parseItems, presetOf, spell, width } from "../logic/layout.js";
-import { Mistake, attempt, formatCount, formatDay, parseEpoch, parseTick, rfc3339 } from "../logic/text.js";
-import { button, element, figure, find, showMistake } from "./dom.js";
+import { figures, flags, formatItems, parseFields, parseItems, presetOf, toFlags, width } from "../logic/layout.js";
+import { InputError, attempt, formatCount, formatDay, parseEpoch, parseTick, rfc3339 } from "../logic/text.js";
+import { button, element, figure, find, showError } from "./dom.js";
 
 /** @import { State } from "../logic/fragment.js" */
 /** @import { Item, Layout, Preset } from "../logic/layout.js" */
@@ -17,10 +17,10 @@ export function presetTitle({ name }) {
 }
 
 /** Each of the three settings as read, and the layout if none is a mistake. @param {State} state */
-export function designed(state) {
+export function parseDesign(state) {
   const fields = attempt(() => parseFields(state.layout));
   const [epochMs, tickMs] = [attempt(() => parseEpoch(state.epoch)), attempt(() => parseTick(state.tick))];
-  const isWrong = fields instanceof Mistake || epochMs instanceof Mistake || tickMs instanceof Mistake;
+  const isWrong = fields instanceof InputError || epochMs instanceof InputError || tickMs instanceof InputError;
   return { fields, epochMs, tickMs, layout: isWrong ? null : { fields, epochMs, tickMs } };
 }
 
@@ -135,7 +135,7 @@ async function copyFlags() {
 /** @param {Page} page */
 export function designer(page) {
   const { presets } = page;
-  const choices = presets.map((preset) => button(presetTitle(preset), () => page.go({ ...spell(preset), as: "" })));
+  const choices = presets.map((preset) => button(presetTitle(preset), () => page.go({ ...toFlags(preset), as: "" })));
   find("layouts").append(...choices);
   find("copy").addEventListener("click", copyFlags);
   let drawn = "";
@@ -145,20 +145,20 @@ export function designer(page) {
     const key = JSON.stringify([state.layout, state.epoch, state.tick]);
     if (key === drawn) return;
     drawn = key;
-    const { fields, epochMs, tickMs, layout } = designed(state);
-    showMistake("layout", fields);
-    showMistake("epoch", epochMs);
-    showMistake("tick", tickMs);
+    const { fields, epochMs, tickMs, layout } = parseDesign(state);
+    showError("layout", fields);
+    showError("epoch", epochMs);
+    showError("tick", tickMs);
     const preset = layout && presetOf(layout, presets);
     choices.forEach((choice, at) => choice.setAttribute("aria-pressed", String(presets[at] === preset)));
     drawOutcome(layout, presets);
 
     const items = attempt(() => parseItems(state.layout));
-    drawBar(items instanceof Mistake ? [] : items);
-    // Rows that already say this are left alone, since one of them is being typed in.
+    drawBar(items instanceof InputError ? [] : items);
+    // Rows that already match the layout are not redrawn, since the user may be typing in one of them.
     const shown = [...find("rows-of-fields").children].map(
       (row) => `${row.firstChild?.textContent}:${row.querySelector("input")?.value}`,
     );
-    if (!(items instanceof Mistake) && shown.join(",") !== state.layout) drawRows(items, page);
+    if (!(items instanceof InputError) && shown.join(",") !== state.layout) drawRows(items, page);
   };
 }

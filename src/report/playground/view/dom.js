@@ -5,7 +5,7 @@
 /** @typedef {{ name: string, title: string, keyBytes: number }} Scheme */
 
 /**
- * What each section is given. It returns a function that draws a state.
+ * What each section of the page is given. A section returns a function that draws the current state.
  * @typedef {object} Page
  * @property {Preset[]} presets The first is the default.
  * @property {Scheme[]} schemes
@@ -15,7 +15,7 @@
  * @property {(changes: Partial<State>) => void} go A change that the browser's Back button undoes.
  */
 
-/** @typedef {Record<string, string | number | boolean>} Attributes False leaves one out. */
+/** @typedef {Record<string, string | number | boolean>} Attributes An attribute set to false is left out. */
 
 /** @param {string} id */
 export function find(id) {
@@ -72,16 +72,16 @@ export function figure(name, value, attributes = {}) {
 }
 
 /** Shows a field's mistake beneath it, or clears the last one. @param {string} id @param {unknown} outcome */
-export function showMistake(id, outcome) {
+export function showError(id, outcome) {
   find(id).setAttribute("aria-invalid", String(outcome instanceof Error));
   find(`${id}-mistake`).textContent = outcome instanceof Error ? outcome.message : "";
 }
 
 /**
- * Wraps `work` so that it runs again only for other arguments.
+ * Wraps `work` so that it runs again only when its arguments differ from those of the last call.
  * @template {unknown[]} A @template R @param {(...args: A) => R} work
  */
-export function whenChanged(work) {
+export function memoizeLast(work) {
   /** @type {{ key: string, result: R } | undefined} */
   let last;
   return (/** @type {A} */ ...args) => {

@@ -90,7 +90,7 @@ export function moveByKey({ calls }, from, key) {
   const firstIn = (lane, test) => calls.findIndex((call) => call.lane === lane && test(call));
   /** @param {number} lane @param {(call: Call) => boolean} test */
   const lastIn = (lane, test) => calls.findLastIndex((call) => call.lane === lane && test(call));
-  // The same place in the same millisecond, as near as the other lane has it.
+  // Finds the call in another lane that is nearest to the same place in the same millisecond.
   const beside = (/** @type {number} */ lane) => {
     const place = from - firstIn(here.lane, (call) => madeMs(call) === madeMs(here));
     const start = firstIn(lane, (call) => madeMs(call) >= madeMs(here));

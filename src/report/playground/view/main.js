@@ -89,13 +89,13 @@ function followLink() {
 for (const control of controls) {
   const { name, type } = control;
   if (type === "range") Object.assign(control, { min: RANGES[name][0], max: RANGES[name][1] });
-  // The chosen ID is a place in one scene, and means nothing in another.
+  // The chosen ID is an index into one simulation, so changing the simulation's settings clears it.
   const unpick = control.closest("#ids") ? { pick: 0 } : {};
   control.addEventListener("input", () => {
     const text = type === "checkbox" && !control.checked ? "0" : control.value;
     const { top } = control.getBoundingClientRect();
     change({ [name]: name in RANGES ? Number(text) : text, ...unpick });
-    // What is above may have changed height, and a slider must stay under the pointer.
+    // The content above the control may have changed height, and a slider must stay under the pointer.
     scrollBy(0, control.getBoundingClientRect().top - top);
   });
 }

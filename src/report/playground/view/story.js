@@ -8,7 +8,7 @@ import { counted, formatCount } from "../logic/text.js";
 /** @import { Call, Scene, Settings } from "../logic/scene.js" */
 
 /** @param {Settings} settings @param {Scene} scene */
-function tellJump({ jump, policy }, { lanes }) {
+function describeJump({ jump, policy }, { lanes }) {
   const { calls } = lanes[1];
   const start = `At ${JUMP_AT_MS} ms, B’s clock jumps back ${jump} ms.`;
   const stallNs = Math.max(...calls.map((call) => call.madeNs - call.askedNs));
@@ -20,7 +20,7 @@ function tellJump({ jump, policy }, { lanes }) {
 }
 
 /** @param {Scene} scene @param {Layout} layout */
-function tellBurst({ lanes }, layout) {
+function describeBurst({ lanes }, layout) {
   const asked = lanes[0].calls.filter((call) => Math.floor(call.askedNs / 1e6) === BURST_AT_MS);
   const spilled = asked.filter((call) => madeMs(call) > BURST_AT_MS).length;
   const room = formatCount(2 ** width(layout.fields, "sequence"));
@@ -32,12 +32,12 @@ function tellBurst({ lanes }, layout) {
 }
 
 /** @param {Settings} settings @param {Scene} scene @param {Layout} layout */
-export function tellScene(settings, scene, layout) {
+export function describeScene(settings, scene, layout) {
   const sentences = [
-    settings.burst > 0 && tellBurst(scene, layout),
+    settings.burst > 0 && describeBurst(scene, layout),
     settings.skew > 0 && `B’s clock is ${settings.skew} ms fast, so its IDs sort after IDs that were made later.`,
     settings.twins > 0 && "B was given A’s number, so nothing tells their IDs apart.",
-    settings.jump > 0 && tellJump(settings, scene),
+    settings.jump > 0 && describeJump(settings, scene),
   ];
   const steady =
     settings.rate > 1
@@ -47,7 +47,7 @@ export function tellScene(settings, scene, layout) {
 }
 
 /** @param {Call} call @param {Scene} scene */
-export function tellCall(call, { lanes }) {
+export function describeCall(call, { lanes }) {
   const where = (/** @type {Call} */ other) => `${lanes[other.lane].name} at ${madeMs(other)} ms`;
   if (call.id === null) return `Refused by ${where(call)}: its clock is behind its last ID.`;
   const waitMs = (call.madeNs - call.askedNs) / 1e6;

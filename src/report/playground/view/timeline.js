@@ -3,10 +3,10 @@
 import { CASES, hasWaited, simulate } from "../logic/scene.js";
 import { formatCount } from "../logic/text.js";
 import { drawBits } from "./bits.js";
-import { button, element, figure, find, findInput, whenChanged } from "./dom.js";
+import { button, element, figure, find, findInput, memoizeLast } from "./dom.js";
 import { drawLanes, moveByKey } from "./lanes.js";
 import { drawOrder } from "./order.js";
-import { tellCall, tellScene } from "./story.js";
+import { describeCall, describeScene } from "./story.js";
 
 /** @import { Scene, Settings } from "../logic/scene.js" */
 /** @import { Page } from "./dom.js" */
@@ -27,7 +27,7 @@ function drawTally({ made, repeated, waited, refused, misplaced }) {
 }
 
 /** The first call that shows what the case is about. @param {Scene} scene */
-function tellingCall({ calls, lanes }) {
+function defaultCall({ calls, lanes }) {
   const odd = calls.findIndex((call) => call.repeats || call.id === null || hasWaited(call));
   return odd >= 0 ? odd : calls.indexOf(lanes[1].calls[Math.floor(lanes[1].calls.length * 0.45)]);
 }
@@ -46,7 +46,7 @@ export function timeline(page) {
   );
   find("cases").append(...cases);
 
-  const drawScene = whenChanged((/** @type {Settings} */ settings) => {
+  const drawScene = memoizeLast((/** @type {Settings} */ settings) => {
     const scene = simulate(settings, layout, page.startMs);
     CASES.forEach((one, at) => {
       const isShown = Object.entries(one.settings).every(
@@ -54,7 +54,7 @@ export function timeline(page) {
       );
       cases[at].setAttribute("aria-pressed", String(isShown));
     });
-    find("story").textContent = tellScene(settings, scene, layout);
+    find("story").textContent = describeScene(settings, scene, layout);
     find("policies").hidden = settings.jump === 0;
     find("repeat-key").hidden = scene.repeated === 0;
     drawTally(scene);
@@ -64,7 +64,7 @@ export function timeline(page) {
   const current = () => {
     const { machines, rate, burst, skew, jump, twins, policy, pick } = page.state();
     const { scene, chips } = drawScene({ machines, rate, burst, skew, jump, twins, policy });
-    return { scene, chips, index: pick > 0 ? Math.min(pick, scene.calls.length) - 1 : tellingCall(scene) };
+    return { scene, chips, index: pick > 0 ? Math.min(pick, scene.calls.length) - 1 : defaultCall(scene) };
   };
 
   lanes.addEventListener("click", (event) => {
@@ -108,7 +108,7 @@ export function timeline(page) {
       {},
       element("code", { id: "chosen-id" }, String(call.id ?? "No ID")),
       " ",
-      tellCall(call, scene),
+      describeCall(call, scene),
     );
     find("chosen").replaceChildren(heading, ...(call.id === null ? [] : [drawBits(layout, call.id)]));
   };

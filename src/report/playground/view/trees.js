@@ -3,17 +3,17 @@
 import { ROWS, ROWS_PER_MS, SKEW_MS, makeKeys, requests, seededEntropy } from "../logic/fleet.js";
 import { formatCount } from "../logic/text.js";
 import { Tree } from "../logic/tree.js";
-import { classes, element, figure, find, shape, whenChanged } from "./dom.js";
+import { classes, element, figure, find, memoizeLast, shape } from "./dom.js";
 
 /** @import { Engine, Leaf } from "../logic/splits.js" */
 /** @import { Page, Scheme } from "./dom.js" */
 
-/** In pixels. Widths are shares of the column, so that four trees fit side by side on a phone. */
-const PITCH = 9;
+/** Heights are in pixels. Widths are percentages of the column, so that four trees fit side by side on a phone. */
+const LEAF_SPACING = 9;
 const LEAF = { left: 24, width: 68, height: 7 };
 /** A split stays marked for this many rows, or it would be gone before it is seen. */
 const SPLIT_SHOWN_ROWS = 5 * ROWS_PER_MS;
-/** With reduced motion, play is a slide show. */
+/** How often play advances, and by how many rows. With reduced motion it takes few, large steps. */
 const PACES = { smooth: { ms: 50, rows: ROWS_PER_MS }, reduced: { ms: 1000, rows: 20 * ROWS_PER_MS } };
 
 /** @type {Record<string, string>} */
@@ -32,11 +32,11 @@ function isTouched(tree, leaf) {
 /** @param {Tree} tree @param {number} tallest The leaves that the drawing has room for. */
 function drawTree(tree, tallest) {
   const { leaves, rule, rows } = tree;
-  const drawing = shape("svg", { width: "100%", height: tallest * PITCH + 4, "aria-hidden": true });
-  const rootY = 2 + (leaves.length * PITCH) / 2 - 1;
+  const drawing = shape("svg", { width: "100%", height: tallest * LEAF_SPACING + 4, "aria-hidden": true });
+  const rootY = 2 + (leaves.length * LEAF_SPACING) / 2 - 1;
   const hasRoot = leaves.length > 1;
   leaves.forEach((leaf, at) => {
-    const box = { x: `${LEAF.left}%`, y: 2 + at * PITCH, height: LEAF.height };
+    const box = { x: `${LEAF.left}%`, y: 2 + at * LEAF_SPACING, height: LEAF.height };
     const middle = box.y + LEAF.height / 2;
     const split = (leaf.splitAt ?? -Infinity) > rows - SPLIT_SHOWN_ROWS;
     const group = shape("g", { class: classes({ leaf: true, touched: isTouched(tree, leaf), split }) });
@@ -73,7 +73,7 @@ function drawColumn(scheme, tree, tallest) {
 }
 
 /** @param {Engine} engine @param {number} writers */
-function tellTrees(engine, writers) {
+function describeTrees(engine, writers) {
   if (writers === 1)
     return "From one writer, all keys but UUIDv4’s arrive in order, and their pages fill up. Now add writers.";
   const rule =
@@ -120,19 +120,19 @@ export function trees(page) {
   find("fleet").textContent =
     `A step is ${ROWS_PER_MS} rows, or about 1 ms of traffic. Writers’ clocks are spread over ${SKEW_MS} ms.`;
 
-  const keysOf = whenChanged((/** @type {number} */ writers) => {
+  const keysOf = memoizeLast((/** @type {number} */ writers) => {
     const rows = requests(writers, page.startMs);
     return schemes.map(({ name }) => makeKeys(name, rows, page.presets[0], seededEntropy()));
   });
-  const plant = whenChanged((/** @type {Engine} */ engine, /** @type {number} */ writers) => {
+  const buildTrees = memoizeLast((/** @type {Engine} */ engine, /** @type {number} */ writers) => {
     const forest = keysOf(writers).map((keys, at) => new Tree(engine, schemes[at].keyBytes, keys));
     for (const tree of forest) tree.growTo(ROWS);
-    find("trees-story").textContent = tellTrees(engine, writers);
+    find("trees-story").textContent = describeTrees(engine, writers);
     return { forest, tallest: Math.max(...forest.map((tree) => tree.leaves.length)) };
   });
-  const draw = whenChanged(
+  const draw = memoizeLast(
     (/** @type {Engine} */ engine, /** @type {number} */ writers, /** @type {number} */ rows) => {
-      const { forest, tallest } = plant(engine, writers);
+      const { forest, tallest } = buildTrees(engine, writers);
       for (const tree of forest) tree.growTo(rows);
       find("forest").replaceChildren(...forest.map((tree, at) => drawColumn(schemes[at], tree, tallest)));
     },
