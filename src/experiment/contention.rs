@@ -5,7 +5,7 @@ use hdrhistogram::Histogram;
 use super::Context;
 use super::roster::{self, Contender};
 use super::samples::Samples;
-use super::timing::{self, Subject};
+use super::timing::{self, TimedGenerator};
 use crate::results::{Case, Experiment, Flag, Label, Measurement, MeasurementPath, Metric, Setting, Sharing};
 use crate::support::units::{format_count, format_duration};
 use crate::support::{host, interrupt, progress};
@@ -35,7 +35,7 @@ impl From<Histogram<u64>> for Latencies {
 /// A generator at one thread count and sharing mode.
 struct Cell<'a> {
     contender: &'a Contender,
-    subject: Subject<'a>,
+    subject: TimedGenerator<'a>,
     sharing: Sharing,
     threads: usize,
     throughput: Samples<f64>,

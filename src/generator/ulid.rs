@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
 use super::scheme::source;
-use super::uuid_v7::{LAST_YEAR, read};
+use super::uuid_v7::{LAST_YEAR, read_clock};
 use super::{Entropy, GenerateError, SystemEntropy, fork};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Ulid;
@@ -57,7 +57,7 @@ impl<C: Clock, E: Entropy> MonotonicUlid<C, E> {
 
     #[inline]
     fn next_bits(&self) -> Result<u128, GenerateError> {
-        let time = u128::from(read(&self.clock)?.0) << RANDOM_BITS;
+        let time = u128::from(read_clock(&self.clock)?.0) << RANDOM_BITS;
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let next = match *last {
             // A forked child that counted on would repeat its parent's IDs.

@@ -9,7 +9,7 @@ use super::Contender;
 use crate::results::BLOCK_COUNTER;
 use crate::results::Sharing::{self, PerThread, Shared};
 
-use crate::experiment::timing::{crew, worker};
+use crate::experiment::timing::{factory, worker};
 use crate::generator::{
     AtomicCounter, BlockCounter, MonotonicUlid, MutexCounter, MutexSnowflake, Scheme, Sequential128, Setup, Snowflake,
     UuidV4, UuidV7, UuidV7Random, UuidV7SubMs,
@@ -71,7 +71,7 @@ fn counters() -> [Contender; 4] {
         ),
         Contender::new(scheme, BLOCK_COUNTER, "Auto-increment, blocks", NONE, "each thread takes 1,000 IDs at a time")
             .started_by(PerThread, || {
-                Ok(crew(BlockCounter::new(BLOCK), |blocks, _| {
+                Ok(factory(BlockCounter::new(BLOCK), |blocks, _| {
                     let mut holder = blocks.holder();
                     Ok(worker(move || always(holder.generate())))
                 }))
