@@ -23,15 +23,10 @@ pub(crate) fn terminal(comparison: &Comparison, all: bool) -> String {
 pub(crate) fn markdown(comparison: &Comparison, all: bool) -> String {
     let mut most = if all { comparison.measurements.len() } else { ROWS_SHOWN };
     loop {
-        let document = Document {
-            title: headline(comparison),
-            subtitle: tally(comparison),
-            alerts: warnings(comparison).collect(),
-            sections: vec![Section { title: "Worst first".to_owned(), blocks: rows(comparison, all, most) }]
-                .into_iter()
-                .filter(|section| !section.blocks.is_empty())
-                .collect(),
-        };
+        let blocks = rows(comparison, all, most);
+        let sections = if blocks.is_empty() { Vec::new() } else { vec![Section::new("Worst first", blocks)] };
+        let alerts = warnings(comparison).collect();
+        let document = Document { title: headline(comparison), subtitle: tally(comparison), alerts, sections };
         let text = render::markdown(&document, "").text;
         if text.len() <= MOST_MARKDOWN_BYTES || most == 0 {
             return text;
@@ -60,7 +55,7 @@ fn tally(comparison: &Comparison) -> String {
         verdicts.sort_unstable();
         let counts = verdicts
             .chunk_by(PartialEq::eq)
-            .map(|same| format!("{} {}", format_count(same.len() as u64), same[0].words()));
+            .map(|same| format!("{} {}", format_count(same.len() as u64), same[0].title()));
         if verdicts.is_empty() { String::new() } else { format!("{name}: {}. ", list(counts)) }
     };
     let origin = |origin: &Origin| match &origin.commit {
@@ -94,9 +89,9 @@ fn rows(comparison: &Comparison, all: bool, most: usize) -> Vec<Block> {
     if notable.is_empty() {
         return Vec::new();
     }
-    let header = ["Verdict", "Measurement", "Base", "New", "Change"].map(str::to_owned).to_vec();
+
     let rows = notable.iter().take(most).map(|row| cells(row)).collect();
-    let mut blocks = vec![Block::Table(Table { header, text_columns: 2, rows, ..Table::default() })];
+    let mut blocks = vec![Block::Table(Table::new(&["Verdict", "Measurement", "Base", "New", "Change"], 2, rows))];
     if notable.len() > most {
         let rest = format_count((notable.len() - most) as u64);
         blocks.push(Block::Paragraph(format!("And {rest} more. --json lists every measurement.")));
@@ -107,9 +102,9 @@ fn rows(comparison: &Comparison, all: bool, most: usize) -> Vec<Block> {
 fn cells(row: &Row) -> Vec<Cell> {
     let bad = row.verdict.is_bad();
     let verdict = match (row.fails_gate, bad) {
-        (true, _) => row.verdict.words().to_uppercase(),
-        (false, true) => format!("{} (warning)", row.verdict.words()),
-        (false, false) => row.verdict.words().to_owned(),
+        (true, _) => row.verdict.title().to_uppercase(),
+        (false, true) => format!("{} (warning)", row.verdict.title()),
+        (false, false) => row.verdict.title().to_owned(),
     };
     let notes =
         if row.notes.is_empty() { String::new() } else { format!(" ({})", shorten(&row.notes.join("; "), 200)) };

@@ -21,9 +21,9 @@ pub(crate) enum Block {
     List(Vec<String>),
     /// Text to copy, such as a command.
     Code(String),
-    /// Words, and the name of a page beside this one, without its extension.
+    /// A link's text, and the name of a page in the same folder. The renderer adds `.html` or `.md`.
     Link(String, &'static str),
-    /// Text, and a file beside the page that is the same for every format.
+    /// A link's text, and the whole name of a file in the same folder.
     FileLink(String, &'static str),
     Finding(Finding),
     Problem(Problem),
@@ -81,12 +81,18 @@ pub(crate) struct Panel {
     pub svg: String,
 }
 
+impl Section {
+    pub(crate) fn new(title: &str, blocks: Vec<Block>) -> Self {
+        Self { title: title.to_owned(), blocks }
+    }
+}
+
 impl Block {
     pub(crate) fn paragraph(text: impl Into<String>) -> Self {
         Self::Paragraph(text.into())
     }
 
-    /// Nothing, when there is nothing to fold away.
+    /// Folds `blocks` away behind `summary`. Gives `None` if there are no blocks.
     pub(crate) fn details(summary: impl Into<String>, blocks: Vec<Self>) -> Option<Self> {
         (!blocks.is_empty()).then(|| Self::Details(summary.into(), blocks))
     }
@@ -102,7 +108,13 @@ impl Block {
 }
 
 impl Figure {
-    /// Nothing, when there is nothing to show.
+    /// A figure that has its words, and as yet no charts and no table.
+    pub(crate) fn new(name: &'static str, title: &str, caption: &str) -> Self {
+        let (title, caption) = (title.to_owned(), caption.to_owned());
+        Self { name, title, caption, conditions: String::new(), panels: Vec::new(), table: Table::default() }
+    }
+
+    /// Gives `None` if the figure has neither a chart nor a row.
     pub(crate) fn into_block(self) -> Option<Block> {
         (!self.panels.is_empty() || !self.table.rows.is_empty()).then_some(Block::Figure(self))
     }

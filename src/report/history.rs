@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::chart::{Axis, Frame, Lines, Series};
 use super::document::{Block, Document, Figure, Panel, Section, Tone};
+use super::grouping::grouped;
 use super::table::{Cell, Table};
 use super::{folder, palette};
 use crate::results::{Kind, Label, Measurement, Results};
@@ -47,20 +48,16 @@ pub(crate) fn write(runs: &[Results], dir: &Path) -> anyhow::Result<()> {
         .filter(|track| track.latest.kind == Kind::Exact && track.values().any(|value| value != track.latest.value))
         .collect();
     let moved = figure("Exact measurements that changed", &moved, runs, latest);
-    let mut sections = vec![
-        Section { title: "Runs".to_owned(), blocks: vec![Block::Table(list_of_runs(runs))] },
-        Section {
-            title: "Changes".to_owned(),
-            blocks: vec![moved.unwrap_or_else(|| Block::paragraph("No exact measurement changed."))],
-        },
-    ];
-    for (experiment, tracks) in grouped(&tracks, |track| track.latest.experiment.clone()) {
-        let by_metric = grouped(tracks, |track| track.latest.metric.clone()).into_iter();
+    let moved = moved.unwrap_or_else(|| Block::paragraph("No exact measurement changed."));
+    let mut sections =
+        vec![Section::new("Runs", vec![Block::Table(list_of_runs(runs))]), Section::new("Changes", vec![moved])];
+    for (experiment, tracks) in grouped(tracks.iter().map(|track| (&track.latest.experiment, track))) {
+        let by_metric = grouped(tracks.into_iter().map(|track| (&track.latest.metric, track))).into_iter();
         let blocks = by_metric.filter_map(|(metric, tracks)| {
             let summary = format!("{metric}: {}", counted(tracks.len(), "measurement"));
-            Block::details(summary, figure(&metric, &tracks, runs, latest).into_iter().collect())
+            Block::details(summary, figure(metric, &tracks, runs, latest).into_iter().collect())
         });
-        sections.push(Section { title: experiment, blocks: blocks.collect() });
+        sections.push(Section::new(experiment, blocks.collect()));
     }
     let one_machine = runs.iter().all(|run| (&run.host.cpu, run.host.cores) == (&latest.host.cpu, latest.host.cores));
     let warning = "These runs were on different machines, so a step in a timing may not be a change in the code.";
@@ -86,22 +83,6 @@ fn tracks(runs: &[Results]) -> Vec<Track<'_>> {
         }
     }
     tracks
-}
-
-/// Groups in the order of first appearance.
-fn grouped<'a, 'r>(
-    tracks: impl IntoIterator<Item = &'a Track<'r>>,
-    key: impl Fn(&Track<'r>) -> String,
-) -> Vec<(String, Vec<&'a Track<'r>>)> {
-    let mut groups: Vec<(String, Vec<&Track>)> = Vec::new();
-    for track in tracks {
-        let key = key(track);
-        match groups.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, group)) => group.push(track),
-            None => groups.push((key, vec![track])),
-        }
-    }
-    groups
 }
 
 fn short_commit(results: &Results) -> String {
@@ -133,16 +114,12 @@ fn figure(title: &str, tracks: &[&Track], runs: &[Results], latest: &Results) ->
             .map(|run| run.map_or(Cell::text("–"), |run| Cell::measurement(run, unit)));
         [Cell::text(&track.latest.id)].into_iter().chain(cells).collect()
     });
-    let panels = grouped(tracks.iter().copied(), Track::panel_title);
-    Figure {
-        name: "run",
-        title: title.to_owned(),
-        caption: "Runs go from left to right, evenly spaced. The legend gives each line's last value and its change since the first.".to_owned(),
-        conditions: String::new(),
-        panels: panels.into_iter().map(|(title, tracks)| panel(&title, &tracks, runs, latest)).collect(),
-        table: Table { header, text_columns: 1, rows: rows.collect(), ..Table::default() },
-    }
-    .into_block()
+    let panels = grouped(tracks.iter().map(|&track| (track.panel_title(), track)));
+    let panels = panels.into_iter().map(|(title, tracks)| panel(&title, &tracks, runs, latest)).collect();
+    let table = Table { header, text_columns: 1, rows: rows.collect(), ..Table::default() };
+    let caption = "Runs go from left to right, evenly spaced. The legend gives each line's last value and its change \
+        since the first.";
+    Figure { panels, table, ..Figure::new("run", title, caption) }.into_block()
 }
 
 fn panel(title: &str, tracks: &[&Track], runs: &[Results], latest: &Results) -> Panel {
@@ -165,7 +142,7 @@ fn panel(title: &str, tracks: &[&Track], runs: &[Results], latest: &Results) -> 
     let ticks = (0..shown).map(|tick| tick * (runs.len() - 1) / (shown - 1).max(1));
     let title = title.strip_prefix(&first.experiment).unwrap_or(title).trim_start_matches('/');
     Lines {
-        frame: Frame { title: title.to_owned(), footnotes: Vec::new() },
+        frame: Frame::new(title, None),
         x: Axis::linear("Date and commit", Unit::Number)
             .with_ticks(ticks.map(|run| (run as f64, run_label(&runs[run]))))
             .including([-0.15, 1.15].map(|edge| edge * (runs.len() - 1) as f64)),

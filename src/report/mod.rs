@@ -11,6 +11,7 @@ pub(crate) mod document;
 pub(crate) mod export;
 pub(crate) mod figures;
 pub(crate) mod folder;
+mod grouping;
 pub(crate) mod history;
 pub(crate) mod palette;
 pub(crate) mod playground;

@@ -23,7 +23,7 @@ pub(crate) struct Style {
     pub marker: Marker,
 }
 
-/// For what is no scheme's: the empty call.
+/// The style of the empty call, which belongs to no scheme.
 pub(crate) const NEUTRAL: Style = Style { colour: RGBColor(0x80, 0x80, 0x80), marker: Marker::Plus };
 
 /// A built-in scheme has the marker at its place in the registry. Its colour is among its facts: one of Okabe and Ito's

@@ -1,10 +1,10 @@
 //! Picking measurements by their labels.
 
+use super::grouping::{distinct, grouped};
 use crate::engine::Engine;
 use crate::results::{
     Cache, Experiment, INSTAGRAM_FUNCTION, Label, LabelValue, Measurement, Metric, Results, Sharing, Status, Workload,
 };
-
 use crate::support::wording::{capitalised, list};
 
 /// Some of a run's measurements.
@@ -66,20 +66,13 @@ impl<'a> Query<'a> {
 
     /// One query for each value of `label`: in the order that the results declare them, or else as first met.
     pub(crate) fn by(&self, label: Label) -> Vec<(&'a str, Self)> {
-        let mut groups: Vec<(&str, Self)> = Vec::new();
-        for &measurement in &self.measurements {
-            let Some(value) = measurement.label(label) else { continue };
-            match groups.iter_mut().find(|(known, _)| *known == value) {
-                Some((_, group)) => group.measurements.push(measurement),
-                None => groups.push((value, Self { results: self.results, measurements: vec![measurement] })),
-            }
-        }
+        let mut groups = grouped(self.measurements.iter().filter_map(|&it| Some((it.label(label)?, it))));
         let declared = self.declared(label);
         groups.sort_by_key(|(value, _)| {
             let position = declared.iter().position(|(name, _)| name == value);
             (position.unwrap_or(usize::MAX), value.parse::<u64>().ok())
         });
-        groups
+        groups.into_iter().map(|(value, measurements)| (value, Self { results: self.results, measurements })).collect()
     }
 
     /// Each known value of `label` with its title, in the order in which a report shows them.
@@ -114,17 +107,12 @@ impl<'a> Query<'a> {
 
     /// The conditions that these measurements ran under. What they share is said once, and engines are named where theirs differ.
     pub(crate) fn conditions(&self) -> String {
-        let mut cases: Vec<(Vec<&str>, Vec<&str>)> = Vec::new();
-        for &measurement in &self.measurements {
-            let Some(case) = self.results.case_of(measurement) else { continue };
-            let clauses = case.clauses.iter().map(|clause| clause.trim_end_matches('.')).collect();
-            let engine = self.title_of(Label::Engine, measurement);
-            match cases.iter_mut().find(|(known, _)| *known == clauses) {
-                Some((_, engines)) if engines.contains(&engine) => {}
-                Some((_, engines)) => engines.push(engine),
-                None => cases.push((clauses, vec![engine])),
-            }
-        }
+        let engines_by_case = grouped(self.measurements.iter().filter_map(|&measurement| {
+            let clauses = self.results.case_of(measurement)?.clauses.iter().map(|clause| clause.trim_end_matches('.'));
+            Some((clauses.collect::<Vec<_>>(), self.title_of(Label::Engine, measurement)))
+        }));
+        let cases: Vec<_> =
+            engines_by_case.into_iter().map(|(clauses, engines)| (clauses, distinct(engines))).collect();
         let name_engines = cases.iter().any(|(_, engines)| *engines != cases[0].1);
         let is_shared = |clause: &&str| cases.iter().all(|(other, _)| other.contains(clause));
         let shared: Vec<&str> = cases.iter().take(1).flat_map(|(first, _)| first.clone()).filter(is_shared).collect();

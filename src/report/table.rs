@@ -1,5 +1,7 @@
 //! Tables, and how a measurement reads in one.
 
+use super::chart::Axis;
+use super::grouping::distinct;
 use super::query::{Query, absence};
 use crate::results::{Flag, Label, Measurement, Metric, Source};
 use crate::support::wording::{Unit, capitalised, counted};
@@ -36,6 +38,11 @@ impl Column {
     pub(crate) const fn new(metric: Metric, title: &'static str) -> Self {
         Self { metric, title, unit: metric.format() }
     }
+
+    /// A linear axis for this metric. An axis of shares always reaches 100%.
+    pub(crate) fn axis(self) -> Axis {
+        Axis::linear(self.title, self.unit).including((self.unit == Unit::Share).then_some(1.0))
+    }
 }
 
 impl Cell {
@@ -63,21 +70,30 @@ impl Cell {
         if measurement.source != Source::Measured {
             cell.notes.push(format!("{}, not measured.", capitalised(measurement.source.name())));
         }
-        cell.notes.extend(
-            measurement
-                .flags
-                .iter()
-                .map(|flag| flag.parse::<Flag>().map_or(flag.as_str(), |flag| flag.title()).to_owned()),
-        );
+        for flag in &measurement.flags {
+            cell.notes.push(flag.parse::<Flag>().map_or(flag.as_str(), |flag| flag.title()).to_owned());
+        }
         cell
     }
 }
 
 impl Table {
-    /// A table of words.
+    pub(crate) fn new(header: &[&str], text_columns: usize, rows: Vec<Vec<Cell>>) -> Self {
+        Self {
+            caption: String::new(),
+            header: header.iter().map(|&name| name.to_owned()).collect(),
+            text_columns,
+            rows,
+        }
+    }
+
+    pub(crate) fn captioned(self, caption: &str) -> Self {
+        Self { caption: caption.to_owned(), ..self }
+    }
+
+    /// A table whose cells are all text.
     pub(crate) fn of_text<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
-        let rows = rows.into_iter().map(|row| row.map(Cell::text).to_vec()).collect();
-        Self { caption: String::new(), header: header.map(str::to_owned).to_vec(), text_columns: N, rows }
+        Self::new(&header, N, rows.into_iter().map(|row| row.map(Cell::text).to_vec()).collect())
     }
 
     /// A row for each combination of `labels`, and those of `columns` that were measured.
@@ -107,13 +123,7 @@ impl Table {
 
     /// Each distinct note, in the order of first use.
     pub(crate) fn notes(&self) -> Vec<&str> {
-        let mut notes = Vec::new();
-        for note in self.rows.iter().flatten().flat_map(|cell| &cell.notes) {
-            if !notes.contains(&note.as_str()) {
-                notes.push(note.as_str());
-            }
-        }
-        notes
+        distinct(self.rows.iter().flatten().flat_map(|cell| &cell.notes).map(String::as_str).collect())
     }
 }
 

@@ -6,8 +6,8 @@ use crate::results::{Kind, Metric};
 
 /// Smaller gaps are not worth a sentence, however certain.
 const WORTH_SAYING: f64 = 1.05;
-/// What a count that wobbles between runs must show when it was taken only once.
-const BEYOND_WOBBLE: f64 = 1.2;
+/// The ratio by which two counts must differ if they vary from run to run.
+const BEYOND_NOISE: f64 = 1.2;
 /// In an engine that flushes on a timer, one flush can double what a short load seems to write.
 const BEYOND_A_FLUSH: f64 = 3.0;
 /// The ranges of two pairs of samples miss each other by chance one time in three.
@@ -24,12 +24,12 @@ pub(crate) fn has_rounds(reading: Reading) -> bool {
     reading.measurement.samples.len() >= FEWEST_ROUNDS && reading.measurement.interval.is_some()
 }
 
-/// For times and rates: only when the intervals are apart.
+/// Whether two times or rates differ, which needs confidence intervals that do not overlap.
 pub(crate) fn timings_differ(a: Reading, b: Reading) -> bool {
     has_rounds(a) && has_rounds(b) && overlap(a, b) == Some(false) && gap(a, b) >= WORTH_SAYING
 }
 
-/// For pages, bytes and other counts.
+/// Whether two counts, such as of pages or bytes, differ by more than they vary between runs.
 pub(crate) fn counts_differ(a: Reading, b: Reading) -> bool {
     let exact = a.measurement.kind == Kind::Exact && b.measurement.kind == Kind::Exact;
     let flushes_on_a_timer = a.measurement.labelled::<Engine>().is_some_and(|engine| engine.facts().flushes_on_a_timer);
@@ -38,7 +38,7 @@ pub(crate) fn counts_differ(a: Reading, b: Reading) -> bool {
     } else if flushes_on_a_timer && a.measurement.is(Metric::BytesPerRow) {
         BEYOND_A_FLUSH
     } else {
-        BEYOND_WOBBLE
+        BEYOND_NOISE
     };
     overlap(a, b) != Some(true) && gap(a, b) >= least
 }

@@ -1,4 +1,4 @@
-//! The answer of `idbench load`. The trial has the settings that the engine really had.
+//! The answer of `idbench load`. Its `trial` holds the settings that the engine ran with, not those asked for.
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -9,7 +9,7 @@ use crate::support::units::{format_count, format_size};
 use crate::support::wording::Unit;
 use crate::trial::{Metric, Observation, Observations, Scope, TreeKind, Trial};
 
-/// Each engine has some of these.
+/// The figures to print, with their titles. Those that an engine does not have are left out.
 const FIGURES: [(Metric, &str); 12] = [
     (Metric::LeafPages, "Leaf pages"),
     (Metric::LeafSplits, "Leaf splits (leaves - 1 a tree)"),
@@ -64,7 +64,7 @@ fn figures(end: &Observations) -> impl Iterator<Item = (Metric, &'static str, &O
     FIGURES.into_iter().filter_map(|(metric, title)| Some((metric, title, end.total.find(metric)?)))
 }
 
-/// The trees whose leaves the engine would count.
+/// The trees for which the engine counted leaves, splits and fill.
 fn trees(engine: Engine, end: &Observations) -> Vec<Tree> {
     let trees = end.trees.iter().filter_map(|(kind, figures)| {
         let name = match kind {

@@ -1,4 +1,4 @@
-//! What `load`, `predict` and `tune` print, as text and as JSON. The JSON's fields are promised.
+//! What `load`, `predict` and `tune` print, as text and as JSON. Scripts rely on the JSON's field names.
 
 pub(crate) mod load;
 pub(crate) mod prediction;

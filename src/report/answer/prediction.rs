@@ -1,7 +1,7 @@
 //! The answer of `idbench predict`.
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{number, values_and_reasons};
 use crate::engine::Engine;
@@ -43,14 +43,14 @@ struct Json<'a> {
     rows: u64,
     #[serde(flatten)]
     values: Map<String, Value>,
-    /// The [`Standing`] of each figure that has a value.
+    /// The [`Provenance`] of each figure that has a value.
     figures: Map<String, Value>,
     not_available: Map<String, Value>,
     notes: &'a [String],
 }
 
 #[derive(Serialize)]
-struct Standing {
+struct Provenance {
     source: Source,
     validated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,13 +61,10 @@ struct Standing {
 
 pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> serde_json::Result<String> {
     let (figures, source) = (FIGURES.map(|(metric, _)| (metric, prediction.figure(metric))), prediction.source());
-    let standings = figures.iter().filter_map(|&(metric, figure)| {
+    let provenance = figures.iter().filter_map(|&(metric, figure)| {
         let &Estimate { low, high, .. } = figure.estimate.as_ref().ok()?;
         let [low, high] = [low, high].map(|bound| (source == Source::Projected).then(|| number(metric, bound)));
-        Some(
-            serde_json::to_value(Standing { source, validated: figure.validated, low, high })
-                .map(|it| (metric.to_string(), it)),
-        )
+        Some((metric.to_string(), json!(Provenance { source, validated: figure.validated, low, high })))
     });
     let [values, not_available] = values_and_reasons(figures.into_iter());
     serde_json::to_string(&Json {
@@ -82,7 +79,7 @@ pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> se
         simulated_rows: prediction.simulated_rows,
         rows: prediction.observations.rows,
         values,
-        figures: standings.collect::<Result<_, _>>()?,
+        figures: provenance.collect(),
         not_available,
         notes: &prediction.notes,
     })

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::advice::layouts::{self, Found, LayoutCost, Search, day, span};
 use crate::report::document::Block;
-use crate::report::{render, table};
+use crate::report::render;
+use crate::report::table::Table;
 use crate::support::units::{format_count, format_duration, format_size};
 use crate::support::wording::{Unit, counted};
 use crate::trial::{Source, Trial};
@@ -21,7 +22,7 @@ struct Json<'a> {
     front: Vec<LayoutJson<'a>>,
 }
 
-/// Where no layout meets the constraints, the first three are null and the rest are left out.
+/// Where no layout meets the constraints, `layout`, `tick` and `epoch` are null and the costs are left out.
 #[derive(Default, Serialize)]
 struct LayoutJson<'a> {
     layout: Option<String>,
@@ -68,20 +69,20 @@ pub(crate) fn json(search: &Search, found: &Found) -> serde_json::Result<String>
         conflict: found.best.as_ref().err(),
         engine: search.engine.name(),
         rows: search.trial.rows,
-        default_is_best: found.best.as_ref().is_ok_and(|best| is(best, found.default.as_ref())),
+        default_is_best: found.best.as_ref().is_ok_and(|best| has_same_layout(best, found.default.as_ref())),
         default: found.default.as_ref().map(describe),
         front: found.front.iter().map(describe).collect(),
     })
 }
 
-fn is(candidate: &LayoutCost, other: Option<&LayoutCost>) -> bool {
+fn has_same_layout(candidate: &LayoutCost, other: Option<&LayoutCost>) -> bool {
     other.is_some_and(|other| other.layout == candidate.layout)
 }
 
 fn verdict(best: &LayoutCost, default: Option<&LayoutCost>) -> String {
     let strays = format!("Key order strays from time order by at most {}.", span(best.disorder));
     match default {
-        _ if is(best, default) => {
+        _ if has_same_layout(best, default) => {
             format!("The default layout is already best: none that is allowed has clearly fewer leaves. {strays}")
         }
         Some(LayoutCost { broken: None, leaves, .. }) => format!(
@@ -94,10 +95,10 @@ fn verdict(best: &LayoutCost, default: Option<&LayoutCost>) -> String {
     }
 }
 
-fn front(found: &Found) -> table::Table {
+fn front(found: &Found) -> Table {
     let rows = found.front.iter().map(|candidate| {
         let marks = [(found.best.as_ref().ok(), "best"), (found.default.as_ref(), "default")];
-        let marks = marks.into_iter().filter(|(other, _)| is(candidate, *other)).map(|(_, mark)| mark);
+        let marks = marks.into_iter().filter(|(other, _)| has_same_layout(candidate, *other)).map(|(_, mark)| mark);
         let leaves = candidate.leaves;
         let spread = (leaves.high - leaves.value).max(leaves.value - leaves.low) / leaves.value;
         [
@@ -109,10 +110,7 @@ fn front(found: &Found) -> table::Table {
             format!("{:.0}%", candidate.fill * 100.0),
         ]
     });
-    table::Table {
-        text_columns: 2,
-        ..table::Table::of_text(["", "Layout", "Tick", "Disorder", "Leaves", "Fill"], rows)
-    }
+    Table { text_columns: 2, ..Table::of_text(["", "Layout", "Tick", "Disorder", "Leaves", "Fill"], rows) }
 }
 
 pub(crate) fn text(search: &Search, found: &Found, best: &LayoutCost) -> String {
@@ -142,7 +140,7 @@ pub(crate) fn text(search: &Search, found: &Found, best: &LayoutCost) -> String 
         found.tried,
         best.source.name()
     );
-    blocks.push(Block::Table(table::Table { caption, ..front(found) }));
+    blocks.push(Block::Table(Table { caption, ..front(found) }));
     blocks.extend(
         (!best.validated).then(|| Block::paragraph("These figures have not been validated against the real engine.")),
     );

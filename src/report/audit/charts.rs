@@ -16,53 +16,36 @@ const ORANGE: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
 const MOST_BARS: usize = 7;
 
 pub(super) fn all(audit: &Audit) -> Vec<Block> {
-    let figure = |name, title: &str, caption: &str, panels: Vec<Option<Panel>>, table| {
-        let (title, caption, panels) = (title.to_owned(), caption.to_owned(), panels.into_iter().flatten().collect());
-        Figure { name, title, caption, conditions: String::new(), panels, table }.into_block()
-    };
-    let machine_rows =
-        audit.machine_shares.iter().map(|it| [it.machine.clone(), format_count(it.ids), Unit::Share.short(it.share)]);
-    let figures = [
-        figure(
-            "arrival",
-            "Arrival",
-            "IDs in order lie on a diagonal. Random ones fill the square, and so touch pages all over an index.",
-            vec![audit.order.as_ref().map(order), audit.time.as_ref().and_then(rate), schemes(audit)],
-            Table::default(),
-        ),
-        figure(
-            "shards",
-            "Shards",
-            "Shards are even when every bar is level with the line.",
-            audit.shards.first().into_iter().flat_map(shards).map(Some).collect(),
-            Table::default(),
-        ),
-        figure(
-            "generators",
-            "Generators",
-            "Who made the IDs, and how far they had to count within a tick.",
-            vec![machines(audit), audit.sequence.as_ref().map(sequence)],
-            Table { text_columns: 1, ..Table::of_text(["Machine", "IDs", "Share"], machine_rows) },
-        ),
-    ];
-    figures.into_iter().flatten().collect()
-}
+    let figure = |name, title, caption, panels| Figure { panels, ..Figure::new(name, title, caption) };
 
-fn frame(title: &str) -> Frame {
-    Frame { title: title.to_owned(), footnotes: Vec::new() }
+    let caption = "IDs in order lie on a diagonal. Random ones fill the square, and so touch pages all over an index.";
+    let panels = [audit.order.as_ref().map(order), audit.time.as_ref().and_then(rate), schemes(audit)];
+    let arrival = figure("arrival", "Arrival", caption, panels.into_iter().flatten().collect());
+
+    let panels = audit.shards.first().into_iter().flat_map(shards).collect();
+    let shards = figure("shards", "Shards", "Shards are even when every bar is level with the line.", panels);
+
+    let caption = "Who made the IDs, and how far they had to count within a tick.";
+    let panels = machines(audit).into_iter().chain(audit.sequence.as_ref().map(sequence)).collect();
+    let rows =
+        audit.machine_shares.iter().map(|it| [it.machine.clone(), format_count(it.ids), Unit::Share.short(it.share)]);
+    let table = Table { text_columns: 1, ..Table::of_text(["Machine", "IDs", "Share"], rows) };
+    let generators = Figure { table, ..figure("generators", "Generators", caption, panels) };
+
+    [arrival, shards, generators].into_iter().filter_map(Figure::into_block).collect()
 }
 
 fn shares(title: &str, shares: impl Iterator<Item = (String, f64)>) -> Panel {
     let bars = shares.map(|(label, share)| Bar { value: Ok(share), ..Bar::new(&label, BLUE) }).collect();
-    Bars { frame: frame(title), axis: Axis::linear("Share of IDs", Unit::Share), bars }.draw()
+    Bars { frame: Frame::new(title, None), axis: Axis::linear("Share of IDs", Unit::Share), bars }.draw()
 }
 
 fn order(order: &Order) -> Panel {
     let (x, y) = (Axis::linear("Place in the file", Unit::Share), Axis::linear("Rank among the IDs", Unit::Share));
     let late = format!("{} are out of order, by too little to show here.", Unit::Share.short(order.late_share));
     let apart = order.ranks.iter().map(|[place, rank]| (place - rank).abs()).fold(0.0, f64::max);
-    let footnotes = (order.late_share > 0.0 && apart < 0.02).then_some(late).into_iter().collect();
-    Scatter { frame: Frame { footnotes, ..frame("Order") }, x, y, style: BLUE, points: &order.ranks }.draw()
+    let frame = Frame::new("Order", (order.late_share > 0.0 && apart < 0.02).then_some(late));
+    Scatter { frame, x, y, style: BLUE, points: &order.ranks }.draw()
 }
 
 fn rate(time: &Time) -> Option<Panel> {
@@ -74,7 +57,7 @@ fn rate(time: &Time) -> Option<Panel> {
     let heights = time.counts[..time.counts.len() - 1].iter().map(|&count| count as f64 * 1e3 / period * seconds);
     let mean_note = format!("The line is the mean, {} {per}.", Unit::Number.short(mean * seconds));
     let columns = Columns {
-        frame: Frame { footnotes: vec![mean_note], ..frame("Rate") },
+        frame: Frame::new("Rate", Some(mean_note)),
         x: Axis::linear(&format!("From {} UTC ({name})", date_and_time(&time.first)), Unit::Number),
         y: Axis::linear(&format!("IDs {per}"), Unit::Number),
         colour: BLUE.colour,
@@ -102,9 +85,9 @@ fn shards(shards: &Shards) -> [Panel; 2] {
     ways.map(|(number, colour, counts, largest)| {
         let total = counts.iter().sum::<u64>() as f64;
         let [largest, even] = [largest, fair].map(|share| Unit::Share.short(share));
-        let footnotes = vec![format!("The fullest has {largest}. The line is a fair {even}.")];
+        let footnote = format!("The fullest has {largest}. The line is a fair {even}.");
         let columns = Columns {
-            frame: Frame { footnotes, ..frame(&format!("Shards by {number} % {}", shards.count)) },
+            frame: Frame::new(&format!("Shards by {number} % {}", shards.count), Some(footnote)),
             x: Axis::linear("Shard", Unit::Number).with_ticks(ticks.clone().map(|at| (at as f64, at.to_string()))),
             y: Axis::linear("Share of IDs", Unit::Share)
                 .including([shards.modulo_largest_share, shards.hash_largest_share]),

@@ -37,7 +37,7 @@ pub(crate) fn html(audit: &Audit) -> String {
         title: format!("Audit of {}", file.display()),
         subtitle: format!("idbench {}. Times are in UTC.", env!("CARGO_PKG_VERSION")),
         alerts,
-        sections: sections.map(|(title, blocks)| Section { title: title.to_owned(), blocks }).collect(),
+        sections: sections.map(|(title, blocks)| Section::new(title, blocks)).collect(),
     })
 }
 

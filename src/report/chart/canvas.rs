@@ -38,6 +38,10 @@ pub(crate) struct Canvas<'a> {
 }
 
 impl Frame {
+    pub(crate) fn new(title: &str, footnote: Option<String>) -> Self {
+        Self { title: title.to_owned(), footnotes: Vec::from_iter(footnote) }
+    }
+
     /// A panel on which `draw` may fill the rows from [`TOP`] to `bottom`.
     pub(crate) fn draw(&self, description: &str, bottom: i32, draw: impl FnOnce(&mut Canvas)) -> Panel {
         let lines = self.footnotes.iter().flat_map(|note| wrap(&shorten(note, 300), LINE_CHARACTERS));

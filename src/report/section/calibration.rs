@@ -1,15 +1,12 @@
 //! How near the page model comes to the real engines.
 
-use super::Topic;
 use crate::report::document::Block;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Column, Table};
 use crate::results::{Experiment, Label, Metric, Results};
 use crate::support::wording::{Unit, counted};
 
-pub(super) const TOPIC: Topic = Topic { title: "Calibration", findings: |_| Vec::new(), blocks };
-
-/// The values of the `figure` label.
+/// The metrics on which the model is compared with the engines. Each is a value of the `figure` label.
 const FIGURES: [(Metric, &str); 5] = [
     (Metric::LeafPages, "Leaf pages"),
     (Metric::PageReads, "Cache misses"),
@@ -23,7 +20,7 @@ const COLUMNS: [Column; 3] = [
     Column::new(Metric::ModelError, "Error"),
 ];
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let query = Query::experiment(results, Experiment::Calibration);
     if query.is_empty() {
         return Vec::new();
@@ -38,9 +35,11 @@ fn blocks(results: &Results) -> Vec<Block> {
     ];
     for (figure, title) in FIGURES {
         let loads = query.with(figure);
-        let table = Table::pivot(&loads, &[Label::Engine, Label::Workload, Label::Cache, Label::Scheme], &COLUMNS);
-        let details = (!loads.is_empty()).then_some(Block::Table(Table { caption: loads.conditions(), ..table }));
-        blocks.extend(Block::details(format!("Every load: {title}"), details.into_iter().collect()));
+        if !loads.is_empty() {
+            let table = Table::pivot(&loads, &[Label::Engine, Label::Workload, Label::Cache, Label::Scheme], &COLUMNS);
+            let table = Block::Table(table.captioned(&loads.conditions()));
+            blocks.push(Block::Details(format!("Every load: {title}"), vec![table]));
+        }
     }
     blocks
 }
@@ -51,20 +50,16 @@ fn largest_errors(query: &Query) -> Table {
         let errors = figures.iter().map(|(figure, _)| largest_error(&loads.with(*figure)));
         [Cell::text(query.title(Label::Engine, engine))].into_iter().chain(errors).collect()
     };
-    Table {
-        caption: "The model's largest error in each engine".to_owned(),
-        header: ["Engine"].into_iter().chain(figures.iter().map(|&(_, title)| title)).map(str::to_owned).collect(),
-        text_columns: 1,
-        rows: query.by(Label::Engine).into_iter().map(row).collect(),
-    }
+    let header: Vec<&str> = ["Engine"].into_iter().chain(figures.iter().map(|&(_, title)| title)).collect();
+    let rows = query.by(Label::Engine).into_iter().map(row).collect();
+    Table::new(&header, 1, rows).captioned("The model's largest error in each engine")
 }
 
 fn largest_error(loads: &Query) -> Cell {
     let errors = loads.readings(Metric::ModelError);
     let Some(largest) = errors.iter().map(|reading| reading.value).max_by(|a, b| a.abs().total_cmp(&b.abs())) else {
-        return loads
-            .get(Metric::ModelError)
-            .map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
+        let absent = loads.get(Metric::ModelError);
+        return absent.map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
     };
     let text = if largest == 0.0 { "exact".to_owned() } else { format!("{:+.2}%", largest * 100.0) };
     let flags = loads.readings(Metric::Modelled).into_iter().flat_map(|modelled| &modelled.measurement.flags);

@@ -1,7 +1,6 @@
 //! What each scheme does when something goes wrong.
 
-use super::Topic;
-use crate::report::chart::{Axis, Lines, Series};
+use crate::report::chart::{Axis, Lines};
 use crate::report::document::{Block, Figure, Finding};
 use crate::report::figures;
 use crate::report::query::Query;
@@ -10,8 +9,6 @@ use crate::results::{
     ClockPolicy, Experiment, Fault, Label, Measurement, MeasurementPath, Metric, Results, SKEW_SWEEP,
 };
 use crate::support::wording::{Unit, list};
-
-pub(super) const TOPIC: Topic = Topic { title: "Faults", findings, blocks };
 
 /// How the reason starts where a fault cannot happen to a scheme.
 const DOES_NOT_APPLY: &str = "does not apply";
@@ -54,14 +51,12 @@ fn table_query(results: &Results) -> Query<'_> {
 }
 
 fn conditions(results: &Results) -> String {
-    results
-        .case(&MeasurementPath::new(Experiment::Faults))
-        .map(|case| format!("{}.", case.description))
-        .unwrap_or_default()
+    let case = results.case(&MeasurementPath::new(Experiment::Faults));
+    case.map(|case| format!("{}.", case.description)).unwrap_or_default()
 }
 
-/// Schemes as they ship: Snowflake with its default policy.
-fn findings(results: &Results) -> Vec<Finding> {
+/// Which faults made IDs repeat. Snowflake is judged under its default clock policy alone.
+pub(super) fn finding(results: &Results) -> Option<Finding> {
     let shipped = table_query(results)
         .filter(|it| it.label(Label::Policy).is_none_or(|policy| policy == ClockPolicy::Wait.name()));
     let (mut claims, mut counts, mut clean) = (Vec::new(), Vec::new(), Vec::new());
@@ -78,7 +73,7 @@ fn findings(results: &Results) -> Vec<Finding> {
         }
     }
     if claims.is_empty() {
-        return Vec::new();
+        return None;
     }
     let mut evidence = format!("Duplicates, in that order: {}.", counts.join("; "));
     if !clean.is_empty() {
@@ -88,10 +83,10 @@ fn findings(results: &Results) -> Vec<Finding> {
     if shipped.measurements.iter().any(|it| it.label(Label::Policy).is_some()) {
         conditions += " Snowflake waits for its clock, and has no lease or state file.";
     }
-    vec![Finding { claim: format!("Faults made IDs repeat: {}.", claims.join("; ")), evidence, conditions }]
+    Some(Finding { claim: format!("Faults made IDs repeat: {}.", claims.join("; ")), evidence, conditions })
 }
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let query = table_query(results);
     let mut blocks = Vec::new();
     if !query.is_empty() {
@@ -117,14 +112,8 @@ fn blocks(results: &Results) -> Vec<Block> {
 
 fn descriptions(query: &Query) -> Table {
     let rows = query.by(Label::Fault).into_iter().filter_map(|(fault, _)| {
-        Some([
-            title(fault).to_owned(),
-            query
-                .results
-                .case(&MeasurementPath::new(Experiment::Faults).at_label(Label::Fault, fault))?
-                .description
-                .clone(),
-        ])
+        let case = query.results.case(&MeasurementPath::new(Experiment::Faults).at_label(Label::Fault, fault))?;
+        Some([title(fault).to_owned(), case.description.clone()])
     });
     Table::of_text(["Fault", "What happens"], rows)
 }
@@ -132,15 +121,11 @@ fn descriptions(query: &Query) -> Table {
 /// A row for each fault.
 fn matrix(query: &Query, caption: &str) -> Table {
     let rows = query.by(Label::Fault).into_iter().map(|(fault, _)| (title(fault).to_owned(), fault));
-    Table { caption: caption.to_owned(), ..by_subject(query, ("Fault", Label::Fault), rows) }
+    by_scheme_and_policy(query, "Fault", Label::Fault, rows.collect()).captioned(caption)
 }
 
 /// A column for each scheme and policy, and a row for each title and value of `label`.
-fn by_subject<'a>(
-    query: &Query,
-    (heading, label): (&str, Label),
-    rows: impl Iterator<Item = (String, &'a str)>,
-) -> Table {
+fn by_scheme_and_policy(query: &Query, heading: &str, label: Label, rows: Vec<(String, &str)>) -> Table {
     let mut columns = Vec::new();
     for (scheme, group) in query.by(Label::Scheme) {
         let (title, policies) = (query.title(Label::Scheme, scheme), group.by(Label::Policy));
@@ -149,7 +134,7 @@ fn by_subject<'a>(
         }
         columns.extend(policies.into_iter().map(|(policy, it)| (format!("{title}, {}", policy.replace('-', " ")), it)));
     }
-    let rows = rows.map(|(title, value)| {
+    let rows = rows.into_iter().map(|(title, value)| {
         let cells =
             columns.iter().map(|(_, column)| column.with_label(label, value).measurements.first().copied().map(cell));
         [Cell::text(title)].into_iter().chain(cells.map(|cell| cell.unwrap_or(Cell::text("–")))).collect()
@@ -177,9 +162,7 @@ fn skew(query: &Query) -> Option<Block> {
         let point = |it: &Measurement| Some([skew_ms(it.label(Label::SkewMicros)?)? * 1e3, it.value? * 1e3]);
         let points: Vec<_> = readings.filter_map(|reading| point(reading.measurement)).collect();
         let figure = points.last().map(|last| format!("{} ms", Unit::Number.short(last[1] / 1e3))).unwrap_or_default();
-        let (label, style) =
-            (query.title(Label::Scheme, scheme).to_owned(), figures::style(query, Label::Scheme, scheme));
-        Series { label, style, points, figure }
+        figures::series(query, Label::Scheme, scheme, points, figure)
     });
     let series: Vec<_> = series.filter(|series| !series.points.is_empty()).collect();
 
@@ -194,18 +177,9 @@ fn skew(query: &Query) -> Option<Block> {
 
     let skews = query.by(Label::SkewMicros).into_iter();
     let rows = skews.filter_map(|(label, _)| Some((Unit::Number.full(skew_ms(label)?), label)));
-    let figure = Figure {
-        name: "skew",
-        title: "How far ID order strays from true order".to_owned(),
-        caption: "The most by which an ID was made later than one that sorts after it; the legend has the figure at \
-                  the greatest skew. Lower is better. IDs that are closer in time than this may sort either way."
-            .to_owned(),
-        conditions: query.conditions(),
-        panels: panel.into_iter().collect(),
-        table: Table {
-            caption: "Ordering error, in ms".to_owned(),
-            ..by_subject(query, ("Skew, ms", Label::SkewMicros), rows)
-        },
-    };
-    figure.into_block()
+    let table =
+        by_scheme_and_policy(query, "Skew, ms", Label::SkewMicros, rows.collect()).captioned("Ordering error, in ms");
+    let caption = "The most by which an ID was made later than one that sorts after it; the legend has the figure at \
+        the greatest skew. Lower is better. IDs that are closer in time than this may sort either way.";
+    Figure::new("skew", "How far ID order strays from true order", caption).showing(query, Vec::from_iter(panel), table)
 }

@@ -1,6 +1,5 @@
 //! What it costs one thread to make an ID.
 
-use super::Topic;
 use crate::report::chart::{Axis, Bars};
 use crate::report::document::{Block, Figure, Finding};
 use crate::report::figures;
@@ -10,14 +9,11 @@ use crate::report::verdict::{extremes, timings_differ};
 use crate::results::{BLOCK_COUNTER, Experiment, Label, Measurement, Metric, Results, Sharing};
 use crate::support::wording::list;
 
-pub(super) const TOPIC: Topic =
-    Topic { title: "Generation", findings: |results| Vec::from_iter(finding(results)), blocks };
-
 const CPU: Column = Column::new(Metric::CpuTime, "CPU time per ID");
 const RATE: Column = Column::new(Metric::SustainedRate, "IDs per second");
 pub(super) const CEILING: Column = Column::new(Metric::Ceiling, "Ceiling, IDs per second");
 
-/// Each scheme's main generator, and the floor.
+/// Keeps each scheme's main generator, and the empty call that shows the cost of timing alone.
 pub(super) fn main_generators<'a>(query: &Query<'a>) -> Query<'a> {
     let variants = query.results.generators.iter().filter(|it| it.scheme.as_ref().is_some_and(|name| *name != it.name));
     let variants: Vec<&str> = variants.map(|generator| generator.name.as_str()).collect();
@@ -30,13 +26,13 @@ pub(super) fn main_generators<'a>(query: &Query<'a>) -> Query<'a> {
     })
 }
 
-/// Without the empty call, which makes no IDs.
-pub(super) fn without_floor<'a>(query: &Query<'a>) -> Query<'a> {
-    let floors = || query.results.generators.iter().filter(|generator| generator.scheme.is_none());
-    query.filter(|measurement| floors().all(|floor| measurement.label(Label::Generator) != Some(&floor.name)))
+/// Leaves out the empty call, which makes no IDs.
+pub(super) fn without_empty_call<'a>(query: &Query<'a>) -> Query<'a> {
+    let empty_calls = || query.results.generators.iter().filter(|generator| generator.scheme.is_none());
+    query.filter(|measurement| empty_calls().all(|it| measurement.label(Label::Generator) != Some(&it.name)))
 }
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let query = Query::experiment(results, Experiment::Generation);
     let panel = |title, query: &Query, column: Column| {
         let shown = query.metric(column.metric);
@@ -55,20 +51,16 @@ fn blocks(results: &Results) -> Vec<Block> {
         let (frame, axis) = (figures::frame(title, &shown, Label::Generator), Axis::linear(column.title, column.unit));
         (!bars.is_empty()).then(|| Bars { frame, axis, bars }.draw())
     };
-    let panels =
-        [panel("Cost: shorter is better", &query, CPU), panel("Rate: longer is better", &without_floor(&query), RATE)];
-    let figure = Figure {
-        name: "generation",
-        title: "Throughput on one thread".to_owned(),
-        caption: "CPU time comes from bursts too short to reach any ceiling. The sustained rate is one thread flat out, \
-                  where a Snowflake uses up each tick's sequence and waits: its upright line is that ceiling, set by the \
-                  layout and not by the CPU. Whiskers are intervals."
-            .to_owned(),
-        conditions: query.conditions(),
-        panels: panels.into_iter().flatten().collect(),
-        table: Table::pivot(&query, &[Label::Generator], &[CPU, RATE, CEILING]),
-    };
-    let mut blocks = Vec::from_iter(figure.into_block());
+    let panels = [
+        panel("Cost: shorter is better", &query, CPU),
+        panel("Rate: longer is better", &without_empty_call(&query), RATE),
+    ];
+    let table = Table::pivot(&query, &[Label::Generator], &[CPU, RATE, CEILING]);
+    let caption = "CPU time comes from bursts too short to reach any ceiling. The sustained rate is one thread flat \
+        out, where a Snowflake uses up each tick's sequence and waits: its upright line is that ceiling, set by the \
+        layout and not by the CPU. Whiskers are intervals.";
+    let figure = Figure::new("generation", "Throughput on one thread", caption);
+    let mut blocks = Vec::from_iter(figure.showing(&query, panels.into_iter().flatten().collect(), table));
     if !results.generators.is_empty() {
         let rows = results.generators.iter().map(|it| [&it.title, &it.random_source, &it.sharing].map(String::clone));
         blocks.push(Block::Heading("The generators".to_owned()));
@@ -77,8 +69,8 @@ fn blocks(results: &Results) -> Vec<Block> {
     blocks
 }
 
-fn finding(results: &Results) -> Option<Finding> {
-    let all = without_floor(&Query::experiment(results, Experiment::Generation));
+pub(super) fn finding(results: &Results) -> Option<Finding> {
+    let all = without_empty_call(&Query::experiment(results, Experiment::Generation));
     let main = main_generators(&all);
     let costs = main.readings(CPU.metric);
     let title = |measurement| all.title_of(Label::Generator, measurement);

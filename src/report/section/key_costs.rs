@@ -1,19 +1,14 @@
 //! What a key costs in wide rows, in other indexes, and in each storage form.
 
-use super::Topic;
 use crate::generator::Scheme;
-use crate::report::chart::{Axis, Bars};
 use crate::report::document::{Block, Figure, Finding, Panel};
 use crate::report::figures::{self, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
 use crate::results::{Experiment, KeyCostTable, Label, Measurement, Metric, Results};
-use crate::support::wording::{Unit, relative};
+use crate::support::wording::relative;
 use crate::trial::KeyEncoding;
-
-pub(super) const TOPIC: Topic =
-    Topic { title: "What the key costs elsewhere", findings: |results| Vec::from_iter(finding(results)), blocks };
 
 pub(super) const USED: Column = Column::new(Metric::UsedBytesPerRow, "Bytes a row, with indexes");
 pub(super) const SECONDARY: Column = Column::new(Metric::SecondaryBytesPerRow, "In secondary indexes");
@@ -30,10 +25,8 @@ fn in_usual_forms<'a>(all: &Query<'a>) -> Query<'a> {
         let is_alike = |other: &Measurement| {
             [Label::Engine, Label::Table, Label::Scheme].iter().all(|&it| measurement.label(it) == other.label(it))
         };
-        all.measurements
-            .iter()
-            .find(|other| is_alike(other))
-            .is_some_and(|first| first.label(Label::Form) == measurement.label(Label::Form))
+        let first = all.measurements.iter().find(|other| is_alike(other));
+        first.is_some_and(|first| first.label(Label::Form) == measurement.label(Label::Form))
     })
 }
 
@@ -43,45 +36,32 @@ fn in_every_form<'a>(all: &Query<'a>) -> Query<'a> {
         .filter(|it| it.labelled::<Scheme>().is_some_and(|scheme| scheme.facts().uuid_version.is_some()))
 }
 
-/// Counting pages can take a privilege that allocated sizes do not.
+/// The size to chart: bytes in use, or bytes allocated if some server would not let its pages be counted.
 pub(super) fn size_column(query: &Query) -> Column {
     if query.by(Label::Engine).iter().all(|(_, group)| group.reading(USED.metric).is_some()) { USED } else { ALLOCATED }
 }
 
 /// A panel for each engine, with a bar for each scheme and each value of `label`.
 pub(super) fn variant_panels(query: &Query, label: Label, column: Column, words: fn(&str) -> &str) -> Vec<Panel> {
-    let panel = |(engine, group): (&str, Query)| {
-        let mut bars = Vec::new();
-        for (scheme, variants) in group.by(Label::Scheme) {
-            let (title, style) = (group.title(Label::Scheme, scheme), figures::style(&group, Label::Scheme, scheme));
-            for (position, (variant, found)) in variants.by(label).into_iter().enumerate() {
-                let mut bar = figures::bar(&format!("{title}, {}", words(variant)), style, found.measurements[0]);
-                bar.pale = position == 0;
-                bars.push(bar);
-            }
-        }
-        let axis = Axis::linear(column.title, column.unit).including((column.unit == Unit::Share).then_some(1.0));
-        Bars { frame: figures::frame(group.title(Label::Engine, engine), &group, Label::Scheme), axis, bars }.draw()
-    };
-    query.metric(column.metric).by(Label::Engine).into_iter().map(panel).collect()
+    figures::bar_panels(&query.metric(column.metric), Label::Scheme, column, &|engine| {
+        let schemes = engine.by(Label::Scheme).into_iter();
+        let variants = schemes.flat_map(|(_, scheme)| scheme.by(label).into_iter().enumerate());
+        variants
+            .map(|(at, (name, it))| figures::variant_bar(engine, words(name), it.measurements[0], at == 0))
+            .collect()
+    })
 }
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let all = Query::experiment(results, Experiment::KeyCosts);
     let (usual, forms) = (in_usual_forms(&all), in_every_form(&all));
     let size = |table: KeyCostTable| {
         let case = usual.with(table);
-        Figure {
-            name: "key-cost",
-            title: format!("Size with {}", table.title()),
-            caption: "Shorter is better. Bytes a row are PostgreSQL's heap and every index's leaves. InnoDB repeats the \
-                      primary key in each secondary index and keeps whole rows in the key's tree; PostgreSQL does neither."
-                .to_owned(),
-            conditions: case.conditions(),
-            panels: engine_panels(&case, size_column(&case)),
-            table: Table::pivot(&case, &[Label::Engine, Label::Scheme], &SIZES),
-        }
-        .into_block()
+        let table_of_sizes = Table::pivot(&case, &[Label::Engine, Label::Scheme], &SIZES);
+        let caption = "Shorter is better. Bytes a row are PostgreSQL's heap and every index's leaves. InnoDB repeats \
+            the primary key in each secondary index and keeps whole rows in the key's tree; PostgreSQL does neither.";
+        let figure = Figure::new("key-cost", &format!("Size with {}", table.title()), caption);
+        figure.showing(&case, engine_panels(&case, size_column(&case)), table_of_sizes)
     };
     let (shown, folded): (Vec<_>, Vec<_>) =
         KeyCostTable::ALL.iter().partition(|&&table| table == KeyCostTable::TwoIndexes);
@@ -89,37 +69,24 @@ fn blocks(results: &Results) -> Vec<Block> {
     blocks.extend(Block::details("Sizes with other rows and indexes", folded.into_iter().filter_map(size).collect()));
 
     let owners = usual.filter(|it| it.is(CORRECT.metric) || it.is(TIME.metric));
-    let newest = Figure {
-        name: "owner-newest",
-        title: "One owner's newest 20 rows".to_owned(),
-        caption: "How many of the rows that an index gives first are really that owner's newest. At 100%, (owner, id) \
-                  can stand in for (owner, created_at). The time that the read takes is in the exact figures."
-            .to_owned(),
-        conditions: owners.conditions(),
-        panels: variant_panels(&owners, Label::Table, CORRECT, |table| {
-            if table == KeyCostTable::OwnerId.name() { "by id" } else { "by created_at" }
-        }),
-        table: Table::pivot(&owners, &[Label::Engine, Label::Scheme, Label::Table], &[CORRECT, TIME]),
-    };
-    let stored = Figure {
-        name: "storage-form",
-        title: "How a UUID is stored".to_owned(),
-        caption: "Shorter is better. The table has an index on (owner, id). Text is 36 characters. Swapped is MySQL's \
-                  UUID_TO_BIN(id, 1), which is meant for UUIDv1: in a UUIDv7 it puts other bits ahead of the time."
-            .to_owned(),
-        conditions: forms.conditions(),
-        panels: variant_panels(&forms, Label::Form, size_column(&forms), |form| form),
-        table: Table::pivot(
-            &forms,
-            &[Label::Engine, Label::Scheme, Label::Form],
-            &[&SIZES[..], &[CORRECT, TIME]].concat(),
-        ),
-    };
-    blocks.extend([newest, stored].into_iter().filter_map(Figure::into_block));
+    let panels = variant_panels(&owners, Label::Table, CORRECT, |table| {
+        if table == KeyCostTable::OwnerId.name() { "by id" } else { "by created_at" }
+    });
+    let table = Table::pivot(&owners, &[Label::Engine, Label::Scheme, Label::Table], &[CORRECT, TIME]);
+    let caption = "How many of the rows that an index gives first are really that owner's newest. At 100%, (owner, \
+        id) can stand in for (owner, created_at). The time that the read takes is in the exact figures.";
+    blocks.extend(Figure::new("owner-newest", "One owner's newest 20 rows", caption).showing(&owners, panels, table));
+
+    let panels = variant_panels(&forms, Label::Form, size_column(&forms), |form| form);
+    let columns = [&SIZES[..], &[CORRECT, TIME]].concat();
+    let table = Table::pivot(&forms, &[Label::Engine, Label::Scheme, Label::Form], &columns);
+    let caption = "Shorter is better. The table has an index on (owner, id). Text is 36 characters. Swapped is \
+        MySQL's UUID_TO_BIN(id, 1), which is meant for UUIDv1: in a UUIDv7 it puts other bits ahead of the time.";
+    blocks.extend(Figure::new("storage-form", "How a UUID is stored", caption).showing(&forms, panels, table));
     blocks
 }
 
-fn finding(results: &Results) -> Option<Finding> {
+pub(super) fn finding(results: &Results) -> Option<Finding> {
     let v7 = in_every_form(&Query::experiment(results, Experiment::KeyCosts)).with(Scheme::UUID_V7);
     let pairs = v7.by(Label::Engine).into_iter().filter_map(|(_, group)| {
         let (usual, text) = (group.reading(USED.metric)?, group.with(KeyEncoding::Text).reading(USED.metric)?);

@@ -1,18 +1,13 @@
 //! Real connections beside the simulation, and Instagram's function at its ceiling.
 
-use super::Topic;
 use crate::generator::{KeyOrder, Scheme};
-use crate::report::chart::{Axis, Bar, Bars};
-use crate::report::document::{Block, Figure, Finding, Panel, Tone};
-use crate::report::figures::{self, engine_panels};
+use crate::report::document::{Block, Figure, Finding, Tone};
+use crate::report::figures;
 use crate::report::query::{Query, Reading, absence};
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{counts_differ, gap};
 use crate::results::{Experiment, Label, Metric, Pace, Results};
-use crate::support::wording::{Unit, relative};
-
-pub(super) const TOPIC: Topic =
-    Topic { title: "Live writers", findings: |results| Vec::from_iter(finding(results)), blocks };
+use crate::support::wording::relative;
 
 const RATE: Column = Column::new(Metric::InsertRate, "Rows per second");
 const P50: Column = Column::new(Metric::LatencyP50, "Median latency");
@@ -32,7 +27,7 @@ const BURST: [Column; 3] = [
 /// With fewer leaves, a single page is over a twentieth of the count.
 const FEWEST_LEAVES: f64 = 20.0;
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let all = Query::experiment(results, Experiment::Live);
     let (flat_out, paced, burst) = (all.with(Pace::FlatOut), all.with(Pace::Paced), all.with(Pace::Burst));
     let skipped = all.filter(|measurement| measurement.label(Label::Pace).is_none());
@@ -41,31 +36,15 @@ fn blocks(results: &Results) -> Vec<Block> {
         Block::Note(Tone::Warning, format!("{}, {status}: {reason}.", all.title_of(Label::Engine, measurement)))
     });
     let mut blocks: Vec<Block> = notes.collect();
-    let timing = |name, title: &str, caption: &str, case: &Query, columns: &[Column]| Figure {
-        name,
-        title: title.to_owned(),
-        caption: caption.to_owned(),
-        conditions: case.conditions(),
-        panels: engine_panels(case, columns[0]),
-        table: Table::pivot(case, &[Label::Engine, Label::Scheme], columns),
-    };
-    let rate = timing(
-        "live-rate",
-        "Flat out",
-        "Longer is better; whiskers are intervals. Each connection has its own generator and commits a row at a time. \
-         The database assigns auto-increment and Instagram's keys, and returns them in the insert's own round trip.",
-        &flat_out,
-        &[RATE, SERVICE_P50, P99],
-    );
-    let latency = timing(
-        "live-latency",
-        "At a steady rate",
-        "Shorter is better. Latency runs from the moment when a row was due, so it includes any queue, and the time \
-         that its writer takes to wake.",
-        &paced,
-        &[P50, P99, RATE],
-    );
-    blocks.extend([rate, latency].into_iter().filter_map(Figure::into_block));
+    let caption = "Longer is better; whiskers are intervals. Each connection has its own generator and commits a row \
+        at a time. The database assigns auto-increment and Instagram's keys, and returns them in the insert's own \
+        round trip.";
+    blocks
+        .extend(Figure::new("live-rate", "Flat out", caption).comparing_schemes(&flat_out, &[RATE, SERVICE_P50, P99]));
+    let caption = "Shorter is better. Latency runs from the moment when a row was due, so it includes any queue, and \
+        the time that its writer takes to wake.";
+    blocks
+        .extend(Figure::new("live-latency", "At a steady rate", caption).comparing_schemes(&paced, &[P50, P99, RATE]));
     blocks.extend(agreement(&all).map(Block::Paragraph));
     blocks.extend(leaves("flat out", &flat_out));
     blocks.extend(Block::details("Live and replayed leaves at a steady rate", Vec::from_iter(leaves("paced", &paced))));
@@ -83,44 +62,32 @@ fn blocks(results: &Results) -> Vec<Block> {
 }
 
 fn leaves(pace: &str, case: &Query) -> Option<Block> {
-    let panel = |(engine, group): (&str, Query)| -> Panel {
+    let panels = figures::bar_panels(case, Label::Scheme, Column { title: "Leaf pages", ..LEAVES }, &|engine| {
         let mut bars = Vec::new();
-        for (scheme, pair) in group.by(Label::Scheme) {
-            let (title, style) = (group.title(Label::Scheme, scheme), figures::style(&group, Label::Scheme, scheme));
-            for (column, side, pale) in [(REPLAY_LEAVES, "replay", true), (LEAVES, "live", false)] {
-                let bar = pair.get(column.metric).map(|it| figures::bar(&format!("{title}, {side}"), style, it));
-                bars.extend(bar.map(|bar| Bar { pale, ..bar }));
-            }
+        for (_, pair) in engine.by(Label::Scheme) {
+            bars.extend(pair.get(REPLAY_LEAVES.metric).map(|it| figures::variant_bar(engine, "replay", it, true)));
+            bars.extend(pair.get(LEAVES.metric).map(|it| figures::variant_bar(engine, "live", it, false)));
         }
-        let frame = figures::frame(group.title(Label::Engine, engine), &group.metric(LEAVES.metric), Label::Scheme);
-        Bars { frame, axis: Axis::linear("Leaf pages", Unit::Number), bars }.draw()
-    };
-    let measured = case.by(Label::Engine).into_iter().filter(|(_, group)| group.get(LEAVES.metric).is_some());
-    Figure {
-        name: "live-leaves",
-        title: format!("How far the simulation holds: {pace}"),
-        caption:
-            "The pale bar is a replay of as many rows from the simulated fleet, at the rate that was achieved, with \
-                  no skew or delay. Live rows also overtake each other between getting a key and reaching the page, and \
-                  random keys differ by chance. The exact figures add a replay whose delay is the time from key to commit."
-                .to_owned(),
-        conditions: case.conditions(),
-        panels: measured.map(panel).collect(),
-        table: Table::pivot(case, &[Label::Engine, Label::Scheme], &[LEAVES, REPLAY_LEAVES, DELAYED_LEAVES, DELAY, FILL, REPLAY_FILL]),
-    }
-    .into_block()
+        bars
+    });
+    let columns = [LEAVES, REPLAY_LEAVES, DELAYED_LEAVES, DELAY, FILL, REPLAY_FILL];
+    let table = Table::pivot(case, &[Label::Engine, Label::Scheme], &columns);
+    let caption = "The pale bar is a replay of as many rows from the simulated fleet, at the rate that was achieved, \
+        with no skew or delay. Live rows also overtake each other between getting a key and reaching the page, and \
+        random keys differ by chance. The exact figures add a replay whose delay is the time from key to commit.";
+    Figure::new("live-leaves", &format!("How far the simulation holds: {pace}"), caption).showing(case, panels, table)
 }
 
 /// The live and replayed leaves that agree least.
 fn widest_gap<'a>(all: &Query<'a>) -> Option<(Reading<'a>, Reading<'a>)> {
     let pairs = all.readings(LEAVES.metric).into_iter().filter_map(|live| {
-        let replay = beside(all, live).reading(REPLAY_LEAVES.metric)?;
+        let replay = same_case(all, live).reading(REPLAY_LEAVES.metric)?;
         (replay.value >= FEWEST_LEAVES).then_some((live, replay))
     });
     pairs.max_by(|a, b| gap(a.0, a.1).total_cmp(&gap(b.0, b.1)))
 }
 
-fn beside<'a>(all: &Query<'a>, reading: Reading) -> Query<'a> {
+fn same_case<'a>(all: &Query<'a>, reading: Reading) -> Query<'a> {
     all.filter(|other| other.labels == reading.measurement.labels)
 }
 
@@ -138,12 +105,12 @@ fn agreement(all: &Query) -> Option<String> {
     Some(format!("The widest gap among tables of {FEWEST_LEAVES} leaves or more: {gap}"))
 }
 
-/// Only where the replay would mislead. Two small tables of random keys differ by chance.
-fn finding(results: &Results) -> Option<Finding> {
+/// Reports a clear gap between live and replayed leaves. Random keys are left out, since they differ by chance.
+pub(super) fn finding(results: &Results) -> Option<Finding> {
     let all = Query::experiment(results, Experiment::Live)
         .filter(|it| it.labelled::<Scheme>().is_none_or(|scheme| scheme.facts().order != KeyOrder::Random));
     let (live, replay) = widest_gap(&all).filter(|&(live, replay)| counts_differ(live, replay))?;
-    let case = beside(&all, live);
+    let case = same_case(&all, live);
     let (delay, delayed) = (case.reading(DELAY.metric)?, case.reading(DELAYED_LEAVES.metric)?);
     let [live_leaves, plain, delayed] = [live, replay, delayed].map(|it| LEAVES.unit.full(it.value));
     let evidence = format!(

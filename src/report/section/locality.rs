@@ -1,6 +1,5 @@
 //! Where each insert lands in key order.
 
-use super::Topic;
 use crate::report::chart::{Axis, Scatter};
 use crate::report::document::{Block, Figure};
 use crate::report::figures;
@@ -9,13 +8,11 @@ use crate::report::table::{Column, Table};
 use crate::results::{Experiment, Label, Metric, Results, Workload};
 use crate::support::wording::Unit;
 
-pub(super) const TOPIC: Topic = Topic { title: "Locality", findings: |_| Vec::new(), blocks };
-
 const APPENDS: Column = Column::new(Metric::AppendShare, "Inserts that append");
 const LANDING: Column = Column::new(Metric::Landing, "Median position in key order");
 const BEHIND: Column = Column::new(Metric::KeysBehind, "Median keys from the end");
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let mut workloads = Query::experiment(results, Experiment::Locality).by(Label::Workload);
     workloads.sort_by_key(|(workload, _)| *workload != Workload::Fleet.name());
     let mut blocks = Vec::new();
@@ -33,44 +30,33 @@ fn blocks(results: &Results) -> Vec<Block> {
 
 fn landing(query: &Query, workload: &str) -> Option<Block> {
     let axis = Axis::linear("Position among the keys so far", Unit::Share).including([1.0]);
-    let figure = Figure {
-        title: format!("Where each insert lands: {workload}"),
-        caption:
-            "Each dot is a sampled insert. Along the top, keys land at the end of the index, so only its last pages \
-                  need be in memory. A cloud means that any page may be next. This holds for every engine."
-                .to_owned(),
-        ..scatters("locality", query, &axis, [LANDING, APPENDS])
-    };
-    figure.into_block()
+    let caption = "Each dot is a sampled insert. Along the top, keys land at the end of the index, so only its last \
+        pages need be in memory. A cloud means that any page may be next. This holds for every engine.";
+    let figure = Figure::new("locality", &format!("Where each insert lands: {workload}"), caption);
+    scatters(figure, query, &axis, LANDING, APPENDS)
 }
 
 fn keys_behind(query: &Query, workload: &str) -> Option<Block> {
     let readings = query.readings(BEHIND.metric);
     let counts = readings.iter().flat_map(|reading| &reading.measurement.curve).map(|point| point[1]);
     let axis = Axis::log("Existing keys greater than the new one", Unit::Number).including(counts.chain([0.0]));
-    let figure = Figure {
-        title: format!("How far from the end: {workload}"),
-        caption: "The same inserts, with the end of the index magnified. Zero is a true append. A band above zero is \
-                  nearly in order: it stays in the cache, but can miss an engine's special case for appends."
-            .to_owned(),
-        ..scatters("disorder", query, &axis, [BEHIND, BEHIND])
-    };
-    figure.into_block()
+    let caption = "The same inserts, with the end of the index magnified. Zero is a true append. A band above zero is \
+        nearly in order: it stays in the cache, but can miss an engine's special case for appends.";
+    let figure = Figure::new("disorder", &format!("How far from the end: {workload}"), caption);
+    scatters(figure, query, &axis, BEHIND, BEHIND)
 }
 
-/// A panel for each scheme, all on one axis, with the curve of `drawn` and the figure of `quoted`.
-fn scatters(name: &'static str, query: &Query, y: &Axis, [drawn, quoted]: [Column; 2]) -> Figure {
+/// Gives `figure` a panel for each scheme, which plots the curve of `drawn` and has the value of `quoted` as a footnote.
+fn scatters(figure: Figure, query: &Query, y: &Axis, drawn: Column, quoted: Column) -> Option<Block> {
     let panels = query.by(Label::Scheme).into_iter().filter_map(|(scheme, group)| {
         let points = &group.get(drawn.metric)?.curve;
         let mut frame = figures::frame(query.title(Label::Scheme, scheme), &group.metric(drawn.metric), Label::Scheme);
-        let figure = group.reading(quoted.metric).map(|reading| quoted.unit.short(reading.value));
-        frame.footnotes.extend(figure.map(|figure| format!("{}: {figure}", quoted.title)));
+        let value = group.reading(quoted.metric).map(|reading| quoted.unit.short(reading.value));
+        frame.footnotes.extend(value.map(|value| format!("{}: {value}", quoted.title)));
         let (x, style) = (Axis::linear("Rows inserted", Unit::Number), figures::style(query, Label::Scheme, scheme));
         Some(Scatter { frame, x, y: y.clone(), style, points }.draw())
     });
     let mut columns = vec![drawn, quoted];
     columns.dedup_by_key(|column| column.metric);
-    let table = Table::pivot(query, &[Label::Scheme], &columns);
-    let (title, caption) = Default::default();
-    Figure { name, title, caption, conditions: query.conditions(), panels: panels.collect(), table }
+    figure.showing(query, panels.collect(), Table::pivot(query, &[Label::Scheme], &columns))
 }

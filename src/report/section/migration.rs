@@ -1,10 +1,9 @@
 //! Changing a table from UUIDv4 to UUIDv7.
 
-use super::Topic;
 use super::key_costs::{CORRECT, LOG};
 use super::newest::{MISSES, WRITTEN};
 use crate::generator::Scheme;
-use crate::report::chart::{Axis, Bar, Bars};
+use crate::report::chart::Bar;
 use crate::report::document::{Block, Figure, Finding};
 use crate::report::figures;
 use crate::report::query::Query;
@@ -13,53 +12,36 @@ use crate::report::verdict::{counts_differ, gap};
 use crate::results::{Experiment, Label, Metric, MigrationPath, Results};
 use crate::support::wording::relative;
 
-pub(super) const TOPIC: Topic =
-    Topic { title: "From UUIDv4 to UUIDv7", findings: |results| Vec::from_iter(finding(results)), blocks };
-
 const ADDED: Column = Column::new(Metric::LeafPagesAdded, "Leaves added");
 const FILL: Column = Column::new(Metric::LeafFill, "Fill of the whole tree");
 const ABOVE: Column = Column::new(Metric::OldKeysAbove, "Old keys above the new");
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let all = Query::experiment(results, Experiment::Migration);
-    let figure = |name, title: &str, caption: &str, columns: &[Column]| {
-        let panel = |(engine, group): (&str, Query)| {
-            let bars = MigrationPath::ALL.iter().filter_map(|&path| {
-                let scheme = if path == MigrationPath::Stay { Scheme::UUID_V4 } else { Scheme::UUID_V7 };
-                let style = figures::style(&group, Label::Scheme, scheme.name());
-                let bar = figures::bar(path.title(), style, group.with(path).get(columns[0].metric)?);
-                Some(Bar { pale: path == MigrationPath::Fresh, ..bar })
-            });
-            let frame = figures::frame(group.title(Label::Engine, engine), &group, Label::Path);
-            Bars { frame, axis: Axis::linear(columns[0].title, columns[0].unit), bars: bars.collect() }.draw()
-        };
-        Figure {
-            name,
-            title: title.to_owned(),
-            caption: caption.to_owned(),
-            conditions: all.conditions(),
-            panels: all.metric(columns[0].metric).by(Label::Engine).into_iter().map(panel).collect(),
-            table: Table::pivot(&all, &[Label::Engine, Label::Path], columns),
-        }
-        .into_block()
-    };
-    let writes = figure(
-        "migration-writes",
-        "What the new rows write",
-        "Shorter is better. The old rows keep their keys, and only the new rows' work is counted.",
-        &[WRITTEN, LOG, MISSES],
-    );
-    let leaves = figure(
-        "migration-leaves",
-        "What the new rows add to the tree",
-        "Shorter is better. New UUIDv7s land together, but among the lowest of the random keys and not at the right \
-         edge. They miss any split rule that is kept for that edge, and the highest keys stay old rows.",
-        &[ADDED, FILL, ABOVE, CORRECT],
-    );
-    [writes, leaves].into_iter().flatten().collect()
+    let caption = "Shorter is better. The old rows keep their keys, and only the new rows' work is counted.";
+    let writes = Figure::new("migration-writes", "What the new rows write", caption);
+    let caption = "Shorter is better. New UUIDv7s land together, but among the lowest of the random keys and not at \
+        the right edge. They miss any split rule that is kept for that edge, and the highest keys stay old rows.";
+    let leaves = Figure::new("migration-leaves", "What the new rows add to the tree", caption);
+    let writes = comparing_paths(writes, &all, &[WRITTEN, LOG, MISSES]);
+    writes.into_iter().chain(comparing_paths(leaves, &all, &[ADDED, FILL, ABOVE, CORRECT])).collect()
 }
 
-fn finding(results: &Results) -> Option<Finding> {
+/// Completes `figure` with a chart of the first column for each engine, and a table of all the columns.
+fn comparing_paths(figure: Figure, all: &Query, columns: &[Column]) -> Option<Block> {
+    let panels = figures::bar_panels(&all.metric(columns[0].metric), Label::Path, columns[0], &|engine| {
+        let bars = MigrationPath::ALL.iter().filter_map(|&path| {
+            let scheme = if path == MigrationPath::Stay { Scheme::UUID_V4 } else { Scheme::UUID_V7 };
+            let style = figures::style(engine, Label::Scheme, scheme.name());
+            let bar = figures::bar(path.title(), style, engine.with(path).get(columns[0].metric)?);
+            Some(Bar { pale: path == MigrationPath::Fresh, ..bar })
+        });
+        bars.collect()
+    });
+    figure.showing(all, panels, Table::pivot(all, &[Label::Engine, Label::Path], columns))
+}
+
+pub(super) fn finding(results: &Results) -> Option<Finding> {
     let changes =
         Query::experiment(results, Experiment::Migration).by(Label::Engine).into_iter().filter_map(|(_, group)| {
             let [stay, switch] =

@@ -18,42 +18,42 @@ mod run;
 mod write_findings;
 mod writes;
 
-use super::document::{Block, Document, Finding, Section, Tone};
+use super::document::{Block, Document, Section, Tone};
 use crate::results::Results;
 use crate::support::wording::capitalised;
 
 pub(crate) use overview::alerts;
 pub(crate) use writes::headline_table;
 
-/// One part of the report. It is left out when it has no blocks.
-pub(crate) struct Topic {
-    pub title: &'static str,
-    /// Its sentences for the first screen.
-    pub findings: fn(&Results) -> Vec<Finding>,
-    pub blocks: fn(&Results) -> Vec<Block>,
-}
+type WriteSection = fn(&Results) -> Vec<Block>;
 
-/// In the order of the page, and of the findings.
-const SECTIONS: &[Topic] = &[
-    overview::SCHEMES, //
-    advice::TOPIC,
-    writes::TOPIC,
-    locality::TOPIC,
-    reads::TOPIC,
-    live::TOPIC,
-    key_costs::TOPIC,
-    newest::TOPIC,
-    migration::TOPIC,
-    maps::TOPIC,
-    calibration::TOPIC,
-    generation::TOPIC,
-    contention::TOPIC,
-    faults::TOPIC,
+/// Each section's title and blocks, in the order of the page. A section without blocks is left out.
+const SECTIONS: &[(&str, WriteSection)] = &[
+    ("The schemes", overview::properties),
+    ("Advice", advice::blocks),
+    ("Writes", writes::blocks),
+    ("Locality", locality::blocks),
+    ("Reads", reads::blocks),
+    ("Live writers", live::blocks),
+    ("What the key costs elsewhere", key_costs::blocks),
+    ("Newest first on a server", newest::blocks),
+    ("From UUIDv4 to UUIDv7", migration::blocks),
+    ("Maps", maps::blocks),
+    ("Calibration", calibration::blocks),
+    ("Generation", generation::blocks),
+    ("Contention", contention::blocks),
+    ("Faults", faults::blocks),
 ];
 
-/// The first screen. The conditions that most findings share are said once.
+/// The conclusions that open the report. The conditions that most of them share are said once.
 pub(crate) fn findings(results: &Results) -> Vec<Block> {
-    let mut findings: Vec<Finding> = SECTIONS.iter().flat_map(|topic| (topic.findings)(results)).collect();
+    let mut findings = Vec::from_iter(advice::finding(results));
+    findings.extend(write_findings::findings(results));
+    for finding in
+        [reads::finding, live::finding, key_costs::finding, migration::finding, generation::finding, faults::finding]
+    {
+        findings.extend(finding(results));
+    }
     let sharing =
         |conditions: &str| findings.iter().filter(|finding| finding.conditions.starts_with(conditions)).count();
     let candidates = findings.iter().map(|finding| finding.conditions.trim_end_matches('.'));
@@ -79,11 +79,10 @@ fn first_screen(blocks: Vec<Block>) -> Vec<Block> {
 }
 
 pub(crate) fn document(results: &Results) -> Document {
-    let section = |title: &str, blocks| Section { title: title.to_owned(), blocks };
-    let mut sections = vec![section("Findings", first_screen(findings(results)))];
-    sections.extend(SECTIONS.iter().map(|topic| section(topic.title, (topic.blocks)(results))));
-    sections.push(section("Other measurements", remainder::blocks(results, &sections)));
-    sections.push(section("This run", run::blocks(results)));
+    let mut sections = vec![Section::new("Findings", first_screen(findings(results)))];
+    sections.extend(SECTIONS.iter().map(|(title, blocks)| Section::new(title, blocks(results))));
+    sections.push(Section::new("Other measurements", remainder::blocks(results, &sections)));
+    sections.push(Section::new("This run", run::blocks(results)));
     sections.retain(|section| !section.blocks.is_empty());
     Document {
         title: overview::title(results),

@@ -1,15 +1,13 @@
 //! The top of the page: what was run, what went wrong, and what each scheme is.
 
-use super::Topic;
 use crate::report::document::{Block, Tone};
+use crate::report::grouping::grouped;
 use crate::report::query::{Query, absence};
 use crate::report::table::Table;
-use crate::results::{Flag, Measurement, Results, Status};
+use crate::results::{Flag, Results, Status};
 use crate::support::wording::{counted, list};
 
 const MOST_CAUSES: usize = 5;
-
-pub(super) const SCHEMES: Topic = Topic { title: "The schemes", findings: |_| Vec::new(), blocks: properties };
 
 pub(super) fn title(results: &Results) -> String {
     match results.scenario["name"].as_str() {
@@ -22,10 +20,8 @@ pub(super) fn subtitle(results: &Results) -> String {
     let Results { tool, host, started_at, .. } = results;
     let date = started_at.split('T').next().unwrap_or_default();
     let machine = format!("{}, {}", host.cpu, counted(host.cores, "core"));
-    format!(
-        "{} {} · {date} · {machine} · Schemes are ranked within an engine; engines are not.",
-        tool.name, tool.version
-    )
+    let tool = format!("{} {}", tool.name, tool.version);
+    format!("{tool} · {date} · {machine} · Schemes are ranked within an engine; engines are not.")
 }
 
 /// Every reason to trust this run less than usual.
@@ -55,23 +51,18 @@ pub(crate) fn alerts(results: &Results) -> Vec<Block> {
 }
 
 fn failures(results: &Results) -> Vec<String> {
-    let mut causes: Vec<Vec<&Measurement>> = Vec::new();
-    for failure in results.measurements.iter().filter(|measurement| measurement.status == Status::Failed) {
-        match causes.iter_mut().find(|alike| alike[0].reason == failure.reason) {
-            Some(alike) => alike.push(failure),
-            None => causes.push(vec![failure]),
-        }
-    }
-    let sentences = causes.iter().take(MOST_CAUSES).map(|alike| {
+    let failed = results.measurements.iter().filter(|measurement| measurement.status == Status::Failed);
+    let causes = grouped(failed.map(|failure| (&failure.reason, failure)));
+    let sentences = causes.iter().take(MOST_CAUSES).map(|(_, alike)| {
         let others =
             if alike.len() > 1 { format!(" and {}", counted(alike.len() - 1, "other")) } else { String::new() };
         format!("Measurement {}{others} failed: {}", alike[0].id, absence(alike[0]).1)
     });
-    let rest: usize = causes.iter().skip(MOST_CAUSES).map(Vec::len).sum();
+    let rest: usize = causes.iter().skip(MOST_CAUSES).map(|(_, alike)| alike.len()).sum();
     sentences.chain((rest > 0).then(|| format!("{rest} more failed; the report's tables give each cause."))).collect()
 }
 
-fn properties(results: &Results) -> Vec<Block> {
+pub(super) fn properties(results: &Results) -> Vec<Block> {
     if results.schemes.is_empty() {
         return Vec::new();
     }
@@ -80,11 +71,7 @@ fn properties(results: &Results) -> Vec<Block> {
         [&scheme.title, &scheme.bits.to_string(), fits, &scheme.order, &scheme.coordination, &scheme.reveals]
             .map(str::to_owned)
     });
-    vec![
-        Block::Table(Table::of_text(["Scheme", "Bits", "Fits a BIGINT", "Order", "Coordination", "Reveals"], rows)),
-        Block::FileLink(
-            "New to these? The playground shows how they are made, and how they fill a B-tree.".to_owned(),
-            "playground.html",
-        ),
-    ]
+    let table = Table::of_text(["Scheme", "Bits", "Fits a BIGINT", "Order", "Coordination", "Reveals"], rows);
+    let link = "New to these? The playground shows how they are made, and how they fill a B-tree.";
+    vec![Block::Table(table), Block::FileLink(link.to_owned(), crate::report::playground::FILE_NAME)]
 }

@@ -1,16 +1,13 @@
 //! Reading recent rows back.
 
-use super::Topic;
 use crate::report::chart::{Axis, Bars};
 use crate::report::document::{Block, Figure, Finding};
-use crate::report::figures::{self, cases, engine_panels};
+use crate::report::figures::{self, cases};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::report::verdict::{extremes, gap, timings_differ};
 use crate::results::{Experiment, Label, Metric, Results};
 use crate::support::wording::{Unit, list};
-
-pub(super) const TOPIC: Topic = Topic { title: "Reads", findings: |results| Vec::from_iter(finding(results)), blocks };
 
 const NEWEST_ROWS: f64 = 50.0;
 const CORRECT: Column = Column::new(Metric::NewestCorrect, "Truly newest rows, of 50");
@@ -18,56 +15,47 @@ const NEWEST: Column = Column::new(Metric::NewestTime, "Time to read the last 50
 const LOOKUP: Column = Column::new(Metric::LookupTime, "Time per lookup");
 const MISSES: Column = Column::new(Metric::LookupPageReads, "Cache misses per lookup");
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let mut blocks = Vec::new();
-    let mut folded = Vec::new();
     for (index, (title, case)) in cases(&Query::experiment(results, Experiment::Reads)).iter().enumerate() {
-        let figure = |name, heading: &str, caption: &str, columns: &[Column]| Figure {
-            name,
-            title: format!("{heading}: {title}"),
-            caption: caption.to_owned(),
-            conditions: case.conditions(),
-            panels: engine_panels(case, columns[0]),
-            table: Table::pivot(case, &[Label::Engine, Label::Scheme], columns),
-        };
-        let lookups = figure(
-            "lookups",
-            "Looking up a recent row",
-            "Shorter is better; whiskers are intervals, and each engine has its own scale. Recent rows share a few pages \
-             when keys are ordered by time, and are spread over the whole tree when they are not.",
-            &[LOOKUP, MISSES],
-        );
-        let mut newest = figure(
-            "newest",
-            "The newest 50 rows, by primary key",
-            "How many of the last 50 rows in key order are among the 50 made last. Longer is better: at 50, the key can \
-             stand in for an index on creation time. The time that the read takes is in the exact figures.",
-            &[CORRECT, NEWEST],
-        );
-        if same_in_every_engine(case) {
-            let frame = figures::frame("In every engine", &case.metric(CORRECT.metric), Label::Scheme);
-            let axis = Axis::linear(CORRECT.title, CORRECT.unit).including([NEWEST_ROWS]);
-            newest.panels = vec![Bars { frame, axis, bars: figures::bars(case, Label::Scheme, CORRECT.metric) }.draw()];
-        }
-        let figures = [lookups, newest].into_iter().filter_map(Figure::into_block);
+        let figures = [lookups(title, case), newest(title, case)].into_iter().flatten();
         if index == 0 {
             blocks.extend(figures);
         } else {
-            folded.extend(Block::details(format!("More charts: {title}"), figures.collect()));
+            blocks.extend(Block::details(format!("More charts: {title}"), figures.collect()));
         }
     }
-    blocks.extend(folded);
     blocks
 }
 
-/// Key order is the keys' own, so engines should agree on it.
+fn lookups(title: &str, case: &Query) -> Option<Block> {
+    let caption = "Shorter is better; whiskers are intervals, and each engine has its own scale. Recent rows share a \
+        few pages when keys are ordered by time, and are spread over the whole tree when they are not.";
+    Figure::new("lookups", &format!("Looking up a recent row: {title}"), caption)
+        .comparing_schemes(case, &[LOOKUP, MISSES])
+}
+
+fn newest(title: &str, case: &Query) -> Option<Block> {
+    let caption = "How many of the last 50 rows in key order are among the 50 made last. Longer is better: at 50, the \
+        key can stand in for an index on creation time. The time that the read takes is in the exact figures.";
+    let figure = Figure::new("newest", &format!("The newest 50 rows, by primary key: {title}"), caption);
+    if !same_in_every_engine(case) {
+        return figure.comparing_schemes(case, &[CORRECT, NEWEST]);
+    }
+    let frame = figures::frame("In every engine", &case.metric(CORRECT.metric), Label::Scheme);
+    let axis = Axis::linear(CORRECT.title, CORRECT.unit).including([NEWEST_ROWS]);
+    let panel = Bars { frame, axis, bars: figures::bars(case, Label::Scheme, CORRECT.metric) }.draw();
+    figure.showing(case, vec![panel], Table::pivot(case, &[Label::Engine, Label::Scheme], &[CORRECT, NEWEST]))
+}
+
+/// Whether all engines found as many of the newest rows. They should, since key order does not depend on the engine.
 fn same_in_every_engine(case: &Query) -> bool {
     let schemes = case.metric(CORRECT.metric).by(Label::Scheme);
     let agree = |group: &Query| group.measurements.iter().all(|it| it.value == group.measurements[0].value);
     !schemes.is_empty() && schemes.iter().all(|(_, group)| agree(group))
 }
 
-fn finding(results: &Results) -> Option<Finding> {
+pub(super) fn finding(results: &Results) -> Option<Finding> {
     let (_, case) = cases(&Query::experiment(results, Experiment::Reads)).into_iter().next()?;
     let spreads = case.by(Label::Engine).into_iter().filter_map(|(_, group)| extremes(&group.readings(LOOKUP.metric)));
     let widest = spreads.filter(|&(fast, slow)| timings_differ(fast, slow));

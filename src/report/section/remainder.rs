@@ -20,7 +20,7 @@ pub(super) fn blocks(results: &Results, sections: &[Section]) -> Vec<Block> {
     }
     let folded = experiments.into_iter().map(|(experiment, rows)| {
         let summary = format!("{experiment}: {}", counted(rows.len(), "measurement"));
-        let table = Table { text_columns: 2, rows, ..Table::of_text(["Measurement", "Unit", "Value"], []) };
+        let table = Table::new(&["Measurement", "Unit", "Value"], 2, rows);
         Block::Details(summary, vec![Block::Table(table)])
     });
     folded.collect()

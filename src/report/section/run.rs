@@ -12,11 +12,9 @@ pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let Results { tool, host, .. } = results;
     let build = if tool.optimised { "optimised" } else { "debug" };
     let engines = list(results.engines.iter().map(|engine| format!("{} {}", engine.title, engine.version)));
+    let memory = format_size(host.memory_bytes);
     let facts = [
-        (
-            "Host",
-            format!("{}, {}, {} of memory", host.cpu, counted(host.cores, "core"), format_size(host.memory_bytes)),
-        ),
+        ("Host", format!("{}, {}, {memory} of memory", host.cpu, counted(host.cores, "core"))),
         ("System", format!("{}, {}", host.os, host.arch)),
         ("File system", host.scratch_file_system.clone().unwrap_or_default()),
         ("Tool", format!("{} {}, {build} build", tool.name, tool.version)),
@@ -39,7 +37,7 @@ pub(super) fn blocks(results: &Results) -> Vec<Block> {
     ]
 }
 
-/// As TOML's dotted keys.
+/// Adds a line for each value, written with dotted keys as in TOML: `fleet.writers = 40`.
 fn flatten(path: &str, value: &Value, lines: &mut Vec<String>) {
     match value {
         Value::Null => {}

@@ -41,6 +41,16 @@ impl Pair<'_> {
         relative(self.subject.value, self.base.value, words)
     }
 
+    /// Such as "33% more than", or with a noun, "3 times as many splits as".
+    fn compared(&self, words: [&str; 3], noun: &str) -> String {
+        let than = if self.subject.value / self.base.value >= 2.0 { "as" } else { "than" };
+        format!("{}{noun} {than}", self.relative(words))
+    }
+
+    fn differs(&self) -> bool {
+        counts_differ(self.subject, self.base)
+    }
+
     fn figures(&self, format: impl Fn(f64) -> String) -> String {
         format!("{} against {}", format(self.subject.value), format(self.base.value))
     }
@@ -105,8 +115,8 @@ fn volume(writes: &Query) -> Option<Finding> {
     let (subject, base) = rivals(&case, metric)?;
     let [subject_title, base_title] = [subject, base].map(|scheme| case.title(Label::Scheme, scheme));
     let all = pairs(&case, metric, subject, base);
-    let differs = |pair: &Pair| counts_differ(pair.subject, pair.base);
-    let lead = all.iter().find(|pair| differs(pair) && pair.rises()).or(all.iter().find(|pair| differs(pair)));
+
+    let lead = all.iter().find(|pair| pair.differs() && pair.rises()).or(all.iter().find(|pair| pair.differs()));
     let bytes = |pair: &Pair| pair.figures(|value| Unit::Bytes.short(value));
     let Some(lead) = lead else {
         return Some(Finding {
@@ -117,12 +127,12 @@ fn volume(writes: &Query) -> Option<Finding> {
     };
     let mut evidence = vec![format!("That is {} a row.", bytes(lead))];
     for log in pairs(&case, Metric::LogBytesPerRow, subject, base) {
-        if log.is_on_server() && differs(&log) {
+        if log.is_on_server() && log.differs() {
             evidence.push(format!("The log of {} took {}.", log.engine, log.relative(MUCH)));
         }
     }
     let others = all.iter().filter(|pair| pair.engine != lead.engine).map(|pair| {
-        let verdict = if differs(pair) { pair.relative(MUCH) } else { "no clear gap".to_owned() };
+        let verdict = if pair.differs() { pair.relative(MUCH) } else { "no clear gap".to_owned() };
         format!("{verdict} in {}", pair.engine)
     });
     if all.len() > 1 {
@@ -135,11 +145,10 @@ fn volume(writes: &Query) -> Option<Finding> {
     if let Some(pair) = pairs(&large, metric, subject, base).first() {
         evidence.push(format!("With the large cache, {} wrote {}.", pair.engine, bytes(pair)));
     }
-    let than = if lead.subject.value / lead.base.value >= 2.0 { "as" } else { "than" };
     Some(Finding {
         claim: format!(
-            "{subject_title} wrote {} {than} {base_title} in {}{}.",
-            lead.relative(MUCH),
+            "{subject_title} wrote {} {base_title} in {}{}.",
+            lead.compared(MUCH, ""),
             lead.engine,
             lead.cache()
         ),
@@ -157,8 +166,7 @@ fn insert_rate(writes: &Query) -> Option<Finding> {
     let (apart, close): (Vec<Pair>, Vec<Pair>) = all.iter().partition(|pair| timings_differ(pair.subject, pair.base));
     let sentence = |pair: &Pair| {
         let [fast, slow] = [pair.subject, pair.base].map(|reading| case.title_of(Label::Scheme, reading.measurement));
-        let than = if pair.subject.value / pair.base.value >= 2.0 { "as" } else { "than" };
-        format!("{fast} loaded {} {than} {slow} in {}", pair.relative(["faster", "slower", "as fast"]), pair.engine)
+        format!("{fast} loaded {} {slow} in {}", pair.compared(["faster", "slower", "as fast"], ""), pair.engine)
     };
     let engines = list(close.iter().map(|pair| pair.engine));
     let doubt = if close.iter().all(|pair| has_rounds(pair.subject) && has_rounds(pair.base)) {
@@ -185,8 +193,7 @@ fn inversion(writes: &Query) -> Option<Finding> {
         (schemes(|order| order == KeyOrder::Consecutive).into_iter().map(Scheme::name), RANDOM.name());
     let ascending = counters.find(|scheme| !pairs(&case, Metric::LeafSplits, scheme, random).is_empty())?;
     let differing = pairs(&case, Metric::LeafSplits, ascending, random).into_iter();
-    let (inverted, usual): (Vec<Pair>, Vec<Pair>) =
-        differing.filter(|pair| counts_differ(pair.subject, pair.base)).partition(Pair::rises);
+    let (inverted, usual): (Vec<Pair>, Vec<Pair>) = differing.filter(Pair::differs).partition(Pair::rises);
     let lead = inverted.first()?;
     let engine = lead.subject.measurement.label(Label::Engine)?;
     let beside = |metric| pairs(&case.with_label(Label::Engine, engine), metric, ascending, random).first().copied();
@@ -198,7 +205,7 @@ fn inversion(writes: &Query) -> Option<Finding> {
             lead.subject.measurement.labelled::<Engine>().and_then(|engine| engine.facts().why_ascending_is_sparse);
         evidence.push(why.map_or(format!("Its leaves were {figures} full."), |why| format!("{why} ({figures} full).")));
     }
-    if let Some(volume) = beside(Metric::BytesPerRow).filter(|pair| counts_differ(pair.subject, pair.base)) {
+    if let Some(volume) = beside(Metric::BytesPerRow).filter(Pair::differs) {
         evidence.push(format!("{} also wrote {} there.", case.title(Label::Scheme, ascending), volume.relative(MUCH)));
     }
     if inverted.len() > 1 {
@@ -210,9 +217,8 @@ fn inversion(writes: &Query) -> Option<Finding> {
     }
     let opening = if usual.is_empty() { "The usual result is inverted" } else { "Engines disagree" };
     let [subject, base] = [ascending, random].map(|scheme| case.title(Label::Scheme, scheme));
-    let than = if lead.subject.value / lead.base.value >= 2.0 { "as" } else { "than" };
     Some(Finding {
-        claim: format!("{opening}: {subject} caused {} splits {than} {base} in {}.", lead.relative(MANY), lead.engine),
+        claim: format!("{opening}: {subject} caused {} {base} in {}.", lead.compared(MANY, " splits"), lead.engine),
         evidence: evidence.join(" "),
         conditions: case.metric(Metric::LeafSplits).conditions(),
     })
@@ -238,7 +244,7 @@ fn fleet(writes: &Query) -> Option<Finding> {
     let conditions = query.with(Workload::Fleet).conditions();
     let mut engines: Vec<&str> = all.iter().map(|pair| pair.engine).collect();
     engines.dedup();
-    all.retain(|pair| counts_differ(pair.subject, pair.base));
+    all.retain(Pair::differs);
     let mut changed = widest_first(all);
     changed.sort_by_key(|pair| !pair.rises());
     let scheme = |pair: &Pair| query.title_of(Label::Scheme, pair.subject.measurement).to_owned();
@@ -261,11 +267,8 @@ fn fleet(writes: &Query) -> Option<Finding> {
         let others = others.iter().map(|pair| format!("{} {} in {}", scheme(pair), pair.relative(MANY), pair.engine));
         evidence = format!("{evidence} Also: {}.", list(others));
     }
-    let claim = format!(
-        "One writer is not a fleet: the fleet's {} keys took {} leaf pages in {}.",
-        scheme(lead),
-        lead.relative(MANY),
-        lead.engine
-    );
+    let (scheme, change) = (scheme(lead), lead.relative(MANY));
+    let claim =
+        format!("One writer is not a fleet: the fleet's {scheme} keys took {change} leaf pages in {}.", lead.engine);
     Some(Finding { claim, evidence, conditions })
 }

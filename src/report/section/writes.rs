@@ -1,14 +1,11 @@
 //! What loading a table costs in each engine.
 
-use super::{Topic, write_findings};
-use crate::report::chart::{Axis, Bar, Bars};
+use super::write_findings;
 use crate::report::document::{Block, Figure};
 use crate::report::figures::{self, cases, engine_panels};
 use crate::report::query::Query;
 use crate::report::table::{Column, Table};
 use crate::results::{Experiment, Label, Metric, Results, Workload};
-
-pub(super) const TOPIC: Topic = Topic { title: "Writes", findings: write_findings::findings, blocks };
 
 const PAGES: Column = Column::new(Metric::LeafPages, "Leaf pages");
 const SPLITS: Column = Column::new(Metric::LeafSplits, "Leaf splits");
@@ -34,7 +31,7 @@ struct View {
     caption: &'static str,
     /// The first is drawn; all are in the table.
     columns: &'static [Column],
-    /// Whether its most telling case is shown unfolded.
+    /// Whether the first workload and cache that has this figure is shown in the open. All others are folded away.
     leads: bool,
 }
 
@@ -120,7 +117,7 @@ const VIEWS: &[View] = &[
     },
 ];
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let writes = Query::experiment(results, Experiment::Writes);
     let cases = cases(&writes);
     if cases.is_empty() {
@@ -133,12 +130,8 @@ fn blocks(results: &Results) -> Vec<Block> {
     )];
     let notes = results.engines.iter().filter(|engine| !engine.notes.is_empty());
     let notes: Vec<String> = notes.map(|engine| format!("{}: {}", engine.title, engine.notes.join(" "))).collect();
-    if !notes.is_empty() {
-        blocks.push(Block::Details(
-            "How each engine splits, and how it was counted".to_owned(),
-            vec![Block::List(notes)],
-        ));
-    }
+    let notes = Vec::from_iter((!notes.is_empty()).then_some(Block::List(notes)));
+    blocks.extend(Block::details("How each engine splits, and how it was counted", notes));
 
     let mut folded: Vec<Vec<Block>> = cases.iter().map(|_| Vec::new()).collect();
     for view in VIEWS {
@@ -182,33 +175,21 @@ fn same_figures(a: &Query, b: &Query) -> bool {
 
 fn one_writer_and_fleet(writes: &Query) -> Option<Block> {
     let query = write_findings::with_both_workloads(&writes.metric(PAGES.metric))?;
-    let panels = query.by(Label::Engine).into_iter().map(|(engine, group)| {
-        let mut bars = Vec::new();
-        for (scheme, pair) in group.by(Label::Scheme) {
-            for (workload, one) in pair.by(Label::Workload) {
-                let label =
-                    format!("{}, {}", query.title(Label::Scheme, scheme), query.title(Label::Workload, workload));
-                let bar = figures::bar(&label, figures::style(&query, Label::Scheme, scheme), one.measurements[0]);
-                bars.push(Bar { pale: workload == Workload::Single.name(), ..bar });
-            }
-        }
-        let frame = figures::frame(query.title(Label::Engine, engine), &group, Label::Scheme);
-        Bars { frame, axis: Axis::linear(PAGES.title, PAGES.unit), bars }.draw()
+    let panels = figures::bar_panels(&query, Label::Scheme, PAGES, &|engine| {
+        let loads = engine.by(Label::Scheme).into_iter().flat_map(|(_, scheme)| scheme.by(Label::Workload));
+        let bars = loads.map(|(workload, load)| {
+            let pale = workload == Workload::Single.name();
+            figures::variant_bar(engine, engine.title(Label::Workload, workload), load.measurements[0], pale)
+        });
+        bars.collect()
     });
-    let figure = Figure {
-        name: "fleet",
-        title: "One writer and the fleet".to_owned(),
-        caption: "Leaf pages at the end, from one writer (pale) and from the fleet. Shorter is better. Where a pair \
-                  differs, a test with one writer would mislead you about that scheme."
-            .to_owned(),
-        conditions: query.conditions(),
-        panels: panels.collect(),
-        table: Table::pivot(&query, &[Label::Engine, Label::Scheme, Label::Workload], &[PAGES]),
-    };
-    figure.into_block()
+    let table = Table::pivot(&query, &[Label::Engine, Label::Scheme, Label::Workload], &[PAGES]);
+    let caption = "Leaf pages at the end, from one writer (pale) and from the fleet. Shorter is better. Where a pair \
+        differs, a test with one writer would mislead you about that scheme.";
+    Figure::new("fleet", "One writer and the fleet", caption).showing(&query, panels, table)
 }
 
-/// The most telling case, in one table.
+/// The main figures of the first workload and cache, which is the one that separates the schemes most.
 pub(crate) fn headline_table(results: &Results) -> Option<Table> {
     let (_, case) = cases(&Query::experiment(results, Experiment::Writes)).into_iter().next()?;
     let columns = [SPLITS, FILL, Column { title: "Written/row", ..VOLUME }, Column { title: "Rows/s", ..RATE }];

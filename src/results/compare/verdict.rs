@@ -6,34 +6,25 @@ use serde::Serialize;
 
 use super::comparability::Differences;
 use crate::results::{Better, Kind, Label, Measurement, Status};
+use crate::support::choices::choices;
 use crate::support::stats::Interval;
 
-/// What became of a measurement. The variants are ordered from worst to best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Verdict {
-    Regressed,
-    Failed,
-    Missing,
-    Inconclusive,
-    Improved,
-    NotComparable,
-    Unchanged,
+choices! {
+    /// What became of a measurement. The variants are ordered from worst to best.
+    #[derive(PartialOrd, Ord, Serialize)]
+    #[serde(rename_all = "kebab-case")]
+    Verdict, "verdict" {
+        Regressed = "regressed",
+        Failed = "failed",
+        Missing = "missing",
+        Inconclusive = "inconclusive",
+        Improved = "improved",
+        NotComparable = "not-comparable" => "not comparable",
+        Unchanged = "unchanged",
+    }
 }
 
 impl Verdict {
-    pub(crate) fn words(self) -> &'static str {
-        match self {
-            Self::Regressed => "regressed",
-            Self::Failed => "failed",
-            Self::Missing => "missing",
-            Self::Inconclusive => "inconclusive",
-            Self::Improved => "improved",
-            Self::NotComparable => "not comparable",
-            Self::Unchanged => "unchanged",
-        }
-    }
-
     pub(crate) fn is_bad(self) -> bool {
         matches!(self, Self::Regressed | Self::Failed | Self::Missing)
     }

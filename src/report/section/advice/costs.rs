@@ -53,40 +53,29 @@ pub(super) fn ranking(advice: &Advice, inline: bool) -> Table {
         [Cell::text(rank), Cell::text(&option.title)].into_iter().chain(cells).collect()
     });
     let header = ["Rank", "Scheme"].into_iter().chain(ranked.iter().map(|cost| cost.title.as_str()));
-    Table {
-        caption: advice.conditions.clone(),
-        header: header.map(str::to_owned).collect(),
-        text_columns: 2,
-        rows: rows.collect(),
-    }
+    Table::new(&Vec::from_iter(header), 2, rows.collect()).captioned(&advice.conditions)
 }
 
 /// A row for each cost, and a column for each option.
 pub(super) fn all(advice: &Advice) -> Table {
     let rows = kinds(advice).iter().map(|kind| {
-        [Cell::text(&kind.title)]
-            .into_iter()
-            .chain(advice.options.iter().map(|option| cell(option, &kind.metric)))
-            .collect()
+        let cells = advice.options.iter().map(|option| cell(option, &kind.metric));
+        [Cell::text(&kind.title)].into_iter().chain(cells).collect()
     });
     let header = ["Cost"].into_iter().chain(advice.options.iter().map(|option| option.title.as_str()));
-    let caption = "Rates are those of the last inserts, at the full size.".to_owned();
-    Table { caption, header: header.map(str::to_owned).collect(), text_columns: 1, rows: rows.collect() }
+    Table::new(&Vec::from_iter(header), 1, rows.collect()).captioned(
+        "Rates are those of the last inserts, at the \
+        full size.",
+    )
 }
 
 pub(super) fn figure(results: &Results, advice: &Advice) -> Option<Block> {
     let drawn = kinds(advice).iter().filter(|cost| cost.ranked || cost.metric == Metric::LeafFill.name());
-    let figure = Figure {
-        name: "costs",
-        title: "Costs at the full size".to_owned(),
-        caption: "Shorter is better, except for fill. Whiskers are the projection's bounds; the model's own error \
-                  comes on top. A pale bar is a scheme that is ruled out."
-            .to_owned(),
-        conditions: advice.conditions.clone(),
-        panels: drawn.map(|kind| panel(results, advice, kind)).collect(),
-        table: Table::default(),
-    };
-    figure.into_block()
+    let panels = drawn.map(|kind| panel(results, advice, kind)).collect();
+    let caption = "Shorter is better, except for fill. Whiskers are the projection's bounds; the model's own error \
+        comes on top. A pale bar is a scheme that is ruled out.";
+    let figure = Figure::new("costs", "Costs at the full size", caption);
+    Figure { conditions: advice.conditions.clone(), panels, ..figure }.into_block()
 }
 
 fn panel(results: &Results, advice: &Advice, kind: &Cost) -> Panel {
@@ -106,8 +95,8 @@ fn panel(results: &Results, advice: &Advice, kind: &Cost) -> Panel {
     sources.dedup();
     let unvalidated =
         costs.clone().any(|cost| !cost.validated).then(|| "Not validated against the real engine.".to_owned());
-    let frame = Frame { title: kind.title.clone(), footnotes: unvalidated.into_iter().collect() };
-    let axis = Axis::linear(&format!("Figures are {}", list(sources)), Unit::named(&kind.unit));
-    Bars { frame, axis: axis.including((Unit::named(&kind.unit) == Unit::Share).then_some(1.0)), bars: bars.collect() }
-        .draw()
+    let unit = Unit::named(&kind.unit);
+    let axis =
+        Axis::linear(&format!("Figures are {}", list(sources)), unit).including((unit == Unit::Share).then_some(1.0));
+    Bars { frame: Frame::new(&kind.title, unvalidated), axis, bars: bars.collect() }.draw()
 }

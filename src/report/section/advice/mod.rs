@@ -5,17 +5,15 @@ mod record;
 
 use std::path::Path;
 
-use super::Topic;
 use crate::report::document::{Block, Finding};
 use crate::report::folder::{self, FileNames};
 use crate::report::render;
 use crate::results::Results;
 use crate::results::advice::{Advice, Change};
 
-pub(super) const TOPIC: Topic = Topic { title: "Advice", findings, blocks };
 pub(crate) const FILES: FileNames =
     FileNames { html: "decision.html", markdown: "decision.md", chart_prefix: "decision" };
-/// Every record has these words.
+/// Every decision record that idbench writes contains these words. A file without them is never overwritten.
 pub(crate) const SIGNATURE: &str = "Written by idbench";
 
 /// Writes `decision.md`, `decision.html` and their charts into `dir`, if the results hold advice.
@@ -30,9 +28,9 @@ pub(crate) fn summary(advice: &Advice, with_notes: bool) -> String {
         Block::Table(costs::ranking(advice, true)),
     ];
     let mut shown = advice.options.iter().flat_map(|option| &option.costs).filter(|it| it.ranked && it.value.is_some());
-    blocks.extend(
-        shown.any(|cost| !cost.validated).then(|| Block::paragraph("* Not validated against the real engine.")),
-    );
+    if shown.any(|cost| !cost.validated) {
+        blocks.push(Block::paragraph("* Not validated against the real engine."));
+    }
     blocks.push(Block::List(losers(advice)));
     let flips: Vec<String> = flips(advice)
         .map(|(change, answer)| {
@@ -60,30 +58,22 @@ fn losers(advice: &Advice) -> Vec<String> {
     losers.map(|option| format!("{}. {}", option.title, option.reason)).collect()
 }
 
-fn findings(results: &Results) -> Vec<Finding> {
-    let finding = |advice: &Advice| {
-        let needs = flips(advice).filter(|(change, _)| change.recommended.is_some()).take(2);
-        let needs = needs.map(|(change, answer)| format!(" If {}, the answer is {answer}.", change.input));
-        Finding {
-            claim: advice.headline.clone(),
-            evidence: [advice.because.clone()].into_iter().chain(needs).collect(),
-            conditions: advice.conditions.clone(),
-        }
-    };
-    results.advice.iter().map(finding).collect()
+pub(super) fn finding(results: &Results) -> Option<Finding> {
+    let advice = results.advice.as_ref()?;
+    let alternatives = flips(advice).filter(|(change, _)| change.recommended.is_some()).take(2);
+    let alternatives = alternatives.map(|(change, answer)| format!(" If {}, the answer is {answer}.", change.input));
+    let evidence = [advice.because.clone()].into_iter().chain(alternatives).collect();
+    Some(Finding { claim: advice.headline.clone(), evidence, conditions: advice.conditions.clone() })
 }
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let Some(advice) = &results.advice else { return Vec::new() };
-    let mut blocks = vec![
+    let link = "The decision record has the drivers, the rule and what would flip the answer.";
+    vec![
         Block::paragraph(&advice.headline),
         Block::Table(costs::ranking(advice, false)),
         Block::List(losers(advice)),
-        Block::Link(
-            "The decision record has the drivers, the rule and what would flip the answer.".to_owned(),
-            "decision",
-        ),
-    ];
-    blocks.extend(Block::details("Every cost", vec![Block::Table(costs::all(advice))]));
-    blocks
+        Block::Link(link.to_owned(), "decision"),
+        Block::Details("Every cost".to_owned(), vec![Block::Table(costs::all(advice))]),
+    ]
 }

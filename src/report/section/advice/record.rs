@@ -1,7 +1,7 @@
-//! The decision record, under MADR's headings.
+//! The decision record, under the headings of MADR, the Markdown template for architectural decision records.
 
 use super::{SIGNATURE, costs, flips};
-use crate::report::document::{Block, Document, Section};
+use crate::report::document::{Block, Document, Section, Tone};
 use crate::report::table::Table;
 use crate::results::Results;
 use crate::results::advice::{Advice, Choice};
@@ -9,23 +9,22 @@ use crate::results::advice::{Advice, Choice};
 pub(super) fn document(results: &Results, advice: &Advice) -> Document {
     let words = |key: &str| results.scenario[key].as_str().filter(|text| !text.is_empty());
     let question = format!("Which primary key should this table have? {}", advice.conditions);
-    let sections = [
-        (
-            "Context and Problem Statement",
-            words("description").into_iter().chain([&*question]).map(Block::paragraph).collect(),
-        ),
-        ("Decision Drivers", vec![Block::List(advice.drivers.clone())]),
-        ("Considered Options", vec![Block::List(advice.options.iter().map(|option| option.title.clone()).collect())]),
-        ("Decision Outcome", outcome(advice)),
-        ("Pros and Cons of the Options", options(results, advice)),
-        ("More Information", method(results, advice)),
+    let context = words("description").into_iter().chain([&*question]).map(Block::paragraph).collect();
+    let considered = advice.options.iter().map(|option| option.title.clone()).collect();
+    let sections = vec![
+        Section::new("Context and Problem Statement", context),
+        Section::new("Decision Drivers", vec![Block::List(advice.drivers.clone())]),
+        Section::new("Considered Options", vec![Block::List(considered)]),
+        Section::new("Decision Outcome", outcome(advice)),
+        Section::new("Pros and Cons of the Options", options(results, advice)),
+        Section::new("More Information", method(results, advice)),
     ];
     Document {
         title: words("name")
             .map_or_else(|| "Choice of primary key".to_owned(), |name| format!("Choice of primary key: {name}")),
         subtitle: format!("Status: proposed. Date: {}. {SIGNATURE} {}.", advice.date, results.tool.version),
-        alerts: vec![Block::Note(crate::report::document::Tone::Remark, advice.headline.clone())],
-        sections: sections.into_iter().map(|(title, blocks)| Section { title: title.to_owned(), blocks }).collect(),
+        alerts: vec![Block::Note(Tone::Remark, advice.headline.clone())],
+        sections,
     }
 }
 
@@ -71,12 +70,10 @@ fn options(results: &Results, advice: &Advice) -> Vec<Block> {
     let reveals = each().map(|Choice { title, reveals, .. }| {
         [title, &reveals.creation_time, &reveals.machine, &reveals.business_volume].map(String::clone)
     });
+    let limits_header = ["Scheme", "Lifetime (calculated)", "Collision odds in the whole table (calculated)"];
     blocks.extend([
         Block::Heading("Lifetime and collisions".to_owned()),
-        Block::Table(Table::of_text(
-            ["Scheme", "Lifetime (calculated)", "Collision odds in the whole table (calculated)"],
-            limits,
-        )),
+        Block::Table(Table::of_text(limits_header, limits)),
         Block::Heading("What an ID reveals".to_owned()),
         Block::Table(Table::of_text(["Scheme", "Creation time", "Machine", "Business volume"], reveals)),
     ]);

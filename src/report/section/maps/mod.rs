@@ -4,7 +4,6 @@ mod heat;
 
 use heat::Heat;
 
-use super::Topic;
 use crate::report::chart::{Axis, Bars, Frame};
 use crate::report::document::{Block, Figure, Panel};
 use crate::report::figures;
@@ -14,8 +13,6 @@ use crate::results::{Experiment, Label, MapKind, Measurement, MeasurementPath, M
 use crate::support::units::parse_duration;
 use crate::support::wording::Unit;
 
-pub(super) const TOPIC: Topic = Topic { title: "Maps", findings: |_| Vec::new(), blocks };
-
 const SHARDINGS: [Column; 3] = [
     Column::new(Metric::BusiestRangeShard, "By range"),
     Column::new(Metric::BusiestModuloShard, "By modulo"),
@@ -24,17 +21,14 @@ const SHARDINGS: [Column; 3] = [
 /// A drop in fill from one cell to the next that is worth a sentence.
 const CLIFF: f64 = 0.1;
 
-fn blocks(results: &Results) -> Vec<Block> {
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let maps = Query::experiment(results, Experiment::Maps);
     let mut blocks = Vec::new();
     for (index, (scheme, query)) in maps.with(MapKind::Fill).by(Label::Scheme).into_iter().enumerate() {
         let title = query.title(Label::Scheme, scheme);
         let figure = fill(&query, title);
-        blocks.extend(if index == 0 {
-            figure
-        } else {
-            Block::details(format!("More maps: {title}"), figure.into_iter().collect())
-        });
+        let fold = |figure| Block::Details(format!("More maps: {title}"), vec![figure]);
+        blocks.extend(if index == 0 { figure } else { figure.map(fold) });
     }
     blocks.extend(shards(&maps.with(MapKind::Shards)));
     blocks
@@ -63,22 +57,12 @@ fn fill(query: &Query, scheme: &str) -> Option<Block> {
     });
     let header = ["Engine", "Skew"].map(str::to_owned).into_iter();
     let header = header.chain(rates.iter().map(|&rate| format!("{}/s", Unit::Number.short(rate)))).collect();
-    let figure = Figure {
-        name: "map",
-        title: format!("How near the cliff: leaf fill of {scheme}"),
-        caption:
-            "The outlined cell is this workload. Darker is emptier, and half the fill means twice the pages. A dash \
-                  is a rate that the fleet cannot run at. The figures come from the model, and are not measured."
-                .to_owned(),
-        conditions: query.conditions(),
-        panels: query
-            .by(Label::Engine)
-            .iter()
-            .map(|(engine, rows)| map(query.title(Label::Engine, engine), rows, &rates))
-            .collect(),
-        table: Table { caption: "Leaf fill, projected.".to_owned(), header, text_columns: 2, rows: rows.collect() },
-    };
-    figure.into_block()
+    let table = Table { caption: "Leaf fill, projected.".to_owned(), header, text_columns: 2, rows: rows.collect() };
+    let engines = query.by(Label::Engine).into_iter();
+    let panels = engines.map(|(engine, rows)| map(query.title(Label::Engine, engine), &rows, &rates)).collect();
+    let caption = "The outlined cell is this workload. Darker is emptier, and half the fill means twice the pages. A \
+        dash is a rate that the fleet cannot run at. The figures come from the model, and are not measured.";
+    Figure::new("map", &format!("How near the cliff: leaf fill of {scheme}"), caption).showing(query, panels, table)
 }
 
 fn map(title: &str, query: &Query, rates: &[f64]) -> Panel {
@@ -92,14 +76,13 @@ fn map(title: &str, query: &Query, rates: &[f64]) -> Panel {
         (row.label(Label::Skew).unwrap_or_default().to_owned(), rates.iter().map(|&rate| at_rate(row, rate)).collect())
     });
     let columns = rates.iter().map(|&rate| Unit::Number.short(rate)).collect();
-    let mut heat =
-        Heat { frame: Frame { title: title.to_owned(), footnotes: Vec::new() }, columns, rows: rows.collect(), marked };
-    heat.frame.footnotes.extend(standing(&heat));
+    let mut heat = Heat { frame: Frame::new(title, None), columns, rows: rows.collect(), marked };
+    heat.frame.footnotes.extend(footnote(&heat));
     heat.draw()
 }
 
 /// The marked cell's fill, and the worst of the cells around it if that is a cliff.
-fn standing(heat: &Heat) -> Option<String> {
+fn footnote(heat: &Heat) -> Option<String> {
     let (row, column) = heat.marked?;
     let fill = |row: usize, column: usize| *heat.rows.get(row)?.1.get(column)?;
     let here = fill(row, column)?;
@@ -108,12 +91,8 @@ fn standing(heat: &Heat) -> Option<String> {
     let worst =
         around.filter_map(|(row, column)| Some((fill(row, column)?, row, column))).min_by(|a, b| a.0.total_cmp(&b.0));
     let cliff = worst.filter(|worst| here - worst.0 >= CLIFF).map(|(fill, row, column)| {
-        format!(
-            " It falls to {:.0}% at {} rows/s and {} of skew.",
-            fill * 100.0,
-            heat.columns[column],
-            heat.rows[row].0
-        )
+        let (rate, skew) = (&heat.columns[column], &heat.rows[row].0);
+        format!(" It falls to {:.0}% at {rate} rows/s and {skew} of skew.", fill * 100.0)
     });
     Some(format!("This workload: {:.0}%.{}", here * 100.0, cliff.unwrap_or_default()))
 }
@@ -125,18 +104,12 @@ fn shards(query: &Query) -> Option<Block> {
         let axis = Axis::linear("The busiest shard's share of inserts", Unit::Share).including([1.0]);
         Bars { frame, axis, bars: figures::bars(query, Label::Scheme, column.metric) }.draw()
     });
-    let figure = Figure {
-        name: "shards",
-        title: "The other side of order: the busiest shard".to_owned(),
-        caption: format!(
-            "Keys that keep one index's writes together also send them to one shard. An even spread is {}. Ranges are \
-             cut to share the first half of the keys equally, and the second half is counted. Modulo takes the key's \
-             low bits, which in a Snowflake ID are usually a sequence that seldom leaves zero.",
-            Unit::Share.short(even)
-        ),
-        conditions: query.conditions(),
-        panels: panels.collect(),
-        table: Table::pivot(query, &[Label::Scheme], &SHARDINGS),
-    };
-    figure.into_block()
+    let caption = format!(
+        "Keys that keep one index's writes together also send them to one shard. An even spread is {}. Ranges are cut \
+            to share the first half of the keys equally, and the second half is counted. Modulo takes the key's low \
+            bits, which in a Snowflake ID are usually a sequence that seldom leaves zero.",
+        Unit::Share.short(even)
+    );
+    let figure = Figure::new("shards", "The other side of order: the busiest shard", &caption);
+    figure.showing(query, panels.collect(), Table::pivot(query, &[Label::Scheme], &SHARDINGS))
 }
