@@ -89,7 +89,6 @@ fn rows(comparison: &Comparison, all: bool, most: usize) -> Vec<Block> {
     if notable.is_empty() {
         return Vec::new();
     }
-
     let rows = notable.iter().take(most).map(|row| cells(row)).collect();
     let mut blocks = vec![Block::Table(Table::new(&["Verdict", "Measurement", "Base", "New", "Change"], 2, rows))];
     if notable.len() > most {

@@ -19,11 +19,8 @@ impl Figure {
 
     /// Completes the figure with a chart of the first column for each engine, and a table of all the columns.
     pub(crate) fn comparing_schemes(self, query: &Query, columns: &[Column]) -> Option<Block> {
-        self.showing(
-            query,
-            engine_panels(query, columns[0]),
-            Table::pivot(query, &[Label::Engine, Label::Scheme], columns),
-        )
+        let table = Table::pivot(query, &[Label::Engine, Label::Scheme], columns);
+        self.showing(query, engine_panels(query, columns[0]), table)
     }
 }
 
@@ -88,13 +85,8 @@ pub(crate) fn engine_panels(query: &Query, column: Column) -> Vec<Panel> {
         }
         let series = query.by(Label::Scheme).into_iter().filter_map(|(scheme, group)| {
             let reading = group.reading(column.metric)?;
-            Some(series(
-                &query,
-                Label::Scheme,
-                scheme,
-                reading.measurement.curve.clone(),
-                column.unit.short(reading.value),
-            ))
+            let (points, figure) = (reading.measurement.curve.clone(), column.unit.short(reading.value));
+            Some(series(&query, Label::Scheme, scheme, points, figure))
         });
         let x = Axis::linear("Rows inserted", Unit::Number);
         Lines { frame, x, y: axis, series: series.collect(), shade: None }.draw()

@@ -84,11 +84,8 @@ fn variants(query: &Query) -> Option<Block> {
     }
     let caption = "Other ways to make the same IDs, told apart by their markers. Higher is better. Their exact \
         figures are under “Scaling with threads”.";
-    Figure::new("scaling-variants", "Scaling: each scheme's generators", caption).showing(
-        query,
-        panels,
-        Table::default(),
-    )
+    let figure = Figure::new("scaling-variants", "Scaling: each scheme's generators", caption);
+    figure.showing(query, panels, Table::default())
 }
 
 fn latency(query: &Query, sharing: &str) -> Option<Block> {

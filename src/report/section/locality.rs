@@ -46,7 +46,7 @@ fn keys_behind(query: &Query, workload: &str) -> Option<Block> {
     scatters(figure, query, &axis, BEHIND, BEHIND)
 }
 
-/// Gives `figure` a panel for each scheme, which plots the curve of `drawn` and has the value of `quoted` as a footnote.
+/// Gives `figure` a panel for each scheme: the curve of `drawn`, with the value of `quoted` as a footnote.
 fn scatters(figure: Figure, query: &Query, y: &Axis, drawn: Column, quoted: Column) -> Option<Block> {
     let panels = query.by(Label::Scheme).into_iter().filter_map(|(scheme, group)| {
         let points = &group.get(drawn.metric)?.curve;

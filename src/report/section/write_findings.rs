@@ -115,7 +115,6 @@ fn volume(writes: &Query) -> Option<Finding> {
     let (subject, base) = rivals(&case, metric)?;
     let [subject_title, base_title] = [subject, base].map(|scheme| case.title(Label::Scheme, scheme));
     let all = pairs(&case, metric, subject, base);
-
     let lead = all.iter().find(|pair| pair.differs() && pair.rises()).or(all.iter().find(|pair| pair.differs()));
     let bytes = |pair: &Pair| pair.figures(|value| Unit::Bytes.short(value));
     let Some(lead) = lead else {

@@ -53,7 +53,7 @@ pub(super) fn ranking(advice: &Advice, inline: bool) -> Table {
         [Cell::text(rank), Cell::text(&option.title)].into_iter().chain(cells).collect()
     });
     let header = ["Rank", "Scheme"].into_iter().chain(ranked.iter().map(|cost| cost.title.as_str()));
-    Table::new(&Vec::from_iter(header), 2, rows.collect()).captioned(&advice.conditions)
+    Table::new(&header.collect::<Vec<_>>(), 2, rows.collect()).captioned(&advice.conditions)
 }
 
 /// A row for each cost, and a column for each option.
@@ -63,7 +63,7 @@ pub(super) fn all(advice: &Advice) -> Table {
         [Cell::text(&kind.title)].into_iter().chain(cells).collect()
     });
     let header = ["Cost"].into_iter().chain(advice.options.iter().map(|option| option.title.as_str()));
-    Table::new(&Vec::from_iter(header), 1, rows.collect()).captioned(
+    Table::new(&header.collect::<Vec<_>>(), 1, rows.collect()).captioned(
         "Rates are those of the last inserts, at the \
         full size.",
     )

@@ -106,8 +106,8 @@ fn shards(query: &Query) -> Option<Block> {
     });
     let caption = format!(
         "Keys that keep one index's writes together also send them to one shard. An even spread is {}. Ranges are cut \
-            to share the first half of the keys equally, and the second half is counted. Modulo takes the key's low \
-            bits, which in a Snowflake ID are usually a sequence that seldom leaves zero.",
+         to share the first half of the keys equally, and the second half is counted. Modulo takes the key's low \
+         bits, which in a Snowflake ID are usually a sequence that seldom leaves zero.",
         Unit::Share.short(even)
     );
     let figure = Figure::new("shards", "The other side of order: the busiest shard", &caption);
