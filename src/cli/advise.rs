@@ -20,7 +20,7 @@ use crate::support::units::{parse_count, parse_size};
 use crate::support::{files, limits, progress};
 use crate::trial::fleet::FleetSpec;
 
-/// Not `results.json`, which in the same folder may hold measurements.
+/// This is not called `results.json`, since the same folder may hold a run's measurements under that name.
 const RESULTS_FILE: &str = "decision.json";
 const TABLE: &str = "The table";
 const RULE: &str = "The ranking";
@@ -130,12 +130,8 @@ impl Args {
         Ok(scenario)
     }
 
-    /// Records get passed around, so the command has the results file's name and not the folders above it.
     fn repeat_command(&self, request: &AdviceRequest) -> String {
-        let results = self.results.as_deref().map(|path| {
-            let path = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
-            format!(" --results {}", super::shell_word(&path.to_string_lossy()))
-        });
+        let results = self.results.as_deref().map(|path| format!(" --results {}", super::shell_word(path)));
         format!("idbench advise {}{}", request.flags(), results.unwrap_or_default())
     }
 }
@@ -153,7 +149,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
     let (advice, measurements) = advice::advise(&request, measured.as_ref())?;
     let mut results = experiment::begin(&scenario, args.repeat_command(&request))?;
-    // Those warnings are about timings and stores, and here there are none.
+    // `begin` warns about timings and stores, and advice involves neither.
     (results.warnings, results.unfinished, results.measurements) = (Vec::new(), Vec::new(), measurements);
     results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
     results.advice = Some(advice.clone());
@@ -169,7 +165,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     super::print_verdict(&text, advice.recommended.is_some())
 }
 
-/// The name is a common one, and the default folder is the current one.
+/// Refuses to overwrite a file that idbench did not write. A user may well have a `decision.md` of their own.
 fn refuse_another_file(page: &Path, signature: &str) -> anyhow::Result<()> {
     ensure!(
         !files::exists_without(page, signature),

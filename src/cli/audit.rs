@@ -13,9 +13,8 @@ use crate::id::input::{Columns, RowReader};
 use crate::model::{Prediction, simulate};
 use crate::report;
 use crate::results::audit::{Audit, Cost, Pages};
-use crate::support::limits;
 use crate::support::units::{format_count, parse_size};
-use crate::support::{files, progress};
+use crate::support::{files, limits, progress};
 use crate::trial::{Metric, Operation, Schema, Trial};
 
 /// Say what a file's IDs are, and what is wrong with them
@@ -68,13 +67,11 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let rows = RowReader::open(&args.file, Columns { id: args.column.as_deref(), extra: args.time_column.as_deref() })?;
     let ids = Ids::read(rows, args.time_column.is_some())?;
     let now_unix_ms = jiff::Timestamp::now().as_millisecond();
-    let subject = AuditContext::new(
-        &ids,
-        Options { layout, epoch_given: args.layout.has_epoch(), shards: args.shards, now_unix_ms },
-    )?;
-    let mut audit = audit::examine(&subject)?;
+    let options = Options { layout, epoch_given: args.layout.has_epoch(), shards: args.shards, now_unix_ms };
+    let context = AuditContext::new(&ids, options)?;
+    let mut audit = audit::examine(&context)?;
     if let Some(engine) = args.engine {
-        audit.cost = Some(cost(args, engine, &subject, &audit)?);
+        audit.cost = Some(cost(args, engine, &context, &audit)?);
     }
     for note in &audit.notes {
         progress::warn(format_args!("{}: {note}", audit.file));
@@ -87,20 +84,17 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     super::print_verdict(&text, !audit.is_damaged())
 }
 
-fn cost(args: &Args, engine: Engine, subject: &AuditContext, audit: &Audit) -> anyhow::Result<Cost> {
+fn cost(args: &Args, engine: Engine, context: &AuditContext, audit: &Audit) -> anyhow::Result<Cost> {
     let (width, keys) =
-        subject.distinct_keys().context("--engine needs keys of 64 or 128 bits: integers, TSIDs, UUIDs or ULIDs")?;
+        context.distinct_keys().context("--engine needs keys of 64 or 128 bits: integers, TSIDs, UUIDs or ULIDs")?;
     let mut trial = Trial::of_file(Schema::with_payload(args.payload.unwrap_or(0)), width, engine.default_settings());
     trial.settings.cache_bytes = args.cache.unwrap_or(trial.settings.cache_bytes);
     let mut keys: Vec<_> = keys.collect();
     let bar = progress::bar("modelling", Some(2 * keys.len() as u64));
     let model = |keys: &[u128]| {
         let chunks = keys.chunks(1 << 16).inspect(|chunk| bar.inc(chunk.len() as u64));
-        simulate(
-            engine.model()?,
-            &trial,
-            chunks.flatten().map(|&key| Ok(Operation::Insert(Key::from_number(key, width).into()))),
-        )
+        let inserts = chunks.flatten().map(|&key| Ok(Operation::Insert(Key::from_number(key, width).into())));
+        simulate(engine.model()?, &trial, inserts)
     };
     let in_file_order = model(&keys)?;
     keys.sort_unstable();

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::ExitCode;
 
-use super::{exit_status, print, run};
+use super::{exit_status, print_text, run};
 use crate::support::scratch::ScratchDir;
 
 /// Criterion's and libtest's flags whose value may follow as a word of its own.
@@ -80,7 +80,7 @@ pub fn bench_report() -> ExitCode {
     };
     exit_status(match Request::for_bench("report", &args) {
         Request::Nothing => Ok(ExitCode::SUCCESS),
-        Request::List => print(|out| Ok(writeln!(out, "report: benchmark")?)).map(|()| ExitCode::SUCCESS),
+        Request::List => print_text("report: benchmark\n"),
         Request::Smoke => ScratchDir::new().and_then(|scratch| run(true, scratch.path().to_owned())),
         Request::Measure { quick } => run(quick, run::DEFAULT_OUT.into()),
     })

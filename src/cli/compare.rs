@@ -9,8 +9,7 @@ use crate::experiment::paired::{self, Binary};
 use crate::report::comparison;
 use crate::results::Results;
 use crate::results::compare::{self, Design, Rules, Tolerance, parse_share};
-use crate::support::limits;
-use crate::support::units;
+use crate::support::{limits, units};
 
 /// Say what changed between two results files, or two binaries; exit 1 on a regression
 #[derive(clap::Args)]
@@ -101,7 +100,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     super::print_verdict(&text, found.passed)
 }
 
-/// A bare name is a file here if there is one, as it is for every other argument, and otherwise on `PATH`.
+/// The program to run for `path`. A bare name means a file in the current folder if there is one, or else on `PATH`.
 fn program(path: &Path) -> PathBuf {
     if path.is_file() { Path::new(".").join(path) } else { path.to_owned() }
 }

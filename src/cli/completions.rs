@@ -19,6 +19,5 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     // `generate` panics when its writer fails, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "idbench", &mut script);
-    super::print(|out| Ok(out.write_all(&script)?))?;
-    Ok(ExitCode::SUCCESS)
+    super::print(|out| Ok(out.write_all(&script)?))
 }

@@ -17,30 +17,25 @@ use crate::support::progress;
 /// An ID may be a 64-bit integer, UUID, ULID, TSID, KSUID or ObjectId. A 64-bit ID does not say how it was made, so
 /// without a layout its plausible readings are listed.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Args {
-    /// The IDs, or - to read a list, CSV or JSON from standard input
-    #[arg(value_name = "ID", required = true, allow_negative_numbers = true)]
-    ids: Vec<String>,
-
-    /// With -, the column that holds the IDs: its name, or its number from 1
-    #[arg(long, value_name = "NAME")]
-    column: Option<String>,
-
-    /// Print one line of JSON for each ID
-    #[arg(long)]
-    json: bool,
-
-    #[command(flatten)]
-    layout: LayoutArgs,
-}
-
-const EXAMPLES: &str = "\
+#[command(after_help = "\
 Examples:
   idbench decode 017f22e2-79b0-7cc3-98c4-dc0c0c07398f
   idbench decode 175928847299117063
   idbench decode 175928847299117063 --layout discord --json
-  idbench decode - --column id --layout twitter < tweets.csv";
+  idbench decode - --column id --layout twitter < tweets.csv")]
+pub(super) struct Args {
+    /// The IDs, or - to read a list, CSV or JSON from standard input
+    #[arg(value_name = "ID", required = true, allow_negative_numbers = true)]
+    ids: Vec<String>,
+    /// With -, the column that holds the IDs: its name, or its number from 1
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
+    /// Print one line of JSON for each ID
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    layout: LayoutArgs,
+}
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if args.column.is_some() && !args.ids.iter().any(|id| id == "-") {
@@ -62,8 +57,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
             printer.print(out, text.trim(), id, &reading)?;
         }
         Ok(())
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
 struct Printer {

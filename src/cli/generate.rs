@@ -9,7 +9,6 @@ use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::layout_args::LayoutArgs;
-
 use crate::generator::{OnRollback, Scheme, Setup};
 use crate::id::{Key, Layout};
 use crate::lease::Lease;
@@ -84,15 +83,12 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         (None, file) => file.as_ref().map(|file| Lease::state_file(file, machine)),
     };
     if let Some(lease) = lease {
-        print_leased(lease.on_rollback(on_rollback), &layout, args)?;
-    } else {
-        // A script may run this command twice within one tick.
-        let generate =
-            scheme.build(Setup { on_rollback, start_on_next_tick: true, ..Setup::system(&layout, machine) })?;
-        warn_of_long_tick(&layout, args.count);
-        print_keys(scheme, (0..args.count).map(|_| generate()))?;
+        return print_leased(lease.on_rollback(on_rollback), &layout, args);
     }
-    Ok(ExitCode::SUCCESS)
+    // A script may run this command twice within one tick.
+    let generate = scheme.build(Setup { on_rollback, start_on_next_tick: true, ..Setup::system(&layout, machine) })?;
+    warn_of_long_tick(&layout, args.count);
+    print_keys(scheme, (0..args.count).map(|_| generate()))
 }
 
 fn check_flags(args: &Args, layout: &Layout) -> anyhow::Result<()> {
@@ -118,7 +114,7 @@ fn check_flags(args: &Args, layout: &Layout) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn print_leased(lease: Lease, layout: &Layout, args: &Args) -> anyhow::Result<()> {
+fn print_leased(lease: Lease, layout: &Layout, args: &Args) -> anyhow::Result<ExitCode> {
     let ids = Arc::new(lease.acquire(layout)?);
     let held = Arc::clone(&ids);
     let _release = CleanUp::new(move || {
@@ -158,7 +154,7 @@ pub(super) fn layout_for(scheme: Scheme, flags: &LayoutArgs) -> anyhow::Result<L
 }
 
 /// Prints keys one a line, up to the first error.
-pub(super) fn print_keys<E>(scheme: Scheme, mut keys: impl Iterator<Item = Result<Key, E>>) -> anyhow::Result<()>
+pub(super) fn print_keys<E>(scheme: Scheme, mut keys: impl Iterator<Item = Result<Key, E>>) -> anyhow::Result<ExitCode>
 where
     anyhow::Error: From<E>,
 {

@@ -13,36 +13,30 @@ use crate::support::units::{format_count, format_duration, parse_count};
 
 /// Draw a 64-bit layout, with its machines, its rate and the date when it runs out
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Args {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-
-    /// Print a PL/pgSQL function that makes these IDs, for a column default in PostgreSQL
-    #[arg(long, conflicts_with = "json")]
-    #[allow(clippy::doc_markdown)]
-    plpgsql: bool,
-
-    /// The function's machine (shard) number, which no other function or generator may have
-    #[arg(long, value_name = "N", requires = "plpgsql", allow_negative_numbers = true, value_parser = parse_count)]
-    machine: Option<u64>,
-
-    /// The function's name; without a schema it goes in `public`
-    #[arg(long, value_name = "[SCHEMA.]NAME", requires = "plpgsql", default_value = "next_id")]
-    function: String,
-
-    #[command(flatten)]
-    layout: LayoutArgs,
-}
-
-const EXAMPLES: &str = "\
+#[command(after_help = "\
 Examples:
   idbench layout
   idbench layout --layout instagram --json
   idbench layout --layout instagram --plpgsql --machine 5 | psql
   idbench layout --layout time:41,machine:10,sequence:12 --epoch 1970-01-01
-  idbench layout --layout time:32,machine:5,sequence:16 --tick 1s";
+  idbench layout --layout time:32,machine:5,sequence:16 --tick 1s")]
+pub(super) struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Print a PL/pgSQL function that makes these IDs, for a column default in PostgreSQL
+    #[arg(long, conflicts_with = "json")]
+    #[allow(clippy::doc_markdown)]
+    plpgsql: bool,
+    /// The function's machine (shard) number, which no other function or generator may have
+    #[arg(long, value_name = "N", requires = "plpgsql", allow_negative_numbers = true, value_parser = parse_count)]
+    machine: Option<u64>,
+    /// The function's name; without a schema it goes in `public`
+    #[arg(long, value_name = "[SCHEMA.]NAME", requires = "plpgsql", default_value = "next_id")]
+    function: String,
+    #[command(flatten)]
+    layout: LayoutArgs,
+}
 
 /// JavaScript's numbers hold every integer of this many bits.
 const JS_SAFE_BITS: u32 = 53;
@@ -50,12 +44,9 @@ const JS_SAFE_BITS: u32 = 53;
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let layout = args.layout.layout()?;
     if args.plpgsql {
-        let script = script(args, &layout)?;
-        super::print(|out| Ok(out.write_all(script.as_bytes())?))?;
-        return Ok(ExitCode::SUCCESS);
+        return super::print_text(&script(args, &layout)?);
     }
-    super::print(|out| Ok(if args.json { writeln!(out, "{}", to_json(&layout)) } else { describe(out, &layout) }?))?;
-    Ok(ExitCode::SUCCESS)
+    super::print(|out| Ok(if args.json { writeln!(out, "{}", to_json(&layout)) } else { describe(out, &layout) }?))
 }
 
 fn script(args: &Args, layout: &Layout) -> anyhow::Result<String> {
@@ -91,7 +82,7 @@ fn time(unix_ms: i64) -> String {
     date::rfc3339(unix_ms).unwrap_or_else(|| "9999-12-31T23:59:59.999Z".to_owned())
 }
 
-/// Whole where it can be, so that scripts may read it as an integer.
+/// The layout's IDs per second, if that is a whole number. Scripts can then read it as an integer.
 fn whole_rate(layout: &Layout) -> Option<u64> {
     let rate = layout.ids_per_second();
     (rate.fract() == 0.0 && rate < u64::MAX as f64).then_some(rate as u64)

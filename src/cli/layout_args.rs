@@ -11,12 +11,10 @@ pub(super) struct LayoutArgs {
     /// fields from the high bit, such as the default time:41,machine:10,sequence:12
     #[arg(long, value_name = "NAME|SPEC", help_heading = HEADING)]
     layout: Option<String>,
-
     /// When the time field starts: a date (UTC), an RFC 3339 time or Unix milliseconds [default: the preset's, or
     /// 2024-01-01]
     #[arg(long, value_name = "DATE|UNIX_MS", allow_negative_numbers = true, help_heading = HEADING)]
     epoch: Option<String>,
-
     /// The unit of the time field, in whole milliseconds, such as 10ms or 1s [default: the preset's, or 1ms]
     #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = HEADING)]
     tick: Option<Duration>,

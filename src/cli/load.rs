@@ -80,9 +80,6 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         progress::warn(warning);
     }
     trial.settings = engine.actual_settings(&servers, settings)?;
-    super::print_line(&if args.json {
-        answer::json(engine, &trial, &outcome)?
-    } else {
-        answer::text(engine, &trial, &outcome)
-    })
+    let text = if args.json { answer::json(engine, &trial, &outcome)? } else { answer::text(engine, &trial, &outcome) };
+    super::print_text(&(text + "\n"))
 }

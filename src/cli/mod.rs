@@ -23,6 +23,7 @@ mod suite;
 mod tune;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 pub use bench::bench_report;
@@ -118,26 +119,25 @@ pub(crate) fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     }
 }
 
-/// The reader of standard output has gone. A type of its own, so that a database's broken socket is still an error.
+/// Whatever read standard output has closed it. It is a separate type, so a database's broken socket stays an error.
 #[derive(Debug, thiserror::Error)]
 #[error("standard output was closed")]
 struct ClosedPipe;
 
-/// Gives `write` a buffered standard output, and flushes it even when `write` fails part-way.
+/// Gives `write` a buffered standard output, and flushes it even when `write` fails part-way. Succeeds with status 0.
 ///
 /// Every verb prints through here, since `println!` panics on a closed pipe. A bare `io::Error` out of `write` is taken
 /// to come from standard output, so give other I/O errors a context.
-fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<()> {
+fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<ExitCode> {
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let written = write(&mut out);
     let flushed = out.flush().map_err(anyhow::Error::from);
-    written.and(flushed).map_err(|error| {
-        match error.chain().next().and_then(|outer| outer.downcast_ref::<io::Error>()).map(io::Error::kind) {
-            Some(io::ErrorKind::BrokenPipe) => ClosedPipe.into(),
-            Some(_) => error.context("cannot write to standard output"),
-            None => error,
-        }
-    })
+    let Err(error) = written.and(flushed) else { return Ok(ExitCode::SUCCESS) };
+    match error.chain().next().and_then(|outer| outer.downcast_ref::<io::Error>()).map(io::Error::kind) {
+        Some(io::ErrorKind::BrokenPipe) => Err(ClosedPipe.into()),
+        Some(_) => Err(error.context("cannot write to standard output")),
+        None => Err(error),
+    }
 }
 
 /// The help of an `--engine` flag, which lists the engines that pass `test`.
@@ -145,20 +145,21 @@ fn engine_help(opening: &str, test: fn(Engine) -> bool) -> String {
     format!("{opening}: {}", Engine::names(&Engine::matching(test)))
 }
 
-/// Prints `text` and a line break.
-fn print_line(text: &str) -> anyhow::Result<ExitCode> {
-    print(|out| Ok(writeln!(out, "{text}")?)).map(|()| ExitCode::SUCCESS)
+fn print_text(text: &str) -> anyhow::Result<ExitCode> {
+    print(|out| Ok(out.write_all(text.as_bytes())?))
 }
 
-/// `text` as one word of a POSIX shell command.
-fn shell_word(text: &str) -> String {
+/// `path` as one word of a POSIX shell command. Reports get passed around, so an absolute path loses its folders.
+fn shell_word(path: &Path) -> String {
+    let shown = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
+    let text = shown.to_string_lossy();
     let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=".contains(c));
-    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Prints the outcome of a check and gives its exit status, which a closed pipe must not turn into a pass.
 fn print_verdict(text: &str, passed: bool) -> anyhow::Result<ExitCode> {
-    match print(|out| Ok(out.write_all(text.as_bytes())?)) {
+    match print_text(text) {
         Err(error) if !error.is::<ClosedPipe>() => Err(error),
         _ => Ok(ExitCode::from(u8::from(!passed))),
     }

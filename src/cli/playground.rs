@@ -23,12 +23,10 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let page = playground::page();
     if args.out == Path::new("-") {
-        super::print(|out| Ok(out.write_all(page.as_bytes())?))?;
-    } else {
-        let is_folder = args.out.is_dir() || args.out.to_string_lossy().ends_with(std::path::is_separator);
-        let file = if is_folder { args.out.join(playground::FILE_NAME) } else { args.out.clone() };
-        files::replace(&file, page)?;
-        super::print(|out| Ok(writeln!(out, "Playground: {}", file.display())?))?;
+        return super::print_text(&page);
     }
-    Ok(ExitCode::SUCCESS)
+    let is_folder = args.out.is_dir() || args.out.to_string_lossy().ends_with(std::path::is_separator);
+    let file = if is_folder { args.out.join(playground::FILE_NAME) } else { args.out.clone() };
+    files::replace(&file, page)?;
+    super::print_text(&format!("Playground: {}\n", file.display()))
 }

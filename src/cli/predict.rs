@@ -81,13 +81,13 @@ fn parse_rows(text: &str) -> Result<u64, String> {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let (engine, schema) = (args.engine, Schema::with_payload(args.payload).with_random_indexes(args.indexes));
+    let (engine, table) = (args.engine, Schema::with_payload(args.payload).with_random_indexes(args.indexes));
     let cache_bytes = args.cache.unwrap_or(engine.facts().default_cache_bytes);
     let settings = EngineSettings { cache_bytes, batch_rows: args.batch, checkpoint_rows: args.checkpoint };
     let (prediction, trial) = match (&args.file, args.scheme.zip(args.rows)) {
         (Some(file), _) => {
             let keys = KeyReader::open(file, args.column.as_deref())?;
-            let trial = Trial::of_file(schema, keys.width(), settings);
+            let trial = Trial::of_file(table, keys.width(), settings);
             (key_file::simulate(engine, &trial, keys)?, trial)
         }
         (None, Some((scheme, rows))) => {
@@ -96,7 +96,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
                 "{scheme} has no layout; drop --layout, --epoch and --tick"
             );
             let design = KeyDesign::new(scheme, &args.layout.layout()?);
-            let trial = Trial { schema, design, fleet: args.fleet.spec(), rows, settings };
+            let trial = Trial { schema: table, design, fleet: args.fleet.spec(), rows, settings };
             let size = match args.sample {
                 _ if args.exact => SampleSize::EVERY_ROW,
                 Some(sample) => SampleSize::exactly(sample.saturating_mul(1 + args.indexes)),
@@ -107,9 +107,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         }
         (None, None) => bail!("give a file of keys, or --scheme and --rows"),
     };
-    super::print_line(&if args.json {
-        answer::json(engine, &trial, &prediction)?
-    } else {
-        answer::text(engine, &trial, &prediction)
-    })
+    let text =
+        if args.json { answer::json(engine, &trial, &prediction)? } else { answer::text(engine, &trial, &prediction) };
+    super::print_text(&(text + "\n"))
 }

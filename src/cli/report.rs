@@ -49,10 +49,8 @@ enum Direction {
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let runs = args.results.iter().map(|path| Results::open(path)).collect::<Result<Vec<_>, _>>()?;
     let text = if let Some(format) = args.format {
-        ensure!(
-            args.better.is_none() || format == Format::GithubAction,
-            "--better applies only to --format github-action"
-        );
+        let takes_better = format == Format::GithubAction;
+        ensure!(args.better.is_none() || takes_better, "--better applies only to --format github-action");
         format.export(&runs, if let Some(Direction::Higher) = args.better { Better::Higher } else { Better::Lower })?
     } else if let [results] = runs.as_slice() {
         let dir = args.out.as_deref().map_or_else(|| folder_of(&args.results[0]), Ok)?;
@@ -70,8 +68,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         history::write(&runs, dir)?;
         format!("History of {} runs: {}\n", runs.len(), dir.join("index.html").display())
     };
-    super::print(|out| Ok(out.write_all(text.as_bytes())?))?;
-    Ok(ExitCode::SUCCESS)
+    super::print_text(&text)
 }
 
 /// The report, and the decision record and the playground that it links to.

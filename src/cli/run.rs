@@ -6,11 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use super::server_args::ServerArgs;
-use crate::experiment;
 use crate::experiment::scenario::Scenario;
-use crate::report;
 use crate::results::{FILE_NAME, Results, Status};
 use crate::support::files;
+use crate::{experiment, report};
 
 pub(super) const DEFAULT_OUT: &str = "reports/latest";
 
@@ -65,12 +64,12 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     written.with_context(|| format!("the results are in {}, but the report is not", file.display()))?;
     let printed = print_summary(&results, &args.out);
     refuse_failures(&results)?;
-    printed.map(|()| ExitCode::SUCCESS)
+    printed
 }
 
-fn print_summary(results: &Results, out: &Path) -> anyhow::Result<()> {
+fn print_summary(results: &Results, out: &Path) -> anyhow::Result<ExitCode> {
     let page = std::path::absolute(out.join("index.html"))?;
-    super::print(|out| Ok(writeln!(out, "{}\n\nReport: {}", report::summary(results).trim_end(), page.display())?))
+    super::print_text(&format!("{}\n\nReport: {}\n", report::summary(results).trim_end(), page.display()))
 }
 
 fn refuse_failures(results: &Results) -> anyhow::Result<()> {
@@ -86,11 +85,8 @@ fn refuse_failures(results: &Results) -> anyhow::Result<()> {
     }
 }
 
-/// Reports get passed around, so the command has the scenario file's name and not the folders above it.
 fn repeat_command(args: &Args, seed: u64) -> String {
-    let path = &args.scenario;
-    let scenario = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
-    let mut words = vec!["idbench run".to_owned(), super::shell_word(&scenario.to_string_lossy())];
+    let mut words = vec!["idbench run".to_owned(), super::shell_word(&args.scenario)];
     words.extend(args.quick.then(|| "--quick".to_owned()));
     words.push(format!("--seed {seed}"));
     words.extend(args.servers.repeat_flags());

@@ -11,8 +11,7 @@ use crate::experiment::paired::Binary;
 use crate::experiment::self_check::{Findings, Planted, Tally, Trials};
 use crate::generator::Scheme;
 use crate::results::compare::Rules;
-use crate::support::limits;
-use crate::support::units;
+use crate::support::{limits, units};
 
 /// Learn how often the gate cries wolf on this machine, and whether it catches planted changes
 #[derive(clap::Args)]

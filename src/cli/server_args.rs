@@ -11,7 +11,8 @@ use crate::experiment::scenario::Scenario;
 
 const START_VARIABLE: &str = "IDBENCH_START";
 
-// URLs stay strings until they are opened, and their variables are not clap's, because clap prints both.
+// clap prints a value that it cannot parse and any environment variable that it reads. A URL may hold a password, so
+// URLs stay strings until they are opened, and their variables are read here.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Servers")]
 pub(super) struct ServerArgs {
@@ -101,7 +102,7 @@ fn variable(name: &str) -> anyhow::Result<Option<String>> {
     }
 }
 
-/// As `--start` takes them all.
+/// The names of all engines that need a server, joined by commas as `--start` takes them.
 fn server_names() -> String {
     Engine::on_servers().map(|(engine, _)| engine.name()).collect::<Vec<_>>().join(",")
 }
@@ -120,7 +121,7 @@ fn started_by_environment() -> anyhow::Result<Vec<Engine>> {
 impl ServerArgs {
     /// What the environment asks for, as `cargo bench` has no flags of ours.
     pub(super) fn from_environment() -> anyhow::Result<Self> {
-        // `open` reads it, after the flags. A slip in it should show at once all the same.
+        // `open` reads the variable again later. It is parsed here only so that a mistake in it is reported at once.
         started_by_environment().map(|_| Self::default())
     }
 
@@ -135,11 +136,8 @@ impl ServerArgs {
             let start = self.start.contains(&engine);
             let server = match self.urls.0.get(&engine) {
                 Some(url) => {
-                    ensure!(
-                        !start,
-                        "--{engine} and --start {engine} ask for two {} servers; give one",
-                        dialect.facts().product
-                    );
+                    let product = dialect.facts().product;
+                    ensure!(!start, "--{engine} and --start {engine} ask for two {product} servers; give one");
                     Some(self.allow.connect(dialect, url)?)
                 }
                 None if start => None,
@@ -165,7 +163,7 @@ impl ServerArgs {
         let mut flags = Vec::new();
         for (engine, dialect) in Engine::on_servers() {
             let (name, url_variable) = (engine.name(), dialect.facts().url_variable);
-            let has_url = self.urls.0.get(&engine).is_some() || matches!(variable(url_variable), Ok(Some(_)));
+            let has_url = self.urls.0.contains_key(&engine) || matches!(variable(url_variable), Ok(Some(_)));
             if self.start.contains(&engine) || (by_environment.contains(&engine) && !has_url) {
                 flags.push(format!("--start {name}"));
             } else if has_url {

@@ -45,6 +45,5 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
             format_count(spec.rate)
         ));
     }
-    print_keys(args.scheme, fleet.map(|row| row.map(|row| row.key)))?;
-    Ok(ExitCode::SUCCESS)
+    print_keys(args.scheme, fleet.map(|row| row.map(|row| row.key)))
 }

@@ -67,11 +67,8 @@ impl Args {
         let layout = Layout::resolve(None, self.epoch.as_deref(), None)?;
         let (schema, design) = (Schema::with_payload(self.payload), KeyDesign::new(Scheme::SNOWFLAKE, &layout));
         let trial = Trial { schema, design, fleet: self.fleet.spec(), rows, settings: engine.default_settings() };
-        Search::new(
-            engine,
-            trial,
-            &Wishes { bits, machines, headroom, years, epoch_unix_ms: layout.epoch_unix_ms(), max_disorder },
-        )
+        let wishes = Wishes { bits, machines, headroom, years, epoch_unix_ms: layout.epoch_unix_ms(), max_disorder };
+        Search::new(engine, trial, &wishes)
     }
 }
 
