@@ -66,10 +66,8 @@ impl Ids {
         let name = rows.name().to_owned();
         let mut groups = [Form::Integer, Form::Tsid, Form::Uuid, Form::Ulid, Form::ObjectId, Form::Ksuid].map(|form| {
             let lines = LineIndex::default();
-            (
-                Group { form, keys: vec![], ksuid_tails: vec![], stamps: vec![], signed: false, lines },
-                Appender::default(),
-            )
+            let group = Group { form, keys: vec![], ksuid_tails: vec![], stamps: vec![], signed: false, lines };
+            (group, Appender::default())
         });
         let mut bad_rows = BadRows::default();
         let (mut untimed, mut first_untimed) = (0, None);

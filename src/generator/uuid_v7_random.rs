@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
+use super::facts::{KeyOrder, SchemeFacts, WithinTick};
 use super::scheme::source;
 use super::uuid_v7::{LAST_YEAR, ORDER_BITS, assemble, read_clock};
 use super::{Entropy, GenerateError, SystemEntropy};
@@ -35,16 +35,13 @@ impl<C: Clock, E: Entropy> UuidV7Random<C, E> {
 pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7-random",
     title: "UUIDv7, random only",
-    text: KeyText::Uuid,
     in_default_run: false,
-    key_bytes: 16,
-    uuid_version: Some(7),
     order: KeyOrder::ByTime { tick: Duration::from_millis(1), last_year: LAST_YEAR, within_tick: WithinTick::Random },
-    coordination: Coordination::None,
     random_bits: 74,
     colour: Some(0xd5_5e_00),
     build: |setup| {
         let ids = UuidV7Random { clock: setup.clock, entropy: setup.entropy };
         Ok(source(move || Ok(ids.generate()?.as_u128())))
     },
+    ..super::uuid_v7::FACTS
 };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
+use super::facts::{KeyOrder, SchemeFacts, WithinTick};
 use super::rising::MonotonicWord;
 use super::scheme::source;
 use super::uuid_v7::{LAST_YEAR, ORDER_BITS, assemble, read_clock};
@@ -54,20 +54,17 @@ impl<C: Clock, E: Entropy> UuidV7SubMs<C, E> {
 pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7-subms",
     title: "UUIDv7, sub-millisecond",
-    text: KeyText::Uuid,
     in_default_run: false,
-    key_bytes: 16,
-    uuid_version: Some(7),
     order: KeyOrder::ByTime {
         tick: Duration::from_nanos(244),
         last_year: LAST_YEAR,
         within_tick: WithinTick::NextTick,
     },
-    coordination: Coordination::None,
     random_bits: 66,
     colour: Some(0xcc_79_a7),
     build: |setup| {
         let ids = UuidV7SubMs::with(setup.clock, setup.entropy);
         Ok(source(move || Ok(ids.generate()?.as_u128())))
     },
+    ..super::uuid_v7::FACTS
 };

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use super::big_endian;
+
 /// Bytes of any width that sort as the key does. Integers are big-endian and unsigned.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key(Bytes);
@@ -67,10 +69,6 @@ impl Key {
     pub(crate) fn as_integer(&self) -> Option<u64> {
         (self.width() == Self::INTEGER_BYTES).then(|| self.position() as u64)
     }
-}
-
-fn big_endian(bytes: &[u8]) -> u128 {
-    bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte))
 }
 
 impl From<u64> for Key {

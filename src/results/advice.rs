@@ -25,7 +25,7 @@ pub(crate) struct Advice {
     pub drivers: Vec<String>,
     /// The steps of the ranking rule, with the thresholds that were used.
     pub rule: Vec<String>,
-    /// From the best. Those that are ruled out come last.
+    /// The schemes, best first. Those that are ruled out come last.
     pub options: Vec<Choice>,
     /// Each change of one input that was tried, whether or not it changed the answer.
     pub changes: Vec<Change>,
@@ -38,7 +38,7 @@ pub(crate) struct Advice {
 pub(crate) struct Choice {
     pub scheme: String,
     pub title: String,
-    /// From 1. None for a scheme that is ruled out.
+    /// The best scheme has rank 1. `None` for a scheme that is ruled out.
     pub rank: Option<u32>,
     /// The names of the requirements and limits that rule it out.
     pub unmet: Vec<String>,
@@ -70,7 +70,7 @@ pub(crate) struct Cost {
     pub title: String,
     pub unit: String,
     pub value: Option<f64>,
-    /// Where modelling every row would put it. The model's own error comes on top.
+    /// For a projected value, the range in which modelling every row would put it. The model's own error is extra.
     pub bounds: Option<[f64; 2]>,
     pub source: Source,
     /// Whether it was measured, or the model has been held to the real engine for it.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-/// `None` is what these IDs do not hold, or what cannot be told from them.
+/// A field is `None` where the IDs do not hold that information, or where it cannot be told from them.
 #[derive(Default, Serialize)]
 pub(crate) struct Audit {
     pub format_version: u32,
@@ -11,11 +11,11 @@ pub(crate) struct Audit {
     pub column: Option<String>,
     /// Readable IDs, with every copy.
     pub ids: u64,
-    /// Surplus copies.
+    /// How many rows repeat an earlier ID.
     pub duplicates: u64,
     pub unreadable: u64,
     pub machines: Option<u64>,
-    /// Damage first.
+    /// Findings of damage come before advice.
     pub findings: Vec<Finding>,
     /// The commonest first.
     pub schemes: Vec<Scheme>,
@@ -61,7 +61,7 @@ pub(crate) struct Finding {
     pub severity: Severity,
     /// How many IDs or rows it is about.
     pub count: u64,
-    /// The first few of them.
+    /// The lines of the first few of those rows.
     pub lines: Vec<u64>,
     pub message: String,
     pub evidence: String,
@@ -157,7 +157,7 @@ pub(crate) struct Order {
     /// `rising`, `falling` or `none`, over the file as a whole.
     pub trend: &'static str,
     pub sorted: bool,
-    /// Of the steps from one row to the next.
+    /// The share of rows whose ID is above that of the row before.
     pub rising_share: f64,
     /// IDs that come after a larger one, reading in the direction of the trend.
     pub late_share: f64,
@@ -189,7 +189,7 @@ pub(crate) struct Gaps {
 
 #[derive(Serialize)]
 pub(crate) struct Space {
-    /// What runs out, for a sentence.
+    /// What runs out, in words, such as "a signed 32-bit integer".
     pub limit: &'static str,
     pub used_share: f64,
     /// `None` after the year 9999, or for a counter whose growth no timestamps show.

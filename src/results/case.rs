@@ -46,7 +46,7 @@ choices! {
 }
 
 impl Setting {
-    /// `None` for a setting that belongs to an experiment and not to a trial.
+    /// This setting's value in `trial`, or `None` if it is a setting of an experiment and not of a trial.
     pub(crate) fn of(self, trial: &Trial) -> Option<f64> {
         let Trial { fleet, settings, .. } = trial;
         Some(match self {
@@ -94,7 +94,7 @@ impl Case {
         self.setting(setting).zip(setting.of(trial)).is_some_and(|(had, wanted)| (had - wanted).abs() <= wanted * 1e-9)
     }
 
-    /// Files from the first release have only the description.
+    /// Splits the description into clauses, for files from the first release, which did not store them.
     pub(super) fn fill_in_clauses(&mut self) {
         if self.clauses.is_empty() {
             self.clauses = self.description.split("; ").map(str::to_owned).collect();

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::{Case, Results, Status};
@@ -22,7 +22,7 @@ impl Results {
         files::replace(path, self.to_json()?)
     }
 
-    /// One list item a line: readable in a diff, without a line for every sample.
+    /// Writes each item of a top-level list on one line, so that diffs are readable and samples share a line.
     fn to_json(&self) -> serde_json::Result<String> {
         let fields: serde_json::Map<String, Value> = serde_json::from_value(serde_json::to_value(self)?)?;
         let lines: Vec<String> = fields
@@ -68,11 +68,9 @@ impl Results {
             Some(1) => {}
             _ => bail!("this is not an idbench results file: it has no valid format_version; {REMEDY}"),
         }
-        // From the text again, so that an error has its line and column.
-        let mut results: Self = match serde_json::from_str(text) {
-            Ok(results) => results,
-            Err(error) => bail!("the file is damaged ({error}); {REMEDY}"),
-        };
+        // The text is parsed a second time, since only then does an error have its line and column.
+        let mut results: Self =
+            serde_json::from_str(text).map_err(|error| anyhow!("the file is damaged ({error}); {REMEDY}"))?;
         results.cases.iter_mut().for_each(Case::fill_in_clauses);
         let mut seen = HashSet::new();
         for measurement in &results.measurements {

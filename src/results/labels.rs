@@ -8,7 +8,7 @@ use crate::support::choices::choices;
 use crate::trial::{KeyEncoding, Metric};
 
 choices! {
-    /// In the order in which they run.
+    /// The experiments, in the order in which they run.
     Experiment, "experiment" {
         Generation = "generation",
         Contention = "contention",
@@ -129,7 +129,7 @@ choices! {
 }
 
 choices! {
-    /// What goes wrong half-way through a drill. All but the last two strike one writer.
+    /// What goes wrong half-way through a run of the faults experiment. All but the last two affect one writer.
     Fault, "fault" {
         None = "none" => "No fault",
         StepBack = "step-back" => "Clock steps back",

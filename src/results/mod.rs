@@ -51,7 +51,7 @@ impl Results {
         self.cases.iter().find(|case| case.id == path.id())
     }
 
-    /// The most particular of the cases that cover `measurement`.
+    /// The case whose id is the longest prefix of `measurement`'s.
     pub(crate) fn case_of(&self, measurement: &Measurement) -> Option<&Case> {
         let covers = |case: &&Case| measurement.id.strip_prefix(&case.id).is_some_and(|rest| rest.starts_with('/'));
         self.cases.iter().filter(covers).max_by_key(|case| case.id.len())
@@ -95,7 +95,7 @@ pub(crate) struct GeneratorInfo {
     /// The value of the `generator` label. A scheme's main generator has the scheme's name.
     pub name: String,
     pub title: String,
-    /// None for a floor, such as the empty call.
+    /// `None` for a baseline that makes no IDs, such as the empty call.
     pub scheme: Option<String>,
     pub random_source: String,
     /// How threads share one generator.

@@ -83,7 +83,6 @@ pub(super) fn refused(error: &rustls::Error) -> LeaseError {
 }
 
 /// Both clients take a key only as PEM.
-#[cfg(any(feature = "etcd", feature = "zookeeper"))]
 pub(super) fn key_pem(key: &PrivateKeyDer) -> String {
     let label = match key {
         PrivateKeyDer::Pkcs1(_) => "RSA PRIVATE KEY",
@@ -93,7 +92,6 @@ pub(super) fn key_pem(key: &PrivateKeyDer) -> String {
     pem(label, key.secret_der())
 }
 
-#[cfg(any(feature = "etcd", feature = "zookeeper"))]
 pub(super) fn pem(label: &str, der: &[u8]) -> String {
     let text = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, der);
     format!("-----BEGIN {label}-----\n{text}\n-----END {label}-----\n")

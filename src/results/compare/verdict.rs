@@ -110,11 +110,9 @@ impl Row {
                 (Verdict::NotComparable, "another machine or build".into())
             }
             (Some(before), Some(after)) => {
-                let change = self
-                    .base
-                    .zip(self.new)
-                    .map(|(base, new)| if nearly_equal(base, new) { 0.0 } else { (new - base) / base.abs() });
-                self.change = change.filter(|change| change.is_finite());
+                let change =
+                    |(base, new): (f64, f64)| if nearly_equal(base, new) { 0.0 } else { (new - base) / base.abs() };
+                self.change = self.base.zip(self.new).map(change).filter(|change| change.is_finite());
                 return Some((before, after));
             }
         };
