@@ -6,34 +6,25 @@ use serde::Serialize;
 
 use super::comparability::Differences;
 use crate::results::{Better, Kind, Label, Measurement, Status};
+use crate::support::choices::choices;
 use crate::support::stats::Interval;
 
-/// What became of a measurement. The variants are ordered from worst to best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Verdict {
-    Regressed,
-    Failed,
-    Missing,
-    Inconclusive,
-    Improved,
-    NotComparable,
-    Unchanged,
+choices! {
+    /// What became of a measurement. The variants are ordered from worst to best.
+    #[derive(PartialOrd, Ord, Serialize)]
+    #[serde(rename_all = "kebab-case")]
+    Verdict, "verdict" {
+        Regressed = "regressed",
+        Failed = "failed",
+        Missing = "missing",
+        Inconclusive = "inconclusive",
+        Improved = "improved",
+        NotComparable = "not-comparable" => "not comparable",
+        Unchanged = "unchanged",
+    }
 }
 
 impl Verdict {
-    pub(crate) fn words(self) -> &'static str {
-        match self {
-            Self::Regressed => "regressed",
-            Self::Failed => "failed",
-            Self::Missing => "missing",
-            Self::Inconclusive => "inconclusive",
-            Self::Improved => "improved",
-            Self::NotComparable => "not comparable",
-            Self::Unchanged => "unchanged",
-        }
-    }
-
     pub(crate) fn is_bad(self) -> bool {
         matches!(self, Self::Regressed | Self::Failed | Self::Missing)
     }
@@ -119,11 +110,9 @@ impl Row {
                 (Verdict::NotComparable, "another machine or build".into())
             }
             (Some(before), Some(after)) => {
-                let change = self
-                    .base
-                    .zip(self.new)
-                    .map(|(base, new)| if nearly_equal(base, new) { 0.0 } else { (new - base) / base.abs() });
-                self.change = change.filter(|change| change.is_finite());
+                let change =
+                    |(base, new): (f64, f64)| if nearly_equal(base, new) { 0.0 } else { (new - base) / base.abs() };
+                self.change = self.base.zip(self.new).map(change).filter(|change| change.is_finite());
                 return Some((before, after));
             }
         };
