@@ -42,13 +42,9 @@ impl Variants<'_> {
     fn requirements(&mut self) {
         for &need in Need::ALL {
             if self.base.needs.contains(&need) {
-                self.add(format!("{need} is not required"), None, |it| {
-                    it.needs.retain(|&kept| kept != need);
-                });
+                self.add(format!("{need} is not required"), None, |it| it.needs.retain(|&kept| kept != need));
             } else {
-                self.add(format!("{need} is required"), Some(format!("--require {need}")), |it| {
-                    it.needs.push(need);
-                });
+                self.add(format!("{need} is required"), Some(format!("--require {need}")), |it| it.needs.push(need));
             }
         }
     }
@@ -56,12 +52,9 @@ impl Variants<'_> {
     fn workload(&mut self) {
         let base = self.base;
         let (rows, cache) = (base.trial.rows, base.trial.settings.cache_bytes);
-        for rows in
-            [rows * 10, rows / 10, rows / 1000].into_iter().filter(|&rows| limits::PLANNED_ROWS.check(rows).is_ok())
-        {
-            self.add(format!("the table has {} rows", format_count(rows)), Some(format!("--rows {rows}")), |it| {
-                it.trial.rows = rows;
-            });
+        for rows in [rows * 10, rows / 10, rows / 1000].into_iter().flat_map(|it| limits::PLANNED_ROWS.check(it)) {
+            let words = format!("the table has {} rows", format_count(rows));
+            self.add(words, Some(format!("--rows {rows}")), |it| it.trial.rows = rows);
         }
         for cache in [cache * 8, cache / 8].into_iter().filter(|&cache| limits::CACHE.check(cache).is_ok()) {
             self.add(format!("the cache is {}", format_size(cache)), Some(format!("--cache {cache}")), |it| {
@@ -76,18 +69,16 @@ impl Variants<'_> {
         let skew = (base.trial.fleet.skew * 10).max(Duration::from_millis(10));
         if base.trial.fleet.writers > 1 && limits::LAG.check(skew).is_ok() {
             let text = format_duration(skew);
-            self.add(format!("clocks are {text} apart"), Some(format!("--skew {text}")), |it| {
-                it.trial.fleet.skew = skew
-            });
+            let words = format!("clocks are {text} apart");
+            self.add(words, Some(format!("--skew {text}")), |it| it.trial.fleet.skew = skew);
         }
         if let Ok(peak) = limits::RATE.check(base.peak_rate() * 10) {
             let words = format!("the peak rate is {} rows/s", format_count(peak));
             self.add(words, Some(format!("--peak-rate {peak}")), |it| it.peak_rate = peak);
         }
         for engine in Engine::matching(|engine| engine.is_server() && engine.is_modelled()) {
-            self.add(format!("the engine is {}", engine.title()), Some(format!("--engine {engine}")), |it| {
-                it.set_engine(engine);
-            });
+            let words = format!("the engine is {}", engine.title());
+            self.add(words, Some(format!("--engine {engine}")), |it| it.set_engine(engine));
         }
         for margin in [0, 25] {
             let words = format!("the margin for a tie is {margin}%");
@@ -95,7 +86,7 @@ impl Variants<'_> {
         }
     }
 
-    /// Where Snowflake loses, and a layout could change that.
+    /// Tries other layouts for a Snowflake that lost: one that meets the limits, and the one that `tune` would choose.
     fn layouts(&mut self) -> anyhow::Result<()> {
         let base = self.base;
         let Some(constraints) = constraints(base) else { return Ok(()) };
@@ -109,22 +100,17 @@ impl Variants<'_> {
             return Ok(());
         }
         if !fits(base.layout()) {
-            let words = format!(
-                "Snowflake has a {}-bit layout with {} machine numbers",
-                plain.bits(),
-                format_count(plain.machines())
-            );
+            let (bits, machines) = (plain.bits(), format_count(plain.machines()));
+            let words = format!("Snowflake has a {bits}-bit layout with {machines} machine numbers");
             self.add(words, Some(layouts::flags(&plain)), |it| it.trial.design.layout = plain);
         }
         let sample_size = SampleSize { rows: base.sample / 5, ..base.sample_size() };
         let trial = Trial { schema: Schema::with_payload(base.trial.schema.payload_bytes()), ..base.trial.clone() };
         let found = Search { engine: base.engine, trial, constraints, sample_size }.run()?;
         if let Ok(best) = found.best {
-            let strays = layouts::span(best.disorder);
-            let words = format!(
-                "Snowflake has a {}-bit layout from tune, with key order up to {strays} from time order",
-                best.layout.bits()
-            );
+            let (bits, span) = (best.layout.bits(), layouts::span(best.disorder));
+            let words =
+                format!("Snowflake has a {bits}-bit layout from tune, with key order up to {span} from time order");
             self.add(words, Some(layouts::flags(&best.layout)), |it| it.trial.design.layout = best.layout);
         }
         Ok(())
@@ -153,10 +139,10 @@ fn winner(request: &AdviceRequest, cache: &CostCache) -> anyhow::Result<Option<S
     }
     let candidates = eligible
         .into_iter()
-        .map(|scheme| Ok(Candidate { scheme, costs: cache.costs(scheme, request, request.sample_size())? }));
+        .map(|scheme| Ok(Candidate { scheme, costs: cache.get(scheme, request, request.sample_size())? }));
     let mut candidates: Vec<Candidate> = candidates.collect::<anyhow::Result<_>>()?;
     rank::refine_ties(&mut candidates, request, cache, false)?;
-    Ok(rank::contest(&candidates.iter().collect::<Vec<_>>(), request).map(|(winner, _)| winner))
+    Ok(rank::contest(&candidates.iter().collect::<Vec<_>>(), request).map(|outcome| outcome.winner))
 }
 
 pub(super) fn try_all(base: &AdviceRequest, answer: Option<Scheme>, cache: &CostCache) -> anyhow::Result<Vec<Change>> {
@@ -167,13 +153,11 @@ pub(super) fn try_all(base: &AdviceRequest, answer: Option<Scheme>, cache: &Cost
     }
     variants.workload();
     let changes = parallel::map(&variants.list, |Variant { words, flags, request }| {
-        let change = |winner: Option<Scheme>| Change {
-            input: words.clone(),
-            flags: flags.clone(),
-            recommended: winner.map(|scheme| scheme.name().to_owned()),
-            flips: winner != answer,
+        let change = |winner: Option<Scheme>| {
+            let recommended = winner.map(|scheme| scheme.name().to_owned());
+            Some(Change { input: words.clone(), flags: flags.clone(), recommended, flips: winner != answer })
         };
-        winner(request, cache).map(|winner| Some(change(winner))).or_else(skip_impossible)
+        winner(request, cache).map(change).or_else(skip_impossible)
     })?;
     Ok(changes.into_iter().flatten().collect())
 }

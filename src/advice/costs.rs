@@ -43,12 +43,7 @@ impl<'a> CostCache<'a> {
         Self { evidence, known: Mutex::default() }
     }
 
-    pub(super) fn costs(
-        &self,
-        scheme: Scheme,
-        request: &AdviceRequest,
-        size: SampleSize,
-    ) -> anyhow::Result<Prediction> {
+    pub(super) fn get(&self, scheme: Scheme, request: &AdviceRequest, size: SampleSize) -> anyhow::Result<Prediction> {
         let question = (request.engine, request.trial_for(scheme), size);
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, costs)) = known().iter().find(|(asked, _)| *asked == question) {

@@ -137,10 +137,8 @@ impl Evidence {
                 if whole == before { index.clone() } else { total.map(|value| value + after.value - before.value) };
             costs.set(Metric::TotalBytes, total);
         }
-        for (cost, metric) in TRAFFIC {
-            if let Some(measured) =
-                load.observed(metric, final_rate).filter(|_| is_whole && load.has_same_traffic(request))
-            {
+        for (cost, metric) in TRAFFIC.into_iter().filter(|_| is_whole && load.has_same_traffic(request)) {
+            if let Some(measured) = load.observed(metric, final_rate) {
                 costs.set(cost, measured);
             }
         }
@@ -184,13 +182,8 @@ impl Load {
             Some(model) => model::predict(model, &trial, SampleSize::THOROUGH, |_| ())?.value(Metric::LeafPages),
             None => Some(leaves),
         };
-        Ok(modelled.map(|modelled| Self {
-            scheme,
-            case: case.clone(),
-            rows: trial.rows,
-            measurements,
-            ratio: leaves / modelled,
-        }))
+        let (case, rows) = (case.clone(), trial.rows);
+        Ok(modelled.map(|modelled| Self { scheme, case, rows, measurements, ratio: leaves / modelled }))
     }
 
     fn has_same_traffic(&self, request: &AdviceRequest) -> bool {

@@ -1,26 +1,23 @@
-//! Answers for one workload at its full size: projection, layout search and ranking.
+//! Recommends a key for one table at its full size, and searches Snowflake layouts.
 //!
-//! [`advise`] screens the schemes against an [`AdviceRequest`], costs them with the model and any saved results, ranks them,
-//! and ranks them again with each input changed.
+//! [`advise`] screens the schemes against an [`AdviceRequest`], costs them with the model and any saved results, ranks
+//! them, and ranks them again with each input changed.
 
 mod changes;
 mod costs;
 mod evidence;
 pub(crate) mod layouts;
 mod properties;
-mod request;
-
 mod rank;
 mod reasons;
+mod request;
 mod screen;
 
 use anyhow::Context;
 use costs::CostCache;
 use evidence::Evidence;
+use rank::{Candidate, Outcome};
 pub(crate) use request::{AdviceRequest, Need};
-
-use rank::Candidate;
-use reasons::Outcome;
 
 use crate::generator::Scheme;
 use crate::model::Prediction;
@@ -30,27 +27,22 @@ use crate::support::parallel;
 use crate::trial::Metric;
 use crate::trial::fleet::FleetError;
 
-/// The advice, and its costs again as measurements. Loads in `measured` take precedence over the model.
-pub(crate) fn advise(
-    request: &AdviceRequest,
-    measured: Option<&Results>,
-) -> anyhow::Result<(Advice, Vec<Measurement>)> {
-    let evidence = Evidence::new(request, measured)?;
+/// The advice, and its costs again as measurements. Loads in `saved` take precedence over the model.
+pub(crate) fn advise(request: &AdviceRequest, saved: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
+    let evidence = Evidence::new(request, saved)?;
     let cache = CostCache::new(&evidence);
-    let costed =
-        parallel::map(&request.schemes, |&scheme| match cache.costs(scheme, request, request.sample_size()) {
-            Ok(costs) => Ok(Some(Candidate { scheme, costs })),
-            // The screen has the reason in its own words.
-            Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, request) => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
-        })?;
+    let costed = parallel::map(&request.schemes, |&scheme| match cache.get(scheme, request, request.sample_size()) {
+        Ok(costs) => Ok(Some(Candidate { scheme, costs })),
+        // A fleet that breaks a limit of the layout cannot be modelled, and the screening reports that limit.
+        Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, request) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
+    })?;
     let (mut eligible, out): (Vec<Candidate>, Vec<Candidate>) =
         costed.into_iter().flatten().partition(|it| screen::unmet(it.scheme, request).is_empty());
     rank::refine_ties(&mut eligible, request, &cache, true)?;
     let costed: Vec<&Candidate> = eligible.iter().chain(&out).collect();
     let eligible = &costed[..eligible.len()];
-    let outcome =
-        rank::contest(eligible, request).map(|(winner, losses)| Outcome { candidates: eligible, winner, losses });
+    let outcome = rank::contest(eligible, request);
     let order = rank::order(eligible, request);
     let ranked = rank::criteria(if eligible.is_empty() { &costed } else { eligible }, request);
 
@@ -74,9 +66,7 @@ pub(crate) fn advise(
 
     let conflict = screen::conflict(request);
     let (headline, because) = match &outcome {
-        Some(outcome) => {
-            (outcome.headline(), [vec![outcome.because()], outcome.doubts(&ranked, request)].concat().join(" "))
-        }
+        Some(outcome) => (outcome.headline(), outcome.grounds(&ranked, request)),
         None => reasons::no_scheme(&conflict, request),
     };
     let winner = outcome.as_ref().map(|outcome| outcome.winner);
@@ -126,7 +116,7 @@ fn figures(path: &MeasurementPath, costs: &Prediction, ranked: &[Metric]) -> imp
             title: title.to_owned(),
             unit: measurement.unit.clone(),
             value: measurement.value,
-            bounds: figure.estimate.clone().ok().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
+            bounds: figure.known().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
             source: figure.source,
             validated: figure.validated,
             ranked: ranked.contains(&metric),

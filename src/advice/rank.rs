@@ -23,7 +23,7 @@ pub(super) struct Candidate {
     pub costs: Prediction,
 }
 
-/// Why an candidate did not win.
+/// Why a candidate did not win.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Loss {
     /// It is clearly dearer in this than that scheme.
@@ -33,19 +33,30 @@ pub(super) enum Loss {
     Larger,
 }
 
+/// The winner among some candidates, and why each of the others lost.
+pub(super) struct Outcome<'a> {
+    pub candidates: &'a [&'a Candidate],
+    pub winner: Scheme,
+    pub losses: Vec<(Scheme, Loss)>,
+}
+
+impl Outcome<'_> {
+    /// The losers that are not clearly dearer than any other candidate.
+    pub(super) fn tied(&self) -> Vec<Scheme> {
+        self.losses.iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..))).map(|&(scheme, _)| scheme).collect()
+    }
+}
+
 /// The costs to compare, in order: those that every candidate has.
 pub(super) fn criteria(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<Metric> {
     let known = |metric: &Metric| candidates.iter().all(|candidate| candidate.costs.figure(*metric).estimate.is_ok());
     // Without a model of the cache, pages touched stand in for misses once the bare rows cannot fit in it.
     let spills = request.trial.rows as f64 * (8 + request.trial.schema.payload_bytes()) as f64
         > request.trial.settings.cache_bytes as f64;
-    // The same holds where the model disowns its misses.
-    let disowned = candidates.iter().any(|it| it.costs.misses_mislead);
-    let misses = (!disowned)
-        .then_some(Metric::FinalReadsPerRow)
-        .into_iter()
-        .chain(spills.then_some(Metric::FinalPagesTouched))
-        .find(known);
+    // They also stand in where the model knows that its misses are far from the real engine's.
+    let misses_hold = !candidates.iter().any(|it| it.costs.misses_mislead);
+    let misses = [misses_hold.then_some(Metric::FinalReadsPerRow), spills.then_some(Metric::FinalPagesTouched)];
+    let misses = misses.into_iter().flatten().find(known);
     let size = [Metric::TotalBytes, Metric::LeafPages].into_iter().find(known);
     [misses, Some(Metric::FinalBytesPerRow).filter(known), size].into_iter().flatten().collect()
 }
@@ -83,12 +94,8 @@ fn error(metric: Metric, figure: &Observation, request: &AdviceRequest) -> f64 {
 /// For each candidate, the scheme that is clearly cheaper in `metric`, if one is.
 fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) -> Vec<Option<Scheme>> {
     let figures = candidates.iter().map(|candidate| candidate.costs.figure(metric));
-    let least = figures
-        .clone()
-        .filter_map(|figure| figure.estimate.clone().ok())
-        .map(|it| it.value)
-        .fold(f64::INFINITY, f64::min);
-    // The traffic that even the best key has comes from secondary indexes, so any error_factor about it is common to all.
+    let least = figures.clone().filter_map(Observation::known).map(|it| it.value).fold(f64::INFINITY, f64::min);
+    // Every key pays for the secondary indexes, so the error applies only to the traffic beyond the best key's.
     let shared = !is_size(metric) && (metric != Metric::FinalBytesPerRow || request.trial.schema.index_count() > 0);
     let common = if shared { least } else { 0.0 };
     let ranges = figures.map(|figure| {
@@ -107,8 +114,8 @@ fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) ->
     ranges.iter().map(|[low, _]| (*low > line).then_some(best.scheme)).collect()
 }
 
-/// The winner, and why each of the others lost.
-pub(super) fn contest(candidates: &[&Candidate], request: &AdviceRequest) -> Option<(Scheme, Vec<(Scheme, Loss)>)> {
+/// `None` if there is no candidate.
+pub(super) fn contest<'a>(candidates: &'a [&'a Candidate], request: &AdviceRequest) -> Option<Outcome<'a>> {
     let (mut left, mut losses) = (candidates.to_vec(), Vec::new());
     let criteria = criteria(candidates, request);
     for &metric in &criteria {
@@ -121,7 +128,7 @@ pub(super) fn contest(candidates: &[&Candidate], request: &AdviceRequest) -> Opt
     }
     let standing = |candidate: &Candidate| {
         let facts = candidate.scheme.facts();
-        let size = criteria.last().and_then(|&size| candidate.costs.figure(size).estimate.clone().ok());
+        let size = criteria.last().and_then(|&size| candidate.costs.figure(size).known());
         (facts.coordination, facts.order == KeyOrder::Random, size.map(|size| size.value as u64))
     };
     let winner = *left.iter().min_by_key(|candidate| standing(candidate))?;
@@ -133,7 +140,7 @@ pub(super) fn contest(candidates: &[&Candidate], request: &AdviceRequest) -> Opt
         };
         losses.push((candidate.scheme, loss));
     }
-    Some((winner.scheme, losses))
+    Some(Outcome { candidates, winner: winner.scheme, losses })
 }
 
 /// Where only the projection's bounds keep the leaders tied, costs them again from a larger sample.
@@ -146,11 +153,8 @@ pub(super) fn refine_ties(
     every_tie: bool,
 ) -> anyhow::Result<()> {
     let leaders = |candidates: &[Candidate]| -> Vec<Scheme> {
-        let Some((winner, losses)) = contest(&candidates.iter().collect::<Vec<_>>(), request) else {
-            return Vec::new();
-        };
-        let tied = losses.into_iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..)));
-        [winner].into_iter().chain(tied.map(|(scheme, _)| scheme)).collect()
+        let candidates: Vec<&Candidate> = candidates.iter().collect();
+        contest(&candidates, request).map(|it| [vec![it.winner], it.tied()].concat()).unwrap_or_default()
     };
     let certain = candidates.iter().map(|it| Candidate { scheme: it.scheme, costs: without_bounds(&it.costs) });
     let (bounded, certain) = (leaders(candidates), leaders(&certain.collect::<Vec<_>>()));
@@ -158,19 +162,15 @@ pub(super) fn refine_ties(
         return Ok(());
     }
     for candidate in candidates.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme)) {
-        candidate.costs = cache.costs(candidate.scheme, request, request.larger_sample_size())?;
+        candidate.costs = cache.get(candidate.scheme, request, request.larger_sample_size())?;
     }
     Ok(())
 }
 
 fn without_bounds(costs: &Prediction) -> Prediction {
     let mut certain = costs.clone();
-    for (metric, figure) in costs.observations.total.iter() {
-        certain
-            .observations
-            .total
-            .set(metric, Observation { estimate: figure.value().map(Estimate::exactly), ..*figure });
-    }
+    let exact = |figure: &Observation| Observation { estimate: figure.value().map(Estimate::exactly), ..*figure };
+    certain.observations.total = costs.observations.total.iter().map(|(metric, it)| (metric, exact(it))).collect();
     certain
 }
 
@@ -178,7 +178,7 @@ fn without_bounds(costs: &Prediction) -> Prediction {
 pub(super) fn order(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<Scheme> {
     let mut left = candidates.to_vec();
     let next = || {
-        let (winner, _) = contest(&left, request)?;
+        let winner = contest(&left, request)?.winner;
         left.retain(|candidate| candidate.scheme != winner);
         Some(winner)
     };
@@ -222,7 +222,6 @@ pub(super) fn rule(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<St
 #[cfg(test)]
 mod tests {
     use super::*;
-
     use crate::trial::Observations;
 
     fn projected(estimate: Estimate, validated: bool) -> Observation {
@@ -241,8 +240,9 @@ mod tests {
 
     fn outcome(first: &Candidate, second: &Candidate) -> (&'static str, Loss) {
         let request = AdviceRequest::sample_for_tests();
-        let (winner, losses) = contest(&[first, second], &request).unwrap();
-        assert_eq!(contest(&[second, first], &request).unwrap().0, winner);
+        let pair = [first, second];
+        let Outcome { winner, losses, .. } = contest(&pair, &request).unwrap();
+        assert_eq!(contest(&[second, first], &request).unwrap().winner, winner);
         (winner.name(), losses[0].1)
     }
 

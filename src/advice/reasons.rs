@@ -1,19 +1,12 @@
 //! The outcome in sentences.
 
-use super::rank::{self, Candidate, Loss};
+use super::rank::{self, Loss, Outcome};
 use super::screen::{self, Unmet};
 use super::{AdviceRequest, costs, properties};
 use crate::generator::Scheme;
 use crate::id::Key;
 use crate::support::wording::list;
-use crate::trial::Metric;
-
-/// A contest that somebody won.
-pub(super) struct Outcome<'a> {
-    pub candidates: &'a [&'a Candidate],
-    pub winner: Scheme,
-    pub losses: Vec<(Scheme, Loss)>,
-}
+use crate::trial::{Metric, Source};
 
 pub(super) fn ruled_out(unmet: &[Unmet]) -> String {
     let parts: Vec<String> = unmet.iter().map(|Unmet { name, why }| format!("{name} (it {why})")).collect();
@@ -22,11 +15,8 @@ pub(super) fn ruled_out(unmet: &[Unmet]) -> String {
 
 /// The headline and its grounds, where every scheme is ruled out.
 pub(super) fn no_scheme(conflict: &[&str], request: &AdviceRequest) -> (String, String) {
-    let headline = format!(
-        "No scheme of those considered meets {}{}.",
-        list(conflict),
-        if conflict.len() > 1 { " together" } else { "" }
-    );
+    let together = if conflict.len() > 1 { " together" } else { "" };
+    let headline = format!("No scheme of those considered meets {}{together}.", list(conflict));
     let grounds = request.schemes.iter().filter_map(|&scheme| {
         let unmet = screen::unmet(scheme, request).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
         Some(format!("{} {} ({}).", scheme.title(), unmet.why, unmet.name))
@@ -35,10 +25,6 @@ pub(super) fn no_scheme(conflict: &[&str], request: &AdviceRequest) -> (String, 
 }
 
 impl Outcome<'_> {
-    pub(super) fn tied(&self) -> Vec<Scheme> {
-        self.losses.iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..))).map(|&(scheme, _)| scheme).collect()
-    }
-
     pub(super) fn headline(&self) -> String {
         let answer = if self.winner.assigned_by_database() && self.winner.facts().key_bytes == Key::INTEGER_BYTES {
             format!("Use a plain bigint ({})", self.winner)
@@ -51,7 +37,12 @@ impl Outcome<'_> {
         }
     }
 
-    pub(super) fn because(&self) -> String {
+    /// Why the winner won, and what leaves that in doubt.
+    pub(super) fn grounds(&self, ranked: &[Metric], request: &AdviceRequest) -> String {
+        [vec![self.because()], self.doubts(ranked, request)].concat().join(" ")
+    }
+
+    fn because(&self) -> String {
         if self.losses.is_empty() {
             return "Of the schemes considered, only it meets the requirements and limits.".to_owned();
         }
@@ -70,21 +61,17 @@ impl Outcome<'_> {
             (Loss::Larger, "its estimated size is no larger"),
         ] {
             let tied: Vec<Scheme> = self.losses.iter().filter(|lost| lost.1 == loss).map(|lost| lost.0).collect();
-            sentences.extend(
-                (!tied.is_empty()).then(|| format!("{winner} takes the tie with {} because {grounds}.", titles(&tied))),
-            );
+            if !tied.is_empty() {
+                sentences.push(format!("{winner} takes the tie with {} because {grounds}.", titles(&tied)));
+            }
         }
         sentences.join(" ")
     }
 
     /// A tie can hide a real saving where the bounds are wide, so the record says when the estimates show one.
-    pub(super) fn doubts(&self, ranked: &[Metric], request: &AdviceRequest) -> Vec<String> {
-        let value = |scheme, metric| {
-            let candidate = self.candidates.iter().find(|candidate| candidate.scheme == scheme)?;
-            Some(candidate.costs.figure(metric).estimate.clone().ok()?.value)
-        };
+    fn doubts(&self, ranked: &[Metric], request: &AdviceRequest) -> Vec<String> {
         let doubt = |(scheme, metric): (Scheme, Metric)| {
-            let (own, other) = (value(self.winner, metric)?, value(scheme, metric)?);
+            let (own, other) = (self.cost(self.winner, metric)?.0, self.cost(scheme, metric)?.0);
             let margin = request.margin.max(1) as f64 / 100.0;
             (own > other * (1.0 + margin) + rank::negligible(metric, request)).then(|| {
                 format!(
@@ -99,10 +86,8 @@ impl Outcome<'_> {
         let pairs = self.tied().into_iter().flat_map(|scheme| ranked.iter().map(move |&metric| (scheme, metric)));
         let mut doubts: Vec<String> = pairs.filter_map(doubt).collect();
         if !doubts.is_empty() {
-            doubts.push(
-                "The bounds and the model's error leave that unproven; --results or a larger --sample may settle it."
-                    .to_owned(),
-            );
+            let remedy = "--results or a larger --sample may settle it";
+            doubts.push(format!("The bounds and the model's error leave that unproven; {remedy}."));
         }
         let unwritten = self.candidates.iter().find_map(|it| it.costs.figure(Metric::FinalBytesPerRow).value().err());
         if let Some(reason) = unwritten.filter(|_| self.candidates.len() > 1 && request.engine.facts().has_checkpoints)
@@ -129,13 +114,14 @@ impl Outcome<'_> {
         }
     }
 
+    fn cost(&self, scheme: Scheme, metric: Metric) -> Option<(f64, Source)> {
+        let figure = self.candidates.iter().find(|candidate| candidate.scheme == scheme)?.costs.figure(metric);
+        Some((figure.known()?.value, figure.source))
+    }
+
     fn figure(&self, scheme: Scheme, metric: Metric) -> String {
-        let figure =
-            self.candidates.iter().find(|candidate| candidate.scheme == scheme).map(|it| it.costs.figure(metric));
-        let text = figure.and_then(|figure| {
-            Some(format!("{} ({})", metric.format().short(figure.estimate.clone().ok()?.value), figure.source.name()))
-        });
-        text.unwrap_or_default()
+        let text = |(value, source)| format!("{} ({source})", metric.format().short(value));
+        self.cost(scheme, metric).map(text).unwrap_or_default()
     }
 }
 

@@ -191,11 +191,8 @@ impl AdviceRequest {
     /// 100 million rows of keys alone in PostgreSQL, from one writer.
     pub(super) fn sample_for_tests() -> Self {
         let (engine, design) = (Engine::POSTGRES, KeyDesign::new(Scheme::SNOWFLAKE, &Layout::default()));
-        let trial = Trial {
-            design,
-            rows: 100_000_000,
-            ..Trial::of_file(Schema::with_payload(0), 8, engine.default_settings())
-        };
+        let trial = Trial::of_file(Schema::with_payload(0), 8, engine.default_settings());
+        let trial = Trial { design, rows: 100_000_000, ..trial };
         Self {
             engine,
             trial,

@@ -29,22 +29,16 @@ fn limits(request: &AdviceRequest) -> [Option<String>; 4] {
     let early = layout.epoch_unix_ms() > request.today_unix_ms;
     [
         (layout.machines() < fleet.writers).then(|| {
-            format!(
-                "has {} machine numbers for {} writers",
-                format_count(layout.machines()),
-                format_count(fleet.writers)
-            )
+            let [machines, writers] = [layout.machines(), fleet.writers].map(format_count);
+            format!("has {machines} machine numbers for {writers} writers")
         }),
         (ceiling < request.peak_rate() as f64).then(|| {
             let [ceiling, peak] = [ceiling as u64, request.peak_rate()].map(format_count);
             format!("lets these writers make {ceiling} IDs a second (calculated), below the peak rate of {peak}")
         }),
         (ends < request.until_unix_ms()).then(|| {
-            format!(
-                "runs out on {} (calculated), and the table takes rows until {}",
-                day(ends),
-                day(request.until_unix_ms())
-            )
+            let [ends, until] = [ends, request.until_unix_ms()].map(day);
+            format!("runs out on {ends} (calculated), and the table takes rows until {until}")
         }),
         (layout.decode_only().map(|reason| format!("cannot be generated in this layout: {reason}")))
             .or_else(|| early.then(|| format!("can make no ID before its epoch, {}", day(layout.epoch_unix_ms())))),

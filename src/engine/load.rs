@@ -62,7 +62,7 @@ pub(crate) struct DuplicateKey {
     pub key: Key,
 }
 
-/// Of a set of keys, in whatever order.
+/// The count and the summed hashes of a set of keys. Neither depends on their order.
 #[derive(Clone, Copy, Default)]
 struct Checksum {
     rows: u64,

@@ -125,7 +125,6 @@ proptest! {
     fn trees_keep_every_key_in_order_and_find_a_repeat(
         engine in prop::sample::select(Engine::matching(Engine::is_modelled)),
         payload_bytes in prop::sample::select(&[0, 300, 990, 5000, 20_000][..]),
-
         lateness in prop::sample::select(&[1_u64, 5, 300, 1 << 40][..]),
         descending: bool,
         repeat in 0_usize..3000,

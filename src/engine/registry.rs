@@ -38,7 +38,7 @@ impl Engine {
         Self::ALL.iter().filter_map(|&engine| Some((engine, engine.dialect()?)))
     }
 
-    /// The names of `engines`, as help and errors list them.
+    /// The names of `engines` with their remarks, as help lists them.
     pub(crate) fn names(engines: &[Self]) -> String {
         let name = |engine: &Self| match engine.0.help_remark {
             Some(remark) => format!("{engine} ({remark})"),
@@ -129,8 +129,8 @@ impl Engine {
 known_by_name!(Engine);
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no engine `{}`; use one of {}", .0.escape_debug(), Engine::names(Engine::ALL))]
-pub(crate) struct UnknownEngine(String);
+#[error("there is no engine `{}`; use one of {}", .0.escape_debug(), .1.join(", "))]
+pub(crate) struct UnknownEngine(String, Vec<&'static str>);
 
 impl FromStr for Engine {
     type Err = UnknownEngine;
@@ -138,6 +138,7 @@ impl FromStr for Engine {
     fn from_str(name: &str) -> Result<Self, UnknownEngine> {
         let found = Self::ALL.iter().find(|engine| engine.name().eq_ignore_ascii_case(name));
         // The message stops at a colon or an equals sign, in case the name is a URL with a password.
-        found.copied().ok_or_else(|| UnknownEngine(name.chars().take_while(|c| !":=".contains(*c)).take(40).collect()))
+        let quoted = name.chars().take_while(|c| !":=".contains(*c)).take(40).collect();
+        found.copied().ok_or_else(|| UnknownEngine(quoted, Self::ALL.iter().map(|engine| engine.name()).collect()))
     }
 }

@@ -72,13 +72,9 @@ impl Store for InMemory {
     }
 
     fn walk(&mut self, rows: u64) -> anyhow::Result<Observations> {
-        let room = self.bytes.next_multiple_of(PAGE_BYTES);
-        let shape = TreeShape {
-            leaf_pages: room / PAGE_BYTES,
-            leaf_room: room,
-            fill: self.bytes as f64 / room as f64,
-            bytes: Ok(room),
-        };
+        let leaf_room = self.bytes.next_multiple_of(PAGE_BYTES);
+        let fill = self.bytes as f64 / leaf_room as f64;
+        let shape = TreeShape { leaf_pages: leaf_room / PAGE_BYTES, leaf_room, fill, bytes: Ok(leaf_room) };
         Ok(Observations::of_trees(rows, &[(TreeKind::Primary, Ok(shape))]))
     }
 }

@@ -7,11 +7,11 @@ use crate::support::interrupt;
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let advised =
-        context.scenario.advice_request().and_then(|request| advice::advise(&request, Some(context.results())));
+        context.scenario.advice_request().and_then(|request| advice::advise(&request, Some(&context.results)));
     interrupt::check()?;
     match advised {
         Ok((advice, measurements)) => {
-            context.advise(advice);
+            context.results.advice = Some(advice);
             context.record_all(measurements);
         }
         Err(error) => context.record(MeasurementPath::new(Experiment::Advice).failed(Metric::Ranking, error)),

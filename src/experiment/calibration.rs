@@ -52,19 +52,14 @@ fn compare(
         Some(real) => real.total.clone(),
         None => case.load(context, stream, Walk::AtEnd)?.1.end().total.clone(),
     };
-    let (engine, mut trial) = (case.engine, case.trial(context, &stream.design));
+    let (engine, mut trial) = (case.engine, context.scenario.trial(stream.design.clone(), case.workload, case.cache));
     trial.settings.cache_bytes = case.actual_settings(context).cache_bytes;
     let prediction = model::simulate(engine.model()?, &trial, inserts(&stream.rows))?;
     let chose_checkpoints = engine.facts().has_checkpoints && !engine.forces_checkpoints(context.servers);
     let compared = COMPARED.into_iter().filter_map(|metric| {
         let repeats = metric == Metric::LeafPages || engine.facts().is_repeatable;
-        measurements(
-            &path.at(metric),
-            metric,
-            comparable(&real, metric, chose_checkpoints),
-            prediction.figure(metric),
-            repeats,
-        )
+        let measured = comparable(&real, metric, chose_checkpoints);
+        measurements(&path.at(metric), metric, measured, prediction.figure(metric), repeats)
     });
     Ok(compared.flatten().collect())
 }

@@ -3,11 +3,12 @@
 use hdrhistogram::Histogram;
 
 use super::Context;
+use super::generation::timed_case;
 use super::roster::{self, Contender};
 use super::samples::Samples;
 use super::timing::{self, TimedGenerator};
-use crate::results::{Case, Experiment, Flag, Label, Measurement, MeasurementPath, Metric, Setting, Sharing};
-use crate::support::units::{format_count, format_duration};
+use crate::results::{Experiment, Flag, Label, Measurement, MeasurementPath, Metric, Setting, Sharing};
+use crate::support::units::format_count;
 use crate::support::{host, interrupt, progress};
 
 const PERCENTILES: [(Metric, f64); 5] = [
@@ -35,7 +36,7 @@ impl From<Histogram<u64>> for Latencies {
 /// A generator at one thread count and sharing mode.
 struct Cell<'a> {
     contender: &'a Contender,
-    subject: TimedGenerator<'a>,
+    generator: TimedGenerator<'a>,
     sharing: Sharing,
     threads: usize,
     throughput: Samples<f64>,
@@ -50,36 +51,34 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
         [] => thread_counts(cores),
         counts => counts.iter().map(|&count| count as usize).collect(),
     };
-    let contenders = roster::enter(context);
+    let contenders = roster::contenders(context);
     let mut cells = Vec::new();
     for &sharing in Sharing::ALL {
         for &threads in &thread_counts {
             cells.extend(contenders.iter().filter_map(|contender| {
-                let subject = contender.subject(sharing)?;
+                let generator = contender.timed_generator(sharing)?;
                 let (throughput, latencies) = (Samples::default(), Samples::default());
-                Some(Cell { contender, subject, sharing, threads, throughput, latencies })
+                Some(Cell { contender, generator, sharing, threads, throughput, latencies })
             }));
         }
     }
 
     let bar = progress::bar("contention", Some(rounds * cells.len() as u64));
-    for _ in 0..rounds {
-        for turn in context.next_round(cells.len()) {
-            interrupt::check()?;
-            let cell = &mut cells[turn];
-            let (contender, subject, threads, generators) =
-                (cell.contender, cell.subject, cell.threads, cell.generators());
-            bar.set_message(contender.info.title.clone());
-            cell.throughput.take(|| {
-                contender.check_flat_out(generators)?;
-                timing::throughput(subject, threads, sample_time)
-            });
-            cell.latencies.take(|| {
-                contender.check_flat_out(generators)?;
-                timing::service_times(subject, threads, sample_time).map(Latencies::from)
-            });
-            bar.inc(1);
-        }
+    for turn in context.turns(rounds, cells.len()) {
+        interrupt::check()?;
+        let cell = &mut cells[turn];
+        let Cell { contender, generator, threads, .. } = *cell;
+        let generators = cell.generators();
+        bar.set_message(contender.info.title.clone());
+        cell.throughput.take(|| {
+            contender.check_flat_out(generators)?;
+            timing::throughput(generator, threads, sample_time)
+        });
+        cell.latencies.take(|| {
+            contender.check_flat_out(generators)?;
+            timing::service_times(generator, threads, sample_time).map(Latencies::from)
+        });
+        bar.inc(1);
     }
 
     let experiment = MeasurementPath::new(Experiment::Contention);
@@ -88,23 +87,15 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
             context.record(measurement.flagged(Flag::Oversubscribed, cell.threads > cores));
         }
     }
-    let each = format_duration(sample_time);
-    let clauses = [
-        format!("Threads calling flat out on {cores} cores"),
-        format!("median of {rounds} shuffled rounds of {each} each"),
-    ];
-    let case = Case::new(&experiment, clauses).with(Setting::Cores, cores as f64).with(Setting::Rounds, rounds as f64);
-    context.describe_case(case.with(Setting::SampleMs, sample_time.as_secs_f64() * 1e3));
+    let case = timed_case(&experiment, format!("Threads calling flat out on {cores} cores"), rounds, sample_time);
+    context.describe_case(case.with(Setting::Cores, cores as f64));
     Ok(())
 }
 
 /// Powers of two, and the core count with its double and quadruple.
 fn thread_counts(cores: usize) -> Vec<usize> {
-    (0..usize::BITS)
-        .map(|power| 1 << power)
-        .take_while(|&count| count < cores)
-        .chain([cores, 2 * cores, 4 * cores])
-        .collect()
+    let powers = (0..usize::BITS).map(|power| 1 << power).take_while(|&count| count < cores);
+    powers.chain([cores, 2 * cores, 4 * cores]).collect()
 }
 
 impl Cell<'_> {

@@ -8,44 +8,54 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::load_case::LoadCase;
+use super::samples::Samples;
+use super::scenario::Scenario;
 use crate::engine::Engine;
 use crate::engine::sql::Servers;
-use crate::experiment::scenario::Scenario;
 use crate::results::{Case, EngineInfo, GeneratorInfo, Measurement, Results};
+use crate::support::interrupt;
 use crate::trial::Observations;
 
 pub(crate) struct Context<'a> {
     pub scenario: &'a Scenario,
     pub servers: &'a Servers,
-    results: &'a mut Results,
+    pub(super) results: Results,
     /// What the writes experiment's loads gave, so that the calibration need not repeat them.
-    pub(super) loads: &'a mut Loads,
+    /// It is keyed by the load's case, and the position of its keys among [`Context::scheme_names`].
+    pub(super) loads: HashMap<(LoadCase, usize), Observations>,
     turns: ChaCha8Rng,
 }
 
-/// By the load's case, and the position of its keys among [`Context::scheme_names`].
-pub(super) type Loads = HashMap<(LoadCase, usize), Observations>;
-
 impl<'a> Context<'a> {
-    pub(super) fn new(
-        scenario: &'a Scenario,
-        servers: &'a Servers,
-        results: &'a mut Results,
-        loads: &'a mut Loads,
-    ) -> Self {
-        Self { scenario, servers, results, loads, turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
+    pub(super) fn new(scenario: &'a Scenario, servers: &'a Servers, results: Results) -> Self {
+        Self { scenario, servers, results, loads: HashMap::new(), turns: ChaCha8Rng::seed_from_u64(scenario.seed) }
     }
 
-    /// The order in which `count` contenders take their turns in the next round.
-    pub(super) fn next_round(&mut self, count: usize) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..count).collect();
-        order.shuffle(&mut self.turns);
-        order
+    /// Starts the shuffling again, so that an experiment's turns do not depend on which others ran before it.
+    pub(super) fn reset_turns(&mut self) {
+        self.turns = ChaCha8Rng::seed_from_u64(self.scenario.seed);
     }
 
-    /// What the run has found so far.
-    pub(super) fn results(&self) -> &Results {
-        self.results
+    /// The order in which `count` contenders take their turns over `rounds`. Each round is shuffled afresh.
+    pub(super) fn turns(&mut self, rounds: u64, count: usize) -> Vec<usize> {
+        let mut turns: Vec<usize> = (0..rounds).flat_map(|_| 0..count).collect();
+        turns.chunks_mut(count.max(1)).for_each(|round| round.shuffle(&mut self.turns));
+        turns
+    }
+
+    /// Takes one `sample` from each of `count` contenders in every round, in a fresh order each time.
+    pub(super) fn sample_in_turns<T>(
+        &mut self,
+        rounds: u64,
+        count: usize,
+        mut sample: impl FnMut(&mut Self, usize) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Vec<Samples<T>>> {
+        let mut samples: Vec<Samples<T>> = (0..count).map(|_| Samples::default()).collect();
+        for turn in self.turns(rounds, count) {
+            samples[turn].take(|| sample(self, turn));
+            interrupt::check()?;
+        }
+        Ok(samples)
     }
 
     pub(super) fn record(&mut self, measurement: Measurement) {
@@ -54,10 +64,6 @@ impl<'a> Context<'a> {
 
     pub(super) fn record_all(&mut self, measurements: impl IntoIterator<Item = Measurement>) {
         self.results.measurements.extend(measurements);
-    }
-
-    pub(super) fn advise(&mut self, advice: crate::results::advice::Advice) {
-        self.results.advice = Some(advice);
     }
 
     pub(super) fn describe_case(&mut self, case: Case) {

@@ -1,13 +1,14 @@
 //! The conditions of a load, as a trial for the engine and as words for the reader.
 
 use super::Context;
+use super::scenario::Scenario;
 use super::stream::KeyStream;
 use crate::engine::sql::Servers;
 use crate::engine::{Engine, LoadOptions, LoadOutcome, LoadedTable, Walk};
 use crate::results::{Cache, Case, Experiment, MeasurementPath, Setting, Workload};
 use crate::support::units::{format_count, format_duration, format_size};
 use crate::support::wording::counted;
-use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
+use crate::trial::{EngineSettings, Schema, Trial};
 
 /// Points on a curve over rows inserted.
 const POINTS: u64 = 20;
@@ -31,11 +32,7 @@ impl LoadCase {
         MeasurementPath::new(experiment).at(self.engine).at(self.workload).at(self.cache)
     }
 
-    pub(super) fn trial(self, context: &Context, design: &KeyDesign) -> Trial {
-        context.scenario.trial(design.clone(), self.workload, self.cache)
-    }
-
-    /// What the engine really has. A server that would not start has its failure among the measurements.
+    /// The settings that the engine really has. If its server would not start, they are the ones that were asked for.
     pub(super) fn actual_settings(self, context: &Context) -> EngineSettings {
         let asked = context.any_trial(self.workload, self.cache).settings;
         self.engine.actual_settings(context.servers, asked).unwrap_or(asked)
@@ -48,7 +45,7 @@ impl LoadCase {
         stream: &KeyStream,
         walk: Walk,
     ) -> anyhow::Result<(LoadedTable, LoadOutcome)> {
-        let trial = self.trial(context, &stream.design);
+        let trial = context.scenario.trial(stream.design.clone(), self.workload, self.cache);
         let mut table = self.engine.create(context.servers, &trial)?;
         let options = LoadOptions { stretch_rows: trial.rows.div_ceil(POINTS), walk };
         let outcome = table.load(super::stream::inserts(&stream.rows), options, |_| ())?;
@@ -58,12 +55,12 @@ impl LoadCase {
 
     pub(super) fn describe(self, experiment: Experiment, context: &Context) -> Case {
         let trial = Trial { settings: self.actual_settings(context), ..context.any_trial(self.workload, self.cache) };
-        with_table(fleet_case(context, &self.path(experiment), &trial, ""), self.engine, &trial)
+        with_table(fleet_case(context.scenario, &self.path(experiment), &trial, ""), self.engine, &trial)
     }
 }
 
 /// Who wrote how many rows, and how fast. `opening` comes before that in the same clause.
-pub(super) fn fleet_case(context: &Context, path: &MeasurementPath, trial: &Trial, opening: &str) -> Case {
+pub(super) fn fleet_case(scenario: &Scenario, path: &MeasurementPath, trial: &Trial, opening: &str) -> Case {
     let Trial { fleet, rows, .. } = *trial;
     let writers = if fleet.writers == 1 { "one writer".to_owned() } else { counted(fleet.writers as usize, "writer") };
     let mut parts =
@@ -74,7 +71,7 @@ pub(super) fn fleet_case(context: &Context, path: &MeasurementPath, trial: &Tria
     if !fleet.delay.is_zero() {
         parts.push(format!("mean delay {}", format_duration(fleet.delay)));
     }
-    if !context.scenario.key_files.is_empty() {
+    if !scenario.key_files.is_empty() {
         parts.push("key files as given".to_owned());
     }
     Case::new(path, [parts.join(", ")]).with_values_of(trial, &FLEET_SETTINGS)

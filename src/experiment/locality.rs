@@ -11,7 +11,7 @@ const SAMPLED: usize = 400;
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     for &workload in &context.scenario.writes.workloads {
         let path = MeasurementPath::new(Experiment::Locality).at(workload);
-        context.describe_case(fleet_case(context, &path, &context.any_trial(workload, Cache::Large), ""));
+        context.describe_case(fleet_case(context.scenario, &path, &context.any_trial(workload, Cache::Large), ""));
         for (scheme, name) in context.scheme_names().iter().enumerate() {
             let path = path.at_label(Label::Scheme, name);
             let found = match context.stream(scheme, workload) {

@@ -4,23 +4,20 @@ use std::time::Duration;
 
 use super::Context;
 use super::load_case::{FLEET_SETTINGS, fleet_case};
-use super::scenario::Scenario;
 use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::model::{self, SampleSize};
-use crate::results::{
-    Cache, Case, Experiment, Label, MapKind, Measurement, MeasurementPath, Metric, Setting, Workload,
-};
+use crate::results::{Cache, Case, Experiment, Label, MapKind, Measurement, MeasurementPath, Setting, Workload};
 use crate::support::stats::{self, shards};
 use crate::support::units::{format_count, format_duration, format_size};
 use crate::support::wording::counted;
 use crate::support::{interrupt, parallel, progress};
 use crate::trial::fleet::{FleetError, FleetSpec};
-use crate::trial::{Schema, Trial};
+use crate::trial::{Metric, Schema, Trial};
 
 const RATES: [u64; 5] = [100, 1000, 10_000, 100_000, 1_000_000];
 const SKEWS_MS: [u64; 4] = [0, 1, 10, 100];
-/// Far enough that fill has settled, and near enough for any layout at the lowest rate.
+/// Enough rows for fill to settle, and few enough that no layout's time field runs out at the lowest rate.
 const ROWS: u64 = 10_000_000;
 /// The servers' pages are large, and fewer rows than this fill too few of them.
 const LEAST_SERVER_SAMPLE: u64 = 60_000;
@@ -51,16 +48,14 @@ fn fill(context: &mut Context) -> anyhow::Result<()> {
     for &scheme in scenario.schemes.iter().filter(|it| it.reads_clock()) {
         for engine in Engine::matching(Engine::is_modelled) {
             let trial = Trial { design: scenario.design(scheme), settings: engine.default_settings(), ..base.clone() };
-            rows.extend(
-                skews
-                    .iter()
-                    .map(|&skew| (engine, scheme, Trial { fleet: FleetSpec { skew, ..fleet }, ..trial.clone() })),
-            );
+            for &skew in &skews {
+                rows.push((engine, scheme, Trial { fleet: FleetSpec { skew, ..fleet }, ..trial.clone() }));
+            }
         }
     }
     let bar = progress::bar("maps", Some(rows.len() as u64));
     let found = parallel::map(&rows, |(engine, scheme, trial)| {
-        let row = map_row(scenario, *engine, *scheme, trial)?;
+        let row = map_row(*engine, *scheme, trial, scenario.decision.sample)?;
         bar.inc(1);
         interrupt::check()?;
         Ok(row)
@@ -82,28 +77,22 @@ fn fill(context: &mut Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The row, and how far each cell's bounds are from it. A rate that the fleet cannot keep up has no cell.
-fn map_row(
-    scenario: &Scenario,
-    engine: Engine,
-    scheme: Scheme,
-    trial: &Trial,
-) -> anyhow::Result<(Measurement, Vec<f64>)> {
+/// One row of the map, and each cell's distance to its further bound. A rate that the fleet cannot keep up has no cell.
+fn map_row(engine: Engine, scheme: Scheme, trial: &Trial, sample: u64) -> anyhow::Result<(Measurement, Vec<f64>)> {
     let (model, fleet) = (engine.model()?, &trial.fleet);
     let path = MeasurementPath::new(Experiment::Maps).at(MapKind::Fill).at(engine).at(scheme);
     let path = path.at_label(Label::Skew, format_duration(fleet.skew));
-    let (layout, sample) = (scenario.layout(), scenario.decision.sample);
     let least = if engine.is_server() { LEAST_SERVER_SAMPLE } else { 0 };
     let size = SampleSize { rows: least.max(sample / 5), most_rows: sample };
     let (mut curve, mut own) = (Vec::new(), Err("the fleet cannot keep up this rate for that many rows"));
     let mut spreads = Vec::new();
     for rate in axis(RATES, fleet.rate) {
-        if scheme.uses_layout() && fleet.ceiling(layout) < rate as f64 {
+        if scheme.uses_layout() && fleet.ceiling(&trial.design.layout) < rate as f64 {
             continue;
         }
         let trial = Trial { fleet: FleetSpec { rate, ..*fleet }, ..trial.clone() };
         let estimate = match model::predict(model, &trial, size, |_| ()) {
-            Ok(prediction) => prediction.figure(Metric::LeafFill).estimate.clone().ok(),
+            Ok(prediction) => prediction.figure(Metric::LeafFill).known(),
             Err(error) if error.is::<FleetError>() => None,
             Err(error) => return Ok((path.failed(Metric::LeafFillByRate, error), Vec::new())),
         };
@@ -120,7 +109,7 @@ fn map_row(
 
 fn sharding(context: &mut Context) -> anyhow::Result<()> {
     let path = MeasurementPath::new(Experiment::Maps).at(MapKind::Shards);
-    let case = fleet_case(context, &path, &context.any_trial(Workload::Fleet, Cache::Large), "");
+    let case = fleet_case(context.scenario, &path, &context.any_trial(Workload::Fleet, Cache::Large), "");
     context.describe_case(case.saying(format!("{SHARDS} shards")).with(Setting::Shards, SHARDS as f64));
     for (scheme, name) in context.scheme_names().iter().enumerate() {
         let path = path.at_label(Label::Scheme, name);

@@ -2,7 +2,6 @@
 
 mod advice;
 mod calibration;
-
 mod contention;
 mod context;
 mod faults;
@@ -14,7 +13,6 @@ mod maps;
 mod on_server;
 pub(crate) mod paired;
 mod reads;
-
 mod roster;
 mod runner;
 mod samples;
@@ -27,9 +25,10 @@ mod timing;
 mod writes;
 
 use context::Context;
+use on_server::fixture::on_each_server;
 pub(crate) use runner::{begin, run};
 
-use crate::results::Experiment;
+use crate::results::{Cache, Experiment};
 
 /// An experiment records its own failures as measurements. An error from here ends the whole run.
 fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {
@@ -43,9 +42,9 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
         Experiment::Faults => faults::run(context),
         Experiment::Maps => maps::run(context),
         Experiment::Advice => advice::run(context),
-        Experiment::Live => on_server::live::run(context),
-        Experiment::KeyCosts => on_server::key_costs::run(context),
-        Experiment::Newest => on_server::newest::run(context),
-        Experiment::Migration => on_server::migration::run(context),
+        Experiment::Live => on_each_server(context, experiment, Cache::Large, on_server::live::measure),
+        Experiment::KeyCosts => on_each_server(context, experiment, Cache::Large, on_server::key_costs::measure),
+        Experiment::Newest => on_each_server(context, experiment, Cache::Small, on_server::newest::measure),
+        Experiment::Migration => on_each_server(context, experiment, Cache::Small, on_server::migration::measure),
     }
 }

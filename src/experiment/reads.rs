@@ -9,7 +9,6 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Context;
 use super::load_case::LoadCase;
-use super::samples::Samples;
 use super::stream::KeyStream;
 use crate::engine::{LoadedTable, Walk};
 use crate::id::Key;
@@ -54,25 +53,17 @@ fn measure(context: &mut Context, case: LoadCase) -> anyhow::Result<()> {
         readers.push(stream.and_then(|stream| Reader::new(case.load(context, &stream, Walk::Never)?.0, &stream, seed)));
         interrupt::check()?;
     }
-    let mut rounds: Vec<Samples<Round>> = names.iter().map(|_| Samples::default()).collect();
-    for _ in 0..context.scenario.reads.rounds {
-        for scheme in context.next_round(names.len()) {
-            rounds[scheme].take(|| {
-                let reader = readers[scheme].as_mut().map_err(|error| anyhow!("{error:#}"))?;
-                // The schemes share a server's cache, so the last one's turn has pushed this one's pages out.
-                if case.engine.is_server() {
-                    reader.look_up()?;
-                }
-                reader.round()
-            });
-            interrupt::check()?;
+    let rounds = context.sample_in_turns(context.scenario.reads.rounds, names.len(), |_, scheme| {
+        let reader = readers[scheme].as_mut().map_err(|error| anyhow!("{error:#}"))?;
+        // The schemes share a server's cache, so the last one's turn has pushed this one's pages out.
+        if case.engine.is_server() {
+            reader.look_up()?;
         }
-    }
-
-    let path = case.path(EXPERIMENT);
+        reader.round()
+    })?;
 
     for ((name, reader), rounds) in names.iter().zip(&readers).zip(&rounds) {
-        let path = path.at_label(Label::Scheme, name);
+        let path = case.path(EXPERIMENT).at_label(Label::Scheme, name);
         let [correct, misses] = counts(&path, reader);
         context.record_all([correct, misses.exact_if(case.engine.facts().is_repeatable)]);
         context.record(rounds.measurement(&path, Metric::NewestTime, |round| round.newest_ns));

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::context::Loads;
 use super::scenario::Scenario;
 use super::{Context, dispatch, on_server};
 use crate::engine::sql::Servers;
@@ -27,14 +26,13 @@ pub(crate) fn run(
     interrupt::watch();
     let mut results = begin(scenario, command)?;
     results.warnings.iter().for_each(progress::warn);
-    let (started, mut loads) = (Instant::now(), Loads::new());
+    let (started, mut context) = (Instant::now(), Context::new(scenario, servers, results.clone()));
     let outcome = planned(scenario).try_for_each(|experiment| {
+        run_one(experiment, &mut context)?;
+        context.results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+        context.results.save(file)?;
         // An experiment counts only once it is whole and saved.
-        let mut next = results.clone();
-        run_one(experiment, scenario, servers, &mut next, &mut loads)?;
-        next.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
-        next.save(file)?;
-        results = next;
+        results.clone_from(&context.results);
         Ok(())
     });
     Ok((results, outcome))
@@ -46,38 +44,27 @@ fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
     asked.filter(move |experiment| has_server || !on_server::EXPERIMENTS.contains(experiment))
 }
 
-fn run_one(
-    experiment: Experiment,
-    scenario: &Scenario,
-    servers: &Servers,
-    results: &mut Results,
-    loads: &mut Loads,
-) -> anyhow::Result<()> {
-    let (first_measurement, first_warning) = (results.measurements.len(), results.warnings.len());
+fn run_one(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {
+    let (first_measurement, first_warning) = (context.results.measurements.len(), context.results.warnings.len());
     let (started, other_work) = (Instant::now(), OtherWork::watch());
-    dispatch(experiment, &mut Context::new(scenario, servers, results, loads))?;
+    context.reset_turns();
+    dispatch(experiment, context)?;
     interrupt::check()?;
-    results.unfinished.retain(|name| name != experiment.name());
+    context.results.unfinished.retain(|name| name != experiment.name());
 
-    let measurements = &mut results.measurements[first_measurement..];
+    let measurements = &mut context.results.measurements[first_measurement..];
     let failed = measurements.iter().filter(|measurement| measurement.status == Status::Failed).count();
     let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
-    let seconds = started.elapsed().as_secs_f64();
-    progress::say(format_args!(
-        "{:>12} {} measurements in {seconds:.1} s{failures}",
-        experiment.name(),
-        measurements.len()
-    ));
+    let (name, count, seconds) = (experiment.name(), measurements.len(), started.elapsed().as_secs_f64());
+    progress::say(format_args!("{name:>12} {count} measurements in {seconds:.1} s{failures}"));
 
     let mut timed = measurements.iter_mut().filter(|measurement| measurement.kind == Kind::Timed).peekable();
     if let Some(cores) = other_work.cores_used().filter(|&cores| cores >= BUSY_CORES && timed.peek().is_some()) {
         timed.for_each(|measurement| measurement.flags.push(Flag::BusyHost.name().to_owned()));
         progress::warn(format_args!("other processes kept {cores:.1} cores busy meanwhile"));
-        if !results.warnings.iter().any(|warning| warning == BUSY_WARNING) {
-            results.warnings.push(BUSY_WARNING.to_owned());
-        }
+        context.warn(BUSY_WARNING);
     }
-    results.warnings[first_warning..].iter().for_each(progress::warn);
+    context.results.warnings[first_warning..].iter().for_each(progress::warn);
     Ok(())
 }
 
@@ -127,28 +114,18 @@ pub(crate) fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Resu
 }
 
 fn describe_schemes(scenario: &Scenario) -> anyhow::Result<Vec<SchemeInfo>> {
-    let describe =
-        |name: &str, title: &str, key_bytes: usize, Properties { fits_bigint, order, coordination, reveals, .. }| {
-            SchemeInfo {
-                name: name.to_owned(),
-                title: title.to_owned(),
-                bits: 8 * key_bytes as u32,
-                fits_bigint,
-                order,
-                coordination,
-                reveals,
-            }
-        };
-    let schemes = scenario.schemes.iter().map(|scheme| {
-        Ok(describe(
-            scheme.name(),
-            scheme.title(),
-            scheme.facts().key_bytes,
-            scheme.facts().properties(scenario.layout()),
-        ))
-    });
-    let files = scenario.key_files.iter().map(|file| {
-        file.open().map(|keys| describe(&file.name, &file.name, keys.width(), Properties::unknown(keys.width())))
-    });
-    schemes.chain(files).collect()
+    let mut schemes = Vec::new();
+    let mut describe = |name: &str, title: &str, key_bytes: usize, properties: Properties| {
+        let Properties { fits_bigint, order, coordination, reveals, .. } = properties;
+        let (name, title, bits) = (name.to_owned(), title.to_owned(), 8 * key_bytes as u32);
+        schemes.push(SchemeInfo { name, title, bits, fits_bigint, order, coordination, reveals });
+    };
+    for scheme in &scenario.schemes {
+        describe(scheme.name(), scheme.title(), scheme.facts().key_bytes, scheme.facts().properties(scenario.layout()));
+    }
+    for file in &scenario.key_files {
+        let key_bytes = file.open()?.width();
+        describe(&file.name, &file.name, key_bytes, Properties::unknown(key_bytes));
+    }
+    Ok(schemes)
 }

@@ -93,8 +93,8 @@ impl Trials<'_> {
             let busy = number % 2 == 0;
             let same = beside_busy_thread(busy, || self.compare(&self.plain))?;
             if busy { &mut findings.same_build_busy } else { &mut findings.same_build }.add(!same.passed);
-            half_widths
-                .extend(same.measurements.iter().filter_map(|row| row.interval).map(|it| (it.high - it.low) / 2.0));
+            let intervals = same.measurements.iter().filter_map(|row| row.interval);
+            half_widths.extend(intervals.map(|it| (it.high - it.low) / 2.0));
             if !busy {
                 let slowed = self.compare(&self.slowed)?;
                 let planted = || slowed.measurements.iter().filter(|row| row.id.contains("/planted/"));

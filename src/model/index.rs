@@ -2,6 +2,7 @@
 
 use super::pool::BufferPool;
 use super::tree::{Entry, EntryCost, RowId, Rules, Tree};
+use crate::support::stats::shards::mix;
 
 /// A row's overflow pages beyond these are counted, but take no room in the cache.
 const CACHED_OVERFLOW_PAGES: u64 = 4;
@@ -64,7 +65,7 @@ struct ModelledTree<R: Rules> {
 impl<R: Rules> AnyTree for ModelledTree<R> {
     fn insert(&mut self, position: u128, row: RowId, pool: &mut BufferPool) {
         self.tree.seek(position, pool);
-        self.rules.insert(&mut self.tree, self.rules.entry(position, row), pool);
+        self.rules.insert(&mut self.tree, position, row, pool);
         self.rows += 1;
         let overflow_pages = self.rules.cost(row).overflow_pages;
         if overflow_pages > 0 {
@@ -188,10 +189,7 @@ fn first_repeat(keys: &[u128], slots: &mut Vec<u16>) -> Option<u128> {
     None
 }
 
-/// A one-to-one mapping whose outputs look random, even for consecutive inputs: `SplitMix64`.
+/// The output of `SplitMix64` at step `number`. It is one-to-one, and looks random even for consecutive numbers.
 pub(crate) fn scatter(number: u64) -> u64 {
-    let mut bits = number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ bits >> 31
+    mix(number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15))
 }

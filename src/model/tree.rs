@@ -52,9 +52,8 @@ pub(crate) trait Rules: Clone + 'static {
     /// Whether a full page shares its entries with its siblings.
     const REBALANCES: bool = false;
 
-    fn entry(&self, position: u128, row: RowId) -> Self::Entry;
-    /// Adds `entry` to the leaf that the tree has just found.
-    fn insert(&self, tree: &mut Tree<Self>, entry: Self::Entry, pool: &mut BufferPool);
+    /// Adds `row` to the leaf that the tree has just found. `position` is its place in this tree's order.
+    fn insert(&self, tree: &mut Tree<Self>, position: u128, row: RowId, pool: &mut BufferPool);
     /// The most children that a branch holds.
     fn fanout(&self) -> usize;
     /// How many children stay in a branch that has one too many. `added` is the new separator's position.

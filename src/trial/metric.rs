@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::support::choices::choices;
 use crate::support::wording::Unit;
 
 /// Which way is good.
@@ -22,24 +23,11 @@ pub(crate) enum Kind {
     Timed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Source {
-    Measured,
-    Modelled,
-    Projected,
-    Calculated,
-}
-
-impl Source {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Measured => "measured",
-            Self::Modelled => "modelled",
-            Self::Projected => "projected",
-            Self::Calculated => "calculated",
-        }
-    }
+choices! {
+    /// Where a figure comes from.
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename_all = "kebab-case")]
+    Source, "source" { Measured = "measured", Modelled = "modelled", Projected = "projected", Calculated = "calculated" }
 }
 
 /// Each line has a metric's name and unit, which way is better, and its usual kind and source.

@@ -83,6 +83,11 @@ impl Observation {
         self.estimate.clone().map(|estimate| estimate.value)
     }
 
+    /// `None` where the figure is not available, whatever the reason.
+    pub(crate) fn known(&self) -> Option<Estimate> {
+        self.estimate.as_ref().ok().copied()
+    }
+
     pub(crate) fn map(&self, change: impl Fn(f64) -> f64) -> Self {
         Self { estimate: self.estimate.clone().map(|estimate| estimate.map(change)), ..*self }
     }

@@ -98,7 +98,7 @@ impl RowValues {
                 Values::Uniform { .. } => drawn.next().map_or(Value::Null, |&value| Value::Int(value.into())),
                 Values::Clock => Value::Int(i128::from(PRESENT_UNIX_MS) * 1000 + i128::from(row.made_at_ns / 1000)),
             };
-            (column.column_type, value)
+            (column.data_type, value)
         })
     }
 
@@ -118,7 +118,7 @@ impl RowValues {
 
     fn random(&self, key: &Key, column: usize) -> Value<'_> {
         let hash = mix(hash_key(key).wrapping_add(column as u64));
-        match self.schema.columns[column].column_type {
+        match self.schema.columns[column].data_type {
             ColumnType::Integer => Value::Int((hash >> 33).into()),
             ColumnType::BigInt => Value::Int((hash >> 1).into()),
             ColumnType::Timestamp => Value::Int((hash >> 14).into()),

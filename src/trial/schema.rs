@@ -13,7 +13,7 @@ pub(crate) struct Schema {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Column {
     pub name: String,
-    pub column_type: ColumnType,
+    pub data_type: ColumnType,
     pub values: Values,
     /// `--indexes` counts its columns as a part of `--payload`, so that they make the row no wider.
     pub within_payload: bool,
@@ -41,12 +41,12 @@ pub(crate) enum Values {
 }
 
 impl Column {
-    pub(crate) fn new(name: &str, column_type: ColumnType, values: Values) -> Self {
-        Self { name: name.to_owned(), column_type, values, within_payload: false }
+    pub(crate) fn new(name: &str, data_type: ColumnType, values: Values) -> Self {
+        Self { name: name.to_owned(), data_type, values, within_payload: false }
     }
 
     pub(crate) fn bytes(&self) -> u64 {
-        match self.column_type {
+        match self.data_type {
             ColumnType::Integer => 4,
             ColumnType::BigInt | ColumnType::Timestamp => 8,
             ColumnType::Bytes(bytes) => bytes,

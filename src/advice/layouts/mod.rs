@@ -47,7 +47,8 @@ pub(crate) struct Found {
     pub best: Result<LayoutCost, String>,
     /// None where the fleet cannot run on it.
     pub default: Option<LayoutCost>,
-    /// By rising disorder: each has clearly fewer leaves than those before. The best and the default are always on it.
+    /// The Pareto front, by rising disorder: each has clearly fewer leaves than those before.
+    /// The best and the default are always included.
     pub front: Vec<LayoutCost>,
     pub tried: usize,
 }
@@ -119,14 +120,10 @@ impl Search {
         let default = Layout::default().with_epoch_unix_ms(self.constraints.epoch_unix_ms)?;
         let others = self.constraints.candidates(&self.trial.fleet).into_iter().filter(|layout| *layout != default);
         let layouts: Vec<Layout> = [default.clone()].into_iter().chain(others).collect();
+        // The default is tried even if it breaks a constraint, and the fleet may then be unable to run on it.
+        let may_fail = self.constraints.broken_by(&default, &self.trial.fleet).is_some();
         let tried = parallel::map(&layouts, |layout| match self.model(layout) {
-            Err(error) if *layout == default && self.constraints.broken_by(layout, &self.trial.fleet).is_some() => {
-                if error.is::<FleetError>() {
-                    Ok(None)
-                } else {
-                    Err(error)
-                }
-            }
+            Err(error) if may_fail && *layout == default && error.is::<FleetError>() => Ok(None),
             outcome => outcome.map(Some),
         })?;
         let mut tried: Vec<LayoutCost> = tried.into_iter().flatten().collect();

@@ -15,7 +15,7 @@ use crate::engine::sql::{ServerError, Statement, Target};
 use crate::trial::Value;
 
 /// Shutdown in progress, and connection killed in MariaDB's and MySQL's numbering.
-const FAREWELLS: [u16; 3] = [1053, 1927, 3169];
+const DISCONNECT_CODES: [u16; 3] = [1053, 1927, 3169];
 const DUPLICATE_ENTRY: u16 = 1062;
 
 pub(super) struct Session {
@@ -146,7 +146,7 @@ fn describe(error: &Error) -> String {
 fn explain(error: Error, timeout: Duration) -> ServerError {
     let kind = io_cause(&error).map(io::Error::kind);
     match error {
-        Error::MySqlError(farewell) if FAREWELLS.contains(&farewell.code) => ServerError::Broken(farewell.message),
+        Error::MySqlError(notice) if DISCONNECT_CODES.contains(&notice.code) => ServerError::Broken(notice.message),
         Error::MySqlError(refusal) => refused(refusal),
         _ if matches!(kind, Some(io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut)) => {
             ServerError::Silent { waited: timeout, parameter: "socket_timeout" }

@@ -61,6 +61,7 @@ static DIALECT: DialectFacts = DialectFacts {
     programs: "mariadbd or mysqld",
     package: "mariadb-server",
     schema_remedy: "; name a database in the URL to work in that instead",
+    session_settings: None,
     drop_schema_options: "",
     table_options: "ENGINE = InnoDB ROW_FORMAT = DYNAMIC STATS_PERSISTENT = 1 STATS_AUTO_RECALC = 0",
     table_grant: "GRANT CREATE, DROP, INSERT, SELECT on the database",

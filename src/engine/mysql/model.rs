@@ -42,7 +42,7 @@ pub(super) static MODEL: EngineModel = EngineModel {
     },
     weakness,
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::LeastRecent), |table, kind, pool| {
-        empty_tree(Btr::new(table, kind), pool)
+        empty_tree(InnodbRules::new(table, kind), pool)
     })
 };
 
@@ -63,7 +63,7 @@ fn undo_pages(table: &ModelledTable) -> f64 {
 
 fn redo_per_row(table: &ModelledTable) -> u64 {
     let row = RECORD_HEADER + VERSION_BYTES + table.key_bytes() * 3 / 2 + table.payload_bytes() + INSERT_REDO;
-    row + table.indexes() * (Btr::new(table, TreeKind::Secondary(0)).record_bytes + MOVE_REDO)
+    row + table.indexes() * (InnodbRules::new(table, TreeKind::Secondary(0)).record_bytes + MOVE_REDO)
 }
 
 fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
@@ -76,7 +76,7 @@ fn directory_bytes(records: u64) -> u64 {
 }
 
 #[derive(Clone)]
-struct Btr {
+struct InnodbRules {
     record_bytes: u64,
     overflow_pages: u64,
     fanout: usize,
@@ -98,7 +98,7 @@ enum Run {
     Descending,
 }
 
-impl Btr {
+impl InnodbRules {
     fn new(table: &ModelledTable, kind: TreeKind) -> Self {
         let clustered = kind == TreeKind::Primary;
         let key_bytes = table.key_bytes() + if clustered { 0 } else { COLUMN_BYTES };
@@ -195,12 +195,12 @@ impl PageState {
     }
 }
 
-fn put(leaf: &mut Node<Btr>, key: u128) {
+fn put(leaf: &mut Node<InnodbRules>, key: u128) {
     leaf.entries.push(key);
     leaf.state.record(key);
 }
 
-fn run(leaf: &Node<Btr>, key: u128) -> Option<Run> {
+fn run(leaf: &Node<InnodbRules>, key: u128) -> Option<Run> {
     let last = leaf.state.last_insert?;
     let (low, high) = (last.min(key), last.max(key));
     // Newest first, since those are the likeliest to lie between.
@@ -208,15 +208,11 @@ fn run(leaf: &Node<Btr>, key: u128) -> Option<Run> {
     adjacent.then_some(if last < key { Run::Ascending } else { Run::Descending })
 }
 
-impl Rules for Btr {
+impl Rules for InnodbRules {
     type Entry = u128;
     type PageState = PageState;
 
-    fn entry(&self, position: u128, _: RowId) -> u128 {
-        position
-    }
-
-    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut BufferPool) {
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, _: RowId, pool: &mut BufferPool) {
         let leaf = tree.leaf();
         let records = leaf.entries.len() as u64;
         let full = self.is_full(leaf);

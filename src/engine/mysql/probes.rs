@@ -17,19 +17,17 @@ const PAGE_OVERHEAD: u64 = 132;
 pub(super) struct InnodbProbes(pub Server);
 
 impl Probes for InnodbProbes {
-    fn counters(&self, connection: &mut Connection, _: &TableName, dirty_as_written: bool) -> anyhow::Result<Figures> {
+    fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures> {
         let log_bytes = log_position(connection, &self.0)?;
         let mut pages = status(connection, "Innodb_pages_written")?;
-        if dirty_as_written {
+        if table.dirty_as_written {
             let dirty = status(connection, "Innodb_buffer_pool_pages_dirty")?;
             pages = pages.and_then(|written| Ok(written + dirty?));
         }
         let images = Err(Unavailable::because("InnoDB logs no page images; it has a doublewrite buffer instead"));
         let mut counters = write_counters(log_bytes, pages.map(|pages| pages * self.0.facts().page_bytes), images);
-        counters.set(
-            Metric::PageReads,
-            Observation::counted(status(connection, "Innodb_buffer_pool_reads")?, Scope::Server),
-        );
+        let reads = status(connection, "Innodb_buffer_pool_reads")?;
+        counters.set(Metric::PageReads, Observation::counted(reads, Scope::Server));
         Ok(counters)
     }
 
@@ -50,9 +48,8 @@ impl Probes for InnodbProbes {
         let trees: Vec<_> = trees.collect::<anyhow::Result<_>>()?;
         let mut observations = Observations::of_trees(rows, &trees);
         let no_order = Unavailable::because("InnoDB does not report the order of its leaves");
-        observations
-            .total
-            .set(Metric::Fragmentation, Observation::unavailable(trees[0].1.clone().err().unwrap_or(no_order)));
+        let reason = trees[0].1.clone().err().unwrap_or(no_order);
+        observations.total.set(Metric::Fragmentation, Observation::unavailable(reason));
 
         let [clustered, secondary] = connection.row(&format!(
             "SELECT data_length, index_length FROM information_schema.tables WHERE table_schema = {} AND table_name = '{}'",
@@ -97,9 +94,8 @@ impl InnodbProbes {
         let (page_bytes, record_bytes) = (self.0.facts().page_bytes, record_bytes(table, tree));
         // A leaf must hold two records, so InnoDB moves the payload of a longer one to pages of its own.
         if record_bytes >= (page_bytes - PAGE_OVERHEAD) / 2 {
-            return Ok(Err(Unavailable::because(
-                "InnoDB counts the overflow pages of rows this long among its leaves",
-            )));
+            let reason = "InnoDB counts the overflow pages of rows this long among its leaves";
+            return Ok(Err(Unavailable::because(reason)));
         }
         // Each record also takes half a byte of the page's directory.
         let leaf_room = leaf_pages * (page_bytes - PAGE_OVERHEAD);
@@ -120,9 +116,7 @@ fn record_bytes(SqlTable { schema, encoding, .. }: &SqlTable, tree: TreeKind) ->
     };
     let bytes = |column: &Column| stored_bytes(column.bytes());
     let other_bytes = match tree {
-        TreeKind::Secondary(number) => {
-            schema.indexes[number].iter().filter_map(|name| schema.column(name)).map(bytes).sum()
-        }
+        TreeKind::Secondary(index) => schema.indexes[index].iter().filter_map(|it| schema.column(it)).map(bytes).sum(),
         _ => VERSION_BYTES + schema.columns.iter().map(bytes).sum::<u64>(),
     };
     RECORD_HEADER + key_bytes + other_bytes

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::probes::InnodbProbes;
 use super::{LONGEST_BINARY, Mysql, is_mariadb};
 use crate::engine::sql::dialect::{BulkInsert, TableSql};
-use crate::engine::sql::probes::Probes;
-use crate::engine::sql::{Connection, Scratch, Server, TableName};
+use crate::engine::sql::probes::{Probes, SqlTable};
+use crate::engine::sql::{Connection, Scratch, Server, SqlSession, TableName};
 use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind, Unavailable, Value};
 
 const LONGEST_INSERT_BYTES: u64 = 4 << 20;
@@ -33,16 +33,10 @@ impl TableSql for Mysql {
     }
 
     /// The indexes are a part of the statement, because `CREATE INDEX` would take one more privilege.
-    fn create_table(
-        &self,
-        scratch: &Scratch,
-        connection: &mut Connection,
-        name: &str,
-        columns: &str,
-        indexes: &[String],
-    ) -> anyhow::Result<TableName> {
+    fn create_table(&self, session: &SqlSession, columns: &str, indexes: &[String]) -> anyhow::Result<TableName> {
         let indexes = indexes.iter().enumerate().map(|(number, columns)| format!(", INDEX i{number} ({columns})"));
-        scratch.create_table(connection, name, &indexes.fold(columns.to_owned(), |all, index| all + &index))
+        let definitions = indexes.fold(columns.to_owned(), |all, index| all + &index);
+        session.scratch.create_table(&mut session.connection(), &definitions)
     }
 
     fn index_name(&self, _: &TableName, tree: TreeKind) -> String {
@@ -61,15 +55,11 @@ impl TableSql for Mysql {
         format!("FORCE INDEX ({index}) {filter} ORDER BY {last} DESC")
     }
 
-    fn bulk_insert(
-        &self,
-        connection: &mut Connection,
-        table: &TableName,
-        encoding: KeyEncoding,
-    ) -> anyhow::Result<Box<dyn BulkInsert>> {
+    fn bulk_insert(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Box<dyn BulkInsert>> {
         let [packet] = connection.row("SELECT @@max_allowed_packet")?;
         let longest_bytes = LONGEST_INSERT_BYTES.min(packet.parse::<u64>()? / 2);
-        Ok(Box::new(MultiRowInsert { opening: format!("INSERT INTO {table} VALUES "), longest_bytes, encoding }))
+        let opening = format!("INSERT INTO {} VALUES ", table.name);
+        Ok(Box::new(MultiRowInsert { opening, longest_bytes, encoding: table.encoding }))
     }
 
     fn probes(&self, scratch: &Scratch, _: &mut Connection) -> anyhow::Result<Box<dyn Probes>> {

@@ -23,25 +23,25 @@ use crate::trial::Value;
 pub(super) struct Session {
     // Dropped first, which tells the task to say goodbye.
     client: Client,
-    pump: Pump,
+    events: EventLoop,
 }
 
 /// Moves the connection's bytes, on the caller's thread and only while it waits.
-struct Pump {
+struct EventLoop {
     runtime: Runtime,
     task: JoinHandle<Result<(), tokio_postgres::Error>>,
     timeout: Duration,
 }
 
-impl Drop for Pump {
+impl Drop for EventLoop {
     fn drop(&mut self) {
         let task = &mut self.task;
         let _ = self.runtime.block_on(async { tokio::time::timeout(Duration::from_millis(100), task).await });
     }
 }
 
-impl Pump {
-    async fn patiently<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> anyhow::Result<T> {
+impl EventLoop {
+    async fn with_timeout<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> anyhow::Result<T> {
         match tokio::time::timeout(self.timeout, work).await {
             Ok(outcome) => outcome.map_err(|error| explain(&error)),
             Err(_) => Err(ServerError::Silent { waited: self.timeout, parameter: "socket_timeout" }.into()),
@@ -49,7 +49,7 @@ impl Pump {
     }
 
     fn wait<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> anyhow::Result<T> {
-        self.runtime.block_on(self.patiently(work))
+        self.runtime.block_on(self.with_timeout(work))
     }
 }
 
@@ -59,10 +59,8 @@ impl Session {
         let mode = if target.is_socket() { TlsMode::Disable } else { target.tls.mode() };
         let mut config = Config::new();
         config.host(&target.host).port(target.port).user(&target.user).application_name(application);
-        config
-            .keepalives_idle(Duration::from_secs(10))
-            .keepalives_interval(Duration::from_secs(3))
-            .keepalives_retries(3);
+        config.keepalives_idle(Duration::from_secs(10));
+        config.keepalives_interval(Duration::from_secs(3)).keepalives_retries(3);
         config.ssl_mode(match mode {
             TlsMode::Disable => SslMode::Disable,
             TlsMode::Prefer => SslMode::Prefer,
@@ -88,13 +86,13 @@ impl Session {
                 None => ServerError::Unreachable(with_cause(&error)),
             })?;
         let task = runtime.spawn(connection);
-        Ok(Self { client, pump: Pump { runtime, task, timeout: target.socket_timeout } })
+        Ok(Self { client, events: EventLoop { runtime, task, timeout: target.socket_timeout } })
     }
 }
 
 impl Driver for Session {
     fn rows(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<String>>> {
-        let messages = self.pump.wait(self.client.simple_query(sql))?;
+        let messages = self.events.wait(self.client.simple_query(sql))?;
         let rows = messages.iter().filter_map(|message| match message {
             SimpleQueryMessage::Row(row) => Some(row),
             _ => None,
@@ -104,14 +102,14 @@ impl Driver for Session {
     }
 
     fn prepare(&mut self, sql: &str) -> anyhow::Result<Statement> {
-        Ok(Statement(Arc::new(self.pump.wait(self.client.prepare(sql))?)))
+        Ok(Statement(Arc::new(self.events.wait(self.client.prepare(sql))?)))
     }
 
     fn run(&mut self, statement: &Statement, parameters: &[Value<'_>], each: EachRow<'_>) -> anyhow::Result<()> {
         let statement: &tokio_postgres::Statement = statement.of_driver()?;
-        self.pump.runtime.block_on(async {
-            let mut rows = pin!(self.pump.patiently(self.client.query_raw(statement, parameters)).await?);
-            while let Some(row) = self.pump.patiently(rows.try_next()).await? {
+        self.events.runtime.block_on(async {
+            let mut rows = pin!(self.events.with_timeout(self.client.query_raw(statement, parameters)).await?);
+            while let Some(row) = self.events.with_timeout(rows.try_next()).await? {
                 each(&(0..row.len()).map(|cell| row.try_get(cell)).collect::<Result<Vec<Value<'_>>, _>>()?)?;
             }
             Ok(())
@@ -120,21 +118,19 @@ impl Driver for Session {
 
     fn copy_in(&mut self, statement: &Statement, data: &mut dyn Iterator<Item = Vec<u8>>) -> anyhow::Result<()> {
         let statement: &tokio_postgres::Statement = statement.of_driver()?;
-        self.pump.runtime.block_on(async {
-            let mut sink = pin!(self.pump.patiently(self.client.copy_in::<_, Bytes>(statement)).await?);
+        self.events.runtime.block_on(async {
+            let mut sink = pin!(self.events.with_timeout(self.client.copy_in::<_, Bytes>(statement)).await?);
             for chunk in data {
-                self.pump.patiently(sink.send(chunk.into())).await?;
+                self.events.with_timeout(sink.send(chunk.into())).await?;
             }
-            self.pump.patiently(sink.finish()).await.map(drop)
+            self.events.with_timeout(sink.finish()).await.map(drop)
         })
     }
 }
 
 fn refused(error: &tokio_postgres::error::DbError) -> ServerError {
-    ServerError::Refused {
-        message: error.message().to_owned(),
-        is_duplicate_key: *error.code() == SqlState::UNIQUE_VIOLATION,
-    }
+    let is_duplicate_key = *error.code() == SqlState::UNIQUE_VIOLATION;
+    ServerError::Refused { message: error.message().to_owned(), is_duplicate_key }
 }
 
 fn explain(error: &tokio_postgres::Error) -> anyhow::Error {

@@ -60,11 +60,8 @@ impl Hosting for Postgres {
         for (parent, prefix) in [("/usr/lib/postgresql", ""), ("/usr", "pgsql-"), ("/opt/homebrew/opt", "postgresql@")]
         {
             let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-            let mut versions: Vec<(u32, PathBuf)> = entries
-                .filter_map(|entry| {
-                    Some((entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok()?, entry.path()))
-                })
-                .collect();
+            let version = |entry: &fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse::<u32>().ok();
+            let mut versions: Vec<_> = entries.filter_map(|entry| Some((version(&entry)?, entry.path()))).collect();
             versions.sort();
             folders.extend(versions.into_iter().rev().map(|(_, folder)| folder.join("bin")));
         }

@@ -49,6 +49,11 @@ static DIALECT: DialectFacts = DialectFacts {
     programs: "initdb and postgres",
     package: "postgresql",
     schema_remedy: "",
+    // The tables have no statistics, so the planner would otherwise guess.
+    session_settings: Some(
+        "SET enable_seqscan = off; SET enable_sort = off; SET enable_bitmapscan = off; SET jit = off;
+         SET max_parallel_workers_per_gather = 0",
+    ),
     drop_schema_options: " CASCADE",
     table_options: "WITH (autovacuum_enabled = false)",
     table_grant: "GRANT CREATE ON DATABASE, or on a schema in the search path",

@@ -29,7 +29,7 @@ pub(super) static MODEL: EngineModel = EngineModel {
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| Ok(log_bytes(table, work) + pages_written(table, work).max(0.0) * PAGE_BYTES as f64),
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::ClockSweep), |table, kind, pool| {
-        empty_tree(Nbtree::new(table, kind), pool)
+        empty_tree(PostgresRules::new(table, kind), pool)
     })
 };
 
@@ -76,7 +76,7 @@ fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
 }
 
 #[derive(Clone)]
-struct Nbtree {
+struct PostgresRules {
     entry_bytes: u64,
     /// Entries in the last page of a level. Every other spends one on its high key.
     capacity: usize,
@@ -85,7 +85,7 @@ struct Nbtree {
     keep_rightmost: usize,
 }
 
-impl Nbtree {
+impl PostgresRules {
     fn new(table: &ModelledTable, kind: TreeKind) -> Self {
         let key_bytes = if kind == TreeKind::Primary { table.key_bytes() } else { COLUMN_BYTES };
         let entry_bytes = key_bytes + INDEX_TUPLE_HEADER + LINE_POINTER;
@@ -104,15 +104,11 @@ impl Nbtree {
     }
 }
 
-impl Rules for Nbtree {
+impl Rules for PostgresRules {
     type Entry = u128;
     type PageState = ();
 
-    fn entry(&self, position: u128, _: RowId) -> u128 {
-        position
-    }
-
-    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut BufferPool) {
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, _: RowId, pool: &mut BufferPool) {
         let entries = &mut tree.leaf().entries;
         entries.push(key);
         let count = entries.len();

@@ -28,18 +28,12 @@ impl PostgresProbes {
         Ok(Self { server: scratch.server().clone(), index_function: find_index_function(scratch, connection)? })
     }
 
-    /// A tree's shape, and the share of its leaves that are out of order. The tree passes through the cache.
-    fn tree(
-        &self,
-        connection: &mut Connection,
-        table: &TableName,
-        tree: TreeKind,
-    ) -> anyhow::Result<Observed<(TreeShape, f64)>> {
+    /// An index's shape, and the share of its leaves that are out of order. This reads the whole index into the cache.
+    fn tree(&self, connection: &mut Connection, index: &str) -> anyhow::Result<Observed<(TreeShape, f64)>> {
         let function = match &self.index_function {
             Ok(function) => function,
             Err(reason) => return Ok(Err(reason.clone())),
         };
-        let index = table.sibling(&Postgres.index_name(table, tree));
         let sql = format!(
             "SELECT leaf_pages, avg_leaf_density, leaf_fragmentation, index_size FROM {function}('{index}'::regclass)"
         );
@@ -57,15 +51,11 @@ impl PostgresProbes {
 
 impl Probes for PostgresProbes {
     /// The server does not count its dirty pages, so they are written out where a checkpoint is allowed.
-    fn counters(
-        &self,
-        connection: &mut Connection,
-        table: &TableName,
-        dirty_as_written: bool,
-    ) -> anyhow::Result<Figures> {
-        if dirty_as_written {
+    fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures> {
+        if table.dirty_as_written {
             self.checkpoint(connection)?;
         }
+        let table = &table.name;
         publish(connection, &self.server, table)?;
         let mut counters = writes(connection, &self.server)?;
         let counted = connection.row(&format!(
@@ -91,7 +81,7 @@ impl Probes for PostgresProbes {
         let [heap, key, indexes] = sizes(connection, &table.name)?;
         let (mut trees, mut fragmentation) = (Vec::new(), Ok(0.0));
         for kind in table.schema.trees() {
-            let tree = self.tree(connection, &table.name, kind)?;
+            let tree = self.tree(connection, &qualified_index(&table.name, kind))?;
             if kind == TreeKind::Primary {
                 fragmentation = tree.clone().map(|(_, share)| share);
             }
@@ -138,9 +128,13 @@ fn find_index_function(scratch: &Scratch, connection: &mut Connection) -> anyhow
     }
 }
 
+fn qualified_index(table: &TableName, tree: TreeKind) -> String {
+    table.sibling(&Postgres.index_name(table, tree))
+}
+
 /// The bytes of the heap, of the primary key's index, and of all the indexes. They need no privilege.
 fn sizes(connection: &mut Connection, table: &TableName) -> anyhow::Result<[u64; 3]> {
-    let key = table.sibling(&Postgres.index_name(table, TreeKind::Primary));
+    let key = qualified_index(table, TreeKind::Primary);
     let [heap, key, indexes] = connection
         .row(&format!("SELECT pg_table_size('{table}'), pg_table_size('{key}'), pg_indexes_size('{table}')"))?;
     Ok([number(&heap)?, number(&key)?, number(&indexes)?])

@@ -5,19 +5,11 @@ use anyhow::ensure;
 use super::Postgres;
 use super::probes::PostgresProbes;
 use crate::engine::sql::dialect::{BulkInsert, TableSql};
-use crate::engine::sql::probes::Probes;
-use crate::engine::sql::{Connection, Scratch, Server, Statement, TableName};
+use crate::engine::sql::probes::{Probes, SqlTable};
+use crate::engine::sql::{Connection, Scratch, Server, SqlSession, Statement, TableName};
 use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind, Value};
 
 impl TableSql for Postgres {
-    /// The tables have no statistics, so the planner would otherwise guess.
-    fn session_settings(&self) -> Option<&'static str> {
-        Some(
-            "SET enable_seqscan = off; SET enable_sort = off; SET enable_bitmapscan = off; SET jit = off;
-             SET max_parallel_workers_per_gather = 0",
-        )
-    }
-
     fn key_type(&self, _: &Server, encoding: KeyEncoding) -> Observed<&'static str> {
         Ok(match encoding {
             KeyEncoding::Integer => "bigint",
@@ -36,15 +28,9 @@ impl TableSql for Postgres {
         })
     }
 
-    fn create_table(
-        &self,
-        scratch: &Scratch,
-        connection: &mut Connection,
-        name: &str,
-        columns: &str,
-        indexes: &[String],
-    ) -> anyhow::Result<TableName> {
-        let table = scratch.create_table(connection, name, columns)?;
+    fn create_table(&self, session: &SqlSession, columns: &str, indexes: &[String]) -> anyhow::Result<TableName> {
+        let connection = &mut session.connection();
+        let table = session.scratch.create_table(connection, columns)?;
         for (number, columns) in indexes.iter().enumerate() {
             let index = self.index_name(&table, TreeKind::Secondary(number));
             connection.execute(&format!("CREATE INDEX {index} ON {table} ({columns})"))?;
@@ -74,14 +60,9 @@ impl TableSql for Postgres {
         }
     }
 
-    fn bulk_insert(
-        &self,
-        connection: &mut Connection,
-        table: &TableName,
-        encoding: KeyEncoding,
-    ) -> anyhow::Result<Box<dyn BulkInsert>> {
-        let statement = connection.prepare(&format!("COPY {table} FROM STDIN (FORMAT binary)"))?;
-        Ok(Box::new(BinaryCopy { statement, encoding }))
+    fn bulk_insert(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Box<dyn BulkInsert>> {
+        let statement = connection.prepare(&format!("COPY {} FROM STDIN (FORMAT binary)", table.name))?;
+        Ok(Box::new(BinaryCopy { statement, encoding: table.encoding }))
     }
 
     fn probes(&self, scratch: &Scratch, connection: &mut Connection) -> anyhow::Result<Box<dyn Probes>> {
@@ -116,7 +97,7 @@ impl BinaryCopy {
                 (_, Value::Bytes(bytes)) => field(chunk, bytes),
                 (ColumnType::Integer, Value::Int(number)) => field(chunk, &(number as i32).to_be_bytes()),
                 (ColumnType::Timestamp, Value::Int(unix_us)) => {
-                    field(chunk, &((unix_us - EPOCH_UNIX_US) as i64).to_be_bytes())
+                    field(chunk, &((unix_us - EPOCH_UNIX_US) as i64).to_be_bytes());
                 }
                 (_, Value::Int(number)) => field(chunk, &(number as i64).to_be_bytes()),
             }

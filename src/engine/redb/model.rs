@@ -22,13 +22,13 @@ pub(super) static MODEL: EngineModel = EngineModel {
     copies_path: true,
     log_bytes: |_, _| Err(Unavailable::because("redb has no log")),
     bytes_written: |table, work| {
-        let extra_pages = work.leaves * (Redb::new(table, TreeKind::Primary).pages_per_leaf() - 1) as f64;
+        let extra_pages = work.leaves * (RedbRules::new(table, TreeKind::Primary).pages_per_leaf() - 1) as f64;
         let pages = (work.traffic.writes + extra_pages) * PAGE_BYTES as f64;
         Ok(pages + work.traffic.copies * FREED_PAGE_BYTES + work.commits * COMMIT_BYTES)
     },
     weakness,
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::CleanFirst { dirty_share: 0.5 }), |table, kind, pool| {
-        empty_tree(Redb::new(table, kind), pool)
+        empty_tree(RedbRules::new(table, kind), pool)
     })
 };
 
@@ -41,13 +41,13 @@ fn weakness(table: &ModelledTable, metric: Metric, spills: bool) -> Option<Model
 }
 
 #[derive(Clone)]
-struct Redb {
+struct RedbRules {
     key_bytes: u64,
     entry_bytes: u64,
     capacity: usize,
 }
 
-impl Redb {
+impl RedbRules {
     fn new(table: &ModelledTable, kind: TreeKind) -> Self {
         let (key_bytes, value_bytes) = match (kind, table.payload_bytes()) {
             (TreeKind::Secondary(_), _) => (COLUMN_BYTES + table.key_bytes(), 0),
@@ -59,15 +59,11 @@ impl Redb {
     }
 }
 
-impl Rules for Redb {
+impl Rules for RedbRules {
     type Entry = u128;
     type PageState = ();
 
-    fn entry(&self, position: u128, _: RowId) -> u128 {
-        position
-    }
-
-    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut BufferPool) {
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, _: RowId, pool: &mut BufferPool) {
         for step in &tree.path {
             pool.change(tree.nodes[step.branch as usize].page);
         }

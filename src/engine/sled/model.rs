@@ -13,11 +13,11 @@ const NO_PAGES: &str = "sled logs changes to nodes of no fixed size, which the m
 pub(super) static MODEL: EngineModel = EngineModel {
     log_bytes: |_, _| Err(Unavailable::because(NO_PAGES)),
     bytes_written: |_, _| Err(Unavailable::because(NO_PAGES)),
-    ..EngineModel::new(1, Err(NO_PAGES), |_, _, pool| empty_tree(Sled, pool))
+    ..EngineModel::new(1, Err(NO_PAGES), |_, _, pool| empty_tree(SledRules, pool))
 };
 
 #[derive(Clone)]
-struct Sled;
+struct SledRules;
 
 /// `first_moved`, cut off after the first byte in which it differs from `last_kept`.
 fn shortened(last_kept: u128, first_moved: u128) -> u128 {
@@ -25,15 +25,11 @@ fn shortened(last_kept: u128, first_moved: u128) -> u128 {
     first_moved >> dropped_bits << dropped_bits
 }
 
-impl Rules for Sled {
+impl Rules for SledRules {
     type Entry = u128;
     type PageState = ();
 
-    fn entry(&self, position: u128, _: RowId) -> u128 {
-        position
-    }
-
-    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut BufferPool) {
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, _: RowId, pool: &mut BufferPool) {
         if tree.leaf().entries.len() == LEAF_KEYS {
             tree.split_leaf(self, LEAF_KEYS / 2 + 1, shortened, pool);
             tree.seek(key, pool);

@@ -18,7 +18,6 @@ const VERSION: &str = "0.34.7";
 
 struct Sled {
     db: sled::Db,
-
     _folder: ScratchDir,
 }
 
@@ -64,7 +63,7 @@ impl Store for Sled {
                 }
                 Operation::Scan(Scan::All) => self.db.iter().try_for_each(&mut found)?,
                 &Operation::Scan(Scan::Last(rows)) => {
-                    self.db.iter().rev().take(rows as usize).try_for_each(&mut found)?
+                    self.db.iter().rev().take(rows as usize).try_for_each(&mut found)?;
                 }
                 Operation::Scan(Scan::LastInIndex { .. }) => bail!(NoSecondaryIndex),
             }
@@ -96,12 +95,8 @@ impl Store for Sled {
         // The dump stops without an error at a node that it cannot read.
         let leaf_room = dump.leaves * LEAF_KEYS;
         ensure!(leaf_room >= rows, "sled's dump has too few leaves for {rows} rows");
-        let table = TreeShape {
-            leaf_pages: dump.leaves,
-            leaf_room,
-            fill: rows as f64 / leaf_room as f64,
-            bytes: Err(Unavailable::because("sled's nodes have no fixed size; see the size on disk")),
-        };
+        let bytes = Err(Unavailable::because("sled's nodes have no fixed size; see the size on disk"));
+        let table = TreeShape { leaf_pages: dump.leaves, leaf_room, fill: rows as f64 / leaf_room as f64, bytes };
         Ok(Observations::of_trees(rows, &[(TreeKind::Primary, Ok(table))]))
     }
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::connection::Driver;
-use super::probes::Probes;
+use super::probes::{Probes, SqlTable};
 use super::server::ServerFacts;
 use super::throwaway::Recipe;
-use super::{Connection, Permissions, Scratch, Server, TableName, Target};
+use super::{Connection, Permissions, Scratch, Server, SqlSession, TableName, Target};
 use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind};
 
 pub(crate) type Dialect = &'static dyn SqlDialect;
@@ -37,6 +37,8 @@ pub(crate) struct DialectFacts {
     pub package: &'static str,
     /// What to add to the message when a scratch schema cannot be made.
     pub schema_remedy: &'static str,
+    /// Statements that make a session's reads follow the index under test, where the planner needs that.
+    pub session_settings: Option<&'static str>,
     /// What follows `DROP SCHEMA name`, so that its tables go too.
     pub drop_schema_options: &'static str,
     /// What follows `CREATE TABLE name (...)`, so that no background job disturbs the table's figures.
@@ -83,24 +85,12 @@ pub(crate) trait Hosting {
 
 /// How to make, fill, read and measure a table.
 pub(crate) trait TableSql {
-    /// Settings for one session, which make its reads follow the index under test.
-    fn session_settings(&self) -> Option<&'static str> {
-        None
-    }
-
     fn key_type(&self, server: &Server, encoding: KeyEncoding) -> Observed<&'static str>;
 
     fn column_type(&self, column_type: ColumnType) -> String;
 
     /// `columns` are the definitions, and each of `indexes` is a list of names. The indexes get [`Self::index_name`]s.
-    fn create_table(
-        &self,
-        scratch: &Scratch,
-        connection: &mut Connection,
-        name: &str,
-        columns: &str,
-        indexes: &[String],
-    ) -> anyhow::Result<TableName>;
+    fn create_table(&self, session: &SqlSession, columns: &str, indexes: &[String]) -> anyhow::Result<TableName>;
 
     /// A tree's name, as the server's plans show it.
     fn index_name(&self, table: &TableName, tree: TreeKind) -> String;
@@ -112,12 +102,7 @@ pub(crate) trait TableSql {
     /// column and a value, only the rows that have that value are read.
     fn backward_scan(&self, index: &str, leading: Option<(&str, &str)>, last: &str) -> String;
 
-    fn bulk_insert(
-        &self,
-        connection: &mut Connection,
-        table: &TableName,
-        encoding: KeyEncoding,
-    ) -> anyhow::Result<Box<dyn BulkInsert>>;
+    fn bulk_insert(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Box<dyn BulkInsert>>;
 
     fn probes(&self, scratch: &Scratch, connection: &mut Connection) -> anyhow::Result<Box<dyn Probes>>;
 }

@@ -12,17 +12,14 @@ pub(crate) struct SqlTable {
     pub name: TableName,
     pub schema: Schema,
     pub encoding: KeyEncoding,
+    /// Whether its counters take the pages that are dirty in the cache for written. That suits tables which share a
+    /// cache and stay there, since otherwise each load would be charged for the pages of the one before.
+    pub dirty_as_written: bool,
 }
 
 /// The probes for the tables of one scratch space. [`Store`](crate::engine::Store) describes the methods.
 pub(crate) trait Probes {
-    /// With `dirty_as_written`, pages that have changed and are still in the cache count among the bytes written.
-    fn counters(
-        &self,
-        connection: &mut Connection,
-        table: &TableName,
-        dirty_as_written: bool,
-    ) -> anyhow::Result<Figures>;
+    fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures>;
 
     fn disk_bytes(&self, connection: &mut Connection, table: &TableName) -> anyhow::Result<Observed<u64>>;
 

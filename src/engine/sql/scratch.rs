@@ -88,19 +88,15 @@ impl Scratch {
         self.space.is_schema.then_some(&self.space.name)
     }
 
-    /// Creates a table whose figures no background job disturbs. `name` is a short lower-case word.
-    pub(crate) fn create_table(
-        &self,
-        connection: &mut Connection,
-        name: &str,
-        columns: &str,
-    ) -> anyhow::Result<TableName> {
+    /// Creates a table whose figures no background job disturbs. Tables are named `t1`, `t2` and so on.
+    pub(crate) fn create_table(&self, connection: &mut Connection, columns: &str) -> anyhow::Result<TableName> {
+        let tables = || self.space.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let name = format!("t{}", tables().len() + 1);
         let table = match self.schema() {
-            Some(schema) => TableName { schema: Some(schema.to_owned()), name: name.to_owned() },
+            Some(schema) => TableName { schema: Some(schema.to_owned()), name },
             None => TableName { schema: None, name: format!("{}_{name}", self.space.name) },
         };
         let DialectFacts { table_options: options, table_grant: grant, .. } = self.server.dialect().facts();
-        let tables = || self.space.tables.lock().unwrap_or_else(PoisonError::into_inner);
         // Listed first, so that an interrupt cannot come between making it and listing it.
         tables().push(table.clone());
         if let Err(error) = connection.execute(&format!("CREATE TABLE {table} ({columns}) {options}")) {

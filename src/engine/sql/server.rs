@@ -78,10 +78,8 @@ impl Server {
         let lost = Lost::default();
         let mut connection = Connection::open(&target, "idbench", lost.clone())
             .with_context(|| format!("cannot connect to {target}"))?;
-        let facts = target
-            .dialect
-            .describe(&mut connection)
-            .with_context(|| format!("cannot read the settings of {target}"))?;
+        let facts = target.dialect.describe(&mut connection);
+        let facts = facts.with_context(|| format!("cannot read the settings of {target}"))?;
         if throwaway.is_none() {
             target.dialect.check_permissions(&mut connection, permissions)?;
         }
@@ -115,12 +113,12 @@ impl Server {
         if is_titled { self.facts().version.clone() } else { self.title() }
     }
 
-    /// Sentences on whose server it is, and what a commit waits for.
-    pub(crate) fn durability(&self) -> String {
+    /// Sentences on whose server it is, and what a commit waits for. `caveat` ends the one on a user's own server.
+    pub(crate) fn durability(&self, caveat: &str) -> String {
         let whose = if self.is_throwaway() {
-            "A throwaway server on this machine, which never syncs to the device."
+            "A throwaway server on this machine, which never syncs to the device.".to_owned()
         } else {
-            "A server that was already running: its cache was not set, and server-wide counts include its other work."
+            format!("A server that was already running{caveat}.")
         };
         format!("{whose} {}", self.facts().durability)
     }

@@ -9,13 +9,15 @@ use super::dialect::DialectFacts;
 use super::{Dialect, Server, throwaway};
 use crate::support::interrupt;
 
+type Started = Result<Server, String>;
+
 /// Empty by default: nothing is started or connected to unless it was asked for.
 #[derive(Default)]
 pub(crate) struct Servers {
     /// By the dialect's name. `None` stands for throwaway servers.
     sources: BTreeMap<&'static str, Option<Server>>,
-    /// By the cache that was asked for. A failure is kept too, so that it is met only once.
-    started: Mutex<BTreeMap<(&'static str, u64), Result<Server, String>>>,
+    /// Throwaway servers, by dialect and cache size. A failure to start is kept too, so that it is not tried again.
+    started: Mutex<BTreeMap<(&'static str, u64), Started>>,
 }
 
 impl Servers {

@@ -12,23 +12,19 @@ use crate::engine::store::{AlreadyThere, Store, Visit};
 use crate::id::Key;
 use crate::support::interrupt;
 use crate::trial::{
-    Figures, KeyEncoding, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value,
-    Values,
+    Figures, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value, Values,
 };
 
 pub(crate) struct SqlStore {
-    table: SqlTable,
+    pub table: SqlTable,
     dialect: Dialect,
     bulk_insert: Box<dyn BulkInsert>,
     /// The start of every read.
     select: String,
     lookup: Statement,
-    /// The scans that have been prepared, by their text.
-    scans: Vec<(String, Statement)>,
+    /// The scans that have been prepared, each with zero for its leading value, which is a parameter.
+    scans: Vec<(Scan, Statement)>,
     is_key_assigned: bool,
-    /// Whether its counters take the pages that are dirty in the cache for written. That suits tables which share a
-    /// cache and stay there, since otherwise each load would be charged for the pages of the one before.
-    pub dirty_as_written: bool,
     /// Dropped last, since the statements are prepared on its connection.
     session: Rc<SqlSession>,
 }
@@ -40,37 +36,27 @@ impl SqlStore {
         let encoding = design.encoding_or(dialect.facts().uuid_encodings[0]);
         let (key, key_type) = (Schema::KEY, dialect.key_type(session.server(), encoding)?);
         let mut columns = vec![format!("{key} {key_type} NOT NULL {} PRIMARY KEY", assignment.unwrap_or_default())];
-        columns.extend(
-            schema.columns.iter().map(|it| format!("{} {} NOT NULL", it.name, dialect.column_type(it.column_type))),
-        );
+        for column in &schema.columns {
+            columns.push(format!("{} {} NOT NULL", column.name, dialect.column_type(column.data_type)));
+        }
         let indexes: Vec<String> = schema.indexes.iter().map(|columns| columns.join(", ")).collect();
 
-        let connection = &mut *session.connection();
-        let name = dialect.create_table(
-            &session.scratch,
-            connection,
-            &session.new_table_name(),
-            &columns.join(", "),
-            &indexes,
-        )?;
+        let name = dialect.create_table(session, &columns.join(", "), &indexes)?;
         let checked =
             schema.columns.iter().filter(|column| column.values == Values::Random).map(|column| &*column.name);
         let select = format!("SELECT {} FROM {name}", [key].into_iter().chain(checked).collect::<Vec<_>>().join(", "));
+        let table = SqlTable { name, schema: schema.clone(), encoding, dirty_as_written: false };
+        let connection = &mut *session.connection();
         Ok(Self {
-            bulk_insert: dialect.bulk_insert(connection, &name, encoding)?,
+            bulk_insert: dialect.bulk_insert(connection, &table)?,
             lookup: connection.prepare(&format!("{select} WHERE {key} = {}", dialect.placeholder(1)))?,
-            table: SqlTable { name, schema: schema.clone(), encoding },
+            table,
             dialect,
             select,
             scans: Vec::new(),
             is_key_assigned: assignment.is_some(),
-            dirty_as_written: false,
             session: session.clone(),
         })
-    }
-
-    pub(crate) fn encoding(&self) -> KeyEncoding {
-        self.table.encoding
     }
 
     /// An `INSERT` of one row, for other connections to prepare. A key that the server assigns has no parameter.
@@ -100,22 +86,21 @@ impl SqlStore {
                 stored = encoding.encode(key);
                 (self.lookup.clone(), Some(Value::of_key(&stored)))
             }
-            Operation::Scan(scan @ Scan::LastInIndex { leading, .. }) => {
-                (self.prepare(scan)?, leading.map(|value| Value::Int(value.into())))
+            Operation::Scan(Scan::LastInIndex { index, leading: Some(value), rows }) => {
+                (self.prepare(Scan::LastInIndex { index, leading: Some(0), rows })?, Some(Value::Int(value.into())))
             }
             Operation::Scan(scan) => (self.prepare(scan)?, None),
         };
-        self.session
-            .connection()
-            .run(&statement, parameter.as_slice(), |row| visit(encoding.decode(row.first())?, &row[1..]))
+        let each_row = |row: &[Value<'_>]| visit(encoding.decode(row.first())?, &row[1..]);
+        self.session.connection().run(&statement, parameter.as_slice(), each_row)
     }
 
     /// The first time, it checks that a backward scan's plan follows the index and does not sort.
     fn prepare(&mut self, scan: Scan) -> anyhow::Result<Statement> {
-        let (sql, index) = self.scan_sql(scan, &self.dialect.placeholder(1))?;
-        if let Some((_, statement)) = self.scans.iter().find(|(known, _)| *known == sql) {
+        if let Some((_, statement)) = self.scans.iter().find(|(known, _)| *known == scan) {
             return Ok(statement.clone());
         }
+        let (sql, index) = self.scan_sql(scan, &self.dialect.placeholder(1))?;
         let mut connection = self.session.connection();
         if let Some(index) = index {
             let plan = connection.rows(&format!("EXPLAIN {}", self.scan_sql(scan, "0")?.0))?.concat().join(" ");
@@ -123,7 +108,7 @@ impl SqlStore {
             ensure!(plan.contains(&index) && !sorts, "the server would not read the newest rows along the index");
         }
         let statement = connection.prepare(&sql)?;
-        self.scans.push((sql, statement.clone()));
+        self.scans.push((scan, statement.clone()));
         Ok(statement)
     }
 
@@ -171,9 +156,7 @@ impl SqlStore {
             seen.insert(key);
             Ok(())
         })?;
-        Ok(operations
-            .iter()
-            .position(|operation| operation.inserted().is_some_and(|row| !seen.insert(row.key.clone()))))
+        Ok(operations.iter().position(|it| it.inserted().is_some_and(|row| !seen.insert(row.key.clone()))))
     }
 }
 
@@ -183,7 +166,7 @@ impl Store for SqlStore {
     }
 
     fn durability(&self) -> String {
-        self.session.server().durability()
+        self.session.server().durability(": its cache was not set, and server-wide counts include its other work")
     }
 
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
@@ -197,7 +180,7 @@ impl Store for SqlStore {
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {
-        self.session.probes.counters(&mut self.session.connection(), &self.table.name, self.dirty_as_written)
+        self.session.probes.counters(&mut self.session.connection(), &self.table)
     }
 
     fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>> {

@@ -118,13 +118,8 @@ impl ServerCertVerifier for Verifier {
             let parsed = ParsedCertificate::try_from(certificate)?;
             // A self-signed certificate given as the root is its own authority, which a chain may not be.
             if !self.trusted.iter().any(|trusted| trusted == certificate) {
-                verify_server_cert_signed_by_trust_anchor(
-                    &parsed,
-                    &self.roots,
-                    intermediates,
-                    now,
-                    self.algorithms.all,
-                )?;
+                let Self { roots, algorithms, .. } = self;
+                verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms.all)?;
             }
             if self.mode == TlsMode::VerifyFull {
                 verify_server_name(&parsed, name)?;

@@ -21,7 +21,7 @@ pub(super) static CLUSTERED: EngineModel = EngineModel {
     bytes_written: |_, work| Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work)),
     weakness,
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::CleanFirst { dirty_share: 1.0 }), |table, kind, pool| {
-        empty_tree(Btree(Cells::new(table, kind, false)), pool)
+        empty_tree(SqliteRules(Cells::new(table, kind, false)), pool)
     })
 };
 
@@ -29,7 +29,7 @@ pub(super) static ROWID: EngineModel = EngineModel {
     trees: |table| {
         if table.trial.design.is_integer() { &[TreeKind::Primary] } else { &[TreeKind::Heap, TreeKind::Primary] }
     },
-    tree: |table, kind, pool| empty_tree(Btree(Cells::new(table, kind, true)), pool),
+    tree: |table, kind, pool| empty_tree(SqliteRules(Cells::new(table, kind, true)), pool),
     weakness: |_, _, _| None,
     ..CLUSTERED
 };
@@ -51,7 +51,7 @@ fn journal_bytes(work: &InsertWork) -> f64 {
     (work.traffic.copies + work.commits) * ENTRY + work.commits * HEADER
 }
 
-/// In halves, since a `u128` would pad it to 32 bytes.
+/// A row's key and its size in the page. The key is in two halves, since a `u128` would pad the cell to 32 bytes.
 #[derive(Clone, Copy)]
 struct Cell {
     high: u64,
@@ -76,7 +76,7 @@ impl Entry for Cell {
 }
 
 #[derive(Clone)]
-struct Btree(Cells);
+struct SqliteRules(Cells);
 
 #[derive(Clone, Copy, Default)]
 struct PageState {
@@ -105,7 +105,7 @@ struct Share {
 /// Packs `cells` into as few pages as will hold them, then evens the pages out from the right.
 ///
 /// `gap` is 1 where the cell between two pages moves up to their parent.
-fn share_out(cells: &[Cell], level: Level, gap: usize) -> Vec<Share> {
+fn distribute(cells: &[Cell], level: Level, gap: usize) -> Vec<Share> {
     let cost = |at: usize| cells[at].bytes + level.per_cell;
     let mut shares = Vec::with_capacity(SIBLINGS + 2);
     let mut share = Share { end: 0, used: 0 };
@@ -138,14 +138,14 @@ fn rowid_separator(last: Cell) -> Cell {
     Cell::new(last.key() + 1, varint_bytes(last.low))
 }
 
-fn sort(node: &mut Node<Btree>) {
+fn sort(node: &mut Node<SqliteRules>) {
     if mem::take(&mut node.state.unsorted) {
         // The stable sort, because it finds that most of the page is in order already.
         node.entries.sort_by_key(|cell| cell.key());
     }
 }
 
-impl Btree {
+impl SqliteRules {
     /// Relieves the overfull leaf, and then each branch above that needs it.
     fn balance(&self, tree: &mut Tree<Self>, new: Cell, pool: &mut BufferPool) {
         tree.forget_path();
@@ -214,7 +214,7 @@ impl Btree {
             grandchildren.append(&mut node.children);
         }
 
-        let shares = share_out(&cells, level, gap);
+        let shares = distribute(&cells, level, gap);
         tree.spare.extend(pages.iter().skip(shares.len()));
         pages.resize_with(shares.len(), || tree.add_node(Vec::new(), Vec::new(), pool));
         let mut start = 0;
@@ -232,16 +232,13 @@ impl Btree {
     }
 }
 
-impl Rules for Btree {
+impl Rules for SqliteRules {
     type Entry = Cell;
     type PageState = PageState;
     const REBALANCES: bool = true;
 
-    fn entry(&self, position: u128, row: RowId) -> Cell {
-        Cell::new(position, self.0.size(row).0)
-    }
-
-    fn insert(&self, tree: &mut Tree<Self>, cell: Cell, pool: &mut BufferPool) {
+    fn insert(&self, tree: &mut Tree<Self>, position: u128, row: RowId, pool: &mut BufferPool) {
+        let cell = Cell::new(position, self.0.size(row).0);
         let leaf = tree.leaf();
         leaf.state.unsorted = leaf.state.unsorted || leaf.entries.last().is_some_and(|last| last.key() > cell.key());
         leaf.entries.push(cell);
@@ -251,7 +248,7 @@ impl Rules for Btree {
         }
     }
 
-    /// For a large table's keys.
+    /// Separators vary in size, so this takes those of a large table.
     fn fanout(&self) -> usize {
         let row = RowId { key: 1 << 56, number: 1 << 24 };
         let bytes = if self.0.by_rowid { varint_bytes(row.key as u64) } else { self.0.size(row).0 };

@@ -18,10 +18,16 @@ struct Sqlite {
     connection: Connection,
     has_payload: bool,
     path: PathBuf,
+    counts: Counts,
+    _folder: ScratchDir,
+}
+
+/// Totals since the store was opened.
+#[derive(Default)]
+struct Counts {
     pages_written: u64,
     pages_read: u64,
     journal_bytes: u64,
-    _folder: ScratchDir,
 }
 
 pub(super) fn open(trial: &Trial, table_options: &str) -> anyhow::Result<Box<dyn Store>> {
@@ -35,19 +41,11 @@ pub(super) fn open(trial: &Trial, table_options: &str) -> anyhow::Result<Box<dyn
     let payload = if has_payload { ", payload BLOB" } else { "" };
     connection.execute_batch(&format!(
         "PRAGMA page_size = {PAGE_BYTES};
-             PRAGMA cache_size = {cache_pages};
-             PRAGMA synchronous = OFF;
-             CREATE TABLE t (id {key_type} NOT NULL PRIMARY KEY{payload}) {table_options};"
+         PRAGMA cache_size = {cache_pages};
+         PRAGMA synchronous = OFF;
+         CREATE TABLE t (id {key_type} NOT NULL PRIMARY KEY{payload}) {table_options};"
     ))?;
-    Ok(Box::new(Sqlite {
-        connection,
-        has_payload,
-        path,
-        pages_written: 0,
-        pages_read: 0,
-        journal_bytes: 0,
-        _folder: folder,
-    }))
+    Ok(Box::new(Sqlite { connection, has_payload, path, counts: Counts::default(), _folder: folder }))
 }
 
 fn bind_key(statement: &mut Statement<'_>, key: &Key) -> anyhow::Result<()> {
@@ -108,8 +106,8 @@ impl Sqlite {
     }
 
     fn collect_status(&mut self) -> anyhow::Result<()> {
-        self.pages_written += self.take_status(ffi::SQLITE_DBSTATUS_CACHE_WRITE)?;
-        self.pages_read += self.take_status(ffi::SQLITE_DBSTATUS_CACHE_MISS)?;
+        self.counts.pages_written += self.take_status(ffi::SQLITE_DBSTATUS_CACHE_WRITE)?;
+        self.counts.pages_read += self.take_status(ffi::SQLITE_DBSTATUS_CACHE_MISS)?;
         Ok(())
     }
 }
@@ -145,16 +143,16 @@ impl Store for Sqlite {
         let journal =
             fs::metadata(self.path.with_extension("sqlite-journal")).context("cannot find SQLite's journal")?;
         transaction.commit()?;
-        self.journal_bytes += journal.len();
+        self.counts.journal_bytes += journal.len();
         self.collect_status()
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {
         self.collect_status()?;
         Ok(Figures::of_counts([
-            (Metric::BytesWritten, self.pages_written * PAGE_BYTES + self.journal_bytes),
-            (Metric::LogBytes, self.journal_bytes),
-            (Metric::PageReads, self.pages_read),
+            (Metric::BytesWritten, self.counts.pages_written * PAGE_BYTES + self.counts.journal_bytes),
+            (Metric::LogBytes, self.counts.journal_bytes),
+            (Metric::PageReads, self.counts.pages_read),
         ]))
     }
 
@@ -171,13 +169,9 @@ impl Store for Sqlite {
         )?;
         let trees = select.query_map([], |row| {
             let count = |column| row.get::<_, i64>(column).map(i64::unsigned_abs);
-            let leaf_room = count(0)? * PAGE_BYTES;
-            Ok(TreeShape {
-                leaf_pages: count(0)?,
-                leaf_room,
-                fill: count(1)? as f64 / leaf_room as f64,
-                bytes: Ok(count(2)?),
-            })
+            let (leaf_pages, used_bytes, bytes) = (count(0)?, count(1)?, count(2)?);
+            let leaf_room = leaf_pages * PAGE_BYTES;
+            Ok(TreeShape { leaf_pages, leaf_room, fill: used_bytes as f64 / leaf_room as f64, bytes: Ok(bytes) })
         })?;
         let shapes: Vec<TreeShape> = trees.collect::<Result<_, _>>()?;
         // A table that has an index for its key is itself in order of arrival.

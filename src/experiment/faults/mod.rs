@@ -4,15 +4,14 @@ mod drill;
 
 use std::time::Duration;
 
+use self::drill::{Drill, DrillError, Tally, TestedGenerator};
 use super::Context;
-use crate::generator::{HazardousPolicy, OnRollback, Scheme};
-use crate::results::{
-    Case, ClockPolicy, Experiment, Fault, Label, Measurement, MeasurementPath, Metric, SKEW_SWEEP, Setting,
-};
+use crate::results::{Case, ClockPolicy, Experiment, Fault, Label, Measurement, MeasurementPath, SKEW_SWEEP, Setting};
 use crate::support::units::{format_count, format_duration};
+use crate::support::wording::counted;
 use crate::support::{interrupt, progress};
+use crate::trial::Metric;
 use crate::trial::fleet::FleetError;
-use drill::{Drill, DrillError, Policy, Subject, Tally};
 
 const SKEWS_US: [u64; 8] = [0, 100, 300, 1000, 3000, 10_000, 30_000, 100_000];
 const UNORDERED: DrillError = DrillError::DoesNotApply("with no fault, the keys are not in time order over this run");
@@ -24,17 +23,17 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     let bar = progress::bar("faults", Some(scenario.schemes.len() as u64));
     for &scheme in &scenario.schemes {
         bar.set_message(scheme.title());
-        let usual = Subject { scheme, policy: Policy::Safe(OnRollback::default()) };
+        let usual = TestedGenerator { scheme, policy: ClockPolicy::Wait };
         // For keys in no order, the error would only tell the length of the run.
-        let calm = drill.run(usual, Fault::None, Duration::ZERO);
-        let ordered = !calm.is_ok_and(|calm| calm.ordering_error > drill.length() / 2);
+        let faultless = drill.run(usual, Fault::None, Duration::ZERO);
+        let ordered = !faultless.is_ok_and(|faultless| faultless.ordering_error > drill.length() / 2);
 
-        for (policy_name, policy) in policies(scheme) {
+        for &policy in if scheme.uses_layout() { ClockPolicy::ALL } else { &[ClockPolicy::Wait] } {
             for &fault in Fault::ALL {
                 interrupt::check()?;
                 let path = experiment.at(fault).at(scheme);
-                let path = policy_name.map_or(path.clone(), |name| path.at(name));
-                let outcome = drill.run(Subject { scheme, policy }, fault, Duration::ZERO);
+                let path = if scheme.uses_layout() { path.at(policy) } else { path };
+                let outcome = drill.run(TestedGenerator { scheme, policy }, fault, Duration::ZERO);
                 context.record_all(cell(&path, outcome.as_ref(), ordered));
             }
         }
@@ -43,29 +42,13 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
             let path = experiment.at_label(Label::Fault, SKEW_SWEEP).at(scheme).at_label(Label::SkewMicros, skew_us);
             let outcome =
                 if ordered { drill.run(usual, Fault::None, Duration::from_micros(skew_us)) } else { Err(UNORDERED) };
-            context.record(measure(
-                &path,
-                Metric::OrderingError,
-                outcome.as_ref().map(|it| millis(it.ordering_error, 3)),
-            ));
+            let error = outcome.as_ref().map(|tally| millis(tally.ordering_error, 3));
+            context.record(measure(&path, Metric::OrderingError, error));
         }
         bar.inc(1);
     }
     describe(context, &experiment, &drill);
     Ok(())
-}
-
-fn policies(scheme: Scheme) -> Vec<(Option<ClockPolicy>, Policy)> {
-    let usual = Policy::Safe(OnRollback::default());
-    if !scheme.uses_layout() {
-        return vec![(None, usual)];
-    }
-    vec![
-        (Some(ClockPolicy::Wait), usual),
-        (Some(ClockPolicy::Refuse), Policy::Safe(OnRollback::Refuse)),
-        (Some(ClockPolicy::Trust), Policy::Hazardous(HazardousPolicy::Trust)),
-        (Some(ClockPolicy::RunAhead), Policy::Hazardous(HazardousPolicy::RunAhead)),
-    ]
 }
 
 /// Times are to 0.1 ms. Finer digits of the fork's would depend on its random bits, which no seed repeats.
@@ -98,13 +81,8 @@ fn millis(time: Duration, decimals: u32) -> f64 {
 
 fn describe(context: &mut Context, experiment: &MeasurementPath, drill: &Drill) {
     let (step, length) = (context.scenario.faults.step, drill.length());
-    let fleet = format!(
-        "{} {} at {} IDs/s each for {}",
-        drill.writers(),
-        if drill.writers() == 1 { "writer" } else { "writers" },
-        format_count(drill.rate_per_writer()),
-        format_duration(length)
-    );
+    let (writers, rate) = (counted(drill.writers() as usize, "writer"), format_count(drill.rate_per_writer()));
+    let fleet = format!("{writers} at {rate} IDs/s each for {}", format_duration(length));
     let settings = [
         (Setting::Writers, drill.writers() as f64),
         (Setting::RatePerWriter, drill.rate_per_writer() as f64),
@@ -117,10 +95,8 @@ fn describe(context: &mut Context, experiment: &MeasurementPath, drill: &Drill) 
         context.describe_case(settings.iter().fold(case, |case, &(setting, value)| case.with(setting, value)));
     };
     describe(experiment, &[format!("{fleet}, on clocks that agree"), "the fault strikes half-way".to_owned()]);
-    describe(
-        &experiment.at_label(Label::Fault, SKEW_SWEEP),
-        &[format!("{fleet}, on clocks spread evenly over the skew")],
-    );
+    let sweep = experiment.at_label(Label::Fault, SKEW_SWEEP);
+    describe(&sweep, &[format!("{fleet}, on clocks spread evenly over the skew")]);
 
     let (step, downtime) = (format_duration(step), format_duration(drill::DOWNTIME));
     for &fault in Fault::ALL {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::engine::sql::{Dialect, SqlSession, SqlStore};
+use crate::engine::sql::{Dialect, Servers, SqlSession, SqlStore};
 use crate::engine::{Engine, LoadOptions, LoadOutcome, LoadedTable};
 use crate::experiment::Context;
 use crate::experiment::load_case::{fleet_case, with_table};
@@ -23,22 +23,22 @@ pub(super) const CREATED_AT: &str = "created_at";
 pub(super) type ServerTable = LoadedTable<SqlStore>;
 
 /// Runs `measure` on each of the scenario's servers, with the path `experiment/engine`.
-pub(super) fn on_each_server(
+pub(crate) fn on_each_server(
     context: &mut Context,
     experiment: Experiment,
     cache: Cache,
     measure: fn(&mut Context, &ServerFixture, &MeasurementPath) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let scenario = context.scenario;
+    let (scenario, servers) = (context.scenario, context.servers);
     for (engine, dialect) in scenario.writes.engines.iter().filter_map(|&engine| Some((engine, engine.dialect()?))) {
         let path = MeasurementPath::new(experiment).at(engine);
-        let outcome = context.servers.get(dialect, scenario.table.cache_bytes(cache)).and_then(|server| {
+        let outcome = servers.get(dialect, scenario.table.cache_bytes(cache)).and_then(|server| {
             let bar = progress::bar(experiment.name(), None).with_message(server.title());
-            let fixture = ServerFixture { engine, dialect, cache, session: SqlSession::new(&server)?, bar };
-            context.describe_engine(engine, server.engine_version(), server.durability());
-            measure(context, &fixture, &path)
+            let session = SqlSession::new(&server)?;
+            context.describe_engine(engine, server.engine_version(), server.durability(""));
+            measure(context, &ServerFixture { scenario, servers, engine, dialect, cache, session, bar }, &path)
         });
-        context.servers.stop_idle();
+        servers.stop_idle();
         interrupt::check()?;
         if let Err(error) = outcome {
             context.record(path.failed(Metric::SetUp, error));
@@ -55,9 +55,8 @@ pub(super) fn record(
     found: anyhow::Result<Vec<Measurement>>,
 ) -> anyhow::Result<()> {
     interrupt::check()?;
-    context.record_all(
-        found.unwrap_or_else(|error| [metric, Metric::LogBytesPerRow].map(|it| path.failed(it, &error)).into()),
-    );
+    let failures = |error| [metric, Metric::LogBytesPerRow].map(|metric| path.failed(metric, &error)).into();
+    context.record_all(found.unwrap_or_else(failures));
     Ok(())
 }
 
@@ -70,13 +69,13 @@ pub(super) fn owned_rows(scenario: &Scenario, payload: u64, indexes: &[&[&str]])
         Column::new("amount", ColumnType::Integer, Values::Random),
     ];
     columns.extend(Schema::with_payload(payload.min(LONGEST_PAYLOAD)).columns);
-    Schema {
-        columns,
-        indexes: indexes.iter().map(|index| index.iter().map(|&name| name.to_owned()).collect()).collect(),
-    }
+    let names = |index: &&[&str]| index.iter().map(|&name| name.to_owned()).collect();
+    Schema { columns, indexes: indexes.iter().map(names).collect() }
 }
 
-pub(super) struct ServerFixture {
+pub(crate) struct ServerFixture<'a> {
+    pub scenario: &'a Scenario,
+    servers: &'a Servers,
     engine: Engine,
     pub dialect: Dialect,
     cache: Cache,
@@ -84,9 +83,10 @@ pub(super) struct ServerFixture {
     pub bar: indicatif::ProgressBar,
 }
 
-impl ServerFixture {
+impl ServerFixture<'_> {
     /// The scenario's table and fleet, with `scheme`'s keys.
-    pub(super) fn trial(&self, scenario: &Scenario, scheme: Scheme) -> Trial {
+    pub(super) fn trial(&self, scheme: Scheme) -> Trial {
+        let scenario = self.scenario;
         let mut trial = scenario.trial(scenario.design(scheme), Workload::Fleet, self.cache);
         trial.schema = Schema::with_payload(scenario.table.payload.min(LONGEST_PAYLOAD));
         trial.settings.batch_rows = trial.settings.batch_rows.min(LARGEST_BATCH);
@@ -94,21 +94,15 @@ impl ServerFixture {
     }
 
     /// The conditions of loading `trial`. `opening` comes before them.
-    pub(super) fn case(
-        &self,
-        context: &Context,
-        path: &MeasurementPath,
-        trial: &Trial,
-        opening: &str,
-    ) -> anyhow::Result<Case> {
-        let trial = Trial { settings: self.engine.actual_settings(context.servers, trial.settings)?, ..trial.clone() };
-        Ok(with_table(fleet_case(context, path, &trial, opening), self.engine, &trial))
+    pub(super) fn case(&self, path: &MeasurementPath, trial: &Trial, opening: &str) -> anyhow::Result<Case> {
+        let trial = Trial { settings: self.engine.actual_settings(self.servers, trial.settings)?, ..trial.clone() };
+        Ok(with_table(fleet_case(self.scenario, path, &trial, opening), self.engine, &trial))
     }
 
     /// `assignment` follows the key's type where the server is to assign the key.
     pub(super) fn create(&self, trial: &Trial, assignment: Option<&str>) -> anyhow::Result<ServerTable> {
         let mut store = SqlStore::create(&self.session, trial, assignment)?;
-        store.dirty_as_written = true;
+        store.table.dirty_as_written = true;
         Ok(LoadedTable::new(self.engine, Box::new(store), trial))
     }
 
@@ -123,9 +117,8 @@ impl ServerFixture {
         let secondary = table.trees.iter().filter(|(kind, _)| kind.is_secondary());
         let secondary: Observed<f64> = secondary.map(|(_, tree)| tree.value(Metric::LeafPages)).sum();
         let heap_bytes = if self.engine.facts().has_heap { total.value(Metric::TableBytes) } else { Ok(0.0) };
-        let used = total
-            .value(Metric::LeafPages)
-            .and_then(|leaves| Ok((leaves + secondary.clone()?) * page_bytes + heap_bytes?));
+        let leaves = total.value(Metric::LeafPages);
+        let used = leaves.and_then(|leaves| Ok((leaves + secondary.clone()?) * page_bytes + heap_bytes?));
         let allocated = total.get(Metric::TotalBytes);
         let per_row = |bytes: Observed<f64>| Observation {
             kind: allocated.kind,
@@ -137,9 +130,8 @@ impl ServerFixture {
             path.observed(Metric::AllocatedBytes, allocated),
         ];
         if table.trees.len() > 1 {
-            found.push(
-                path.observed(Metric::SecondaryBytesPerRow, &per_row(secondary.map(|leaves| leaves * page_bytes))),
-            );
+            let bytes = secondary.map(|leaves| leaves * page_bytes);
+            found.push(path.observed(Metric::SecondaryBytesPerRow, &per_row(bytes)));
         }
         found
     }
@@ -148,12 +140,10 @@ impl ServerFixture {
 /// Log bytes, bytes written and page reads for each row of one load. The last two mean little in a large cache, where
 /// pages stay dirty and are never missed.
 pub(super) fn traffic(path: &MeasurementPath, load: &LoadOutcome) -> [Measurement; 3] {
+    let per_row = |counter| load.end().total.get(counter).map(|total| total / load.timing.rows as f64);
     [
-        (Metric::LogBytes, Metric::LogBytesPerRow),
-        (Metric::BytesWritten, Metric::BytesPerRow),
-        (Metric::PageReads, Metric::PageReadsPerRow),
+        path.observed(Metric::LogBytesPerRow, &per_row(Metric::LogBytes)),
+        path.observed(Metric::BytesPerRow, &per_row(Metric::BytesWritten)),
+        path.observed(Metric::PageReadsPerRow, &per_row(Metric::PageReads)),
     ]
-    .map(|(counter, per_row)| {
-        path.observed(per_row, &load.end().total.get(counter).map(|total| total / load.timing.rows as f64))
-    })
 }

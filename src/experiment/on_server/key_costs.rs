@@ -6,16 +6,12 @@ use crate::experiment::Context;
 use crate::experiment::scenario::Scenario;
 use crate::experiment::stream::rows_of;
 use crate::generator::Scheme;
-use crate::results::{Cache, Experiment, KeyCostTable, Measurement, MeasurementPath, Setting};
+use crate::results::{KeyCostTable, Measurement, MeasurementPath, Setting};
 use crate::support::units::format_count;
 use crate::trial::{Metric, Schema, Trial};
 
 /// Rows in one page of an owner's newest.
 const PAGE: u32 = 20;
-
-pub(in crate::experiment) fn run(context: &mut Context) -> anyhow::Result<()> {
-    fixture::on_each_server(context, Experiment::KeyCosts, Cache::Large, measure)
-}
 
 fn schema(scenario: &Scenario, table: KeyCostTable) -> Schema {
     let (payload, indexes): (_, &[&[&str]]) = match table {
@@ -28,17 +24,16 @@ fn schema(scenario: &Scenario, table: KeyCostTable) -> Schema {
     fixture::owned_rows(scenario, payload, indexes)
 }
 
-fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
+pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
     let (scenario, uuid_encodings) = (context.scenario, server.dialect.facts().uuid_encodings);
     let (rows, owners) = (scenario.live.key_cost_rows.min(scenario.table.rows), scenario.live.owners);
     let mut reads = Vec::new();
     for &table in KeyCostTable::ALL {
         let path = path.at(table);
-        let trial = |scheme| Trial { schema: schema(scenario, table), rows, ..server.trial(scenario, scheme) };
-        let case = server.case(context, &path, &trial(Scheme::AUTO_INCREMENT), "")?;
-        context.describe_case(
-            case.saying(format!("{} owners", format_count(owners))).with(Setting::Owners, owners as f64),
-        );
+        let trial = |scheme| Trial { schema: schema(scenario, table), rows, ..server.trial(scheme) };
+        let case = server.case(&path, &trial(Scheme::AUTO_INCREMENT), "")?;
+        let case = case.saying(format!("{} owners", format_count(owners)));
+        context.describe_case(case.with(Setting::Owners, owners as f64));
         for &scheme in &scenario.schemes {
             // Every form is tried where it matters most: in a table that holds the key twice, and sorts by it.
             let tries_all = table == KeyCostTable::OwnerId && scheme.facts().uuid_version.is_some();
@@ -58,7 +53,7 @@ fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath
     NewestFirst::time_all(context, reads)
 }
 
-/// A table whose index starts with the owner stays, and joins `reads`.
+/// Loads one table. If its index starts with the owner, it is kept in `reads` to be timed. Any other is dropped.
 fn load(
     server: &ServerFixture,
     kind: KeyCostTable,

@@ -7,43 +7,38 @@ use super::newest_first::NewestFirst;
 use crate::experiment::Context;
 use crate::experiment::stream::rows_of;
 use crate::generator::Scheme;
-use crate::results::{Cache, Experiment, Measurement, MeasurementPath, MigrationPath, Setting};
+use crate::results::{Measurement, MeasurementPath, MigrationPath, Setting};
 use crate::support::units::format_count;
 use crate::trial::{Metric, Row, Trial};
 
 const NEWEST: u32 = 50;
 
-pub(in crate::experiment) fn run(context: &mut Context) -> anyhow::Result<()> {
-    fixture::on_each_server(context, Experiment::Migration, Cache::Small, measure)
-}
-
-fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
-    let (scenario, count) = (context.scenario, context.scenario.table.rows);
-    let trial = server.trial(scenario, Scheme::UUID_V4);
-    let case = server.case(context, path, &trial, &format!("After {} old rows, ", format_count(count)))?;
+pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
+    let count = context.scenario.table.rows;
+    let trial = server.trial(Scheme::UUID_V4);
+    let case = server.case(path, &trial, &format!("After {} old rows, ", format_count(count)))?;
     context.describe_case(case.with(Setting::OldRows, count as f64));
 
     // Both streams are twice as long, so that the new rows come after the old in time.
-    let stream = |scheme| rows_of(&Trial { rows: 2 * count, ..server.trial(scenario, scheme) });
+    let stream = |scheme| rows_of(&Trial { rows: 2 * count, ..server.trial(scheme) });
     let (v4, v7) = (stream(Scheme::UUID_V4)?, stream(Scheme::UUID_V7)?);
     let ((old, more_v4), new_v7) = (v4.split_at(count as usize), &v7[count as usize..]);
     for (choice, old, new) in
         [(MigrationPath::Stay, old, more_v4), (MigrationPath::Switch, old, new_v7), (MigrationPath::Fresh, &[], new_v7)]
     {
         let path = path.at(choice);
-        fixture::record(context, &path, Metric::LeafPagesAdded, migrate(server, &trial, old, new, &path))?;
+        fixture::record(context, &path, Metric::LeafPagesAdded, migrate(server, old, new, &path))?;
     }
     Ok(())
 }
 
 fn migrate(
     server: &ServerFixture,
-    trial: &Trial,
     old: &[Row],
     new: &[Row],
     path: &MeasurementPath,
 ) -> anyhow::Result<Vec<Measurement>> {
-    let mut table = server.create(trial, None)?;
+    let mut table = server.create(&server.trial(Scheme::UUID_V4), None)?;
     let (mut leaves_before, mut found) = (Ok(0.0), Vec::new());
     if !old.is_empty() {
         leaves_before = server.load(&mut table, old)?.end().total.value(Metric::LeafPages);
@@ -56,12 +51,8 @@ fn migrate(
     let load = server.load(&mut table, new)?;
     found.extend(fixture::traffic(path, &load));
     let (_, tree) = &load.end().trees[0];
-    found.push(
-        path.figure(
-            Metric::LeafPagesAdded,
-            tree.value(Metric::LeafPages).and_then(|leaves| Ok(leaves - leaves_before?)),
-        ),
-    );
+    let leaves_added = tree.value(Metric::LeafPages).and_then(|leaves| Ok(leaves - leaves_before?));
+    found.push(path.figure(Metric::LeafPagesAdded, leaves_added));
     found.push(path.observed(Metric::LeafFill, tree.get(Metric::LeafFill)));
     found.push(NewestFirst::new(table, &[old, new].concat(), NEWEST, path)?.correctness());
     Ok(found)

@@ -1,6 +1,6 @@
 //! The experiments that need a SQL server: several tables side by side, with secondary indexes or live connections.
 
-mod fixture;
+pub(super) mod fixture;
 pub(super) mod key_costs;
 pub(super) mod live;
 pub(super) mod migration;

@@ -5,25 +5,18 @@ use super::newest_first::NewestFirst;
 use crate::experiment::Context;
 use crate::experiment::stream::rows_of;
 use crate::generator::Scheme;
-use crate::results::{Cache, Experiment, MeasurementPath, NewestThrough};
+use crate::results::{MeasurementPath, NewestThrough};
 use crate::trial::{Metric, Trial};
 
 const NEWEST: u32 = 50;
 
-pub(in crate::experiment) fn run(context: &mut Context) -> anyhow::Result<()> {
-    fixture::on_each_server(context, Experiment::Newest, Cache::Small, measure)
-}
-
-fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
+pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
     let scenario = context.scenario;
     let trial = |scheme, through| {
         let indexes: &[&[&str]] = if through == NewestThrough::Key { &[] } else { &[&[CREATED_AT]] };
-        Trial {
-            schema: fixture::owned_rows(scenario, scenario.table.payload, indexes),
-            ..server.trial(scenario, scheme)
-        }
+        Trial { schema: fixture::owned_rows(scenario, scenario.table.payload, indexes), ..server.trial(scheme) }
     };
-    context.describe_case(server.case(context, path, &trial(Scheme::AUTO_INCREMENT, NewestThrough::Key), "")?);
+    context.describe_case(server.case(path, &trial(Scheme::AUTO_INCREMENT, NewestThrough::Key), "")?);
     let mut reads = Vec::new();
     for &scheme in &scenario.schemes {
         for &through in NewestThrough::ALL {

@@ -7,10 +7,8 @@ use anyhow::ensure;
 
 use super::fixture::ServerTable;
 use crate::experiment::Context;
-use crate::experiment::samples::Samples;
 use crate::id::Key;
 use crate::results::{Measurement, MeasurementPath};
-use crate::support::interrupt;
 use crate::trial::{Metric, Operation, Row, Scan};
 
 /// Queries in one sample, and the most owners that are asked about.
@@ -27,12 +25,7 @@ pub(super) struct NewestFirst {
 impl NewestFirst {
     /// Reads through the table's first secondary index, or through its key if it has none. If that index has two
     /// columns, the first is the owner, and each query asks for one owner's rows.
-    pub(super) fn new(
-        mut table: ServerTable,
-        rows: &[Row],
-        limit: u32,
-        path: &MeasurementPath,
-    ) -> anyhow::Result<Self> {
+    pub(super) fn new(mut table: ServerTable, rows: &[Row], page: u32, path: &MeasurementPath) -> anyhow::Result<Self> {
         let index_columns = table.trial.schema.indexes.first().map(Vec::len);
         let mut groups: BTreeMap<Option<u64>, Vec<&Row>> = BTreeMap::new();
         for row in rows {
@@ -43,12 +36,11 @@ impl NewestFirst {
             // Rows of one microsecond are equally new.
             let made_at_us = |row: &Row| row.made_at_ns / 1000;
             group.sort_unstable_by_key(|row| std::cmp::Reverse(made_at_us(row)));
-            let count = group.len().min(limit as usize);
+            let count = group.len().min(page as usize);
             let oldest = made_at_us(group[count - 1]);
             let newest: HashSet<&Key> =
                 group.iter().take_while(|row| made_at_us(row) >= oldest).map(|row| &row.key).collect();
-            let scan =
-                index_columns.map_or(Scan::Last(limit), |_| Scan::LastInIndex { index: 0, leading, rows: limit });
+            let scan = index_columns.map_or(Scan::Last(page), |_| Scan::LastInIndex { index: 0, leading, rows: page });
             run(&mut table, (scan, count), |key| right += usize::from(newest.contains(&key)))?;
             queries.push((scan, count));
         }
@@ -70,13 +62,8 @@ impl NewestFirst {
 
     /// Times `reads` in shuffled rounds.
     pub(super) fn time_all(context: &mut Context, mut reads: Vec<Self>) -> anyhow::Result<()> {
-        let mut rounds: Vec<Samples<f64>> = reads.iter().map(|_| Samples::default()).collect();
-        for _ in 0..context.scenario.reads.rounds {
-            for turn in context.next_round(reads.len()) {
-                rounds[turn].take(|| reads[turn].time());
-                interrupt::check()?;
-            }
-        }
+        let count = context.scenario.reads.rounds;
+        let rounds = context.sample_in_turns(count, reads.len(), |_, turn| reads[turn].time())?;
         for (read, rounds) in reads.iter().zip(rounds) {
             context.record(rounds.measurement(&read.path, Metric::NewestTime, |&nanos| nanos));
         }

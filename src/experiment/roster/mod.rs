@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Context;
 use super::samples::not_available;
-use crate::experiment::timing::{Ceiling, TimedGenerator, WorkerFactory, factory, worker};
+use super::timing::{Ceiling, TimedGenerator, WorkerFactory, factory, worker};
 use crate::id::Layout;
 use crate::results::{GeneratorInfo, Sharing};
 use crate::support::units::{format_count, format_duration};
@@ -24,8 +24,8 @@ pub(super) struct Contender {
     starts: Vec<(Sharing, Start)>,
 }
 
-/// The generators of the scenario's schemes, then the floor. They are described in the results.
-pub(super) fn enter(context: &mut Context) -> Vec<Contender> {
+/// The generators of the scenario's schemes, then an empty call as a baseline. It describes them in the results.
+pub(super) fn contenders(context: &mut Context) -> Vec<Contender> {
     let (schemes, layout) = (context.scheme_names(), context.scenario.layout());
     let mut contenders = entries::all(layout);
     for &scheme in &context.scenario.schemes {
@@ -33,7 +33,7 @@ pub(super) fn enter(context: &mut Context) -> Vec<Contender> {
             contenders.push(entries::through_registry(scheme, layout));
         }
     }
-    contenders.push(entries::floor());
+    contenders.push(entries::baseline());
     contenders.retain(|contender| contender.info.scheme.as_ref().is_none_or(|scheme| schemes.contains(scheme)));
     for contender in &contenders {
         context.describe_generator(contender.info.clone());
@@ -54,25 +54,16 @@ impl Contender {
         Self { info, ceiling: None, most_generators: u64::MAX, starts: Vec::new() }
     }
 
-    fn started_by(
-        mut self,
-        sharing: Sharing,
-        start: impl Fn() -> anyhow::Result<Box<dyn WorkerFactory>> + 'static,
-    ) -> Self {
-        self.starts.push((sharing, Box::new(start)));
-        self
-    }
-
-    /// Enters generators that `build` makes from a machine number and `call` takes an ID from.
+    /// Times it in each of `modes`. `build` makes a generator from a machine number, and `call` takes an ID from one.
     fn timed_as<G: Sync + 'static, E: Into<anyhow::Error>>(
-        self,
+        mut self,
         modes: &[Sharing],
         build: impl Fn(u64) -> anyhow::Result<G> + Clone + Sync + 'static,
         call: impl Fn(&G) -> Result<u128, E> + Copy + Sync + 'static,
     ) -> Self {
-        modes.iter().fold(self, |contender, &sharing| {
+        for &sharing in modes {
             let build = build.clone();
-            contender.started_by(sharing, move || {
+            let start = move || {
                 Ok(match sharing {
                     Sharing::Shared => factory(build(0)?, move |generator, _| Ok(worker(move || call(generator)))),
                     Sharing::PerThread => factory(build.clone(), move |build, thread| {
@@ -80,8 +71,10 @@ impl Contender {
                         Ok(worker(move || call(&generator)))
                     }),
                 })
-            })
-        })
+            };
+            self.starts.push((sharing, Box::new(start)));
+        }
+        self
     }
 
     fn bounded_by(self, layout: &Layout) -> Self {
@@ -89,7 +82,7 @@ impl Contender {
         Self { ceiling: Some(ceiling), most_generators: layout.machines(), ..self }
     }
 
-    pub(super) fn subject(&self, sharing: Sharing) -> Option<TimedGenerator<'_>> {
+    pub(super) fn timed_generator(&self, sharing: Sharing) -> Option<TimedGenerator<'_>> {
         let (_, start) = self.starts.iter().find(|(mode, _)| *mode == sharing)?;
         Some(TimedGenerator { start, ceiling: self.ceiling, unique: self.info.scheme.is_some() })
     }
@@ -97,18 +90,14 @@ impl Contender {
     /// Whether this many generators can be timed running flat out.
     pub(super) fn check_flat_out(&self, generators: u64) -> anyhow::Result<()> {
         if generators > self.most_generators {
-            return Err(not_available(format!(
-                "the layout has {} machine numbers",
-                format_count(self.most_generators)
-            )));
+            let machines = format_count(self.most_generators);
+            return Err(not_available(format!("the layout has {machines} machine numbers")));
         }
-        match self.ceiling {
-            Some(Ceiling { tick, .. }) if tick > LONGEST_TICK => Err(not_available(format!(
-                "a tick of {} is too long to wait for; see the ceiling",
-                format_duration(tick)
-            ))),
-            _ => Ok(()),
+        if let Some(tick) = self.ceiling.map(|ceiling| ceiling.tick).filter(|&tick| tick > LONGEST_TICK) {
+            let tick = format_duration(tick);
+            return Err(not_available(format!("a tick of {tick} is too long to wait for; see the ceiling")));
         }
+        Ok(())
     }
 }
 
@@ -130,8 +119,8 @@ mod tests {
     #[test]
     fn every_generator_passes_its_own_check_on_several_threads() {
         for contender in entries::all(&Layout::default()) {
-            for subject in Sharing::ALL.iter().filter_map(|&sharing| contender.subject(sharing)) {
-                let times = crate::experiment::timing::service_times(subject, 3, Duration::from_millis(1)).unwrap();
+            for generator in Sharing::ALL.iter().filter_map(|&sharing| contender.timed_generator(sharing)) {
+                let times = crate::experiment::timing::service_times(generator, 3, Duration::from_millis(1)).unwrap();
                 assert!(!times.is_empty(), "{}", contender.info.name);
             }
         }

@@ -1,81 +1,35 @@
 //! The `[decision]` section: the table at its full size, and what its key must do.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serializer, de};
 
 use super::Scenario;
-use super::field::{self, Scalar, bounded};
+use super::field::{self, Scalar, sections};
 use crate::advice::{AdviceRequest, Need};
 use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::results::Workload;
-use crate::support::limits;
-use crate::support::units::{format_count, parse_size};
+use crate::support::units::format_count;
 use crate::trial::{EngineSettings, Schema, Trial};
 
-bounded!(count rows, crate::support::limits::PLANNED_ROWS);
-bounded!(count peak_rate, crate::support::limits::RATE_OR_ZERO);
-bounded!(count indexes, crate::support::limits::PLANNED_INDEXES);
-bounded!(size cache, crate::support::limits::CACHE_OR_ZERO);
-bounded!(count checkpoint, crate::support::limits::STREAMED_IDS);
-bounded!(count years, crate::support::limits::YEARS);
-bounded!(count margin, crate::support::limits::MARGIN);
-bounded!(count sample, crate::support::limits::SAMPLE);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct DecisionSection {
-    #[serde(deserialize_with = "read_engine", serialize_with = "write_engine")]
-    pub engine: Engine,
-    #[serde(with = "rows")]
-    pub rows: u64,
-    /// Rows a second. Zero is the fleet's sustained rate.
-    #[serde(with = "peak_rate")]
-    pub peak_rate: u64,
-    /// Bytes in a row beside its key, where they differ from `[table]`'s.
-    #[serde(deserialize_with = "read_payload", skip_serializing_if = "Option::is_none")]
-    pub payload: Option<u64>,
-    #[serde(with = "indexes")]
-    pub indexes: u64,
-    /// Memory for the engine's pages. Zero is the engine's own default.
-    #[serde(with = "cache")]
-    pub cache: u64,
-    /// Rows between checkpoints. Zero is five minutes' worth.
-    #[serde(with = "checkpoint")]
-    pub checkpoint: u64,
-    // `AdviceRequest` says what the rest mean.
-    #[serde(with = "years")]
-    pub years: u64,
-
-    #[serde(with = "margin")]
-    pub margin: u64,
-    #[serde(deserialize_with = "read_needs", serialize_with = "field::names::serialize")]
-    pub require: Vec<Need>,
-
-    #[serde(with = "sample")]
-    pub sample: u64,
-}
-
-impl Default for DecisionSection {
-    fn default() -> Self {
-        Self {
-            engine: Engine::POSTGRES,
-            rows: 100_000_000,
-            peak_rate: 0,
-            payload: None,
-            indexes: 0,
-            cache: 0,
-            checkpoint: 0,
-            years: AdviceRequest::DEFAULT_YEARS,
-            margin: AdviceRequest::DEFAULT_MARGIN,
-            require: Vec::new(),
-            sample: AdviceRequest::DEFAULT_SAMPLE,
-        }
-    }
-}
-
-impl DecisionSection {
-    pub(crate) fn shrink(&mut self) {
-        self.sample = limits::SMALLEST_SAMPLE;
+sections! {
+    #[serde(expecting = "struct Decision")]
+    DecisionSection {
+        engine: Engine = Engine::POSTGRES, deserialize_with = "read_engine", serialize_with = "write_engine";
+        rows: u64 = 100_000_000, with = "field::planned_rows";
+        /// Rows a second. Zero is the fleet's sustained rate.
+        peak_rate: u64 = 0, with = "field::peak_rate";
+        /// Bytes in a row beside its key, where they differ from `[table]`'s.
+        payload: Option<u64> = None, deserialize_with = "read_payload", skip_serializing_if = "Option::is_none";
+        indexes: u64 = 0, with = "field::indexes";
+        /// Memory for the engine's pages. Zero is the engine's own default.
+        cache: u64 = 0, with = "field::cache";
+        /// Rows between checkpoints. Zero is five minutes' worth.
+        checkpoint: u64 = 0, with = "field::checkpoint";
+        // `AdviceRequest` says what the rest mean.
+        years: u64 = AdviceRequest::DEFAULT_YEARS, with = "field::years";
+        margin: u64 = AdviceRequest::DEFAULT_MARGIN, with = "field::margin";
+        require: Vec<Need> = Vec::new(), deserialize_with = "read_needs", serialize_with = "field::names::serialize";
+        sample: u64 = AdviceRequest::DEFAULT_SAMPLE, with = "field::sample";
     }
 }
 
@@ -131,7 +85,7 @@ fn write_engine<S: Serializer>(engine: &Engine, serializer: S) -> Result<S::Ok, 
 }
 
 fn read_payload<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    limits::PAYLOAD.parse(&Scalar::deserialize(deserializer)?.0, parse_size).map(Some).map_err(de::Error::custom)
+    field::payload::deserialize(deserializer).map(Some)
 }
 
 /// Unlike the other lists, this one may be empty.

@@ -50,13 +50,13 @@ impl<'de> Visitor<'de> for ScalarVisitor {
 
 /// Declares a module for `#[serde(with = "...")]` that parses a value and holds it to a limit.
 macro_rules! bounded {
-    (@module $name:ident: $type:ty, $limit:expr, $parse:path, $spell:path) => {
-        pub(in crate::experiment::scenario) mod $name {
+    (@module $name:ident: $type:ty, $limit:ident, $parse:path, $spell:path) => {
+        pub(super) mod $name {
             use serde::{Deserialize, Serialize};
 
             pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<$type, D::Error> {
-                let text = crate::experiment::scenario::field::Scalar::deserialize(deserializer)?.0;
-                $limit.parse(&text, $parse).map_err(serde::de::Error::custom)
+                let text = super::Scalar::deserialize(deserializer)?.0;
+                crate::support::limits::$limit.parse(&text, $parse).map_err(serde::de::Error::custom)
             }
 
             // Serde passes every field by reference.
@@ -66,26 +66,56 @@ macro_rules! bounded {
             }
         }
     };
-    (count $name:ident, $limit:expr) => {
+    (count $name:ident, $limit:ident) => {
         bounded!(@module $name: u64, $limit, crate::support::units::parse_count, std::convert::identity);
     };
-    (size $name:ident, $limit:expr) => {
+    (size $name:ident, $limit:ident) => {
         bounded!(@module $name: u64, $limit, crate::support::units::parse_size, std::convert::identity);
     };
-    (time $name:ident, $limit:expr) => {
+    (time $name:ident, $limit:ident) => {
         bounded!(@module $name: std::time::Duration, $limit, crate::support::units::parse_duration, crate::support::units::format_duration);
     };
 }
-pub(super) use bounded;
 
-bounded!(count rows, crate::support::limits::ROWS);
-bounded!(count writers, crate::support::limits::WRITERS);
-bounded!(count rate, crate::support::limits::RATE);
-bounded!(count rounds, crate::support::limits::ROUNDS);
-bounded!(count batch, crate::support::limits::BATCH);
-bounded!(size payload, crate::support::limits::PAYLOAD);
-bounded!(time lag, crate::support::limits::LAG);
-bounded!(time sample_time, crate::support::limits::SAMPLE_TIME);
+bounded!(count rows, ROWS);
+bounded!(count planned_rows, PLANNED_ROWS);
+bounded!(count writers, WRITERS);
+bounded!(count rate, RATE);
+bounded!(count peak_rate, RATE_OR_ZERO);
+bounded!(count rounds, ROUNDS);
+// Rows that are held in memory together: a commit's, or those that are later checked against a table.
+bounded!(count held_rows, BATCH);
+bounded!(count checkpoint, STREAMED_IDS);
+bounded!(count indexes, PLANNED_INDEXES);
+bounded!(count years, YEARS);
+bounded!(count margin, MARGIN);
+bounded!(count sample, SAMPLE);
+bounded!(size payload, PAYLOAD);
+bounded!(size cache, CACHE_OR_ZERO);
+bounded!(time lag, LAG);
+bounded!(time sample_time, SAMPLE_TIME);
+bounded!(time fault_step, FAULT_STEP);
+
+/// Declares sections of a scenario file. A key's line has its type, its default, and any `serde` options for it.
+macro_rules! sections {
+    ($($(#[$meta:meta])* $section:ident {
+        $($(#[$doc:meta])* $key:ident: $type:ty = $default:expr $(, $option:ident = $value:literal)*;)+
+    })+) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        $(#[$meta])*
+        pub(crate) struct $section {
+            $($(#[$doc])* $(#[serde($option = $value)])* pub $key: $type),+
+        }
+
+        impl Default for $section {
+            fn default() -> Self {
+                Self { $($key: $default),+ }
+            }
+        }
+    )+};
+}
+pub(super) use sections;
 
 /// A list with at least one item and no repeats, each spelt as the command line spells it.
 pub(super) mod names {

@@ -1,72 +1,44 @@
 //! A scenario file: parsed, validated, with defaults. Its sections are as the file has them, and become trials.
 
 mod decision;
-mod faults;
 mod field;
 mod file;
 mod key_file;
-mod live;
-mod speed;
-mod storage;
-mod workload;
+mod sections;
+mod snowflake;
+
+use std::time::Duration;
 
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
 
 use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::results::{Cache, Experiment, Workload};
+use crate::support::limits;
 use crate::trial::fleet::{Fleet, FleetSpec};
 use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
 
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Scenario {
-    pub format_version: u32,
-    pub name: String,
-    pub description: String,
-    pub seed: u64,
-    #[serde(with = "field::names")]
-    pub schemes: Vec<Scheme>,
-    #[serde(with = "field::names")]
-    pub experiments: Vec<Experiment>,
-    #[serde(rename = "key_file")]
-    pub key_files: Vec<key_file::KeyFile>,
-    pub snowflake: workload::Snowflake,
-    pub fleet: workload::Fleet,
-    pub table: storage::TableSection,
-    pub generation: speed::Generation,
-    pub contention: speed::Contention,
-    pub writes: storage::Writes,
-    pub reads: storage::Reads,
-    pub live: live::Live,
-    pub decision: decision::DecisionSection,
-    pub faults: faults::Faults,
-}
-
-impl Default for Scenario {
-    fn default() -> Self {
-        Self {
-            format_version: FORMAT_VERSION,
-            name: String::new(),
-            description: String::new(),
-            seed: 1,
-            schemes: Scheme::defaults(),
-            experiments: Experiment::ALL.to_vec(),
-            key_files: Vec::new(),
-            snowflake: workload::Snowflake::default(),
-            fleet: workload::Fleet::default(),
-            table: storage::TableSection::default(),
-            generation: speed::Generation::default(),
-            contention: speed::Contention::default(),
-            writes: storage::Writes::default(),
-            reads: storage::Reads::default(),
-            live: live::Live::default(),
-            decision: decision::DecisionSection::default(),
-            faults: faults::Faults::default(),
-        }
+field::sections! {
+    Scenario {
+        format_version: u32 = FORMAT_VERSION;
+        name: String = String::new();
+        description: String = String::new();
+        seed: u64 = 1;
+        schemes: Vec<Scheme> = Scheme::defaults(), with = "field::names";
+        experiments: Vec<Experiment> = Experiment::ALL.to_vec(), with = "field::names";
+        key_files: Vec<key_file::KeyFile> = Vec::new(), rename = "key_file";
+        snowflake: snowflake::Snowflake = snowflake::Snowflake::default();
+        fleet: sections::Fleet = sections::Fleet::default();
+        table: sections::TableSection = sections::TableSection::default();
+        generation: sections::Generation = sections::Generation::default();
+        contention: sections::Contention = sections::Contention::default();
+        writes: sections::Writes = sections::Writes::default();
+        reads: sections::Reads = sections::Reads::default();
+        live: sections::Live = sections::Live::default();
+        decision: decision::DecisionSection = decision::DecisionSection::default();
+        faults: sections::Faults = sections::Faults::default();
     }
 }
 
@@ -76,13 +48,11 @@ impl Scenario {
     }
 
     pub(crate) fn fleet_spec(&self, workload: Workload) -> FleetSpec {
-        let workload::Fleet { writers, rate, skew, delay } = self.fleet;
+        let sections::Fleet { writers, rate, skew, delay } = self.fleet;
         let fleet = FleetSpec { writers, rate, skew, delay, seed: self.seed };
         match workload {
             Workload::Fleet => fleet,
-            Workload::Single => {
-                FleetSpec { writers: 1, skew: std::time::Duration::ZERO, delay: std::time::Duration::ZERO, ..fleet }
-            }
+            Workload::Single => FleetSpec { writers: 1, skew: Duration::ZERO, delay: Duration::ZERO, ..fleet },
         }
     }
 
@@ -94,13 +64,8 @@ impl Scenario {
             batch_rows: table.batch,
             checkpoint_rows: table.checkpoint_rows(),
         };
-        Trial {
-            schema: Schema::with_payload(table.payload),
-            design,
-            fleet: self.fleet_spec(workload),
-            rows: table.rows,
-            settings,
-        }
+        let schema = Schema::with_payload(table.payload);
+        Trial { schema, design, fleet: self.fleet_spec(workload), rows: table.rows, settings }
     }
 
     pub(crate) fn design(&self, scheme: Scheme) -> KeyDesign {
@@ -111,15 +76,28 @@ impl Scenario {
     pub(crate) fn shrink(&mut self) {
         self.name += " (quick)";
         self.table.shrink();
-        self.generation.shrink();
-        self.contention.shrink();
-        self.writes.shrink();
-        self.reads.shrink();
-        self.live.shrink();
-        self.decision.shrink();
+        self.decision.sample = limits::SMALLEST_SAMPLE;
+        let Self { generation, contention, writes, reads, live, .. } = self;
+        for time in [&mut generation.sample_time, &mut contention.sample_time] {
+            *time = Duration::from_millis(5).min(*time);
+        }
+        for (value, most) in [
+            (&mut generation.rounds, 3),
+            (&mut contention.rounds, 3),
+            (&mut writes.rounds, 3),
+            (&mut reads.rounds, 3),
+            (&mut live.rounds, 3),
+            (&mut live.max_writers, 8),
+            (&mut live.paced_rows, 250),
+            (&mut live.flat_out_rows, 800),
+            (&mut live.key_cost_rows, 4000),
+            (&mut live.owners, 20),
+        ] {
+            *value = most.min(*value);
+        }
     }
 
-    /// What no single value shows: whether this fleet can run these schemes.
+    /// Each value was checked alone as it was parsed. This checks that the fleet can run the schemes.
     fn check(&self) -> anyhow::Result<()> {
         for &scheme in &self.schemes {
             Fleet::new(scheme, self.layout(), &self.fleet_spec(Workload::Fleet), self.table.rows)

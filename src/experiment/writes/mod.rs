@@ -7,7 +7,6 @@ use indicatif::ProgressBar;
 
 use super::Context;
 use super::load_case::LoadCase;
-use super::samples::Samples;
 use crate::engine::{Engine, LoadOutcome, Walk};
 use crate::results::{Cache, Experiment, Label, Metric, Workload};
 use crate::support::units::format_size;
@@ -56,7 +55,7 @@ fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &Progre
             context.record_all(counts::measurements(&path, engine, outcome, walked.as_ref().ok()));
             context.describe_case(case.describe(EXPERIMENT, context));
             if let Ok(outcome) = outcome {
-                check_cache_side(context, case, outcome);
+                check_cache_size(context, case, outcome);
                 context.loads.insert((case, scheme), outcome.end().clone());
             }
             bar.inc(1);
@@ -65,7 +64,8 @@ fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &Progre
     Ok(())
 }
 
-fn check_cache_side(context: &mut Context, case: LoadCase, outcome: &LoadOutcome) {
+/// Warns if an index fits in the small cache, or does not fit in the large one.
+fn check_cache_size(context: &mut Context, case: LoadCase, outcome: &LoadOutcome) {
     let Ok(index_bytes) = outcome.end().total.value(Metric::IndexBytes) else { return };
     let (cache, cache_bytes) = (case.cache, case.actual_settings(context).cache_bytes);
     match (cache, index_bytes <= cache_bytes as f64) {
@@ -82,14 +82,9 @@ fn check_cache_side(context: &mut Context, case: LoadCase, outcome: &LoadOutcome
 
 fn time(context: &mut Context, case: LoadCase, bar: &ProgressBar) -> anyhow::Result<()> {
     let names = context.scheme_names();
-    let mut rounds: Vec<Samples<LoadOutcome>> = names.iter().map(|_| Samples::default()).collect();
-    for _ in 0..context.scenario.writes.rounds {
-        for scheme in context.next_round(names.len()) {
-            rounds[scheme].take(|| load(context, case, scheme, Walk::Never));
-            interrupt::check()?;
-            bar.inc(1);
-        }
-    }
+    let rounds = context.sample_in_turns(context.scenario.writes.rounds, names.len(), |context, scheme| {
+        load(context, case, scheme, Walk::Never).inspect(|_| bar.inc(1))
+    })?;
     for (name, rounds) in names.iter().zip(&rounds) {
         context.record_all(timings::measurements(&case.path(EXPERIMENT).at_label(Label::Scheme, name), rounds));
     }

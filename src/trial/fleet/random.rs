@@ -7,6 +7,9 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::FleetSpec;
 
+const KEY_STREAM: u64 = 0;
+const SKEW_STREAM: u64 = 1;
+
 /// Each use has its own ChaCha stream, so the bits that a scheme consumes do not change the traffic.
 fn stream(seed: u64, number: u64) -> ChaCha8Rng {
     let mut key = [0; 32];
@@ -17,11 +20,7 @@ fn stream(seed: u64, number: u64) -> ChaCha8Rng {
 }
 
 pub(crate) fn for_keys(seed: u64) -> ChaCha8Rng {
-    stream(seed, 0)
-}
-
-fn for_skew(seed: u64) -> ChaCha8Rng {
-    stream(seed, 1)
+    stream(seed, KEY_STREAM)
 }
 
 pub(super) fn for_traffic(seed: u64, writer: u32) -> Exponentials {
@@ -33,7 +32,7 @@ pub(crate) fn clock_offsets(spec: &FleetSpec) -> Vec<Duration> {
     let steps = u128::from(spec.writers - 1).max(1);
     let offset = |step| Duration::from_nanos((spec.skew.as_nanos() * u128::from(step) / steps) as u64);
     let mut offsets: Vec<_> = (0..spec.writers).map(offset).collect();
-    let mut random = for_skew(spec.seed);
+    let mut random = stream(spec.seed, SKEW_STREAM);
     for last in (1..offsets.len()).rev() {
         // The bias of this reduction is below one part in 2^48.
         let pick = (u128::from(random.next_u64()) * (last as u128 + 1)) >> 64;
@@ -42,7 +41,7 @@ pub(crate) fn clock_offsets(spec: &FleetSpec) -> Vec<Duration> {
     offsets
 }
 
-/// Logarithms that are taken together overlap in the processor.
+/// How many numbers are drawn at a time. The processor overlaps logarithms that are taken together.
 const AHEAD: usize = 16;
 
 /// Exponentially distributed numbers.

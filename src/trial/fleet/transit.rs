@@ -6,7 +6,7 @@ use super::Arrival;
 pub(super) struct Transit {
     /// Each row with its time of arrival, in order of making.
     rows: Vec<(u64, Arrival)>,
-    /// Scratch space: a time of arrival above an index into `rows`.
+    /// Scratch space: each word has a time of arrival in its high bits, and an index into `rows` in the rest.
     order: Vec<u64>,
 }
 
@@ -30,8 +30,8 @@ impl Transit {
             self.order.clear();
             self.order.extend(due().map(|(at_ns, index)| (at_ns - earliest_ns) << index_bits | index));
             self.order.sort_unstable();
-            arrived
-                .extend(self.order.iter().map(|word| self.rows[(word & ((1 << index_bits) - 1)) as usize].1.clone()));
+            let index_mask = (1 << index_bits) - 1;
+            arrived.extend(self.order.iter().map(|word| self.rows[(word & index_mask) as usize].1.clone()));
         } else {
             let mut order: Vec<(u64, u64)> = due().collect();
             order.sort_unstable();

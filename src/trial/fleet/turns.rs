@@ -5,7 +5,7 @@
 /// Unlike a heap, it is updated along a fixed path with no branch to mispredict.
 pub(super) struct Turns {
     /// Node `n` is the lesser of nodes `2n` and `2n + 1`, and the second half holds the writers.
-    /// Each is a time above a writer's index.
+    /// Each has a time in its high 64 bits, and a writer's index in the rest.
     nodes: Vec<u128>,
 }
 

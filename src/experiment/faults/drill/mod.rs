@@ -2,7 +2,6 @@
 
 #[cfg(unix)]
 mod child;
-
 mod run;
 mod tally;
 
@@ -11,9 +10,9 @@ use std::time::Duration;
 use run::Run;
 pub(crate) use tally::Tally;
 
-use crate::generator::{HazardousPolicy, KeyOrder, OnRollback, Scheme};
+use crate::generator::{KeyOrder, Scheme};
 use crate::id::Layout;
-use crate::results::Fault;
+use crate::results::{ClockPolicy, Fault};
 use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
 
 /// Several to a millisecond, so that a fault that can repeat an ID is not missed by luck.
@@ -31,18 +30,11 @@ const FEWEST_BURST_TICKS: u64 = 3;
 const LONGEST_TICK: Duration = Duration::from_secs(1);
 const LARGEST_BURST: u64 = 250_000;
 
-/// What a Snowflake generator does about its clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Policy {
-    Safe(OnRollback),
-    Hazardous(HazardousPolicy),
-}
-
 /// One column of the fault table. Only Snowflake heeds the policy.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Subject {
+pub(crate) struct TestedGenerator {
     pub(crate) scheme: Scheme,
-    pub(crate) policy: Policy,
+    pub(crate) policy: ClockPolicy,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +51,7 @@ pub(crate) enum DrillError {
     Fleet(#[from] FleetError),
 }
 
-/// The traffic that every subject and fault is given.
+/// The traffic that every generator and fault is given.
 pub(crate) struct Drill<'a> {
     layout: &'a Layout,
     spec: FleetSpec,
@@ -112,35 +104,36 @@ impl<'a> Drill<'a> {
         1 << self.layout.sequence_bits()
     }
 
-    pub(crate) fn run(&self, subject: Subject, fault: Fault, skew: Duration) -> Result<Tally, DrillError> {
-        self.check(subject.scheme, fault)?;
-        Ok(Tally::of(&Run::new(self, subject, fault, skew)?.finish()?))
+    pub(crate) fn run(&self, tested: TestedGenerator, fault: Fault, skew: Duration) -> Result<Tally, DrillError> {
+        self.check(tested.scheme, fault)?;
+        Ok(Tally::of(&Run::new(self, tested, fault, skew)?.finish()?))
     }
 
     /// A user's own generator is given every fault that can reach it through its clock or its number.
     fn check(&self, scheme: Scheme, fault: Fault) -> Result<(), DrillError> {
         use DrillError::{DoesNotApply, NotAvailable};
-        use Fault::{
-            Burst, Drift, EpochEnd, Fork, MachineTwice, Restart, RestartAfterStepBack, StaleReplica, StepBack,
-        };
 
         let (own, counter) = (scheme.facts().order == KeyOrder::Unknown, scheme.assigned_by_database());
         let numbered = own || scheme.uses_layout();
         let last_year = if let KeyOrder::ByTime { last_year, .. } = scheme.facts().order { last_year } else { 0 };
         Err(match fault {
-            StaleReplica if !counter => DoesNotApply("the database holds no counter"),
-            Restart | RestartAfterStepBack | Fork if counter => DoesNotApply("the writers hold no generator"),
-            StepBack | Drift | RestartAfterStepBack | EpochEnd if !scheme.reads_clock() => {
+            Fault::StaleReplica if !counter => DoesNotApply("the database holds no counter"),
+            Fault::Restart | Fault::RestartAfterStepBack | Fault::Fork if counter => {
+                DoesNotApply("the writers hold no generator")
+            }
+            Fault::StepBack | Fault::Drift | Fault::RestartAfterStepBack | Fault::EpochEnd if !scheme.reads_clock() => {
                 DoesNotApply("the keys hold no time")
             }
-            MachineTwice if !numbered => DoesNotApply("the keys hold no machine number"),
-            EpochEnd if own => NotAvailable("the end of your generator's epoch is not known"),
-            EpochEnd if last_year > 0 => DrillError::EpochIsFarOff(last_year),
-            Fork if own => NotAvailable("your generator may allocate or lock, which is unsafe in a forked child"),
+            Fault::MachineTwice if !numbered => DoesNotApply("the keys hold no machine number"),
+            Fault::EpochEnd if own => NotAvailable("the end of your generator's epoch is not known"),
+            Fault::EpochEnd if last_year > 0 => DrillError::EpochIsFarOff(last_year),
+            Fault::Fork if own => {
+                NotAvailable("your generator may allocate or lock, which is unsafe in a forked child")
+            }
             _ if scheme.uses_layout() && self.layout.tick() > LONGEST_TICK => {
                 NotAvailable("a tick of over a second is too long for a drill")
             }
-            Burst | Restart if scheme.uses_layout() && self.burst() <= self.ids_per_tick() => {
+            Fault::Burst | Fault::Restart if scheme.uses_layout() && self.burst() <= self.ids_per_tick() => {
                 NotAvailable("the sequence is too long to use up in a drill")
             }
             _ => return Ok(()),

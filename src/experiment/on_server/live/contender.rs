@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use super::function;
+use super::{Phase, function};
 use crate::experiment::on_server::fixture::{ServerFixture, ServerTable};
 use crate::experiment::samples::not_available;
-use crate::experiment::scenario::Scenario;
 use crate::experiment::stream::rows_of;
 use crate::generator::{KeySource, Scheme, Setup};
 use crate::id::Layout;
@@ -21,8 +20,8 @@ pub(super) enum KeyOrigin {
 }
 
 impl KeyOrigin {
-    pub(super) fn all(scenario: &Scenario, server: &ServerFixture) -> Vec<Self> {
-        let schemes = scenario.schemes.iter().copied().map(Self::Scheme);
+    pub(super) fn all(server: &ServerFixture) -> Vec<Self> {
+        let schemes = server.scenario.schemes.iter().copied().map(Self::Scheme);
         schemes.chain(server.dialect.facts().runs_plpgsql.then_some(Self::Function)).collect()
     }
 
@@ -42,32 +41,23 @@ pub(super) struct Contender {
 }
 
 impl Contender {
-    /// `tag` keeps this contender's function apart from any other's.
-    pub(super) fn new(
-        server: &ServerFixture,
-        scenario: &Scenario,
-        origin: KeyOrigin,
-        writers: u64,
-        tag: &str,
-    ) -> anyhow::Result<Self> {
-        let mut trial =
-            server.trial(scenario, if let KeyOrigin::Scheme(scheme) = origin { scheme } else { Scheme::SNOWFLAKE });
+    pub(super) fn new(server: &ServerFixture, origin: KeyOrigin, phase: Phase) -> anyhow::Result<Self> {
+        let mut trial = server.trial(if let KeyOrigin::Scheme(scheme) = origin { scheme } else { Scheme::SNOWFLAKE });
         let (mut generators, mut assignment) = (Vec::new(), None);
         match origin {
             KeyOrigin::Function => {
                 trial.design.layout = Layout::instagram();
-                assignment = Some(format!(
-                    "DEFAULT {}",
-                    function::create(server, &trial.design.layout, &tag.replace('-', "_"))?
-                ));
+                // Each phase has a function and a sequence of its own.
+                let call = function::create(server, &trial.design.layout, &phase.pace().name().replace('-', "_"))?;
+                assignment = Some(format!("DEFAULT {call}"));
             }
             KeyOrigin::Scheme(scheme) if !scheme.assigned_by_database() => {
-                for machine in 0..writers {
-                    generators.push(scheme.build(Setup::system(scenario.layout(), machine))?);
+                for machine in 0..phase.fleet.writers {
+                    generators.push(scheme.build(Setup::system(server.scenario.layout(), machine))?);
                 }
             }
             KeyOrigin::Scheme(_) if trial.design.is_integer() => {
-                assignment = Some(server.dialect.facts().counter.to_owned())
+                assignment = Some(server.dialect.facts().counter.to_owned());
             }
             KeyOrigin::Scheme(_) => return Err(not_available("the server has no 128-bit counter")),
         }

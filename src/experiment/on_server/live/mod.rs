@@ -10,21 +10,21 @@ use anyhow::Context as _;
 
 use self::contender::{Contender, KeyOrigin};
 use self::round::{Pacing, Round};
-use super::fixture::{self, ServerFixture};
+use super::fixture::ServerFixture;
 use crate::engine::sql::Connection;
 use crate::experiment::Context;
 use crate::experiment::load_case::describe_row;
 use crate::experiment::samples::Samples;
 use crate::experiment::scenario::Scenario;
 use crate::generator::Scheme;
-use crate::results::{Better, Cache, Case, Experiment, Flag, Label, Measurement, MeasurementPath, Pace, Setting};
+use crate::results::{Better, Case, Flag, Label, Measurement, MeasurementPath, Pace, Setting};
 use crate::support::units::format_count;
 use crate::support::{interrupt, stats};
 use crate::trial::Metric;
 use crate::trial::fleet::{Fleet, FleetSpec};
 
 const QUANTILES: [(Metric, f64); 2] = [(Metric::LatencyP50, 0.5), (Metric::LatencyP99, 0.99)];
-/// The live table's shape and the replays'. None is exact: all follow from the rate that was achieved.
+/// The leaves of the live table and of its replays. They vary between runs, since they follow the rate achieved.
 const SHAPES: [Metric; 5] = [
     Metric::LeafPages,
     Metric::LeafFill,
@@ -32,14 +32,10 @@ const SHAPES: [Metric; 5] = [
     Metric::ReplayLeafFill,
     Metric::DelayedReplayLeafPages,
 ];
-/// A paced run that falls below this share of its rate was not paced.
+/// Paced writers that achieve less than this share of their rate have fallen behind, and get a warning.
 const KEPT_UP: f64 = 0.8;
 
-pub(in crate::experiment) fn run(context: &mut Context) -> anyhow::Result<()> {
-    fixture::on_each_server(context, Experiment::Live, Cache::Large, measure)
-}
-
-fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
+pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
     let Scenario { fleet, live, seed, .. } = context.scenario;
     let (writers, rate) = (fleet.writers.min(live.max_writers), fleet.rate.min(live.max_rate));
     let fleet = FleetSpec { writers, rate, seed: *seed, ..FleetSpec::default() };
@@ -98,15 +94,16 @@ impl Phase {
         Ok(Pacing::Schedule(times))
     }
 
-    fn case(self, scenario: &Scenario, server: &ServerFixture, path: &MeasurementPath) -> Case {
+    fn case(self, server: &ServerFixture, path: &MeasurementPath) -> Case {
+        let scenario = server.scenario;
         let (FleetSpec { writers, rate, .. }, rows, rounds) = (self.fleet, self.rows(scenario), scenario.live.rounds);
-        let trial = server.trial(scenario, Scheme::AUTO_INCREMENT);
+        let trial = server.trial(Scheme::AUTO_INCREMENT);
         let speed = if self.is_paced { format!("at {} rows/s", format_count(rate)) } else { "flat out".to_owned() };
         let clauses = [
             format!("{rounds} × {} rows into one table, {speed}", format_count(rows)),
             format!("connections: {writers}"),
             describe_row(&trial.schema),
-            format!("one row a commit. {}", server.session.server().durability()),
+            format!("one row a commit. {}", server.session.server().durability("")),
         ];
         let case = Case::new(path, clauses).with_values_of(&trial, &[Setting::PayloadBytes]);
         let settings = [(Setting::Writers, writers), (Setting::Rows, rows), (Setting::Rounds, rounds)];
@@ -124,23 +121,17 @@ fn run_phase(
     path: &MeasurementPath,
 ) -> anyhow::Result<()> {
     let (scenario, path) = (context.scenario, path.at(phase.pace()));
-    context.describe_case(phase.case(scenario, server, &path));
-    let origins = KeyOrigin::all(scenario, server);
+    context.describe_case(phase.case(server, &path));
+    let origins = KeyOrigin::all(server);
     let mut entries: Vec<(Option<Contender>, Samples<Round>)> = origins.iter().map(|_| Default::default()).collect();
     for round in 0..scenario.live.rounds {
         let timetable = phase.pacing(scenario, round)?;
-        for turn in context.next_round(origins.len()) {
+        for turn in context.turns(1, origins.len()) {
             let (slot, rounds) = &mut entries[turn];
             rounds.take(|| {
                 let contender = match slot {
                     Some(contender) => contender,
-                    None => slot.insert(Contender::new(
-                        server,
-                        scenario,
-                        origins[turn],
-                        phase.fleet.writers,
-                        phase.pace().name(),
-                    )?),
+                    None => slot.insert(Contender::new(server, origins[turn], phase)?),
                 };
                 round::run(connections, &contender.generators, &mut contender.table, &timetable)
             });
@@ -148,14 +139,13 @@ fn run_phase(
             server.bar.inc(phase.rows(scenario));
         }
     }
-    let is_crowded = connections.len() > context.results().host.cores;
+    let is_crowded = connections.len() > context.results.host.cores;
     for (origin, (contender, mut rounds)) in origins.iter().zip(entries) {
         let path = path.at_label(Label::Scheme, origin.name());
         let median = |figure: fn(&Round) -> f64| stats::median(&rounds.all().iter().map(figure).collect::<Vec<_>>());
-        let (rate, delay) =
-            (median(Round::rate), Duration::from_nanos(median(Round::delay_ns).unwrap_or_default() as u64));
+        let delay = Duration::from_nanos(median(Round::delay_ns).unwrap_or_default() as u64);
         let mut shapes = Vec::new();
-        if let (Some(mut contender), Some(rate)) = (contender, rate) {
+        if let (Some(mut contender), Some(rate)) = (contender, median(Round::rate)) {
             match contender.table.verify() {
                 Ok(()) => {
                     let fleet = FleetSpec { rate: (rate.round() as u64).max(1), delay, ..phase.fleet };

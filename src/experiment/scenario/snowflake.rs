@@ -1,32 +1,10 @@
-//! The `[snowflake]` and `[fleet]` sections: who makes the keys.
-
-use std::time::Duration;
+//! The `[snowflake]` section.
 
 use serde::{Deserialize, Serialize};
 
-use super::field::{self, Scalar};
+use super::field::Scalar;
 use crate::id::Layout;
 use crate::support::units::{format_duration, parse_duration};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Fleet {
-    #[serde(with = "field::writers")]
-    pub writers: u64,
-    /// Rows a second, over the whole fleet.
-    #[serde(with = "field::rate")]
-    pub rate: u64,
-    #[serde(with = "field::lag")]
-    pub skew: Duration,
-    #[serde(with = "field::lag")]
-    pub delay: Duration,
-}
-
-impl Default for Fleet {
-    fn default() -> Self {
-        Self { writers: 40, rate: 30_000, skew: Duration::from_millis(2), delay: Duration::ZERO }
-    }
-}
 
 /// The layout of the `snowflake` scheme.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

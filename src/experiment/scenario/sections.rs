@@ -1,0 +1,129 @@
+//! The sections that say who makes the keys, where they go, and how long each experiment runs.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+
+use super::field::{self, Scalar, sections};
+use crate::engine::Engine;
+use crate::results::{Cache, Workload};
+use crate::support::limits;
+use crate::support::units::parse_count;
+
+const QUICK_ROWS: u64 = 15_000;
+
+sections! {
+    Fleet {
+        writers: u64 = 40, with = "field::writers";
+        /// Rows a second, over the whole fleet.
+        rate: u64 = 30_000, with = "field::rate";
+        skew: Duration = Duration::from_millis(2), with = "field::lag";
+        delay: Duration = Duration::ZERO, with = "field::lag";
+    }
+
+    #[serde(expecting = "struct Table")]
+    TableSection {
+        rows: u64 = 200_000, with = "field::rows";
+        /// Bytes in a row beside its key.
+        payload: u64 = 0, with = "field::payload";
+        /// Rows in a commit.
+        batch: u64 = 1000, with = "field::held_rows";
+        /// Zero follows the table's size: see [`Self::cache_bytes`].
+        small_cache: u64 = 0, with = "field::cache";
+        large_cache: u64 = 0, with = "field::cache";
+        /// Rows between PostgreSQL's forced checkpoints. Zero is a tenth of the table.
+        checkpoint: u64 = 0, with = "field::checkpoint";
+    }
+
+    Generation {
+        rounds: u64 = 11, with = "field::rounds";
+        sample_time: Duration = Duration::from_millis(25), with = "field::sample_time";
+    }
+
+    Contention {
+        rounds: u64 = 7, with = "field::rounds";
+        sample_time: Duration = Duration::from_millis(25), with = "field::sample_time";
+        /// Empty means from one thread to four times the machine's cores.
+        threads: Vec<u64> = Vec::new(), deserialize_with = "thread_counts";
+    }
+
+    Writes {
+        /// The reads experiment uses these engines too.
+        engines: Vec<Engine> = Engine::matching(|engine| engine.facts().in_default_run), with = "field::names";
+        /// Pages and bytes are counted under each of these.
+        workloads: Vec<Workload> = Workload::ALL.to_vec(), with = "field::names";
+        /// Time every workload, and not only the last.
+        time_all: bool = false;
+        rounds: u64 = 3, with = "field::rounds";
+    }
+
+    Reads {
+        rounds: u64 = 7, with = "field::rounds";
+    }
+
+    /// For the experiments that run only on servers.
+    Live {
+        /// The fleet's writers get a connection each, up to this many.
+        max_writers: u64 = 40, with = "field::writers";
+        /// Paced writers keep the fleet's rate, up to this.
+        max_rate: u64 = 5000, with = "field::rate";
+        /// Rows in one round, over all writers.
+        paced_rows: u64 = 2500, with = "field::held_rows";
+        flat_out_rows: u64 = 6000, with = "field::held_rows";
+        rounds: u64 = 5, with = "field::rounds";
+        /// Rows in each table of the key-costs experiment, if `[table]` has as many.
+        key_cost_rows: u64 = 100_000, with = "field::held_rows";
+        /// Bytes of payload in that experiment's wide row.
+        wide_payload: u64 = 200, with = "field::payload";
+        /// How many owners share the rows.
+        owners: u64 = 100, with = "field::held_rows";
+    }
+
+    Faults {
+        /// How far a clock steps back, and how far a replica lags.
+        step: Duration = Duration::from_millis(100), with = "field::fault_step";
+    }
+}
+
+impl TableSection {
+    /// Cuts the section down for `--quick`. A cache of a stated size keeps its proportion to the table.
+    pub(super) fn shrink(&mut self) {
+        if self.rows > QUICK_ROWS {
+            let share = QUICK_ROWS as f64 / self.rows as f64;
+            if self.small_cache > 0 {
+                self.small_cache = limits::SMALLEST_CACHE.max((self.small_cache as f64 * share) as u64);
+            }
+            self.checkpoint = (self.checkpoint as f64 * share).ceil() as u64;
+            self.rows = QUICK_ROWS;
+        }
+        self.batch = self.batch.min(QUICK_ROWS / 10);
+    }
+
+    pub(crate) fn checkpoint_rows(&self) -> u64 {
+        if self.checkpoint == 0 { self.rows.div_ceil(10) } else { self.checkpoint }
+    }
+
+    /// The same for every scheme. Unless stated, the small cache is a quarter of the rows' bare size with 64-bit keys,
+    /// and the large one has room for 128-bit keys in two half-empty trees, twice over.
+    pub(crate) fn cache_bytes(&self, cache: Cache) -> u64 {
+        match (cache, self.small_cache, self.large_cache) {
+            (Cache::Small, 0, _) => (self.rows * (8 + self.payload) / 4).next_multiple_of(limits::SMALLEST_CACHE),
+            (Cache::Large | Cache::Fixed, _, 0) => (self.rows * (128 + self.payload) * 4).next_multiple_of(64 << 20),
+            (Cache::Small, stated, _) | (_, _, stated) => stated.max(limits::SMALLEST_CACHE),
+        }
+    }
+}
+
+impl Writes {
+    pub(crate) fn timed_workloads(&self) -> &[Workload] {
+        if self.time_all { &self.workloads } else { &self.workloads[self.workloads.len() - 1..] }
+    }
+}
+
+fn thread_counts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u64>, D::Error> {
+    let parse = |Scalar(text)| limits::THREADS.parse(&text, parse_count).map_err(serde::de::Error::custom);
+    let mut counts = Vec::deserialize(deserializer)?.into_iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+    counts.sort_unstable();
+    counts.dedup();
+    Ok(counts)
+}
