@@ -111,26 +111,19 @@ pub(super) fn reveals(scheme: Scheme, request: &AdviceRequest) -> Reveals {
 
 /// What to settle before adopting `scheme`.
 pub(super) fn cautions(scheme: Scheme, request: &AdviceRequest) -> Vec<String> {
-    let mut cautions: Vec<String> = match scheme.facts().order {
-        Consecutive => vec![
-            "A writer learns a key only from the database, and two databases' keys clash when they are merged.".into(),
+    let of_order: &[&str] = match scheme.facts().order {
+        Consecutive => &[
+            "A writer learns a key only from the database, and two databases' keys clash when they are merged.",
             "Rolled-back inserts leave gaps, and rows can commit out of key order, so polling for keys above the \
-             last one seen can miss rows."
-                .into(),
+             last one seen can miss rows.",
         ],
-        Random => {
-            vec!["Keys say nothing of age, so listing the newest rows needs an index on a time column.".into()]
-        }
-        ByTime { .. } => vec![
-            "Keys from different writers sort only as well as their clocks agree, so they cannot order events \
-             across machines."
-                .into(),
-        ],
-        ByLayout => snowflake_cautions(request),
-        Unknown => {
-            vec!["Only its width and its pages are known, so check its other properties yourself.".into()]
-        }
+        Random => &["Keys say nothing of age, so listing the newest rows needs an index on a time column."],
+        ByTime { .. } => &["Keys from different writers sort only as well as their clocks agree, so they cannot \
+                            order events across machines."],
+        ByLayout => return snowflake_cautions(request),
+        Unknown => &["Only its width and its pages are known, so check its other properties yourself."],
     };
+    let mut cautions: Vec<String> = of_order.iter().map(|&caution| caution.to_owned()).collect();
     if scheme.facts().key_bytes == Key::UUID_BYTES {
         cautions.push("The costs are for 16 bytes in a uuid or binary column. As text, the key is far wider.".into());
     }
@@ -141,9 +134,7 @@ fn snowflake_cautions(request: &AdviceRequest) -> Vec<String> {
     let layout = request.layout();
     let order = match layouts::disorder(layout, &request.trial.fleet) {
         _ if request.trial.fleet.writers == 1 => "that starts to matter with a second writer".to_owned(),
-        Some(span) => {
-            format!("an ID can sort before one made up to {} earlier (calculated)", layouts::span(Some(span)))
-        }
+        span @ Some(_) => format!("an ID can sort before one made up to {} earlier (calculated)", layouts::span(span)),
         None => "this layout does not sort by time at all".to_owned(),
     };
     let mut cautions = vec![

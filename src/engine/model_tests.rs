@@ -80,7 +80,7 @@ fn random_keys_outgrow_the_cache_when_the_index_does() {
 fn thinning_keeps_whole_leaves_and_their_order() {
     let simulation = filled(&table("mysql", 16), random_keys().take(30_000));
     let index = &simulation.trees[0].index;
-    let (half, span) = index.thinned(u128::MAX, 1, &mut BufferPool::boundless());
+    let (half, span) = index.thinned(u128::MAX, 1, &mut BufferPool::unbounded());
     let (all, kept) = (index.leaves(), half.leaves());
     assert!(kept.len().abs_diff(all.len() / 2) <= 1);
     assert!(kept.iter().zip(all.chunks(2)).all(|(leaf, pair)| pair.iter().any(|other| other.len() == leaf.len())));

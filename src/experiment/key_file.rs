@@ -43,13 +43,7 @@ pub(crate) fn simulate(engine: Engine, trial: &Trial, mut keys: KeyReader) -> an
         if !engine.facts().has_unsigned_keys
             && let Some(key) = chunk.iter().filter_map(Key::as_integer).find(|key| key >> 63 == 1)
         {
-            let others = Engine::names(&Engine::matching(|engine| engine.facts().has_unsigned_keys));
-            bail!(
-                "key {key}, or {} with a sign, has its top bit set, which `load` refuses for the signed integers of \
-                 {}; remove such keys, or use one of {others}",
-                key.cast_signed(),
-                engine.title()
-            );
+            bail!(top_bit_refusal(engine, key));
         }
         simulation.run(chunk.into_iter().map(Ok).map(insert))?;
         bar.set_position(simulation.rows());
@@ -64,4 +58,16 @@ pub(crate) fn simulate(engine: Engine, trial: &Trial, mut keys: KeyReader) -> an
         bail!("the key {key} is repeated, which a primary key does not allow; `idbench audit` lists duplicates");
     }
     Ok(simulation.prediction())
+}
+
+fn top_bit_refusal(engine: Engine, key: u64) -> String {
+    let mut others = Engine::matching(|engine| engine.facts().has_unsigned_keys);
+    others.sort_by_key(|engine| !engine.is_server());
+    let mut others: Vec<&str> = others.into_iter().map(Engine::name).collect();
+    let (last, signed, title) = (others.pop().unwrap_or_default(), key.cast_signed(), engine.title());
+    format!(
+        "key {key}, or {signed} with a sign, has its top bit set, which `load` refuses for the signed integers of \
+         {title}; remove such keys, or use {} or {last}",
+        others.join(", ")
+    )
 }

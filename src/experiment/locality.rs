@@ -5,8 +5,9 @@ use super::load_case::fleet_case;
 use crate::results::{Cache, Experiment, Label, Measurement, MeasurementPath, Metric};
 use crate::support::{interrupt, stats};
 
-/// Inserts that are kept, to be drawn.
+/// How many inserts are kept as points for the chart.
 const SAMPLED: usize = 400;
+const METRICS: [Metric; 3] = [Metric::AppendShare, Metric::Landing, Metric::KeysBehind];
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
     for &workload in &context.scenario.writes.workloads {
@@ -16,9 +17,7 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
             let path = path.at_label(Label::Scheme, name);
             let found = match context.stream(scheme, workload) {
                 Ok(stream) => measurements(&path, &greater_before(&stream.positions())),
-                Err(error) => {
-                    [Metric::AppendShare, Metric::Landing, Metric::KeysBehind].map(|metric| path.failed(metric, &error))
-                }
+                Err(error) => METRICS.map(|metric| path.failed(metric, &error)),
             };
             interrupt::check()?;
             context.record_all(found);

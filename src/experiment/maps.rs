@@ -1,4 +1,4 @@
-//! How near the workload is to a cliff: modelled fill over rate and skew, and how its keys fall on shards.
+//! How sensitive the results are to the workload: modelled fill over rate and skew, and how keys fall on shards.
 
 use std::time::Duration;
 

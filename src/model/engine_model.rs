@@ -9,7 +9,7 @@ pub(crate) struct EngineModel {
     pub page_bytes: u64,
     /// Given the number of buffers in the cache, how many of them hold pages under load.
     pub cached_pages: fn(u64) -> u64,
-    /// An error for engines such as sled, whose nodes have no fixed size. It is why they have no sizes or traffic.
+    /// For an engine such as sled, whose nodes have no fixed size, the reason why it has no sizes or cache misses.
     pub eviction: Result<Eviction, &'static str>,
     /// Rows between the commits or checkpoints at which every changed page is written out.
     pub flush_rows: fn(&ModelledTable) -> u64,

@@ -1,4 +1,4 @@
-//! A tree with its rules, behind one interface for every engine.
+//! [`AnyTree`] hides which engine's split rules a tree follows, so that the rest of the model is not generic.
 
 use super::pool::BufferPool;
 use super::tree::{Entry, EntryCost, RowId, Rules, Tree};
@@ -6,7 +6,7 @@ use crate::support::stats::shards::mix;
 
 /// A row's overflow pages beyond these are counted, but take no room in the cache.
 const CACHED_OVERFLOW_PAGES: u64 = 4;
-/// Leaves that [`AnyTree::thinned`] keeps together where siblings affect each other.
+/// In an engine that rebalances siblings, [`AnyTree::thinned`] keeps or drops this many adjacent leaves together.
 const SIBLING_RUN: usize = 16;
 
 /// The size of one tree.
@@ -33,8 +33,8 @@ impl TreeSize {
 pub(crate) trait AnyTree {
     /// `position` is the row's place in this tree's order.
     fn insert(&mut self, position: u128, row: RowId, pool: &mut BufferPool);
-    /// Makes the inserts at these positions, which come next, quicker.
-    fn expect(&mut self, positions: &[u128], pool: &BufferPool);
+    /// Prefetches the leaves for the next inserts, which are at these positions. It changes no result.
+    fn prefetch(&mut self, positions: &[u128], pool: &BufferPool);
     fn rows(&self) -> u64;
     fn shape(&self) -> TreeSize;
     fn cost(&self, row: RowId) -> EntryCost;
@@ -44,7 +44,7 @@ pub(crate) trait AnyTree {
     /// The positions in each leaf, all in order.
     #[cfg(test)]
     fn leaves(&self) -> Vec<Vec<u128>>;
-    /// A tree of about half the leaves, as they stand, with their ranges of positions moved together.
+    /// A tree with a random half of these leaves. Their keys are shifted down to close the gaps left by the others.
     ///
     /// This tree's positions lie in `0..span`; the new span comes back with the new tree.
     fn thinned(&self, span: u128, salt: u64, pool: &mut BufferPool) -> (Box<dyn AnyTree>, u128);
@@ -79,8 +79,8 @@ impl<R: Rules> AnyTree for ModelledTree<R> {
         }
     }
 
-    fn expect(&mut self, positions: &[u128], pool: &BufferPool) {
-        self.tree.expect(positions, pool);
+    fn prefetch(&mut self, positions: &[u128], pool: &BufferPool) {
+        self.tree.prefetch(positions, pool);
     }
 
     fn rows(&self) -> u64 {
@@ -141,7 +141,7 @@ impl<R: Rules> AnyTree for ModelledTree<R> {
         let (mut seen, mut start, mut new_start, mut rows) = (0, 0, 0, 0);
         self.tree.each_leaf(|leaf, after| {
             let end = after.map_or(span, Entry::key);
-            // One of each pair of runs, by lot: taking every other would favour the left halves of splits.
+            // One run of each pair is chosen at random. Taking every other one would favour the left halves of splits.
             let lot = scatter(salt << 32 | (seen / run / 2) as u64) as usize;
             if (seen / run) % 2 == lot % 2 || (after.is_none() && level.is_empty()) {
                 let shift = |key: u128| key.wrapping_sub(start).wrapping_add(new_start);
@@ -171,7 +171,7 @@ impl<R: Rules> AnyTree for ModelledTree<R> {
     }
 }
 
-/// Open addressing over one leaf, which is several times quicker than sorting it. `slots` is scratch space.
+/// Finds a repeat among one leaf's keys with a hash table in `slots`, which is several times quicker than sorting.
 fn first_repeat(keys: &[u128], slots: &mut Vec<u16>) -> Option<u128> {
     slots.clear();
     slots.resize((keys.len() * 8).next_power_of_two(), u16::MAX);

@@ -1,7 +1,7 @@
 //! Predicts an engine's pages without the engine. It takes a [`Trial`](crate::trial::Trial), as a real engine does.
 //!
 //! A [`Simulation`] puts each key through B+trees that follow an engine's own [`Rules`](tree::Rules), over a model of
-//! its cache. [`predict`] simulates the start of a fleet's stream, and carries that on to any size. Both give a
+//! its cache. [`predict`] simulates the start of a fleet's stream, and projects it to any size. Both give a
 //! [`Prediction`]. The rules themselves are in each engine's folder, as its [`EngineModel`].
 
 mod engine_model;

@@ -7,14 +7,14 @@ use crate::trial::{Estimate, Kind, Metric, Observation, Observations, Observed, 
 
 /// The widest payload at which the model is held to the real engines.
 const VALIDATED_PAYLOAD_BYTES: u64 = 1024;
-/// Under one page in a million rows is only the tail of a formula.
+/// A rate below one page in a million rows is an artefact of the projection's formulas, and is given as zero.
 const LEAST_RATE: f64 = 1e-6;
 
 /// What is predicted of each tree. Their totals leave out the secondary indexes, as a real engine's do.
 const OF_TREES: [Metric; 5] =
     [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::Height, Metric::IndexBytes];
 const SIZES: [Metric; 2] = [Metric::SecondaryIndexBytes, Metric::TotalBytes];
-/// These cover the secondary indexes too.
+/// The figures for cache, log and writes. Unlike the sizes of the trees, they include the secondary indexes.
 const TRAFFIC: [Metric; 9] = [
     Metric::BytesWritten,
     Metric::LogBytes,
@@ -55,7 +55,7 @@ pub(crate) struct Prediction {
 }
 
 impl Prediction {
-    /// The first snapshot is the likeliest, and any others bound it.
+    /// The first snapshot gives the estimates, and any others give their bounds.
     pub(super) fn new(table: &ModelledTable, simulated_rows: u64, snapshots: &[TableSnapshot]) -> Self {
         let rows = snapshots[0].rows.round() as u64;
         let source = if simulated_rows < rows { Source::Projected } else { Source::Modelled };
@@ -108,7 +108,7 @@ impl Prediction {
     }
 }
 
-/// The first of `values`, between the least and the greatest of them.
+/// The first of `values` is the estimate, and the least and the greatest are its bounds.
 fn estimate(metric: Metric, values: Vec<Observed<f64>>) -> Observed<Estimate> {
     let round = |value: f64| match value {
         _ if metric.is_count() => value.round(),
@@ -117,11 +117,8 @@ fn estimate(metric: Metric, values: Vec<Observed<f64>>) -> Observed<Estimate> {
     };
     let likeliest = Estimate::exactly(round(values[0].clone()?));
     let values = values.into_iter().flatten().map(round);
-    Ok(values.fold(likeliest, |so_far, value| Estimate {
-        low: so_far.low.min(value),
-        high: so_far.high.max(value),
-        ..so_far
-    }))
+    let widen = |range: Estimate, value| Estimate { low: range.low.min(value), high: range.high.max(value), ..range };
+    Ok(values.fold(likeliest, widen))
 }
 
 fn notes(table: &ModelledTable) -> Vec<String> {
@@ -131,8 +128,8 @@ fn notes(table: &ModelledTable) -> Vec<String> {
         notes.push(format!("No figure has been validated for payloads above {limit}; check with `idbench load`."));
     }
     if table.indexes() > 0 {
-        notes
-            .push("Each secondary index is taken to be on an 8-byte column of the payload, with random values.".into());
+        let note = "Each secondary index is taken to be on an 8-byte column of the payload, with random values.";
+        notes.push(note.to_owned());
     }
     notes
 }

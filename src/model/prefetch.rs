@@ -15,13 +15,13 @@ pub(super) type Route = [u16; 4];
 
 #[derive(Default)]
 pub(super) struct LeafPrefetcher {
-    /// The next key is last.
+    /// The coming keys with their routes, in reverse order, so that the next is popped from the end.
     routes: Vec<(u128, Route)>,
     asked: usize,
 }
 
 impl LeafPrefetcher {
-    /// A guess, for the caller to check.
+    /// The route that was found for `key`. A split may have come since, so the caller must check it.
     pub(super) fn route(&mut self, key: u128) -> Route {
         self.asked += 1;
         while let Some((expected, route)) = self.routes.pop() {
@@ -32,10 +32,10 @@ impl LeafPrefetcher {
         Route::default()
     }
 
-    pub(super) fn explore<R: Rules>(&mut self, nodes: &[Node<R>], root: NodeId, keys: &[u128], pool: &BufferPool) {
+    pub(super) fn prefetch<R: Rules>(&mut self, nodes: &[Node<R>], root: NodeId, keys: &[u128], pool: &BufferPool) {
         self.routes.clear();
         let Ok(keys) = <[u128; LANES]>::try_from(keys) else { return };
-        // Keys that mostly stay in one leaf need no search.
+        // Few routes were asked for in the last batch, so the keys mostly stay in one leaf and need no search.
         if mem::take(&mut self.asked) < LANES * 3 / 4 {
             return;
         }

@@ -12,27 +12,27 @@ use crate::support::units::format_count;
 use crate::trial::Trial;
 use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
 
-/// A sample should hold this many of a layout's cycles, and of the time by which keys can be late.
+/// A sample should be this many times as long as a layout's cycle, and as the longest that a key can be late.
 const REPEATS: f64 = 4.0;
-/// Rows for each range of keys that is written at once: some leaves in any engine.
+/// Where a cycle is too long to sample, each range of keys gets this many rows, which fill several leaves.
 const ROWS_PER_RANGE: f64 = 6000.0;
 /// All but one in four hundred exponential delays are within this many means.
 const DELAY_TAIL: f64 = 6.0;
 const RANDOM_SAMPLE_ROWS: f64 = 1e6;
 const SCALE_MODEL_UNCERTAINTY: f64 = 0.15;
-/// Where the sample ends within one tick, and shows nothing of how ticks follow each other.
+/// The uncertainty of a sample that ends within one tick, and so never shows what a new tick does to the leaves.
 const ONE_TICK_UNCERTAINTY: f64 = 0.4;
 
 /// How many rows to simulate one by one. Secondary indexes share the allowance. Fewer rows give wider bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SampleSize {
     pub rows: u64,
-    /// For a stream that needs more to settle: long cycles, many writers or late keys.
+    /// The sample may grow to this for a stream with long cycles, many writers or late keys.
     pub most_rows: u64,
 }
 
 impl SampleSize {
-    /// It takes a few seconds.
+    /// A prediction from a sample of this size takes a few seconds.
     pub(crate) const THOROUGH: Self = Self { rows: 3_000_000, most_rows: 6_000_000 };
     pub(crate) const EVERY_ROW: Self = Self::exactly(u64::MAX);
 
@@ -59,11 +59,8 @@ pub(crate) fn predict(
     );
     // This checks that the fleet can run to the full size.
     drop(trial.rows()?);
-    let writers = Writers {
-        scheme: trial.design.scheme.ok_or(FleetError::NoScheme)?,
-        layout: &trial.design.layout,
-        fleet: &trial.fleet,
-    };
+    let scheme = trial.design.scheme.ok_or(FleetError::NoScheme)?;
+    let writers = Writers { scheme, layout: &trial.design.layout, fleet: &trial.fleet };
     let random_span = writers.random_span()?;
     let random = random_span.is_some();
     let cycles = if random { Vec::new() } else { writers.cycles() };
@@ -75,11 +72,11 @@ pub(crate) fn predict(
     let needs = cycles.iter().map(|cycle| settling(cycle).unwrap_or(cycle.ranges * ROWS_PER_RANGE));
     let sample = needs.fold(late_rows * REPEATS, f64::max).min(most).max(share(size.rows) as f64);
 
-    // Random keys cost the most to simulate, and their projection goes on simulating. So they start it sooner.
+    // Random keys get a smaller sample: they are the slowest to simulate, and their projection simulates more.
     let is_cut_short = random && size.rows < size.most_rows && trial.rows as f64 > sample;
     let sample = if is_cut_short { sample.min(RANDOM_SAMPLE_ROWS) } else { sample };
 
-    // Keys that are later than the sample is long are studied in a scale model, with all their times shortened.
+    // If keys can be later than the sample is long, a scale model is simulated, with skew and delay cut by `scale`.
     let rows = trial.rows as f64;
     let scale = (late_rows * REPEATS / sample).min(rows / sample).max(1.0);
     let shorten = |time: Duration| if scale > 1.0 { time.div_f64(scale) } else { time };
@@ -129,13 +126,14 @@ impl Writers<'_> {
         Ok((top_bytes.len() > KEYS / 2 && falls > KEYS / 4).then_some(u128::MAX >> unused_bits))
     }
 
-    /// Rows a second that really arrive.
+    /// The fleet's rate, or the layout's ceiling if that is lower.
     fn rate(&self) -> f64 {
         let ceiling = if self.scheme.uses_layout() { self.fleet.ceiling(self.layout) } else { f64::INFINITY };
         ceiling.min(self.fleet.rate as f64)
     }
 
-    /// From the shortest: a tick, and each span of time that has a machine or sequence field above it in the key.
+    /// The periods after which writers move to new ranges of keys, shortest first. One is the tick, and there is
+    /// another for each run of time bits that has a machine or sequence field above it.
     fn cycles(&self) -> Vec<Cycle> {
         let writers = self.fleet.writers as f64;
         if self.scheme.assigned_by_database() {
@@ -184,22 +182,19 @@ impl Writers<'_> {
     }
 }
 
-/// What the sample cannot show of the stream, if there is anything.
+/// A sentence for the reader, if the sample is too short to show how the whole stream behaves.
 fn note(stream: &StreamShape) -> Option<String> {
-    let unseen = |cycle: &&Cycle| (stream.sample_rows as f64 / 2.0..stream.rows as f64).contains(&cycle.rows);
     if stream.scale > 1.0 {
-        Some(format!(
+        return Some(format!(
             "Keys arrive too late for the sample to show, so it is a scale model with skew, delay and cache cut to \
-                 1/{:.1}. The bounds are wider for that.",
+             1/{:.1}. The bounds are wider for that.",
             stream.scale
-        ))
-    } else {
-        stream.cycles.iter().find(unseen).map(|cycle| {
-            format!(
-                "Writers move to new ranges of keys every {} rows, which is too seldom for the sample to show. \
-                     The bounds allow for that.",
-                format_count(cycle.rows as u64)
-            )
-        })
+        ));
     }
+    let unseen = stream.sample_rows as f64 / 2.0..stream.rows as f64;
+    let rows = format_count(stream.cycles.iter().find(|cycle| unseen.contains(&cycle.rows))?.rows as u64);
+    Some(format!(
+        "Writers move to new ranges of keys every {rows} rows, which is too seldom for the sample to show. \
+         The bounds allow for that."
+    ))
 }

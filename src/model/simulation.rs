@@ -1,4 +1,4 @@
-//! Inserts keys one by one.
+//! Simulates a table by inserting every key into modelled trees, over a modelled cache.
 
 use std::{array, mem};
 
@@ -15,14 +15,14 @@ use crate::id::Key;
 use crate::support::interrupt;
 use crate::trial::{Operation, TreeKind, Trial};
 
-/// The cache is outgrown once a stretch of inserts has this many misses for each row.
+/// The table has outgrown the cache once [`TOUCH_ROWS`] inserts in a row average this many misses each.
 pub(super) const OUTGROWN_READS_PER_ROW: f64 = 0.01;
-/// The rates at the end are those of this last share of the rows.
+/// The final rates per row are averaged over this last share of the rows.
 const END_SHARE: f64 = 0.05;
 const HISTORY_LENGTH: usize = 256;
-/// Beyond this, wide rows' heap pages take no further room in the cache. It bounds the work for each row.
+/// The most heap or undo pages that one row brings into the cache. This bounds the work for very wide rows.
 const MAX_TRANSIENT_PAGES: f64 = 1.0;
-/// The rows that `COPY` buffers.
+/// PostgreSQL's `COPY` writes this many rows to the heap before it adds their index entries.
 const BURST_ROWS: u64 = 1000;
 
 /// One of a table's trees.
@@ -44,7 +44,7 @@ impl SimulatedTree {
 
 /// A table that is being filled.
 pub(crate) struct Simulation {
-    table: ModelledTable,
+    pub(super) table: ModelledTable,
     pub trees: Vec<SimulatedTree>,
     pub(super) pool: BufferPool,
     rows: u64,
@@ -54,7 +54,7 @@ pub(crate) struct Simulation {
     next_burst: u64,
     next_commit: u64,
     next_flush: u64,
-    /// Copies of pages in all, at the last flush and at the one before.
+    /// The running total of [`Traffic::copies`] at the last flush, and at the one before.
     copies_at_flushes: [f64; 2],
     reads_at_stretch: f64,
     outgrown_at: Option<u64>,
@@ -98,7 +98,7 @@ impl Simulation {
     pub(super) fn of_table(table: &ModelledTable) -> Self {
         let model = table.model;
         let mut pool =
-            model.eviction.map_or(BufferPool::boundless(), |eviction| BufferPool::new(eviction, table.cache_pages()));
+            model.eviction.map_or(BufferPool::unbounded(), |eviction| BufferPool::new(eviction, table.cache_pages()));
         if model.copies_path {
             pool.copy_on_write();
         }
@@ -155,14 +155,14 @@ impl Simulation {
         for tree in &mut self.trees {
             let row = |lane: usize| RowId { key: keys[lane], number: self.rows + 1 + lane as u64 };
             let positions: [u128; LANES] = array::from_fn(|lane| tree.position(row(lane)));
-            tree.index.expect(&positions, &self.pool);
+            tree.index.prefetch(&positions, &self.pool);
         }
         for &key in keys {
             self.insert(key);
         }
     }
 
-    /// A key that is already there is taken as another row: see [`Self::repeated_key`].
+    /// A repeated key is inserted like any other. [`Self::repeated_key`] finds it afterwards.
     pub(crate) fn insert(&mut self, key: u128) {
         if self.rows == self.next_burst {
             self.add_transient_pages();
@@ -199,14 +199,14 @@ impl Simulation {
         }
     }
 
-    /// Heap pages go ahead of their index entries, a buffer of rows at a time.
+    /// Brings the heap or undo pages of the next [`BURST_ROWS`] rows into the cache, before their index entries.
     fn add_transient_pages(&mut self) {
         let rows = BURST_ROWS.min(self.next_commit - self.rows);
         self.next_burst += rows;
         self.transient_pages_due += self.transient_pages * rows as f64;
         while self.transient_pages_due >= 1.0 {
             self.transient_pages_due -= 1.0;
-            self.pool.pass(self.ring_pages);
+            self.pool.add_transient(self.ring_pages);
         }
     }
 
@@ -236,18 +236,18 @@ impl Simulation {
         Some(Key::from_number(primary.index.repeated()?, self.table.trial.design.key_bytes))
     }
 
-    /// The table as it stands. It must have a row.
+    /// The figures for the rows so far. There must be at least one.
     pub(crate) fn prediction(&self) -> Prediction {
         Prediction::new(&self.table, self.rows, &[self.snapshot()])
     }
 
     pub(super) fn snapshot(&self) -> TableSnapshot {
-        let part =
+        let of_tree =
             |tree: &SimulatedTree| TreeSnapshot { kind: tree.kind, shape: tree.index.shape(), traffic: *tree.traffic };
-        let trees: Vec<_> = self.trees.iter().map(part).collect();
+        let trees: Vec<_> = self.trees.iter().map(of_tree).collect();
         let rows = self.rows as f64;
 
-        // Long enough to hold a commit, whose start costs more than its end.
+        // The final rates cover at least one whole commit, since a commit's first rows cost more than its last.
         let span = (rows * END_SHARE).max(self.table.settings().batch_rows as f64).max(1.0);
         let rate_over = |span: f64| {
             let earlier = self.history.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
@@ -264,12 +264,7 @@ impl Simulation {
             end.copies = (self.copies_at_flushes[0] - self.copies_at_flushes[1]) / flush_rows as f64;
         }
         let end = InsertWork::per_row(&self.table, &trees, rows, end);
-        TableSnapshot {
-            rows,
-            trees,
-            end,
-            unwritten: self.pool.dirty_pages() as f64,
-            outgrown_at: self.outgrown_at.map(|rows| rows as f64),
-        }
+        let (unwritten, outgrown_at) = (self.pool.dirty_pages() as f64, self.outgrown_at.map(|rows| rows as f64));
+        TableSnapshot { rows, trees, end, unwritten, outgrown_at }
     }
 }

@@ -3,11 +3,13 @@
 use super::ModelledTable;
 use super::index::TreeSize;
 use super::traffic::{TOUCH_ROWS, Traffic};
-use crate::trial::{Metric, Observed, TreeKind, Unavailable};
+use crate::trial::{EngineSettings, Metric, Observed, TreeKind, Unavailable};
 
+const NO_IMAGES: Unavailable = Unavailable::because("only PostgreSQL logs full-page images");
+const TOO_SHORT: Unavailable = Unavailable::because("the rows do not cover a whole interval after a checkpoint");
 const NOT_OUTGROWN: Unavailable = Unavailable::because("the pages being written still fit in the cache at this size");
 
-/// One tree, and all that it took to build.
+/// One tree's size, and the traffic of all its inserts so far.
 #[derive(Clone, Debug)]
 pub(crate) struct TreeSnapshot {
     pub kind: TreeKind,
@@ -16,7 +18,7 @@ pub(crate) struct TreeSnapshot {
 }
 
 impl TreeSnapshot {
-    /// A figure of the size of these trees together.
+    /// One of the size metrics, for these trees together.
     pub(super) fn value(trees: &[&Self], table: &ModelledTable, metric: Metric) -> Observed<f64> {
         let each = || trees.iter().copied();
         match metric {
@@ -24,10 +26,7 @@ impl TreeSnapshot {
             Metric::LeafSplits => Ok(each().map(|tree| tree.shape.leaves() - 1.0).sum()),
             Metric::LeafFill => Ok(fill(&each())),
             Metric::Height => Ok(each().map(|tree| tree.shape.levels.len()).max().unwrap_or(1) as f64),
-            Metric::IndexBytes => of_pages(
-                table,
-                each().fold(0.0, |pages, tree| pages + tree.shape.pages()) * table.model.page_bytes as f64,
-            ),
+            Metric::IndexBytes => bytes_of(table, each().fold(0.0, |pages, tree| pages + tree.shape.pages())),
             _ => Err(Unavailable::because("the model has no such figure")),
         }
     }
@@ -38,12 +37,16 @@ fn of_pages(table: &ModelledTable, value: f64) -> Observed<f64> {
     table.model.eviction.map(|_| value).map_err(Unavailable::because)
 }
 
+fn bytes_of(table: &ModelledTable, pages: f64) -> Observed<f64> {
+    of_pages(table, pages * table.model.page_bytes as f64)
+}
+
 /// What some inserts did in all the trees.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct InsertWork {
     pub rows: f64,
     pub commits: f64,
-    /// Checkpoints that more rows followed. Each costs an image of the heap's last page.
+    /// Checkpoints, not counting one after the last row. Each puts an image of the heap's last page in the log.
     pub checkpoints: f64,
     /// Pages that are still dirty in the cache.
     pub unwritten: f64,
@@ -54,20 +57,13 @@ pub(crate) struct InsertWork {
 }
 
 impl InsertWork {
-    /// One more row in a table of `rows`.
+    /// The work of one more row in a table of `rows`, given that row's `traffic`.
     pub(crate) fn per_row(table: &ModelledTable, trees: &[TreeSnapshot], rows: f64, traffic: Traffic) -> Self {
-        let commits = 1.0 / rows.min(table.settings().batch_rows as f64);
-        let checkpoints =
-            if table.settings().checkpoint_rows == 0 { 0.0 } else { 1.0 / table.settings().checkpoint_rows as f64 };
-        Self {
-            rows: 1.0,
-            commits,
-            checkpoints,
-            unwritten: 0.0,
-            leaves: leaves(trees.iter()) / rows,
-            fill: fill(&trees.iter()),
-            traffic,
-        }
+        let EngineSettings { batch_rows, checkpoint_rows, .. } = *table.settings();
+        let commits = 1.0 / rows.min(batch_rows as f64);
+        let checkpoints = if checkpoint_rows == 0 { 0.0 } else { 1.0 / checkpoint_rows as f64 };
+        let (leaves, fill) = (leaves(trees.iter()) / rows, fill(&trees.iter()));
+        Self { rows: 1.0, commits, checkpoints, unwritten: 0.0, leaves, fill, traffic }
     }
 }
 
@@ -94,7 +90,7 @@ fn fill<'a>(trees: &(impl Iterator<Item = &'a TreeSnapshot> + Clone)) -> f64 {
 
 impl TableSnapshot {
     /// The same table with each page and each row standing for `factor` of them. Its height is not adjusted.
-    pub(crate) fn magnified(mut self, factor: f64) -> Self {
+    pub(crate) fn scaled_up(mut self, factor: f64) -> Self {
         self.rows *= factor;
         self.outgrown_at = self.outgrown_at.map(|rows| rows * factor);
         self.end.commits /= factor;
@@ -122,32 +118,20 @@ impl TableSnapshot {
         };
         let all_pages: f64 = self.trees.iter().map(|tree| tree.shape.pages()).sum();
         let heap_pages = ((model.heap_pages)(table) * self.rows).ceil();
-        let images = |value: f64| {
-            if model.logs_images {
-                Ok(value)
-            } else {
-                Err(Unavailable::because("only PostgreSQL logs full-page images"))
-            }
-        };
-        let after_checkpoint = || {
-            let seen = !model.logs_images || self.rows >= 2.0 * table.settings().checkpoint_rows as f64;
-            if seen {
-                Ok(())
-            } else {
-                Err(Unavailable::because("the rows do not cover a whole interval after a checkpoint"))
-            }
-        };
+        let images = |value: f64| if model.logs_images { Ok(value) } else { Err(NO_IMAGES) };
+        let is_too_short = model.logs_images && self.rows < 2.0 * table.settings().checkpoint_rows as f64;
         match metric {
             Metric::SecondaryIndexBytes => TreeSnapshot::value(&secondary, table, Metric::IndexBytes),
-            Metric::TotalBytes => of_pages(table, (all_pages + heap_pages) * model.page_bytes as f64),
+            Metric::TotalBytes => bytes_of(table, all_pages + heap_pages),
             Metric::BytesWritten => (model.bytes_written)(table, &total),
             Metric::LogBytes => (model.log_bytes)(table, &total),
             Metric::PageReads => of_pages(table, total.traffic.reads),
             Metric::FullPageImages => images(total.traffic.copies + total.checkpoints),
             Metric::FinalPagesTouched => Ok(self.end.traffic.touched * self.rows.min(TOUCH_ROWS as f64)),
-            Metric::FinalBytesPerRow => after_checkpoint().and((model.bytes_written)(table, &self.end)),
+            Metric::FinalBytesPerRow | Metric::FinalImagesPerRow if is_too_short => Err(TOO_SHORT),
+            Metric::FinalBytesPerRow => (model.bytes_written)(table, &self.end),
             Metric::FinalReadsPerRow => of_pages(table, self.end.traffic.reads),
-            Metric::FinalImagesPerRow => after_checkpoint().and(images(self.end.traffic.copies + self.end.checkpoints)),
+            Metric::FinalImagesPerRow => images(self.end.traffic.copies + self.end.checkpoints),
             Metric::OutgrowsCacheAt => of_pages(table, 0.0).and(self.outgrown_at.ok_or(NOT_OUTGROWN)),
             _ => TreeSnapshot::value(&primary, table, metric),
         }

@@ -26,7 +26,7 @@ impl ModelledTable {
         for columns in &schema.indexes {
             let column = schema.column(&columns[0]).filter(|_| columns.len() == 1);
             ensure!(
-                column.is_some_and(|column| (column.data_type, column.values) == (ColumnType::BigInt, Values::Random)),
+                column.is_some_and(|it| (it.data_type, it.values) == (ColumnType::BigInt, Values::Random)),
                 "the model has indexes on one random 8-byte column; load the index on ({}) on a real engine",
                 columns.join(", ")
             );

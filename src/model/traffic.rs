@@ -6,23 +6,23 @@ use std::ops::{Add, Mul, Sub};
 /// The stretch of inserts over which distinct pages are counted.
 pub(crate) const TOUCH_ROWS: u64 = 1000;
 
-/// Totals, or rates per row.
+/// Counts of page accesses. They are totals in some places, and rates per row in others.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Traffic {
     /// Pages used, each counted once in a stretch of [`TOUCH_ROWS`].
     pub touched: f64,
-    /// CacheProjection misses. A new page is not one.
+    /// Cache misses. Creating a page is not a miss.
     pub reads: f64,
     /// Times that a page became dirty, each of which ends in one write.
     pub writes: f64,
-    /// First changes since the last flush to pages older than it. A journal or a log takes a copy of each.
+    /// Existing pages changed for the first time since the last flush. A journal or a log takes a copy of each.
     pub copies: f64,
-    /// First changes since [`BufferPool::mark`](super::pool::BufferPool::mark) to pages older than it.
-    pub carried: f64,
-    /// Leaves changed: one for each row, and neighbours.
+    /// Pages that existed when the sample window opened, and have changed since. Each is counted once.
+    pub changed_in_window: f64,
+    /// Changes to leaves: each row's own leaf, and any siblings that a split changes.
     pub leaf_changes: f64,
-    /// Neighbours that are read and left as they are.
-    pub leaf_looks: f64,
+    /// Sibling leaves that a split reads and does not change.
+    pub sibling_reads: f64,
     /// Changes to the level above the leaves.
     pub parent_changes: f64,
     /// Entries that splits moved to a new leaf, and the room that they take.
@@ -37,9 +37,9 @@ impl Traffic {
             reads: operation(self.reads, other.reads),
             writes: operation(self.writes, other.writes),
             copies: operation(self.copies, other.copies),
-            carried: operation(self.carried, other.carried),
+            changed_in_window: operation(self.changed_in_window, other.changed_in_window),
             leaf_changes: operation(self.leaf_changes, other.leaf_changes),
-            leaf_looks: operation(self.leaf_looks, other.leaf_looks),
+            sibling_reads: operation(self.sibling_reads, other.sibling_reads),
             parent_changes: operation(self.parent_changes, other.parent_changes),
             moved: operation(self.moved, other.moved),
             moved_room: operation(self.moved_room, other.moved_room),

@@ -23,7 +23,7 @@ pub(crate) struct RowId {
 pub(crate) struct EntryCost {
     /// In the units of [`Rules::leaf_room`].
     pub room: f64,
-    /// How many such rows a full leaf accounts for.
+    /// How many such rows the tree holds for each full leaf, counting one that serves as its separator.
     pub per_leaf: f64,
     pub overflow_pages: u64,
 }
@@ -103,8 +103,8 @@ pub(crate) struct Tree<R: Rules> {
     pub leaf: NodeId,
     /// Empty nodes that have left the tree, whose pages are used again first.
     pub spare: Vec<NodeId>,
-    /// Keys for which `path` still holds.
-    reach: Range<u128>,
+    /// The keys that belong in `leaf`. Seeking one of them needs no new descent.
+    leaf_range: Range<u128>,
     prefetcher: LeafPrefetcher,
 }
 
@@ -116,7 +116,7 @@ impl<R: Rules> Tree<R> {
             path: Vec::new(),
             leaf: 0,
             spare: Vec::new(),
-            reach: 0..0,
+            leaf_range: 0..0,
             prefetcher: LeafPrefetcher::default(),
         };
         tree.add_node(Vec::new(), Vec::new(), pool);
@@ -134,7 +134,7 @@ impl<R: Rules> Tree<R> {
     /// Finds the leaf for `key`, visits each page on the way, and changes the leaf's.
     #[inline]
     pub(crate) fn seek(&mut self, key: u128, pool: &mut BufferPool) {
-        if !self.reach.contains(&key) {
+        if !self.leaf_range.contains(&key) {
             let route = self.prefetcher.route(key);
             self.descend(key, route);
         }
@@ -144,14 +144,14 @@ impl<R: Rules> Tree<R> {
         self.change_leaf(self.leaf, pool);
     }
 
-    /// Makes the seeks of `keys`, which come next and in this order, quicker.
-    pub(crate) fn expect(&mut self, keys: &[u128], pool: &BufferPool) {
-        self.prefetcher.explore(&self.nodes, self.root, keys, pool);
+    /// Prefetches the leaves of `keys`, which are the next to be sought, in this order.
+    pub(crate) fn prefetch(&mut self, keys: &[u128], pool: &BufferPool) {
+        self.prefetcher.prefetch(&self.nodes, self.root, keys, pool);
     }
 
     fn descend(&mut self, key: u128, route: Route) {
         self.path.clear();
-        self.reach = 0..u128::MAX;
+        self.leaf_range = 0..u128::MAX;
         self.leaf = self.root;
         while let Node { entries, children, .. } = &self.nodes[self.leaf as usize]
             && !children.is_empty()
@@ -164,16 +164,16 @@ impl<R: Rules> Tree<R> {
             };
             let expected = route.get(self.path.len()).map(|&child| usize::from(child)).filter(still_holds);
             let child = expected.unwrap_or_else(|| entries.partition_point(is_left));
-            self.reach.start = child.checked_sub(1).map_or(self.reach.start, |left| entries[left].key());
-            self.reach.end = entries.get(child).map_or(self.reach.end, |right| right.key());
+            self.leaf_range.start = child.checked_sub(1).map_or(self.leaf_range.start, |left| entries[left].key());
+            self.leaf_range.end = entries.get(child).map_or(self.leaf_range.end, |right| right.key());
             self.path.push(Step { branch: self.leaf, child });
             self.leaf = children[child];
         }
     }
 
-    /// Call after moving a separator.
+    /// Makes the next seek descend from the root. It must be called after any separator has moved.
     pub(crate) fn forget_path(&mut self) {
-        self.reach = 0..0;
+        self.leaf_range = 0..0;
     }
 
     #[inline]
@@ -222,7 +222,7 @@ impl<R: Rules> Tree<R> {
         (self.nodes.len() - 1) as NodeId
     }
 
-    /// Moves all but the `keep` least entries of the leaf to a new one, and hangs that in the tree.
+    /// Moves all but the `keep` least entries of the leaf to a new one, and links that into its parent.
     ///
     /// `separate` is given the greatest key that stays and the least that moves.
     pub(crate) fn split_leaf(

@@ -55,7 +55,7 @@ impl Trial {
     pub(crate) fn rows(&self) -> Result<impl Iterator<Item = Result<Row, FleetError>> + use<>, FleetError> {
         let scheme = self.design.scheme.ok_or(FleetError::NoScheme)?;
         let fleet = Fleet::new(scheme, &self.design.layout, &self.fleet, self.rows)?;
-        let choices: Vec<u64> = self.schema.drawn_columns().map(|(_, distinct)| distinct).collect();
+        let choices = self.schema.distinct_counts();
         let mut random = ChaCha8Rng::seed_from_u64(self.fleet.seed);
         Ok(fleet.map(move |arrival| {
             let arrival = arrival?;

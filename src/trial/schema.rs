@@ -102,11 +102,9 @@ impl Schema {
         *self == Self::with_payload(self.payload_bytes())
     }
 
-    /// The columns whose values are in [`Row::drawn`](super::Row::drawn), each with its number of distinct values.
-    pub(super) fn drawn_columns(&self) -> impl Iterator<Item = (&Column, u64)> {
-        self.columns.iter().filter_map(|column| match column.values {
-            Values::Uniform { distinct } => Some((column, distinct)),
-            _ => None,
-        })
+    /// How many distinct values each column in [`Row::drawn`](super::Row::drawn) has.
+    pub(super) fn distinct_counts(&self) -> Vec<u64> {
+        let distinct = |values| if let Values::Uniform { distinct } = values { Some(distinct) } else { None };
+        self.columns.iter().filter_map(|column| distinct(column.values)).collect()
     }
 }

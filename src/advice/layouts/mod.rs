@@ -94,10 +94,8 @@ impl Search {
     pub(crate) fn new(engine: Engine, trial: Trial, wishes: &Wishes) -> anyhow::Result<Self> {
         let Wishes { bits, epoch_unix_ms, .. } = *wishes;
         let (fleet, now) = (trial.fleet, jiff::Timestamp::now().as_millisecond());
-        ensure!(
-            epoch_unix_ms <= now,
-            "the epoch is in the future, so no ID could be made today; choose an earlier one"
-        );
+        let has_begun = epoch_unix_ms <= now;
+        ensure!(has_begun, "the epoch is in the future, so no ID could be made today; choose an earlier one");
         ensure!(
             bits < 64 || engine.facts().has_unsigned_keys,
             "{} has no unsigned 64-bit column; use --bits 63 or fewer",

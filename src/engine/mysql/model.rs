@@ -87,11 +87,11 @@ struct InnodbRules {
 #[derive(Clone, Copy, Default)]
 struct PageState {
     last_insert: Option<u128>,
-    /// Records that a split moved away. Their room takes new records one for one.
+    /// Records that a split moved away. Each leaves a hole, which a later insert into this page fills.
     holes: u64,
 }
 
-/// Where a new record lands beside the page's last insert.
+/// The direction of consecutive inserts, when a new record lands right beside the page's last insert.
 #[derive(Clone, Copy, PartialEq)]
 enum Run {
     Ascending,
@@ -114,7 +114,7 @@ impl InnodbRules {
         Self { record_bytes, overflow_pages, fanout: fanout as usize, reserve }
     }
 
-    /// The largest record that fits beside so many.
+    /// The size of the largest record that still fits in a page of `records` records.
     fn free(&self, records: u64) -> u64 {
         PAGE_ROOM.saturating_sub(records * self.record_bytes + directory_bytes(records + 1))
     }
@@ -122,7 +122,7 @@ impl InnodbRules {
     fn is_full(&self, leaf: &Node<Self>) -> bool {
         let records = leaf.entries.len() as u64;
         let free = self.free(records);
-        // A page that has split keeps its holes, and this test overlooks that the record could take one.
+        // InnoDB's own test counts a page's holes as used, although the new record could fill one.
         let cramped = free < WORTH_COMPACTING && self.free(records + leaf.state.holes) < self.record_bytes;
         free < self.record_bytes || (cramped && records > 1)
     }
@@ -132,7 +132,7 @@ impl InnodbRules {
         // A split latches both neighbours.
         for neighbour in previous.into_iter().chain(next.map(|(next, _)| next)) {
             pool.visit(tree.node(neighbour).page);
-            pool.traffic.leaf_looks += 1.0;
+            pool.traffic.sibling_reads += 1.0;
         }
         if tree.path.is_empty() {
             // The root's records first move to a fresh page, so the first split is always in the middle.
@@ -145,7 +145,7 @@ impl InnodbRules {
             && position == records
             && self.free(tree.node(next).entries.len() as u64) >= self.record_bytes
         {
-            // Past the last record, the next page is tried first.
+            // A record that sorts after all of a full page's goes to the next page, if that has room.
             tree.change_leaf(next, pool);
             put(tree.node(next), key);
             tree.node(fork.branch).entries[fork.child] = key;
@@ -178,7 +178,7 @@ impl InnodbRules {
         }
         if let Some(relinked) = if run == Some(Run::Descending) { previous } else { next.map(|(next, _)| next) } {
             tree.change_leaf(relinked, pool);
-            pool.traffic.leaf_looks -= 1.0;
+            pool.traffic.sibling_reads -= 1.0;
         }
         tree.node(if goes_left { left } else { right }).state.record(key);
     }

@@ -15,7 +15,7 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::engine::sql::connection::{Driver, EachRow};
+use crate::engine::sql::connection::{Chunks, Driver, EachRow};
 use crate::engine::sql::tls::TlsMode;
 use crate::engine::sql::{ServerError, Statement, Target};
 use crate::trial::Value;
@@ -116,7 +116,7 @@ impl Driver for Session {
         })
     }
 
-    fn copy_in(&mut self, statement: &Statement, data: &mut dyn Iterator<Item = Vec<u8>>) -> anyhow::Result<()> {
+    fn copy_in(&mut self, statement: &Statement, data: Chunks<'_>) -> anyhow::Result<()> {
         let statement: &tokio_postgres::Statement = statement.of_driver()?;
         self.events.runtime.block_on(async {
             let mut sink = pin!(self.events.with_timeout(self.client.copy_in::<_, Bytes>(statement)).await?);

@@ -111,7 +111,7 @@ impl BulkInsert for BinaryCopy {
             ensure!(key >> 63 == 0, "key {key} is too large for PostgreSQL's signed bigint");
         }
         let (mut rows, mut next) = (rows.iter().peekable(), Some(COPY_HEADER.to_vec()));
-        let chunks = std::iter::from_fn(|| {
+        let mut chunks = std::iter::from_fn(|| {
             let mut chunk = next.take()?;
             while let Some(row) = rows.next_if(|_| chunk.len() < COPY_CHUNK_BYTES) {
                 self.push_row(&mut chunk, row, values);
@@ -122,6 +122,6 @@ impl BulkInsert for BinaryCopy {
             }
             Some(chunk)
         });
-        connection.copy_in(&self.statement, chunks)
+        connection.copy_in(&self.statement, &mut chunks)
     }
 }

@@ -54,6 +54,8 @@ pub(super) type Lost = Arc<OnceLock<ServerError>>;
 
 pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> anyhow::Result<()>;
 
+pub(crate) type Chunks<'a> = &'a mut dyn Iterator<Item = Vec<u8>>;
+
 /// A client library behind [`Connection`], whose methods of the same names say what each must do.
 pub(crate) trait Driver: Send {
     fn rows(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<String>>>;
@@ -62,7 +64,7 @@ pub(crate) trait Driver: Send {
 
     fn run(&mut self, statement: &Statement, parameters: &[Value<'_>], each: EachRow<'_>) -> anyhow::Result<()>;
 
-    fn copy_in(&mut self, _statement: &Statement, _data: &mut dyn Iterator<Item = Vec<u8>>) -> anyhow::Result<()> {
+    fn copy_in(&mut self, _statement: &Statement, _data: Chunks<'_>) -> anyhow::Result<()> {
         bail!("this server has no COPY")
     }
 
@@ -127,12 +129,8 @@ impl Connection {
     }
 
     /// Feeds `data` to PostgreSQL's `COPY ... FROM STDIN`.
-    pub(crate) fn copy_in(
-        &mut self,
-        statement: &Statement,
-        mut data: impl Iterator<Item = Vec<u8>>,
-    ) -> anyhow::Result<()> {
-        self.call(|driver| driver.copy_in(statement, &mut data))
+    pub(crate) fn copy_in(&mut self, statement: &Statement, data: Chunks<'_>) -> anyhow::Result<()> {
+        self.call(|driver| driver.copy_in(statement, data))
     }
 
     /// The `AUTO_INCREMENT` value that came back with MySQL's last insert. PostgreSQL has `RETURNING`.

@@ -1,4 +1,4 @@
-//! The engine's cache of pages, and the counts that come from it.
+//! A model of an engine's buffer pool, which counts misses and writes.
 
 mod copies;
 
@@ -10,9 +10,10 @@ use super::traffic::Traffic;
 pub(crate) type PageId = u32;
 
 /// Which page leaves a full cache.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Eviction {
     /// A hand sweeps the cache, takes one from each page's use count, and stops at a zero.
+    #[default]
     ClockSweep,
     LeastRecent,
     /// The least recent clean page. Dirty pages leave only when they would pass this share of the cache.
@@ -28,7 +29,7 @@ const DIRTY: PageId = 1;
 
 #[derive(Clone, Copy, Default)]
 struct Page {
-    /// Row numbers, from 1.
+    /// The numbers of the rows that last used it and last changed it, from 1.
     used_at: u64,
     changed_at: u64,
     newer: PageId,
@@ -39,23 +40,24 @@ struct Page {
     kept_change: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct BufferPool {
     eviction: Eviction,
     capacity: usize,
     pages: Vec<Page>,
-    /// The clock's face, and its hand.
+    /// For `ClockSweep`: the page in each buffer, the next buffer to look at, and the one that was filled last.
     frames: Vec<PageId>,
     hand: usize,
     last_frame: usize,
-    /// The frames that this statement has used for passing pages, in turn.
+    /// The buffers that this statement's transient pages have taken, oldest first, as in PostgreSQL's ring buffer.
     ring: VecDeque<usize>,
     cached: usize,
     listed_dirty: usize,
     row: u64,
-    /// The first row of the current stretch, flush interval and mark.
+    /// The first row of the current thousand, the first since the last flush, and the first of the sample window.
     stretch_from: u64,
     flushed_before: u64,
-    marked_before: u64,
+    window_from: u64,
     copies: Option<Copies>,
     /// Which of the table's trees is being changed.
     pub tree: usize,
@@ -70,19 +72,10 @@ impl BufferPool {
             eviction,
             capacity: usize::try_from(capacity).unwrap_or(usize::MAX),
             pages: vec![head(MAIN), head(DIRTY)],
-            frames: Vec::new(),
-            hand: 0,
-            last_frame: 0,
-            ring: VecDeque::new(),
-            cached: 0,
-            listed_dirty: 0,
             row: 1,
             stretch_from: 1,
             flushed_before: 1,
-            marked_before: 0,
-            copies: None,
-            tree: 0,
-            traffic: Box::default(),
+            ..Self::default()
         }
     }
 
@@ -90,8 +83,8 @@ impl BufferPool {
         self.copies = Some(Copies::default());
     }
 
-    /// For trees whose traffic does not matter.
-    pub(crate) fn boundless() -> Self {
+    /// A cache that never evicts, for trees whose traffic does not matter.
+    pub(crate) fn unbounded() -> Self {
         Self::new(Eviction::ClockSweep, u64::MAX)
     }
 
@@ -103,9 +96,9 @@ impl BufferPool {
         self.stretch_from = self.row;
     }
 
-    /// Starts [`Traffic::carried`].
-    pub(crate) fn mark(&mut self) {
-        self.marked_before = self.row;
+    /// Opens the sample window, from which [`Traffic::changed_in_window`] is counted.
+    pub(crate) fn open_window(&mut self) {
+        self.window_from = self.row;
     }
 
     /// A commit or a checkpoint makes every page clean.
@@ -119,7 +112,7 @@ impl BufferPool {
         self.free_old_versions();
     }
 
-    /// A new page of a tree.
+    /// Adds a page to a tree. It starts cached and dirty.
     pub(crate) fn create(&mut self) -> PageId {
         let id = self.allocate();
         self.traffic.touched += 1.0;
@@ -128,10 +121,10 @@ impl BufferPool {
         id
     }
 
-    /// A new page that is filled once and never wanted again, such as a heap page. It only takes room.
+    /// Adds a page that is filled once and never read again, such as a heap page. It only takes room in the cache.
     ///
     /// Once a statement has taken `ring` frames for these, it uses them again unless another page is busy there.
-    pub(crate) fn pass(&mut self, ring: usize) {
+    pub(crate) fn add_transient(&mut self, ring: usize) {
         let id = self.pages.len() as PageId;
         let is_idle = |&frame: &usize| self.pages[self.frames[frame] as usize].uses <= 1;
         let reused = if self.ring.len() >= ring { self.ring.pop_front().filter(is_idle) } else { None };
@@ -185,7 +178,7 @@ impl BufferPool {
     #[inline]
     pub(crate) fn change(&mut self, id: PageId) {
         let changed_at = self.pages[id as usize].changed_at;
-        self.traffic.carried += f64::from(changed_at < self.marked_before);
+        self.traffic.changed_in_window += f64::from(changed_at < self.window_from);
         self.dirty(id);
         if changed_at < self.flushed_before {
             self.traffic.copies += 1.0;

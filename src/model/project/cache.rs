@@ -27,13 +27,13 @@ struct Level {
 }
 
 impl Level {
-    /// The distinct pages among so many random draws.
+    /// The expected number of distinct pages among `draws` random visits to this level.
     fn distinct(self, draws: f64) -> f64 {
         self.pages * (1.0 - libm::pow(1.0 + draws / self.pages * RANGE_VARIANCE, -1.0 / RANGE_VARIANCE))
     }
 
-    /// The chance that the next draw is a page that was not among them.
-    fn fresh(self, draws: f64) -> f64 {
+    /// The chance that a visit is to a page that none of the last `draws` visits used.
+    fn chance_unseen(self, draws: f64) -> f64 {
         libm::pow(1.0 + draws / self.pages * RANGE_VARIANCE, -1.0 / RANGE_VARIANCE - 1.0)
     }
 }
@@ -41,20 +41,20 @@ impl Level {
 pub(super) struct CacheProjection<'a> {
     pub table: &'a ModelledTable,
     pub growths: &'a [Growth],
-    /// See [`Growth::leaves`].
-    pub lean: f64,
+    /// Which figure is wanted: -1 for the lower bound, 0 for the estimate, and 1 for the upper bound.
+    pub bound: f64,
 }
 
 impl CacheProjection<'_> {
     fn levels(&self, growth: &Growth, rows: f64) -> Vec<Level> {
-        let pages = growth.levels(rows, self.lean);
+        let pages = growth.levels(rows, self.bound);
         let level = |(height, &count): (usize, &f64)| {
             let changes = match height {
                 0 => growth.rate.leaf_changes,
                 _ if self.table.model.copies_path => 1.0,
                 _ => growth.rate.parent_changes * count / pages[1],
             };
-            let looks = if height == 0 { growth.rate.leaf_looks } else { 0.0 };
+            let looks = if height == 0 { growth.rate.sibling_reads } else { 0.0 };
             Level { pages: count, visits: changes.max(1.0) + looks, changes }
         };
         pages.iter().enumerate().map(level).collect()
@@ -74,30 +74,34 @@ impl CacheProjection<'_> {
         self.scattered_levels(rows).iter().map(|level| level.distinct(level.changes * flush_rows)).sum()
     }
 
-    /// The share of its copies that a commit must read and write again. Each one that it reads pushes out another.
-    fn revisited(&self, rows: f64, dirty_share: f64) -> f64 {
-        let kept = self.table.cache_pages() as f64 * dirty_share * (1.0 - ROOM_UNCERTAINTY * self.lean);
+    /// In an engine that copies on write, the share of its new pages that a commit must read back and write again.
+    /// Each page that it reads back evicts another.
+    fn reread_share(&self, rows: f64, dirty_share: f64) -> f64 {
+        let kept = self.table.cache_pages() as f64 * dirty_share * (1.0 - ROOM_UNCERTAINTY * self.bound);
         let lost = 1.0 - kept / self.copies_in_a_commit(rows);
         if lost > 0.0 { lost * (1.0 - libm::log(lost)) } else { 0.0 }
     }
 
-    fn slack(&self, growth: &Growth) -> f64 {
+    /// The factor that takes an estimate of this tree's traffic to the bound that is wanted.
+    fn bound_factor(&self, growth: &Growth) -> f64 {
         let uncertainty = match (growth.trend.open_pages, self.table.model.eviction) {
             (Some(_), _) => ORDERED_UNCERTAINTY + growth.trend.uncertainty,
             (None, Ok(Eviction::CleanFirst { .. })) => CLEAN_FIRST_UNCERTAINTY,
             (None, _) => SCATTERED_UNCERTAINTY,
         };
-        libm::pow(1.0 + uncertainty, self.lean)
+        libm::pow(1.0 + uncertainty, self.bound)
     }
 
-    /// For how many rows a page stays in `share` of the cache. `streamed` pages for each row pass through it too.
-    fn stay(&self, rows: f64, share: f64, streamed: f64) -> f64 {
+    /// Che's characteristic time: for how many rows an unused page stays in `share` of the cache, found by bisection.
+    /// Each row also brings in `streamed` new pages, which are never used again.
+    fn residence(&self, rows: f64, share: f64, streamed: f64) -> f64 {
         let (levels, pages) = (self.scattered_levels(rows), self.table.cache_pages() as f64);
         let open: f64 = self.growths.iter().filter_map(|growth| growth.trend.open_pages).sum();
         let old_versions = if share < 1.0 { 0.0 } else { self.copies_in_a_commit(rows).min(pages / 2.0) };
-        let room = (pages - old_versions) * share * (1.0 - ROOM_UNCERTAINTY * self.lean) - open;
-        let used =
-            |stay: f64| levels.iter().map(|level| level.distinct(level.visits * stay)).sum::<f64>() + streamed * stay;
+        let room = (pages - old_versions) * share * (1.0 - ROOM_UNCERTAINTY * self.bound) - open;
+        let used = |residence: f64| {
+            levels.iter().map(|level| level.distinct(level.visits * residence)).sum::<f64>() + streamed * residence
+        };
         let (mut short, mut long) = (1.0, 1e18_f64);
         for _ in 0..24 {
             let middle = (short * long).sqrt();
@@ -106,24 +110,22 @@ impl CacheProjection<'_> {
         short
     }
 
-    /// Each tree's traffic for one more row, in a table of `rows` whose rows each take `overflow_pages`.
+    /// Each tree's traffic for one more row, in a table of `rows` rows that each take `overflow_pages`.
     pub(super) fn rates(&self, rows: f64, overflow_pages: f64) -> Vec<Traffic> {
         let model = self.table.model;
-        let new_pages = |growth: &Growth| growth.leaves(rows, self.lean) / rows;
+        let new_pages = |growth: &Growth| growth.leaves(rows, self.bound) / rows;
         let ordered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_some());
-        let passing = (model.transient_pages)(self.table)
+        let transient = (model.transient_pages)(self.table)
             .min((model.ring_pages)(self.table) as f64 / self.table.settings().batch_rows as f64);
-        let streamed = passing + overflow_pages + ordered.map(new_pages).sum::<f64>();
+        let streamed = transient + overflow_pages + ordered.map(new_pages).sum::<f64>();
         let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = model.eviction { dirty_share } else { 1.0 };
-        let stays = [1.0, dirty_share].map(|share| self.stay(rows, share, streamed));
-        let revisited = self.revisited(rows, dirty_share);
+        let residences = [1.0, dirty_share].map(|share| self.residence(rows, share, streamed));
+        let reread_share = self.reread_share(rows, dirty_share);
         let rate = |growth: &Growth| {
-            let mut rate = if growth.trend.open_pages.is_some() {
-                self.ordered(growth, rows)
-            } else {
-                let own_overflow = growth.start.shape.overflow_pages / growth.trend.curve[0].0;
-                self.scattered(growth, rows, stays, revisited, new_pages(growth) + own_overflow)
-            } * self.slack(growth);
+            let mut rate = match growth.trend.open_pages {
+                Some(_) => self.ordered(growth, rows),
+                None => self.scattered(growth, rows, residences, reread_share),
+            } * self.bound_factor(growth);
             let flush_rows = self.table.flush_rows() as f64;
             let span = if flush_rows < rows { flush_rows } else { 0.0 };
             rate.copies = self.copied(growth, (rows - flush_rows).max(flush_rows), span) / flush_rows;
@@ -140,9 +142,9 @@ impl CacheProjection<'_> {
                 (used + open, changed + open.min(span * growth.rate.parent_changes * pages / levels[1]))
             })
         };
-        let (now, before) = (count(&growth.levels(rows, self.lean)), count(&growth.start.shape.levels));
-        // The sample may have been too short to show a branch at work.
-        ((now.0 - before.0).max(0.0), (now.1 - before.1).max(0.0) + self.lean.max(0.0))
+        let (now, before) = (count(&growth.levels(rows, self.bound)), count(&growth.start.shape.levels));
+        // The upper bound allows one more changed branch, since the sample may have been too short to change any.
+        ((now.0 - before.0).max(0.0), (now.1 - before.1).max(0.0) + self.bound.max(0.0))
     }
 
     fn ordered(&self, growth: &Growth, rows: f64) -> Traffic {
@@ -151,34 +153,31 @@ impl CacheProjection<'_> {
         rate.touched += self.more_branches(growth, rows, stretch).0 / stretch;
         let (used, changed) = self.more_branches(growth, rows, flush_rows);
         rate.writes += if self.table.model.copies_path { used } else { changed } / flush_rows;
-        if growth.leaves(rows, self.lean) > self.table.cache_pages() as f64 {
+        if growth.leaves(rows, self.bound) > self.table.cache_pages() as f64 {
             // A branch that fills may need a sibling that has long left the cache.
-            rate.reads += self.lean.max(0.0) * 2.0 * rate.parent_changes / growth.fanout.usual;
+            rate.reads += self.bound.max(0.0) * 2.0 * rate.parent_changes / growth.fanout.usual;
         }
         // Where there may be more leaves than the sample suggests, more splits have moved rows.
-        let moved = self.lean.max(0.0) * growth.trend.uncertainty;
+        let moved = self.bound.max(0.0) * growth.trend.uncertainty;
         rate.moved += moved;
         rate.moved_room += moved * growth.start.shape.room_used / growth.trend.curve[0].0;
         rate
     }
 
-    fn scattered(
-        &self,
-        growth: &Growth,
-        rows: f64,
-        [stay, dirty_stay]: [f64; 2],
-        revisited: f64,
-        new_pages: f64,
-    ) -> Traffic {
+    /// `residences` are the residence times of any page and of a dirty one. `reread_share` is from [`Self::reread_share`].
+    fn scattered(&self, growth: &Growth, rows: f64, residences: [f64; 2], reread_share: f64) -> Traffic {
+        let [residence, dirty_residence] = residences;
+        let overflow_pages = growth.start.shape.overflow_pages / growth.trend.curve[0].0;
+        let new_pages = growth.leaves(rows, self.bound) / rows + overflow_pages;
         let flush_rows = self.table.flush_rows() as f64;
         let clean_first = matches!(self.table.model.eviction, Ok(Eviction::CleanFirst { .. }));
         // Past this point in a commit, dirty pages fill their share of the cache.
-        let spill_rows = dirty_stay.min(flush_rows);
+        let spill_rows = dirty_residence.min(flush_rows);
         let mut rate = Traffic { touched: new_pages, writes: new_pages, reads: 0.0, ..growth.rate };
         for level in self.levels(growth, rows).into_iter().filter(|level| level.pages > 1.0) {
-            let mut misses = level.fresh(level.visits * stay);
+            let mut misses = level.chance_unseen(level.visits * residence);
             if clean_first && level.changes < level.visits {
-                // A clean branch then leaves at once, so it is cached only from a change until it falls out of use.
+                // Once dirty pages fill the cache, a clean branch is evicted at once, so only changed ones can hit.
                 let (kept, changed) = (1.0 - misses, level.changes / level.visits);
                 let warmed = 1.0 - level.distinct(level.changes * flush_rows) / (level.changes * flush_rows);
                 let hits = warmed * kept * changed / (1.0 - kept * (1.0 - changed));
@@ -186,28 +185,32 @@ impl CacheProjection<'_> {
             }
 
             rate.touched += level.distinct(level.visits * TOUCH_ROWS as f64) / TOUCH_ROWS as f64;
-            let rewrites = level.changes * (flush_rows - spill_rows) * level.fresh(level.visits * spill_rows);
+            let rewrites = level.changes * (flush_rows - spill_rows) * level.chance_unseen(level.visits * spill_rows);
             let writes = (level.distinct(level.changes * spill_rows) + rewrites) / flush_rows;
             // A page that is written twice in a commit has been read back in between.
             let first_writes = level.distinct(level.changes * flush_rows) / flush_rows;
             let read_back = if clean_first { writes - first_writes * (1.0 - misses) } else { 0.0 };
-            rate.reads += read_back.max(level.visits * misses) + revisited * first_writes;
-            rate.writes += writes + revisited * first_writes;
+            rate.reads += read_back.max(level.visits * misses) + reread_share * first_writes;
+            rate.writes += writes + reread_share * first_writes;
         }
-        // The root.
+        // Every row visits the root, and every flush writes it.
         rate.touched += 1.0 / TOUCH_ROWS as f64;
         rate.writes += 1.0 / flush_rows;
         rate
     }
 
-    /// Old pages that change in the `span` rows after a flush at `rows`.
+    /// How many existing pages change in the `span` rows that follow a flush, in a table of `rows`.
     fn copied(&self, growth: &Growth, rows: f64, span: f64) -> f64 {
         let scattered = || self.levels(growth, rows).iter().map(|level| level.distinct(level.changes * span)).sum();
         let ordered = |open: f64| {
             let (used, changed) = self.more_branches(growth, rows, span);
             open + if self.table.model.copies_path { used } else { changed }
         };
-        if span <= 0.0 { 0.0 } else { growth.trend.open_pages.map_or_else(scattered, ordered) * self.slack(growth) }
+        if span <= 0.0 {
+            0.0
+        } else {
+            growth.trend.open_pages.map_or_else(scattered, ordered) * self.bound_factor(growth)
+        }
     }
 
     /// [`Traffic::copies`] between two sizes. It goes flush by flush, since one interval may be most of the run.

@@ -1,4 +1,4 @@
-//! Carries a simulated start on to any size, one tree at a time.
+//! Projects a table to any size from a simulation of its first rows, one tree at a time.
 
 mod cache;
 mod growth;
@@ -15,7 +15,7 @@ use super::traffic::Traffic;
 use super::{ModelledTable, Prediction, Simulation};
 use crate::trial::TreeKind;
 
-/// Enough for a few dozen leaves in any engine.
+/// The fewest rows that are simulated. They fill a few dozen leaves in any engine.
 const MIN_SAMPLE_ROWS: u64 = 20_000;
 /// Writes are not spread evenly between flushes. The total may be out by this share of one interval's.
 const UNWRITTEN_UNCERTAINTY: f64 = 0.3;
@@ -24,19 +24,19 @@ const STEPS_PER_DOUBLING: f64 = 16.0;
 /// A period after which every writer moves to a new range of keys.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cycle {
-    /// Infinite where writers keep their ranges for good.
+    /// The period's length. It is infinite where writers never change their ranges.
     pub rows: f64,
     /// How many ranges are written at once.
     pub ranges: f64,
 }
 
-/// What the caller knows of a stream beyond its start.
+/// What is known of a whole stream of keys, of which only the first are simulated.
 #[derive(Clone, Debug)]
 pub(crate) struct StreamShape {
     pub rows: u64,
-    /// How many to simulate.
+    /// How many of the rows are simulated one by one.
     pub sample_rows: u64,
-    /// For keys that are spread evenly from zero up to this position. Any others must move on with time.
+    /// Random keys are spread evenly from zero up to this position. `None` is for keys that rise with time.
     pub random_span: Option<u128>,
     pub cycles: Vec<Cycle>,
     /// A share by which to widen the bounds, for what the sample cannot show.
@@ -71,114 +71,98 @@ pub(super) fn project(
     for amount in [&mut settings.cache_bytes, &mut settings.batch_rows, &mut settings.checkpoint_rows] {
         *amount = (*amount as f64 / stream.scale).ceil() as u64;
     }
-    let mut simulation = Simulation::of_table(&scaled);
-    let window = SampleWindow::watch(&mut simulation, keys, stream, sample_rows)?;
+    let window = SampleWindow::simulate(&scaled, keys, stream, sample_rows)?;
 
     let mut growths: Vec<Growth> = Vec::new();
-    for (tree, simulated) in simulation.trees.iter().enumerate() {
-        let start = window.last().trees[tree].clone();
-        let index = simulated.index.as_ref();
-        let trend = match (simulated.kind, growths.last(), stream.random_span) {
-            // Secondary indexes are all alike.
-            (TreeKind::Secondary(1..), Some(first), _) => first.trend.clone(),
-            (TreeKind::Secondary(_), ..) => scattered::grow(index, &window, rows, u128::MAX)?,
-            (TreeKind::Primary, _, Some(span)) => scattered::grow(index, &window, rows, span)?,
-            _ => ordered::grow(index, tree, &window, stream, scaled.flush_rows()),
+    for (tree, start) in window.last().trees.iter().cloned().enumerate() {
+        let trend = match (start.kind, growths.last(), stream.random_span) {
+            // Every secondary index is on random values, so each grows as the one before it does.
+            (TreeKind::Secondary(1..), Some(previous), _) => previous.trend.clone(),
+            (TreeKind::Secondary(_), ..) => scattered::grow(&window, tree, rows, u128::MAX)?,
+            (TreeKind::Primary, _, Some(span)) => scattered::grow(&window, tree, rows, span)?,
+            _ => ordered::grow(&window, tree, stream),
         };
-        let fanout = Fanout::of(index, &start.shape);
-        growths.push(Growth {
-            start,
-            trend,
-            rate: window.rate(tree),
-            room_ratio: window.room_ratio(tree, index),
-            fanout,
-        });
+        let fanout = Fanout::of(window.index(tree), &start.shape);
+        growths.push(Growth { start, trend, rate: window.rate(tree), room_ratio: window.room_ratio(tree), fanout });
     }
-    // The likeliest table, then the least and the greatest: see `Growth::leaves`.
-    let snapshots = [0.0, -1.0, 1.0].map(|lean| {
-        let mut snapshot = extend(&scaled, &simulation, &window, &growths, rows, lean).magnified(stream.scale);
+    // The estimate, then the lower bound, then the upper bound.
+    let snapshots = [0.0, -1.0, 1.0].map(|bound| {
+        let cache = CacheProjection { table: &scaled, growths: &growths, bound };
+        let mut snapshot = snapshot_at(rows, &window, &cache).scaled_up(stream.scale);
         if stream.uncertainty > 0.0 {
-            widen_bounds(&mut snapshot, stream, lean);
+            widen_bounds(&mut snapshot, stream, bound);
         }
-        for (part, growth) in snapshot.trees.iter_mut().zip(&growths) {
-            part.shape.levels = growth.fanout.levels(part.shape.leaves(), lean);
+        for (tree, growth) in snapshot.trees.iter_mut().zip(&growths) {
+            tree.shape.levels = growth.fanout.levels(tree.shape.leaves(), bound);
         }
         snapshot
     });
     let mut prediction = Prediction::new(table, sample_rows, &snapshots);
     if stream.scale > 1.0 && table.indexes() > 0 {
-        // Their branches and their share of a shrunken cache are out of proportion.
+        // In a scale model, the secondary indexes' branches take too large a share of the smaller cache.
         prediction.withhold_traffic("secondary indexes do not scale down with keys this late; use a larger sample");
     }
     Ok(prediction)
 }
 
-/// Moves a bound out by the caller's uncertainty, which covers the sample too.
-fn widen_bounds(snapshot: &mut TableSnapshot, stream: &StreamShape, lean: f64) {
-    let factor = 1.0 + lean * stream.uncertainty;
-    // Rates over a fixed number of rows, and moments, do not survive a change of scale well.
-    let wide = libm::pow(1.0 + 3.0 * stream.uncertainty, lean);
-    for part in &mut snapshot.trees {
-        part.shape.levels[0] *= factor;
-        part.traffic = part.traffic * wide;
+/// Widens a bound by [`StreamShape::uncertainty`], which applies to the simulated rows as well as the projected ones.
+fn widen_bounds(snapshot: &mut TableSnapshot, stream: &StreamShape, bound: f64) {
+    let factor = 1.0 + bound * stream.uncertainty;
+    // Traffic, and the row at which the cache is outgrown, scale less reliably than sizes, so they are widened more.
+    let wide = libm::pow(1.0 + 3.0 * stream.uncertainty, bound);
+    for tree in &mut snapshot.trees {
+        tree.shape.levels[0] *= factor;
+        tree.traffic = tree.traffic * wide;
     }
     let end = &mut snapshot.end.traffic;
     *end = *end * wide;
-    if lean > 0.0 {
+    if bound > 0.0 {
         end.touched = (end.touched * stream.scale).min(end.touched + snapshot.trees.len() as f64);
     }
     snapshot.outgrown_at = snapshot.outgrown_at.map(|rows| (rows / wide).min(snapshot.rows));
 }
 
 /// The table at `rows`, adding up its traffic on the way there.
-fn extend(
-    table: &ModelledTable,
-    simulation: &Simulation,
-    window: &SampleWindow,
-    growths: &[Growth],
-    rows: f64,
-    lean: f64,
-) -> TableSnapshot {
+fn snapshot_at(rows: f64, window: &SampleWindow, cache: &CacheProjection) -> TableSnapshot {
+    let CacheProjection { table, growths, bound } = *cache;
     let start = window.last();
     let mut trees = start.trees.clone();
     let mut outgrown_at = start.outgrown_at;
-    let cache = CacheProjection { table, growths, lean };
-    let costs = |rows| simulation.trees.iter().map(move |simulated| simulated.index.cost(window.row(rows)));
+    let costs = |rows| window.simulation.trees.iter().map(move |simulated| simulated.index.cost(window.row(rows)));
     let rates = |rows| cache.rates(rows, costs(rows).map(|cost| cost.overflow_pages as f64).sum());
     for step in steps(start.rows, rows).windows(2) {
         let (middle, added) = (step[0].midpoint(step[1]), step[1] - step[0]);
         let rates = rates(middle);
         if rates.iter().map(|rate| rate.reads).sum::<f64>() >= OUTGROWN_READS_PER_ROW {
-            // Misses rise from nothing, so the moment is less sure than their rate.
-            outgrown_at.get_or_insert((middle * (1.0 - 0.25 * lean)).clamp(start.rows, rows));
+            // Misses rise slowly from zero, so the row at which they pass the threshold is known only to a quarter.
+            outgrown_at.get_or_insert((middle * (1.0 - 0.25 * bound)).clamp(start.rows, rows));
         }
-        for ((part, growth), (rate, cost)) in trees.iter_mut().zip(growths).zip(rates.into_iter().zip(costs(middle))) {
-            part.traffic = part.traffic + rate * added;
-            part.shape.overflow_pages += cost.overflow_pages as f64 * added;
-
-            part.shape.room_used += cost.room * added * growth.room_ratio;
+        for ((tree, growth), (rate, cost)) in trees.iter_mut().zip(growths).zip(rates.into_iter().zip(costs(middle))) {
+            tree.traffic = tree.traffic + rate * added;
+            tree.shape.overflow_pages += cost.overflow_pages as f64 * added;
+            tree.shape.room_used += cost.room * added * growth.room_ratio;
         }
     }
-    for (part, growth) in trees.iter_mut().zip(growths) {
-        part.shape.levels = growth.levels(rows, lean);
-        part.traffic.copies = growth.start.traffic.copies + cache.copies(growth, start.rows, rows);
+    for (tree, growth) in trees.iter_mut().zip(growths) {
+        tree.shape.levels = growth.levels(rows, bound);
+        tree.traffic.copies = growth.start.traffic.copies + cache.copies(growth, start.rows, rows);
     }
     let mut last: Traffic = rates(rows).into_iter().sum();
     let flush_rows = table.flush_rows() as f64;
-    if lean < 0.0 && flush_rows < rows {
+    if bound < 0.0 && flush_rows < rows {
         // A simulation's last rates are those of a whole interval between flushes, over which the table has grown.
         let earlier: Traffic = rates((rows - flush_rows).max(start.rows)).into_iter().sum();
         (last.writes, last.copies) = (last.writes.min(earlier.writes), last.copies.min(earlier.copies));
     }
-    let unwritten = unwritten(table, rows, last.writes, lean);
+    let unwritten = unwritten(table, rows, last.writes, bound);
     let end = InsertWork::per_row(table, &trees, rows, last);
     TableSnapshot { rows, trees, end, unwritten, outgrown_at }
 }
 
 /// The pages that are dirty at the end: those changed since the last flush, as far as the cache holds them.
-fn unwritten(table: &ModelledTable, rows: f64, writes_per_row: f64, lean: f64) -> f64 {
+fn unwritten(table: &ModelledTable, rows: f64, writes_per_row: f64, bound: f64) -> f64 {
     let flush_rows = table.flush_rows() as f64;
     let per_row = writes_per_row + (table.model.transient_pages)(table);
     let dirtied_by = |rows: f64| (per_row * rows).min(table.cache_pages() as f64);
-    dirtied_by(rows % flush_rows) - lean * UNWRITTEN_UNCERTAINTY * dirtied_by(flush_rows.min(rows))
+    dirtied_by(rows % flush_rows) - bound * UNWRITTEN_UNCERTAINTY * dirtied_by(flush_rows.min(rows))
 }

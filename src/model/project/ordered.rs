@@ -2,27 +2,20 @@
 
 use super::growth::Trend;
 use super::{SampleWindow, StreamShape, steps};
-
-use crate::model::index::AnyTree;
 use crate::model::snapshot::TableSnapshot;
 use crate::trial::TreeKind;
 
-/// For drift that is too slow for the sample to show.
+/// The bounds are always at least this share apart from the estimate, for drift too slow for the sample to show.
 const LEAST_UNCERTAINTY: f64 = 0.005;
 /// Student's t at 99.5% for the batches of a full window.
 const STANDARD_ERRORS: f64 = 4.0;
-/// Where fewer than three batches fit, and their spread means nothing.
+/// The uncertainty assumed when the window holds fewer than three batches, too few to estimate a variance from.
 const UNREPEATED_UNCERTAINTY: f64 = 0.04;
-/// Fill is not quite the same for rows of another size. This is the share of the change that may be wrong.
+/// When rows grow beyond their size in the sample, this share of the resulting change in leaves is uncertain.
 const RESIZE_UNCERTAINTY: f64 = 0.15;
 
-pub(super) fn grow(
-    index: &dyn AnyTree,
-    tree: usize,
-    window: &SampleWindow,
-    stream: &StreamShape,
-    flush_rows: u64,
-) -> Trend {
+pub(super) fn grow(window: &SampleWindow, tree: usize, stream: &StreamShape) -> Trend {
+    let (index, flush_rows) = (window.index(tree), window.simulation.table.flush_rows());
     let leaves = |snapshot: &TableSnapshot| snapshot.trees[tree].shape.leaves();
     let (first, last) = (window.first(), window.last());
     let added = (leaves(last) - leaves(first)).max(1.0);
@@ -45,7 +38,7 @@ pub(super) fn grow(
     let mut ranges = 1.0;
     if last.trees[tree].kind == TreeKind::Primary {
         for cycle in stream.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
-            // The window catches each range at some point in filling a leaf, and a new cycle strands a leaf or two.
+            // Each range has one partly filled leaf in the window, and leaves one or two behind when its cycle ends.
             let stranded = if cycle.rows < rows { 2.0 / (cycle.rows * slope) } else { 0.0 };
             ranges *= cycle.ranges;
             uncertainty += cycle.ranges * (0.5 / added + stranded);
@@ -54,7 +47,7 @@ pub(super) fn grow(
 
     let traffic = last.trees[tree].traffic - first.trees[tree].traffic;
     let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
-    let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.carried };
+    let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.changed_in_window };
     Trend { curve, uncertainty: uncertainty.min(1.0), open_pages: Some(open_pages), ranges }
 }
 

@@ -6,23 +6,24 @@
 
 use super::growth::Trend;
 use super::{SampleWindow, steps};
-use crate::model::index::{AnyTree, scatter};
+use crate::model::index::scatter;
 use crate::model::pool::BufferPool;
 use crate::model::prefetch::LANES;
 use crate::support::interrupt;
 
 const LEAST_UNCERTAINTY: f64 = 0.005;
-/// Divided by the root of the number of leaves sampled.
+/// The relative sampling error is this divided by the square root of the number of leaves sampled.
 const SAMPLING_UNCERTAINTY: f64 = 1.0;
-/// Bounds the work for each doubling.
+/// At most this many leaves are kept, which bounds the work for each doubling of the table.
 const ENOUGH_LEAVES: f64 = 5000.0;
 
-/// The keys of `index` lie in `0..span`.
-pub(super) fn grow(index: &dyn AnyTree, window: &SampleWindow, rows: f64, span: u128) -> anyhow::Result<Trend> {
+/// Projects a tree whose keys lie in `0..span` to a table of `rows`.
+pub(super) fn grow(window: &SampleWindow, tree: usize, rows: f64, span: u128) -> anyhow::Result<Trend> {
+    let index = window.index(tree);
     let (sample_rows, sample_leaves) = (window.last().rows, index.shape().leaves());
     let most_leaves = sample_leaves.min(ENOUGH_LEAVES);
     let mut curve = vec![(sample_rows, sample_leaves)];
-    let mut pool = BufferPool::boundless();
+    let mut pool = BufferPool::unbounded();
     let (mut sample, mut span) = index.thinned(span, 0, &mut pool);
     // Rows of the table for each row of the sample.
     let mut weight = sample_rows / sample.rows() as f64;
@@ -40,19 +41,15 @@ pub(super) fn grow(index: &dyn AnyTree, window: &SampleWindow, rows: f64, span: 
         let positions: Vec<u128> = (draws..draws + more).map(|draw| part_of(span, scatter(draw))).collect();
         draws += more;
         for positions in positions.chunks(LANES) {
-            sample.expect(positions, &pool);
+            sample.prefetch(positions, &pool);
             for &position in positions {
                 sample.insert(position, row, &mut pool);
             }
         }
         curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
     }
-    Ok(Trend {
-        curve,
-        uncertainty: LEAST_UNCERTAINTY + SAMPLING_UNCERTAINTY / most_leaves.sqrt(),
-        open_pages: None,
-        ranges: 1.0,
-    })
+    let uncertainty = LEAST_UNCERTAINTY + SAMPLING_UNCERTAINTY / most_leaves.sqrt();
+    Ok(Trend { curve, uncertainty, open_pages: None, ranges: 1.0 })
 }
 
 /// `span` × `fraction` ÷ 2⁶⁴.

@@ -1,19 +1,21 @@
-//! Simulates the sample, and watches the part of it that stands for the rest of the run.
+//! Simulates the first rows of a stream, and takes snapshots of their second half, from which the rest is projected.
 
 use anyhow::ensure;
 
 use super::StreamShape;
-use crate::model::Simulation;
 use crate::model::index::AnyTree;
 use crate::model::snapshot::TableSnapshot;
 use crate::model::traffic::Traffic;
 use crate::model::tree::RowId;
+use crate::model::{ModelledTable, Simulation};
 
-/// The second half of the sample is watched in up to this many parts, whose spread gives the bounds.
+/// The window is cut into at most this many batches. The variance between them gives the projection's bounds.
 const BATCHES: u64 = 8;
 
-/// The sample's second half.
+/// The second half of the simulated rows. The first half is left out as a warm-up.
 pub(super) struct SampleWindow {
+    /// The table at the end of the window.
+    pub simulation: Simulation,
     /// The table at the start of the window, and after each batch.
     pub snapshots: Vec<TableSnapshot>,
     /// The greatest key at the window's start and at its end.
@@ -21,33 +23,37 @@ pub(super) struct SampleWindow {
 }
 
 impl SampleWindow {
-    pub(super) fn watch(
-        simulation: &mut Simulation,
+    pub(super) fn simulate(
+        table: &ModelledTable,
         mut keys: impl Iterator<Item = anyhow::Result<u128>>,
         stream: &StreamShape,
         sample_rows: u64,
     ) -> anyhow::Result<Self> {
-        // Batches of whole cycles, so that each has its share of the cycle's cheap and dear parts.
+        // Each batch holds whole cycles, because inserts cost more in some parts of a cycle than in others.
         let half = (sample_rows / 2) as f64;
         let cycle = stream.cycles.iter().map(|cycle| cycle.rows).filter(|&rows| rows <= half).fold(1.0, f64::max);
         let cycles = (half / cycle) as u64;
         let batches = cycles.min(BATCHES);
         let batch_rows = (cycles / batches) as f64 * cycle;
 
-        let mut window = Self { snapshots: Vec::new(), greatest: [0; 2] };
+        let (mut simulation, mut snapshots) = (Simulation::of_table(table), Vec::new());
+        let (mut greatest_at_start, mut greatest) = (0, 0);
         for left in (0..=batches).rev() {
             let until = sample_rows - (left as f64 * batch_rows) as u64;
             let batch = keys.by_ref().take((until - simulation.rows()) as usize);
-            let greatest = &mut window.greatest[1];
-            simulation.extend(batch.inspect(|key| *greatest = key.as_ref().map_or(0, |&key| key.max(*greatest))))?;
+            simulation.extend(batch.inspect(|key| greatest = key.as_ref().map_or(0, |&key| key.max(greatest))))?;
             ensure!(simulation.rows() == until, "the keys ended after {} rows", simulation.rows());
             if left == batches {
-                simulation.pool.mark();
-                window.greatest[0] = window.greatest[1];
+                simulation.pool.open_window();
+                greatest_at_start = greatest;
             }
-            window.snapshots.push(simulation.snapshot());
+            snapshots.push(simulation.snapshot());
         }
-        Ok(window)
+        Ok(Self { simulation, snapshots, greatest: [greatest_at_start, greatest] })
+    }
+
+    pub(super) fn index(&self, tree: usize) -> &dyn AnyTree {
+        self.simulation.trees[tree].index.as_ref()
     }
 
     pub(super) fn first(&self) -> &TableSnapshot {
@@ -66,7 +72,7 @@ impl SampleWindow {
         (self.last().trees[tree].traffic - self.first().trees[tree].traffic) * (1.0 / self.rows())
     }
 
-    /// A row like the one with this number. Its key matters only for its size, so a straight line will do.
+    /// An estimate of the row with this number. Only its key's stored size matters, so the key is extrapolated linearly.
     pub(super) fn row(&self, number: f64) -> RowId {
         let [first, last] = self.greatest.map(|key| key as f64);
         let key = last + (last - first) * (number - self.last().rows) / self.rows();
@@ -81,8 +87,8 @@ impl SampleWindow {
     }
 
     /// See [`Growth::room_ratio`](super::growth::Growth::room_ratio).
-    pub(super) fn room_ratio(&self, tree: usize, index: &dyn AnyTree) -> f64 {
+    pub(super) fn room_ratio(&self, tree: usize) -> f64 {
         let used = |snapshot: &TableSnapshot| snapshot.trees[tree].shape.room_used;
-        (used(self.last()) - used(self.first())) / (self.mean(|row| index.cost(row).room) * self.rows())
+        (used(self.last()) - used(self.first())) / (self.mean(|row| self.index(tree).cost(row).room) * self.rows())
     }
 }

@@ -53,10 +53,10 @@ pub(super) fn bursts(context: &mut Context, server: &ServerFixture, path: &Measu
             interrupt::check()?;
         }
         let path = path.at_label(Label::Tick, format_duration(tick));
+        let share = |count: usize| count as f64 / calls as f64;
         context.record(rounds.measurement(&path, Metric::BusiestTick, |burst| burst.busiest_tick as f64));
-        context.record(rounds.measurement(&path, Metric::RepeatedShare, |burst| burst.repeats as f64 / calls as f64));
-        context
-            .record(rounds.measurement(&path, Metric::StepsBackShare, |burst| burst.steps_back as f64 / calls as f64));
+        context.record(rounds.measurement(&path, Metric::RepeatedShare, |burst| share(burst.repeats)));
+        context.record(rounds.measurement(&path, Metric::StepsBackShare, |burst| share(burst.steps_back)));
     }
     let description = format!("{} calls in one statement on one connection, with no table", format_count(calls));
     context.describe_case(Case::new(&path, [description]).with(Setting::Calls, calls as f64));

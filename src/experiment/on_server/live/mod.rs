@@ -139,7 +139,7 @@ fn run_phase(
             server.bar.inc(phase.rows(scenario));
         }
     }
-    let is_crowded = connections.len() > context.results.host.cores;
+    let is_oversubscribed = connections.len() > context.results.host.cores;
     for (origin, (contender, mut rounds)) in origins.iter().zip(entries) {
         let path = path.at_label(Label::Scheme, origin.name());
         let median = |figure: fn(&Round) -> f64| stats::median(&rounds.all().iter().map(figure).collect::<Vec<_>>());
@@ -173,7 +173,7 @@ fn run_phase(
         }
         let means = [rate, rounds.measurement(&path, Metric::KeyToCommit, Round::delay_ns)];
         for timing in means.into_iter().chain(latencies) {
-            let applies = is_crowded && timing.value.is_some();
+            let applies = is_oversubscribed && timing.value.is_some();
             context.record(timing.flagged(Flag::Oversubscribed, applies));
         }
         context.record_all(shapes.into_iter().map(|shape| shape.exact_if(false)));
