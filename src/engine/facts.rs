@@ -23,7 +23,7 @@ pub(crate) struct EngineFacts {
     pub has_unsigned_keys: bool,
     /// Whether the rows are in a heap, and the key's tree is only an index.
     pub has_heap: bool,
-    /// Whether checkpoints can be forced, and [`EngineSettings::checkpoint_rows`](crate::trial::EngineSettings) means anything.
+    /// Whether checkpoints can be forced. Otherwise a trial's `checkpoint_rows` has no effect.
     pub has_checkpoints: bool,
     /// Whether it flushes pages on a timer, so that one flush can multiply what a short load seems to write.
     pub flushes_on_a_timer: bool,

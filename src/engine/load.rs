@@ -80,8 +80,8 @@ impl Checksum {
 pub(crate) struct LoadedTable<S: Store + ?Sized = dyn Store> {
     pub store: Box<S>,
     pub trial: Trial,
+    pub values: RowValues,
     engine: Engine,
-    values: RowValues,
     written: Checksum,
     /// False once it has rows that other connections wrote, of which only the keys are known.
     knows_values: bool,
@@ -96,10 +96,6 @@ impl<S: Store + ?Sized> LoadedTable<S> {
 
     pub(crate) fn rows(&self) -> u64 {
         self.written.rows
-    }
-
-    pub(crate) fn values(&self) -> &RowValues {
-        &self.values
     }
 
     /// Runs `operations` in order, and then reads the whole table back. They are fetched a commit at a time, outside
@@ -156,7 +152,7 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         // Last, because in sled a read splits a full leaf.
         self.verify()?;
         let (version, durability) = (self.store.version(), self.store.durability());
-        Ok(LoadOutcome { version, durability, timing: recorder.timing(), points: recorder.points })
+        Ok(LoadOutcome { version, durability, timing: recorder.whole.timing(), points: recorder.points })
     }
 
     /// Runs one transaction. `visit` is given the key of each row that it reads, once the row has been checked.

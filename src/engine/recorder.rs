@@ -31,7 +31,7 @@ pub(crate) struct Point {
     pub observations: Observations,
 }
 
-struct Commits {
+pub(super) struct Commits {
     rows: u64,
     elapsed: Duration,
     nanos: Histogram<u64>,
@@ -42,14 +42,14 @@ impl Commits {
         Ok(Self { rows: 0, elapsed: Duration::ZERO, nanos: Histogram::new(3)? })
     }
 
-    fn timing(&self) -> Timing {
+    pub(super) fn timing(&self) -> Timing {
         let quantile = |share| Duration::from_nanos(self.nanos.value_at_quantile(share));
         Timing { rows: self.rows, elapsed: self.elapsed, commit_p50: quantile(0.5), commit_p99: quantile(0.99) }
     }
 }
 
 pub(super) struct Recorder {
-    whole: Commits,
+    pub whole: Commits,
     stretch: Commits,
     /// Whether the engine's counters and files are the same on every run.
     counter_kind: Kind,
@@ -69,10 +69,6 @@ impl Recorder {
             counted: Figures::default(),
             points: Vec::new(),
         })
-    }
-
-    pub(super) fn timing(&self) -> Timing {
-        self.whole.timing()
     }
 
     pub(super) fn commit(&mut self, rows: u64, elapsed: Duration) -> anyhow::Result<()> {

@@ -27,7 +27,9 @@ choices! {
     /// Where a figure comes from.
     #[derive(Serialize, Deserialize)]
     #[serde(rename_all = "kebab-case")]
-    Source, "source" { Measured = "measured", Modelled = "modelled", Projected = "projected", Calculated = "calculated" }
+    Source, "source" {
+        Measured = "measured", Modelled = "modelled", Projected = "projected", Calculated = "calculated",
+    }
 }
 
 /// Each line has a metric's name and unit, which way is better, and its usual kind and source.

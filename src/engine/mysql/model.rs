@@ -21,7 +21,7 @@ const FREE_BUFFERS: u64 = 1536;
 const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
 /// An insert's undo record, less the key.
 const UNDO_RECORD: u64 = 12;
-/// What the redo log takes beside the record itself: for an insert, with its undo record, and for one that a split moves.
+/// Redo bytes beyond the record itself: for an insert with its undo record, and for a record that a split moves.
 const INSERT_REDO: u64 = 24;
 const MOVE_REDO: u64 = 15;
 /// InnoDB flushes pages as its redo log fills. This is most of the default log.

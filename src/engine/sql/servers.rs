@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{anyhow, bail};
 
 use super::dialect::DialectFacts;
-use super::{Dialect, Server, throwaway};
+use super::throwaway::Recipe;
+use super::{Dialect, Server};
 use crate::support::interrupt;
 
 type Started = Result<Server, String>;
@@ -27,7 +28,7 @@ impl Servers {
 
     /// Checks that the binaries are there. Servers start when they are first needed.
     pub(crate) fn add_throwaway(&mut self, dialect: Dialect) -> anyhow::Result<()> {
-        throwaway::check_installed(dialect)?;
+        Recipe::find(dialect, "", 0)?;
         self.sources.insert(dialect.facts().name, None);
         Ok(())
     }

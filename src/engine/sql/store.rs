@@ -68,7 +68,7 @@ impl SqlStore {
         format!("INSERT INTO {} VALUES ({}){}", self.table.name, values.join(", "), returning.unwrap_or_default())
     }
 
-    /// Frees the table's room in the cache. Its dirty pages vanish unwritten, which upsets the next count of page writes.
+    /// Frees the table's room in the cache. Its dirty pages are never written, so the next count of writes is low.
     pub(crate) fn drop_table(&self) -> anyhow::Result<()> {
         self.session.connection().execute(&format!("DROP TABLE {}", self.table.name))
     }

@@ -4,15 +4,8 @@ use crate::engine::{Engine, LoadOutcome, Point};
 use crate::results::{Measurement, MeasurementPath};
 use crate::trial::{Metric, TreeKind};
 
-/// Every engine has the first four. Servers have the others too.
-const SIZES: [Metric; 6] = [
-    Metric::LeafPages,
-    Metric::LeafSplits,
-    Metric::LeafFill,
-    Metric::IndexBytes,
-    Metric::Fragmentation,
-    Metric::TableBytes,
-];
+const SIZES: [Metric; 4] = [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::IndexBytes];
+const SERVER_SIZES: [Metric; 2] = [Metric::Fragmentation, Metric::TableBytes];
 
 /// `walked` is the same load with its tree walked at every point.
 pub(super) fn measurements(
@@ -24,7 +17,7 @@ pub(super) fn measurements(
     let outcome = match outcome {
         Ok(outcome) => outcome,
         Err(error) => {
-            let sizes = SIZES[..4].iter().map(|&metric| path.failed(metric, error));
+            let sizes = SIZES.into_iter().map(|metric| path.failed(metric, error));
             let counts = [Metric::DiskBytes, Metric::BytesPerRow].map(|metric| path.failed(metric, error));
             return sizes.chain(counts.map(|it| it.exact_if(engine.facts().is_repeatable))).collect();
         }
@@ -35,7 +28,8 @@ pub(super) fn measurements(
         Some(path.observed(metric, end.total.find(metric)?).with_curve(curve))
     };
     let same_tree = walked.filter(|walked| walked.end().trees == end.trees).map_or(&[][..], LoadOutcome::points);
-    let mut found: Vec<Measurement> = SIZES.into_iter().filter_map(|metric| with_curve(metric, same_tree)).collect();
+    let sizes = SIZES.into_iter().chain(SERVER_SIZES);
+    let mut found: Vec<Measurement> = sizes.filter_map(|metric| with_curve(metric, same_tree)).collect();
     // Where the rows have a tree of their own, the figures above cover both trees, and these the key's index alone.
     if let Some(index) = end.tree(TreeKind::Heap).and(end.tree(TreeKind::Primary)) {
         found.push(path.observed(Metric::KeyIndexLeafPages, index.get(Metric::LeafPages)));

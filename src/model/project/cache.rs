@@ -164,7 +164,7 @@ impl CacheProjection<'_> {
         rate
     }
 
-    /// `residences` are the residence times of any page and of a dirty one. `reread_share` is from [`Self::reread_share`].
+    /// A scattered tree's traffic for one row. `residences` are the residence times of any page and of a dirty one.
     fn scattered(&self, growth: &Growth, rows: f64, residences: [f64; 2], reread_share: f64) -> Traffic {
         let [residence, dirty_residence] = residences;
         let overflow_pages = growth.start.shape.overflow_pages / growth.trend.curve[0].0;

@@ -29,7 +29,7 @@ pub(super) struct Growth {
 }
 
 impl Growth {
-    /// The leaves in a table of `rows`. `bound` is -1 for the lower bound, 0 for the estimate and 1 for the upper bound.
+    /// The leaves in a table of `rows`. `bound` is -1 for the lower bound, 0 for the estimate and 1 for the upper.
     pub(super) fn leaves(&self, rows: f64, bound: f64) -> f64 {
         let after = self.trend.curve.partition_point(|&(at, _)| at < rows).min(self.trend.curve.len() - 1);
         let (rows_0, leaves_0) = after.checked_sub(1).map_or((0.0, 1.0), |before| self.trend.curve[before]);

@@ -72,7 +72,7 @@ impl SampleWindow {
         (self.last().trees[tree].traffic - self.first().trees[tree].traffic) * (1.0 / self.rows())
     }
 
-    /// An estimate of the row with this number. Only its key's stored size matters, so the key is extrapolated linearly.
+    /// An estimate of the row with this number. Only its key's size matters, so the key is extrapolated linearly.
     pub(super) fn row(&self, number: f64) -> RowId {
         let [first, last] = self.greatest.map(|key| key as f64);
         let key = last + (last - first) * (number - self.last().rows) / self.rows();

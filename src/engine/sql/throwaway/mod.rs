@@ -34,10 +34,6 @@ kill "$watcher" 2>/dev/null; wait "$watcher" 2>/dev/null
 exit "$status"
 "#;
 
-pub(super) fn check_installed(dialect: Dialect) -> anyhow::Result<()> {
-    Recipe::find(dialect, "", 0).map(drop)
-}
-
 pub(super) struct Throwaway {
     // The server stops before its folder goes.
     _server: Guarded,

@@ -23,7 +23,7 @@ impl Recipe {
     pub(crate) const CONNECTIONS: u32 = 300;
 
     /// Looks only in the folder that the dialect's variable names or, without it, on `PATH` and then where packages go.
-    pub(super) fn find(dialect: Dialect, home: &str, cache_bytes: u64) -> anyhow::Result<Self> {
+    pub(crate) fn find(dialect: Dialect, home: &str, cache_bytes: u64) -> anyhow::Result<Self> {
         let DialectFacts { product, programs_variable: variable, programs, package, .. } = dialect.facts();
         ensure!(cfg!(unix), "throwaway servers need a Unix system; give the URL of a running {product} server");
         let (place, folders) = if let Some(chosen) = env::var_os(variable).filter(|folder| !folder.is_empty()) {

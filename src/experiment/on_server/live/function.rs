@@ -7,11 +7,10 @@ use anyhow::ensure;
 
 use crate::experiment::Context;
 use crate::experiment::on_server::fixture::ServerFixture;
-use crate::experiment::samples::{Samples, not_available};
+use crate::experiment::samples::not_available;
 use crate::id::Layout;
 use crate::id::plpgsql::Function;
 use crate::results::{Case, Label, MeasurementPath, Pace, Setting};
-use crate::support::interrupt;
 use crate::support::units::{format_count, format_duration};
 use crate::trial::{KeyEncoding, Metric};
 
@@ -41,17 +40,14 @@ pub(super) fn bursts(context: &mut Context, server: &ServerFixture, path: &Measu
     let calls = (settings.flat_out_rows * 4).clamp(8192, 1 << 20);
     for tick in TICKS {
         let layout = Layout::instagram().with_tick(tick)?;
-        let (mut call, mut rounds) = (None, Samples::default());
-        for _ in 0..settings.rounds {
-            rounds.take(|| {
-                let call = match &call {
-                    Some(call) => call,
-                    None => call.insert(create(server, &layout, &format!("burst_{}", tick.as_millis()))?),
-                };
-                burst(server, &layout, call, calls)
-            });
-            interrupt::check()?;
-        }
+        let mut call = None;
+        let rounds = &context.sample_in_turns(settings.rounds, 1, |_, _| {
+            let call = match &call {
+                Some(call) => call,
+                None => call.insert(create(server, &layout, &format!("burst_{}", tick.as_millis()))?),
+            };
+            burst(server, &layout, call, calls)
+        })?[0];
         let path = path.at_label(Label::Tick, format_duration(tick));
         let share = |count: usize| count as f64 / calls as f64;
         context.record(rounds.measurement(&path, Metric::BusiestTick, |burst| burst.busiest_tick as f64));

@@ -132,7 +132,7 @@ pub(super) fn run(
     let mut writers = Vec::new();
     for (number, connection) in connections.iter_mut().enumerate() {
         let insert = connection.prepare(&table.store.single_insert())?;
-        let payload = table.values().payload(&Key::from(number as u64));
+        let payload = table.values.payload(&Key::from(number as u64));
         let (encoding, payload) = (table.store.table.encoding, (!payload.is_empty()).then_some(Value::Bytes(payload)));
         let generator = generators.get(number);
         let mut writer = Writer { connection, insert, generator, encoding, payload, keys: Vec::new() };
