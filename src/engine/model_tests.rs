@@ -80,7 +80,7 @@ fn random_keys_outgrow_the_cache_when_the_index_does() {
 fn thinning_keeps_whole_leaves_and_their_order() {
     let simulation = filled(&table("mysql", 16), random_keys().take(30_000));
     let index = &simulation.trees[0].index;
-    let (half, span) = index.thinned(u128::MAX, 1, &mut BufferPool::boundless());
+    let (half, span) = index.thinned(u128::MAX, 1, &mut BufferPool::unbounded());
     let (all, kept) = (index.leaves(), half.leaves());
     assert!(kept.len().abs_diff(all.len() / 2) <= 1);
     assert!(kept.iter().zip(all.chunks(2)).all(|(leaf, pair)| pair.iter().any(|other| other.len() == leaf.len())));
@@ -125,7 +125,6 @@ proptest! {
     fn trees_keep_every_key_in_order_and_find_a_repeat(
         engine in prop::sample::select(Engine::matching(Engine::is_modelled)),
         payload_bytes in prop::sample::select(&[0, 300, 990, 5000, 20_000][..]),
-
         lateness in prop::sample::select(&[1_u64, 5, 300, 1 << 40][..]),
         descending: bool,
         repeat in 0_usize..3000,

@@ -13,7 +13,7 @@ pub(crate) struct Schema {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Column {
     pub name: String,
-    pub column_type: ColumnType,
+    pub data_type: ColumnType,
     pub values: Values,
     /// `--indexes` counts its columns as a part of `--payload`, so that they make the row no wider.
     pub within_payload: bool,
@@ -41,12 +41,12 @@ pub(crate) enum Values {
 }
 
 impl Column {
-    pub(crate) fn new(name: &str, column_type: ColumnType, values: Values) -> Self {
-        Self { name: name.to_owned(), column_type, values, within_payload: false }
+    pub(crate) fn new(name: &str, data_type: ColumnType, values: Values) -> Self {
+        Self { name: name.to_owned(), data_type, values, within_payload: false }
     }
 
     pub(crate) fn bytes(&self) -> u64 {
-        match self.column_type {
+        match self.data_type {
             ColumnType::Integer => 4,
             ColumnType::BigInt | ColumnType::Timestamp => 8,
             ColumnType::Bytes(bytes) => bytes,
@@ -102,11 +102,9 @@ impl Schema {
         *self == Self::with_payload(self.payload_bytes())
     }
 
-    /// The columns whose values are in [`Row::drawn`](super::Row::drawn), each with its number of distinct values.
-    pub(super) fn drawn_columns(&self) -> impl Iterator<Item = (&Column, u64)> {
-        self.columns.iter().filter_map(|column| match column.values {
-            Values::Uniform { distinct } => Some((column, distinct)),
-            _ => None,
-        })
+    /// How many distinct values each column in [`Row::drawn`](super::Row::drawn) has.
+    pub(super) fn distinct_counts(&self) -> Vec<u64> {
+        let distinct = |values| if let Values::Uniform { distinct } = values { Some(distinct) } else { None };
+        self.columns.iter().filter_map(|column| distinct(column.values)).collect()
     }
 }

@@ -47,7 +47,8 @@ pub(crate) struct Found {
     pub best: Result<LayoutCost, String>,
     /// None where the fleet cannot run on it.
     pub default: Option<LayoutCost>,
-    /// By rising disorder: each has clearly fewer leaves than those before. The best and the default are always on it.
+    /// The Pareto front, by rising disorder: each has clearly fewer leaves than those before.
+    /// The best and the default are always included.
     pub front: Vec<LayoutCost>,
     pub tried: usize,
 }
@@ -93,10 +94,8 @@ impl Search {
     pub(crate) fn new(engine: Engine, trial: Trial, wishes: &Wishes) -> anyhow::Result<Self> {
         let Wishes { bits, epoch_unix_ms, .. } = *wishes;
         let (fleet, now) = (trial.fleet, jiff::Timestamp::now().as_millisecond());
-        ensure!(
-            epoch_unix_ms <= now,
-            "the epoch is in the future, so no ID could be made today; choose an earlier one"
-        );
+        let has_begun = epoch_unix_ms <= now;
+        ensure!(has_begun, "the epoch is in the future, so no ID could be made today; choose an earlier one");
         ensure!(
             bits < 64 || engine.facts().has_unsigned_keys,
             "{} has no unsigned 64-bit column; use --bits 63 or fewer",
@@ -119,14 +118,10 @@ impl Search {
         let default = Layout::default().with_epoch_unix_ms(self.constraints.epoch_unix_ms)?;
         let others = self.constraints.candidates(&self.trial.fleet).into_iter().filter(|layout| *layout != default);
         let layouts: Vec<Layout> = [default.clone()].into_iter().chain(others).collect();
+        // The default is tried even if it breaks a constraint, and the fleet may then be unable to run on it.
+        let may_fail = self.constraints.broken_by(&default, &self.trial.fleet).is_some();
         let tried = parallel::map(&layouts, |layout| match self.model(layout) {
-            Err(error) if *layout == default && self.constraints.broken_by(layout, &self.trial.fleet).is_some() => {
-                if error.is::<FleetError>() {
-                    Ok(None)
-                } else {
-                    Err(error)
-                }
-            }
+            Err(error) if may_fail && *layout == default && error.is::<FleetError>() => Ok(None),
             outcome => outcome.map(Some),
         })?;
         let mut tried: Vec<LayoutCost> = tried.into_iter().flatten().collect();

@@ -21,7 +21,7 @@ const FREE_BUFFERS: u64 = 1536;
 const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
 /// An insert's undo record, less the key.
 const UNDO_RECORD: u64 = 12;
-/// What the redo log takes beside the record itself: for an insert, with its undo record, and for one that a split moves.
+/// Redo bytes beyond the record itself: for an insert with its undo record, and for a record that a split moves.
 const INSERT_REDO: u64 = 24;
 const MOVE_REDO: u64 = 15;
 /// InnoDB flushes pages as its redo log fills. This is most of the default log.
@@ -42,7 +42,7 @@ pub(super) static MODEL: EngineModel = EngineModel {
     },
     weakness,
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::LeastRecent), |table, kind, pool| {
-        empty_tree(Btr::new(table, kind), pool)
+        empty_tree(InnodbRules::new(table, kind), pool)
     })
 };
 
@@ -63,7 +63,7 @@ fn undo_pages(table: &ModelledTable) -> f64 {
 
 fn redo_per_row(table: &ModelledTable) -> u64 {
     let row = RECORD_HEADER + VERSION_BYTES + table.key_bytes() * 3 / 2 + table.payload_bytes() + INSERT_REDO;
-    row + table.indexes() * (Btr::new(table, TreeKind::Secondary(0)).record_bytes + MOVE_REDO)
+    row + table.indexes() * (InnodbRules::new(table, TreeKind::Secondary(0)).record_bytes + MOVE_REDO)
 }
 
 fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
@@ -76,7 +76,7 @@ fn directory_bytes(records: u64) -> u64 {
 }
 
 #[derive(Clone)]
-struct Btr {
+struct InnodbRules {
     record_bytes: u64,
     overflow_pages: u64,
     fanout: usize,
@@ -87,18 +87,18 @@ struct Btr {
 #[derive(Clone, Copy, Default)]
 struct PageState {
     last_insert: Option<u128>,
-    /// Records that a split moved away. Their room takes new records one for one.
+    /// Records that a split moved away. Each leaves a hole, which a later insert into this page fills.
     holes: u64,
 }
 
-/// Where a new record lands beside the page's last insert.
+/// The direction of consecutive inserts, when a new record lands right beside the page's last insert.
 #[derive(Clone, Copy, PartialEq)]
 enum Run {
     Ascending,
     Descending,
 }
 
-impl Btr {
+impl InnodbRules {
     fn new(table: &ModelledTable, kind: TreeKind) -> Self {
         let clustered = kind == TreeKind::Primary;
         let key_bytes = table.key_bytes() + if clustered { 0 } else { COLUMN_BYTES };
@@ -114,7 +114,7 @@ impl Btr {
         Self { record_bytes, overflow_pages, fanout: fanout as usize, reserve }
     }
 
-    /// The largest record that fits beside so many.
+    /// The size of the largest record that still fits in a page of `records` records.
     fn free(&self, records: u64) -> u64 {
         PAGE_ROOM.saturating_sub(records * self.record_bytes + directory_bytes(records + 1))
     }
@@ -122,7 +122,7 @@ impl Btr {
     fn is_full(&self, leaf: &Node<Self>) -> bool {
         let records = leaf.entries.len() as u64;
         let free = self.free(records);
-        // A page that has split keeps its holes, and this test overlooks that the record could take one.
+        // InnoDB's own test counts a page's holes as used, although the new record could fill one.
         let cramped = free < WORTH_COMPACTING && self.free(records + leaf.state.holes) < self.record_bytes;
         free < self.record_bytes || (cramped && records > 1)
     }
@@ -132,7 +132,7 @@ impl Btr {
         // A split latches both neighbours.
         for neighbour in previous.into_iter().chain(next.map(|(next, _)| next)) {
             pool.visit(tree.node(neighbour).page);
-            pool.traffic.leaf_looks += 1.0;
+            pool.traffic.sibling_reads += 1.0;
         }
         if tree.path.is_empty() {
             // The root's records first move to a fresh page, so the first split is always in the middle.
@@ -145,7 +145,7 @@ impl Btr {
             && position == records
             && self.free(tree.node(next).entries.len() as u64) >= self.record_bytes
         {
-            // Past the last record, the next page is tried first.
+            // A record that sorts after all of a full page's goes to the next page, if that has room.
             tree.change_leaf(next, pool);
             put(tree.node(next), key);
             tree.node(fork.branch).entries[fork.child] = key;
@@ -178,7 +178,7 @@ impl Btr {
         }
         if let Some(relinked) = if run == Some(Run::Descending) { previous } else { next.map(|(next, _)| next) } {
             tree.change_leaf(relinked, pool);
-            pool.traffic.leaf_looks -= 1.0;
+            pool.traffic.sibling_reads -= 1.0;
         }
         tree.node(if goes_left { left } else { right }).state.record(key);
     }
@@ -195,12 +195,12 @@ impl PageState {
     }
 }
 
-fn put(leaf: &mut Node<Btr>, key: u128) {
+fn put(leaf: &mut Node<InnodbRules>, key: u128) {
     leaf.entries.push(key);
     leaf.state.record(key);
 }
 
-fn run(leaf: &Node<Btr>, key: u128) -> Option<Run> {
+fn run(leaf: &Node<InnodbRules>, key: u128) -> Option<Run> {
     let last = leaf.state.last_insert?;
     let (low, high) = (last.min(key), last.max(key));
     // Newest first, since those are the likeliest to lie between.
@@ -208,15 +208,11 @@ fn run(leaf: &Node<Btr>, key: u128) -> Option<Run> {
     adjacent.then_some(if last < key { Run::Ascending } else { Run::Descending })
 }
 
-impl Rules for Btr {
+impl Rules for InnodbRules {
     type Entry = u128;
     type PageState = PageState;
 
-    fn entry(&self, position: u128, _: RowId) -> u128 {
-        position
-    }
-
-    fn insert(&self, tree: &mut Tree<Self>, key: u128, pool: &mut BufferPool) {
+    fn insert(&self, tree: &mut Tree<Self>, key: u128, _: RowId, pool: &mut BufferPool) {
         let leaf = tree.leaf();
         let records = leaf.entries.len() as u64;
         let full = self.is_full(leaf);
