@@ -3,7 +3,7 @@
 use super::layouts::{self, YEAR_MS, day};
 use super::{AdviceRequest, Need};
 use crate::generator::KeyOrder::{ByLayout, ByTime, Consecutive, Random, Unknown};
-use crate::generator::{Coordination, Scheme, WithinTick};
+use crate::generator::{Coordination, Scheme, WithinTick, last_year};
 use crate::id::Key;
 use crate::results::advice::Reveals;
 use crate::support::units::{format_count, format_duration};
@@ -27,7 +27,7 @@ pub(super) fn lifetime(scheme: Scheme, request: &AdviceRequest) -> String {
             format!("at least {} years at the peak rate", Unit::Number.short(years))
         }
         Random => "no limit".to_owned(),
-        ByTime { last_year, .. } => format!("until the year {last_year}"),
+        ByTime { unix_ms_bits, .. } => format!("until the year {}", last_year(unix_ms_bits)),
         ByLayout => {
             let (signed, ends) = (request.layout().signed_until_unix_ms(), request.layout().ends_unix_ms());
             let negative =

@@ -38,10 +38,10 @@ pub(crate) enum KeyText {
 pub(crate) enum KeyOrder {
     /// Each key is one more than the last, whoever writes it.
     Consecutive,
-    /// The key starts with the time, counted in ticks, until `last_year`.
+    /// The key starts with so many bits of milliseconds since 1970. A tick may be shorter than one.
     ByTime {
         tick: Duration,
-        last_year: u32,
+        unix_ms_bits: u32,
         within_tick: WithinTick,
     },
     /// A [`Layout`] says where the time, the machine number and the sequence are.
@@ -49,6 +49,12 @@ pub(crate) enum KeyOrder {
     Random,
     /// A user's scheme, or a file of keys.
     Unknown,
+}
+
+/// The year in which so many bits of milliseconds since 1970 run out.
+pub(crate) fn last_year(unix_ms_bits: u32) -> u128 {
+    const YEAR_MS: u128 = 31_556_952_000;
+    1970 + (1 << unix_ms_bits) / YEAR_MS
 }
 
 /// How one generator's keys follow each other within a tick.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
 use super::scheme::source;
-use super::uuid_v7::{LAST_YEAR, read_clock};
+use super::uuid_v7::read_clock;
 use super::{Entropy, GenerateError, SystemEntropy, fork};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Ulid;
@@ -81,11 +81,7 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     in_default_run: false,
     key_bytes: 16,
     uuid_version: None,
-    order: KeyOrder::ByTime {
-        tick: Duration::from_millis(1),
-        last_year: LAST_YEAR,
-        within_tick: WithinTick::Increment,
-    },
+    order: KeyOrder::ByTime { tick: Duration::from_millis(1), unix_ms_bits: 48, within_tick: WithinTick::Increment },
     coordination: Coordination::None,
     random_bits: RANDOM_BITS,
     colour: Some(0x56_b4_e9),

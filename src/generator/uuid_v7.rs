@@ -108,9 +108,6 @@ fn assemble_run(first: u64, random: &[u64], ids: &mut [Uuid]) {
     }
 }
 
-/// When 48 bits of milliseconds since 1970 run out.
-pub(super) const LAST_YEAR: u32 = 10_889;
-
 pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7",
     title: "UUIDv7",
@@ -118,7 +115,7 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     in_default_run: true,
     key_bytes: 16,
     uuid_version: Some(7),
-    order: KeyOrder::ByTime { tick: Duration::from_millis(1), last_year: LAST_YEAR, within_tick: WithinTick::Counter },
+    order: KeyOrder::ByTime { tick: Duration::from_millis(1), unix_ms_bits: 48, within_tick: WithinTick::Counter },
     coordination: Coordination::None,
     // The counter starts in the lower half of its range, which costs one of the 74 bits.
     random_bits: 73,

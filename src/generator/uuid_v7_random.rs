@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::facts::{KeyOrder, SchemeFacts, WithinTick};
 use super::scheme::source;
-use super::uuid_v7::{LAST_YEAR, ORDER_BITS, assemble, read_clock};
+use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, SystemClock};
 
@@ -36,7 +36,7 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7-random",
     title: "UUIDv7, random only",
     in_default_run: false,
-    order: KeyOrder::ByTime { tick: Duration::from_millis(1), last_year: LAST_YEAR, within_tick: WithinTick::Random },
+    order: KeyOrder::ByTime { tick: Duration::from_millis(1), unix_ms_bits: 48, within_tick: WithinTick::Random },
     random_bits: 74,
     colour: Some(0xd5_5e_00),
     build: |setup| {

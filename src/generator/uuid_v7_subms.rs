@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::facts::{KeyOrder, SchemeFacts, WithinTick};
 use super::rising::MonotonicWord;
 use super::scheme::source;
-use super::uuid_v7::{LAST_YEAR, ORDER_BITS, assemble, read_clock};
+use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
 use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
 
@@ -55,11 +55,7 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "uuid-v7-subms",
     title: "UUIDv7, sub-millisecond",
     in_default_run: false,
-    order: KeyOrder::ByTime {
-        tick: Duration::from_nanos(244),
-        last_year: LAST_YEAR,
-        within_tick: WithinTick::NextTick,
-    },
+    order: KeyOrder::ByTime { tick: Duration::from_nanos(244), unix_ms_bits: 48, within_tick: WithinTick::NextTick },
     random_bits: 66,
     colour: Some(0xcc_79_a7),
     build: |setup| {

@@ -90,6 +90,8 @@ fn options(target: &Target, mode: TlsMode) -> OptsBuilder {
         .ssl_opts((mode != TlsMode::Disable).then_some(ssl))
         // Otherwise the driver leaves a loopback address for whatever socket the server names.
         .prefer_socket(false)
+        // The driver's cache closes the oldest statements, which a table may still hold.
+        .stmt_cache_size(0)
         .tcp_keepalive_time_ms(Some(10_000))
         .read_timeout(Some(target.socket_timeout))
         .write_timeout(Some(target.socket_timeout))

@@ -10,7 +10,7 @@ use std::time::Duration;
 use run::Run;
 pub(crate) use tally::Tally;
 
-use crate::generator::{KeyOrder, Scheme};
+use crate::generator::{KeyOrder, Scheme, last_year};
 use crate::id::Layout;
 use crate::results::{ClockPolicy, Fault};
 use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
@@ -41,7 +41,7 @@ pub(crate) struct TestedGenerator {
 pub(crate) enum DrillError {
     #[error("does not apply: {0}")]
     DoesNotApply(&'static str),
-    #[error("does not apply: the time field lasts until the year {0}")]
+    #[error("does not apply: {0} bits of milliseconds last until the year {year}", year = last_year(*.0))]
     EpochIsFarOff(u32),
     #[error("{0}")]
     NotAvailable(&'static str),
@@ -115,7 +115,7 @@ impl<'a> Drill<'a> {
 
         let (own, counter) = (scheme.facts().order == KeyOrder::Unknown, scheme.assigned_by_database());
         let numbered = own || scheme.uses_layout();
-        let last_year = if let KeyOrder::ByTime { last_year, .. } = scheme.facts().order { last_year } else { 0 };
+        let time_bits = if let KeyOrder::ByTime { unix_ms_bits, .. } = scheme.facts().order { unix_ms_bits } else { 0 };
         Err(match fault {
             Fault::StaleReplica if !counter => DoesNotApply("the database holds no counter"),
             Fault::Restart | Fault::RestartAfterStepBack | Fault::Fork if counter => {
@@ -126,7 +126,7 @@ impl<'a> Drill<'a> {
             }
             Fault::MachineTwice if !numbered => DoesNotApply("the keys hold no machine number"),
             Fault::EpochEnd if own => NotAvailable("the end of your generator's epoch is not known"),
-            Fault::EpochEnd if last_year > 0 => DrillError::EpochIsFarOff(last_year),
+            Fault::EpochEnd if time_bits > 0 => DrillError::EpochIsFarOff(time_bits),
             Fault::Fork if own => {
                 NotAvailable("your generator may allocate or lock, which is unsafe in a forked child")
             }
