@@ -63,7 +63,7 @@ pub(crate) struct Ids {
 impl Ids {
     /// `timed` says that the reader's second column holds timestamps.
     pub(crate) fn read(mut rows: RowReader, timed: bool) -> anyhow::Result<Self> {
-        let name = rows.name().to_owned();
+        let name = rows.name.clone();
         let mut groups = [Form::Integer, Form::Tsid, Form::Uuid, Form::Ulid, Form::ObjectId, Form::Ksuid].map(|form| {
             let lines = LineIndex::default();
             let group = Group { form, keys: vec![], ksuid_tails: vec![], stamps: vec![], signed: false, lines };
@@ -100,7 +100,7 @@ impl Ids {
         let filled = used.map(|(group, keys)| Ok(Group { keys: keys.finish()?, ..group }));
         let mut groups = filled.collect::<anyhow::Result<Vec<_>>>()?;
         groups.sort_by_key(|group| std::cmp::Reverse(group.keys.len()));
-        let notes = rows.notes().iter().cloned().chain(rows.closing_notes()).collect();
+        let notes = rows.notes.iter().cloned().chain(rows.closing_notes()).collect();
         let (column, counts_elements) = (rows.column().map(str::to_owned), rows.counts_elements());
         let mut ids = Self { name, column, counts_elements, notes, groups, bad_rows };
         ids.refuse_if_no_ids()?;

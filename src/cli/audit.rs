@@ -67,7 +67,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let rows = RowReader::open(&args.file, Columns { id: args.column.as_deref(), extra: args.time_column.as_deref() })?;
     let ids = Ids::read(rows, args.time_column.is_some())?;
     let now_unix_ms = jiff::Timestamp::now().as_millisecond();
-    let options = Options { layout, epoch_given: args.layout.has_epoch(), shards: args.shards, now_unix_ms };
+    let options = Options { layout, epoch_given: args.layout.epoch.is_some(), shards: args.shards, now_unix_ms };
     let context = AuditContext::new(&ids, options)?;
     let mut audit = audit::examine(&context)?;
     if let Some(engine) = args.engine {

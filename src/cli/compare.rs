@@ -86,7 +86,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         );
         (Design::Separate, [Results::open(&args.base)?, Results::open(&args.new)?])
     };
-    let ignored = args.ignore.iter().cloned().map(Into::into).collect();
+    let ignored = args.ignore.clone();
     let rules = Rules { threshold: args.timing.threshold, tolerances: args.tolerance.clone(), ignored };
     let found = compare::compare(&base, &new, design, &rules)?;
 

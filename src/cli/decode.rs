@@ -73,7 +73,7 @@ fn as_64_bits(id: AnyId) -> Option<u64> {
 impl Printer {
     fn print_stdin(&self, out: &mut dyn Write, column: Option<&str>) -> anyhow::Result<()> {
         let mut rows = RowReader::open(Path::new("-"), Columns { id: column, extra: None })?;
-        rows.notes().iter().for_each(progress::warn);
+        rows.notes.iter().for_each(progress::warn);
         let mut is_empty = true;
         while let Some(row) = rows.next_row()? {
             is_empty = false;

@@ -14,7 +14,7 @@ pub(super) struct LayoutArgs {
     /// When the time field starts: a date (UTC), an RFC 3339 time or Unix milliseconds [default: the preset's, or
     /// 2024-01-01]
     #[arg(long, value_name = "DATE|UNIX_MS", allow_negative_numbers = true, help_heading = HEADING)]
-    epoch: Option<String>,
+    pub epoch: Option<String>,
     /// The unit of the time field, in whole milliseconds, such as 10ms or 1s [default: the preset's, or 1ms]
     #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = HEADING)]
     tick: Option<Duration>,
@@ -35,10 +35,6 @@ impl LayoutArgs {
         }
         let epoch_unix_ms = if self.epoch.is_some() { &given } else { base }.epoch_unix_ms();
         Ok(base.clone().with_epoch_unix_ms(epoch_unix_ms)?.with_tick(self.tick.unwrap_or(base.tick()))?)
-    }
-
-    pub(super) fn has_epoch(&self) -> bool {
-        self.epoch.is_some()
     }
 
     /// Whether any of the flags was used.

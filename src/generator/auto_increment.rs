@@ -8,8 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
-use super::scheme::source;
+use super::{Coordination, KeyOrder, KeyText, SchemeFacts, source};
 
 /// A counter that takes one atomic add for each ID.
 #[derive(Debug, Default)]
@@ -18,10 +17,6 @@ pub(crate) struct AtomicCounter {
 }
 
 impl AtomicCounter {
-    pub(crate) const fn new() -> Self {
-        Self { issued: AtomicU64::new(0) }
-    }
-
     #[inline]
     pub(crate) fn generate(&self) -> u64 {
         self.reserve(1).start
@@ -41,10 +36,6 @@ pub(crate) struct MutexCounter {
 }
 
 impl MutexCounter {
-    pub(crate) const fn new() -> Self {
-        Self { issued: Mutex::new(0) }
-    }
-
     #[inline]
     pub(crate) fn generate(&self) -> u64 {
         let mut issued = self.issued.lock().unwrap_or_else(PoisonError::into_inner);
@@ -61,8 +52,8 @@ pub(crate) struct BlockCounter {
 }
 
 impl BlockCounter {
-    pub(crate) const fn new(block: NonZeroU64) -> Self {
-        Self { central: AtomicCounter::new(), block }
+    pub(crate) fn new(block: NonZeroU64) -> Self {
+        Self { central: AtomicCounter::default(), block }
     }
 
     /// One thread's or connection's view. What is left of its block when it is dropped becomes a gap.
@@ -101,7 +92,7 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     random_bits: 0,
     colour: Some(0x00_9e_73),
     build: |_| {
-        let ids = AtomicCounter::new();
+        let ids = AtomicCounter::default();
         Ok(source(move || Ok(ids.generate())))
     },
 };
@@ -121,7 +112,7 @@ mod tests {
     #[test]
     fn every_way_of_sharing_counts_from_one_without_repeats() {
         let expected: Vec<u64> = (1..=20_000).collect();
-        let (atomic, mutex) = (AtomicCounter::new(), MutexCounter::new());
+        let (atomic, mutex) = (AtomicCounter::default(), MutexCounter::default());
         let blocks = BlockCounter::new(NonZeroU64::new(100).unwrap());
         assert_eq!(from_four_threads(|| (0..5000).map(|_| atomic.generate()).collect()), expected);
         assert_eq!(from_four_threads(|| (0..5000).map(|_| mutex.generate()).collect()), expected);

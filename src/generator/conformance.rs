@@ -30,7 +30,7 @@ fn promises_to_rise(scheme: Scheme) -> bool {
 
 #[test]
 fn names_read_back_and_a_wrong_one_lists_them() {
-    let error = "uuid7".parse::<Scheme>().unwrap_err().to_string();
+    let error = "uuid7".parse::<Scheme>().unwrap_err();
     for &scheme in Scheme::ALL {
         assert_eq!(scheme.to_string().parse::<Scheme>().unwrap().title(), scheme.title());
         assert!(error.contains(scheme.name()), "{error}");

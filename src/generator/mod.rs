@@ -30,6 +30,7 @@ pub(crate) use entropy::SeededEntropy;
 pub use entropy::{Entropy, SystemEntropy};
 pub use error::{BuildError, GenerateError};
 pub(crate) use facts::{Coordination, KeyOrder, KeyText, Properties, SchemeFacts, WithinTick, last_year};
+use scheme::source;
 pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Scheme, Setup, check_new_name};
 pub(crate) use sequential_128::Sequential128;
 #[cfg(feature = "suite")]

@@ -137,11 +137,6 @@ pub(super) fn source<K: Into<Key>>(
     Arc::new(move || generate().map(K::into))
 }
 
-/// A name that is not in the registry.
-#[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a scheme; use one of {names}", names = names())]
-pub(crate) struct UnknownScheme(String);
-
 /// A name that a user's scheme cannot have.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum UnusableName {
@@ -160,15 +155,13 @@ pub(crate) fn check_new_name(name: &str) -> Result<(), UnusableName> {
     if Scheme::known().any(|scheme| scheme.name() == name) { Err(UnusableName::Taken(name.to_owned())) } else { Ok(()) }
 }
 
-fn names() -> String {
-    Scheme::known().map(Scheme::name).collect::<Vec<_>>().join(", ")
-}
-
 impl FromStr for Scheme {
-    type Err = UnknownScheme;
+    type Err = String;
 
-    fn from_str(name: &str) -> Result<Self, UnknownScheme> {
-        Scheme::known().find(|scheme| scheme.name() == name).ok_or_else(|| UnknownScheme(name.to_owned()))
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names = || Self::known().map(Self::name).collect::<Vec<_>>().join(", ");
+        let found = Self::known().find(|scheme| scheme.name() == name);
+        found.ok_or_else(|| format!("`{name}` is not a scheme; use one of {}", names()))
     }
 }
 

@@ -1,8 +1,6 @@
 //! A counter as wide as a UUID: the control that separates the cost of width from the cost of disorder.
 
-use super::AtomicCounter;
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
-use super::scheme::source;
+use super::{AtomicCounter, Coordination, KeyOrder, KeyText, SchemeFacts, source};
 
 /// The high bits of a real UUID. Without them, an engine that drops leading zeros would store fewer than 16 bytes.
 const PREFIX: u128 = 0x019b_76da_a800_8000_8000 << 48;
@@ -12,10 +10,6 @@ const PREFIX: u128 = 0x019b_76da_a800_8000_8000 << 48;
 pub(crate) struct Sequential128(AtomicCounter);
 
 impl Sequential128 {
-    pub(crate) const fn new() -> Self {
-        Self(AtomicCounter::new())
-    }
-
     #[inline]
     pub(crate) fn generate(&self) -> u128 {
         PREFIX + u128::from(self.0.generate())
@@ -34,7 +28,7 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     random_bits: 0,
     colour: Some(0x00_00_00),
     build: |_| {
-        let ids = Sequential128::new();
+        let ids = Sequential128::default();
         Ok(source(move || Ok(ids.generate())))
     },
 };

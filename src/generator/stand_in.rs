@@ -1,7 +1,6 @@
 //! A scheme for tests alone, which shows that one file and one line in the registry are enough: 63 random bits.
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
-use super::scheme::source;
+use super::{Coordination, KeyOrder, KeyText, SchemeFacts, source};
 
 pub(super) const FACTS: SchemeFacts = SchemeFacts {
     name: "stand-in",

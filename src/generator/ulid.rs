@@ -3,12 +3,12 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
-use super::scheme::source;
-use super::uuid_v7::read_clock;
-use super::{Entropy, GenerateError, SystemEntropy, fork};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Ulid;
+use super::uuid_v7::read_clock;
+use super::{
+    Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, WithinTick, fork, source,
+};
 
 const RANDOM_BITS: u32 = 80;
 const RANDOM_MASK: u128 = (1 << RANDOM_BITS) - 1;
@@ -52,11 +52,6 @@ impl<C: Clock, E: Entropy> MonotonicUlid<C, E> {
     /// random bits have counted up to all ones, as the specification requires.
     #[inline]
     pub fn generate(&self) -> Result<Ulid, GenerateError> {
-        self.next_bits().map(Ulid::from)
-    }
-
-    #[inline]
-    fn next_bits(&self) -> Result<u128, GenerateError> {
         let time = u128::from(read_clock(&self.clock)?.0) << RANDOM_BITS;
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let next = match *last {
@@ -70,7 +65,7 @@ impl<C: Clock, E: Entropy> MonotonicUlid<C, E> {
             _ => Last { id: time | self.entropy.next_u128()? & RANDOM_MASK, fork_generation: fork::watch()? },
         };
         *last = Some(next);
-        Ok(next.id)
+        Ok(next.id.into())
     }
 }
 
@@ -87,6 +82,6 @@ pub(super) const FACTS: SchemeFacts = SchemeFacts {
     colour: Some(0x56_b4_e9),
     build: |setup| {
         let ids = MonotonicUlid::with(setup.clock, setup.entropy);
-        Ok(source(move || ids.next_bits()))
+        Ok(source(move || ids.generate().map(u128::from)))
     },
 };

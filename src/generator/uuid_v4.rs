@@ -2,9 +2,7 @@
 
 use uuid::Uuid;
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
-use super::scheme::source;
-use super::{Entropy, GenerateError, SystemEntropy};
+use super::{Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, source};
 
 /// Random UUIDs (RFC 9562, version 4). They have no order, and reveal nothing.
 ///

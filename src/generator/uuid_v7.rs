@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts, WithinTick};
-use super::rising::MonotonicWord;
-use super::scheme::source;
-use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
+use super::rising::MonotonicWord;
+use super::{Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, WithinTick, source};
 
 /// The bits between the millisecond and the random tail. The other 44 of a word hold any millisecond a clock can read.
 pub(super) const ORDER_BITS: u32 = 20;

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::facts::{KeyOrder, SchemeFacts, WithinTick};
-use super::rising::MonotonicWord;
-use super::scheme::source;
-use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
-use super::{Entropy, GenerateError, SystemEntropy};
 use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
+use super::rising::MonotonicWord;
+use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
+use super::{Entropy, GenerateError, KeyOrder, SchemeFacts, SystemEntropy, WithinTick, source};
 
 const FRACTION_BITS: u32 = 12;
 

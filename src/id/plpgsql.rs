@@ -1,27 +1,13 @@
 //! A layout as a PostgreSQL function for a column default, which is how Instagram makes its IDs.
 
+use anyhow::{bail, ensure};
+
 use super::field::{Field, largest};
 use super::{Layout, Role, excerpt};
 
 const SEQUENCE_SUFFIX: &str = "_seq";
 /// PostgreSQL cuts names at 63 bytes, and the sequence's has a suffix.
 const LONGEST_NAME: usize = 63 - SEQUENCE_SUFFIX.len();
-
-/// Why no function can be written for a layout, machine number and name.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum FunctionError {
-    #[error("this layout is for decoding only: {0}")]
-    DecodeOnly(&'static str),
-    #[error("machine {machine} does not fit the layout; use a number from 0 to {highest}")]
-    Machine { machine: u64, highest: u64 },
-    #[error("{0} would set the top bit, which makes a bigint negative; use a layout of 63 bits, or put time first")]
-    Negative(String),
-    #[error(
-        "`{0}` cannot name the function; use NAME or SCHEMA.NAME, each of 1 to {LONGEST_NAME} lower-case letters, \
-         digits and `_`"
-    )]
-    Name(String),
-}
 
 /// The ID function of one machine. Its sequence wraps around, and does not restart with each tick.
 pub(crate) struct Function<'a> {
@@ -33,19 +19,16 @@ pub(crate) struct Function<'a> {
 
 impl<'a> Function<'a> {
     /// `name` is `NAME` or `SCHEMA.NAME`. The schema is always spelt out, so that no caller's search path matters.
-    pub(crate) fn new(layout: &'a Layout, machine: u64, name: &'a str) -> Result<Self, FunctionError> {
+    pub(crate) fn new(layout: &'a Layout, machine: u64, name: &'a str) -> anyhow::Result<Self> {
+        const NEGATIVE: &str =
+            "would set the top bit, which makes a bigint negative; use a layout of 63 bits, or put time first";
         if let Some(reason) = layout.decode_only() {
-            return Err(FunctionError::DecodeOnly(reason));
+            bail!("this layout is for decoding only: {reason}");
         }
-        if machine >= layout.machines() {
-            return Err(FunctionError::Machine { machine, highest: layout.machines() - 1 });
-        }
-        if layout.place_machine(machine) >> 63 == 1 {
-            return Err(FunctionError::Negative(format!("machine {machine}")));
-        }
-        if layout.bits() == 64 && layout.fields()[0].role == Role::Sequence {
-            return Err(FunctionError::Negative("the sequence".to_owned()));
-        }
+        let highest = layout.machines() - 1;
+        ensure!(machine <= highest, "machine {machine} does not fit the layout; use a number from 0 to {highest}");
+        ensure!(layout.place_machine(machine) >> 63 == 0, "machine {machine} {NEGATIVE}");
+        ensure!(layout.bits() < 64 || layout.fields()[0].role != Role::Sequence, "the sequence {NEGATIVE}");
         // The names go inside a string inside a dollar-quoted body, so only those that need no escape are taken.
         let is_plain = |part: &str| {
             (1..=LONGEST_NAME).contains(&part.len())
@@ -53,7 +36,11 @@ impl<'a> Function<'a> {
         };
         match name.split_once('.').unwrap_or(("public", name)) {
             (schema, name) if is_plain(schema) && is_plain(name) => Ok(Self { layout, machine, schema, name }),
-            _ => Err(FunctionError::Name(excerpt(name))),
+            _ => bail!(
+                "`{}` cannot name the function; use NAME or SCHEMA.NAME, each of 1 to {LONGEST_NAME} lower-case \
+                 letters, digits and `_`",
+                excerpt(name)
+            ),
         }
     }
 

@@ -81,10 +81,10 @@ fn millis(time: Duration, decimals: u32) -> f64 {
 
 fn describe(context: &mut Context, experiment: &MeasurementPath, drill: &Drill) {
     let (step, length) = (context.scenario.faults.step, drill.length());
-    let (writers, rate) = (counted(drill.writers() as usize, "writer"), format_count(drill.rate_per_writer()));
+    let (writers, rate) = (counted(drill.spec.writers as usize, "writer"), format_count(drill.rate_per_writer()));
     let fleet = format!("{writers} at {rate} IDs/s each for {}", format_duration(length));
     let settings = [
-        (Setting::Writers, drill.writers() as f64),
+        (Setting::Writers, drill.spec.writers as f64),
         (Setting::RatePerWriter, drill.rate_per_writer() as f64),
         (Setting::LengthMs, millis(length, 3)),
         (Setting::StepMs, millis(step, 3)),

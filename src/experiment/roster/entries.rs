@@ -66,10 +66,10 @@ fn counters() -> [Contender; 4] {
     blocks.starts.push((PerThread, Box::new(start)));
     let wide = Contender::new(Some("sequential-128"), "sequential-128", "Sequential 128-bit", NONE, ATOMIC_ADD);
     [
-        atomic.timed_as(&[Shared], |_| Ok(AtomicCounter::new()), |ids| always(ids.generate())),
-        mutex.timed_as(&[Shared], |_| Ok(MutexCounter::new()), |ids| always(ids.generate())),
+        atomic.timed_as(&[Shared], |_| Ok(AtomicCounter::default()), |ids| always(ids.generate())),
+        mutex.timed_as(&[Shared], |_| Ok(MutexCounter::default()), |ids| always(ids.generate())),
         blocks,
-        wide.timed_as(&[Shared], |_| Ok(Sequential128::new()), |ids| always(ids.generate())),
+        wide.timed_as(&[Shared], |_| Ok(Sequential128::default()), |ids| always(ids.generate())),
     ]
 }
 
@@ -79,7 +79,7 @@ fn snowflakes(layout: &Layout) -> [Contender; 2] {
     let mutex = snowflake("snowflake-mutex", "Snowflake, mutex", "one lock, held while reading the clock");
     let (first, second) = (layout.clone(), layout.clone());
     let build_lock_free = move |machine| Ok(Snowflake::new(&first, machine)?);
-    let build_mutex = move |machine| Ok(MutexSnowflake::new(&second, machine)?);
+    let build_mutex = move |machine| Ok(MutexSnowflake::from(Snowflake::new(&second, machine)?));
     [
         lock_free.timed_as(BOTH, build_lock_free, |ids| ids.generate().map(u128::from)),
         mutex.bounded_by(layout).timed_as(BOTH, build_mutex, |ids| ids.generate().map(u128::from)),

@@ -2,11 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use crate::clock::Clock;
+use crate::generator::{BuildError, GenerateError, KeySource, Setup, source};
 use super::Snowflake;
 use super::rules::{Rules, Waited};
-use crate::clock::Clock;
-use crate::generator::scheme::source;
-use crate::generator::{BuildError, GenerateError, KeySource, Setup};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum HazardousPolicy {

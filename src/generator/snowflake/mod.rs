@@ -15,18 +15,16 @@ mod run;
 
 use std::sync::atomic::AtomicU64;
 
-pub use builder::{OnRollback, SnowflakeBuilder};
 #[cfg(feature = "suite")]
 pub(crate) use hazardous::HazardousPolicy;
+pub use builder::{OnRollback, SnowflakeBuilder};
 pub(crate) use mutex::MutexSnowflake;
 pub(super) use properties::of as properties;
 use rules::Rules;
 
-use super::facts::{Coordination, KeyOrder, KeyText, SchemeFacts};
-use super::scheme::source;
-use super::{BuildError, GenerateError};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Layout;
+use super::{BuildError, Coordination, GenerateError, KeyOrder, KeyText, SchemeFacts, source};
 
 /// A lock-free Snowflake generator.
 ///

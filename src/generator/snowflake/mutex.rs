@@ -5,20 +5,13 @@ use std::sync::{Mutex, PoisonError};
 use super::Snowflake;
 use super::rules::{Rules, Waited};
 use crate::clock::{Clock, SystemClock};
-use crate::generator::{BuildError, GenerateError};
-use crate::id::Layout;
+use crate::generator::GenerateError;
 
 /// Gives the same IDs as [`Snowflake`], but reads the clock and waits while it holds a lock.
 #[derive(Debug)]
 pub(crate) struct MutexSnowflake<C = SystemClock> {
     free: Mutex<u64>,
     rules: Rules<C>,
-}
-
-impl MutexSnowflake {
-    pub(crate) fn new(layout: &Layout, machine: u64) -> Result<Self, BuildError> {
-        Snowflake::new(layout, machine).map(Self::from)
-    }
 }
 
 impl<C> From<Snowflake<C>> for MutexSnowflake<C> {
@@ -48,6 +41,7 @@ impl<C: Clock> MutexSnowflake<C> {
 mod tests {
     use super::*;
     use crate::clock::ManualClock;
+    use crate::id::Layout;
 
     #[test]
     fn gives_the_same_ids_and_errors_as_the_lock_free_generator() {

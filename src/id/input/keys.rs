@@ -23,14 +23,14 @@ impl KeyReader {
     /// `-` is standard input. A file with no keys is refused.
     pub(crate) fn open(path: &Path, column: Option<&str>) -> anyhow::Result<Self> {
         let rows = RowReader::open(path, Columns { id: column, extra: None })?;
-        for note in rows.notes() {
-            progress::warn(format_args!("{}: {note}", rows.name()));
+        for note in &rows.notes {
+            progress::warn(format_args!("{}: {note}", rows.name));
         }
         Self::new(rows)
     }
 
     pub(super) fn new(mut rows: RowReader) -> anyhow::Result<Self> {
-        let name = rows.name().to_owned();
+        let name = rows.name.clone();
         let Some(row) = rows.next_row()? else { bail!("{name}: it has no IDs; check the export") };
         let first = row.id.map_err(|reason| anyhow!("{name}: {} {reason}", row.locate()))?;
         let Some(key) = first.key() else {
@@ -52,7 +52,7 @@ impl KeyReader {
     fn read(&mut self) -> anyhow::Result<Option<Key>> {
         let Some(row) = self.rows.next_row()? else {
             for note in self.rows.closing_notes() {
-                progress::warn(format_args!("{}: {note}", self.rows.name()));
+                progress::warn(format_args!("{}: {note}", self.rows.name));
             }
             return Ok(None);
         };
@@ -70,7 +70,7 @@ impl KeyReader {
             ),
             Err(reason) => format!("{} {reason}", row.locate()),
         };
-        bail!("{}: {problem}", self.rows.name())
+        bail!("{}: {problem}", self.rows.name)
     }
 }
 

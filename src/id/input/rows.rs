@@ -81,11 +81,13 @@ enum Format {
 
 /// Streams rows. Only headings, empty rows and a table's frame are passed over.
 pub(crate) struct RowReader {
-    name: String,
+    /// The path, or `standard input`.
+    pub(crate) name: String,
     window: Window,
     format: Format,
     progress: ReadProgress,
-    notes: Vec<String>,
+    /// Guesses about the file's shape that the user should hear of.
+    pub(crate) notes: Vec<String>,
 }
 
 impl RowReader {
@@ -144,16 +146,6 @@ impl RowReader {
             Format::Json(json) => json.next(&mut self.window),
         }
         .with_context(|| self.name.clone())
-    }
-
-    /// The path, or `standard input`.
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Guesses about the file's shape that the user should hear of.
-    pub(crate) fn notes(&self) -> &[String] {
-        &self.notes
     }
 
     /// Warnings for the user that are known only once every row has been read.

@@ -17,7 +17,7 @@ enum Scale {
 #[derive(Clone)]
 pub(crate) struct Axis {
     label: String,
-    unit: Unit,
+    pub(super) unit: Unit,
     scale: Scale,
     included: Vec<f64>,
     ticks: Vec<(f64, String)>,
@@ -52,10 +52,6 @@ impl Axis {
     pub(crate) fn with_ticks(mut self, ticks: impl IntoIterator<Item = (f64, String)>) -> Self {
         self.ticks = ticks.into_iter().collect();
         self
-    }
-
-    pub(crate) fn unit(&self) -> Unit {
-        self.unit
     }
 
     pub(crate) fn fit(&self, values: impl IntoIterator<Item = f64>) -> FittedAxis {

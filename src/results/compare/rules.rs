@@ -4,35 +4,24 @@ use std::str::FromStr;
 
 use crate::results::{Kind, Measurement, Results};
 
-/// A measurement id in which `*` stands for any text.
-#[derive(Clone, Debug)]
-pub(crate) struct Pattern(String);
-
-impl From<String> for Pattern {
-    fn from(text: String) -> Self {
-        Self(text)
-    }
-}
-
-impl Pattern {
-    fn matches(&self, id: &str) -> bool {
-        let Some((prefix, pattern)) = self.0.split_once('*') else { return self.0 == id };
-        let (middle, suffix) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-        let inner = id.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
-        inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
-    }
+/// Whether `id` fits a pattern in which `*` stands for any text.
+fn matches(pattern: &str, id: &str) -> bool {
+    let Some((prefix, pattern)) = pattern.split_once('*') else { return pattern == id };
+    let (middle, suffix) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let inner = id.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 /// The change allowed to the measurements that match a pattern, written `PATTERN=SHARE`.
 #[derive(Clone, Debug)]
-pub(crate) struct Tolerance(Pattern, f64);
+pub(crate) struct Tolerance(String, f64);
 
 impl FromStr for Tolerance {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (pattern, share) = text.rsplit_once('=').ok_or("write PATTERN=SHARE, such as 'writes/sled/*=2%'")?;
-        Ok(Self(pattern.trim().to_owned().into(), parse_share(share)?))
+        Ok(Self(pattern.trim().to_owned(), parse_share(share)?))
     }
 }
 
@@ -52,12 +41,12 @@ pub(crate) struct Rules {
     pub threshold: f64,
     /// Overrides of the default tolerance. The last one that matches a measurement applies.
     pub tolerances: Vec<Tolerance>,
-    pub ignored: Vec<Pattern>,
+    pub ignored: Vec<String>,
 }
 
 impl Rules {
     pub(super) fn tolerance(&self, measurement: &Measurement) -> f64 {
-        let chosen = self.tolerances.iter().rfind(|Tolerance(pattern, _)| pattern.matches(&measurement.id));
+        let chosen = self.tolerances.iter().rfind(|Tolerance(pattern, _)| matches(pattern, &measurement.id));
         match (chosen, measurement.kind) {
             (Some(Tolerance(_, share)), _) => *share,
             (None, Kind::Exact) => 0.0,
@@ -66,16 +55,15 @@ impl Rules {
     }
 
     pub(super) fn ignores(&self, id: &str) -> bool {
-        self.ignored.iter().any(|pattern| pattern.matches(id))
+        self.ignored.iter().any(|pattern| matches(pattern, id))
     }
 
     /// A warning for each pattern that is probably misspelt.
     pub(super) fn unused_patterns(&self, base: &Results, new: &Results) -> Vec<String> {
-        let used =
-            |pattern: &Pattern| base.measurements.iter().chain(&new.measurements).any(|row| pattern.matches(&row.id));
+        let used = |pattern| base.measurements.iter().chain(&new.measurements).any(|row| matches(pattern, &row.id));
         let patterns = self.tolerances.iter().map(|Tolerance(pattern, _)| pattern).chain(&self.ignored);
         (patterns.filter(|pattern| !used(pattern)))
-            .map(|Pattern(text)| {
+            .map(|text| {
                 format!("The pattern {text} matches no measurement. It must cover a whole id; use * for the rest.")
             })
             .collect()
@@ -88,7 +76,7 @@ mod tests {
 
     #[test]
     fn a_star_stands_for_any_text() {
-        let matches = |pattern: &str| Pattern(pattern.into()).matches("writes/sled/leaf_pages");
+        let matches = |pattern: &str| matches(pattern, "writes/sled/leaf_pages");
         assert!(["*", "writes/*", "*/leaf_pages", "w*/sled/*s", "writes/sled/leaf_pages"].into_iter().all(matches));
         assert!(!["", "writes", "*/redb/*", "writes/sled/leaf_pages*s", "*leaf*sled*"].into_iter().any(matches));
     }

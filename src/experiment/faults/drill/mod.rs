@@ -54,7 +54,7 @@ pub(crate) enum DrillError {
 /// The traffic that every generator and fault is given.
 pub(crate) struct Drill<'a> {
     layout: &'a Layout,
-    spec: FleetSpec,
+    pub spec: FleetSpec,
     step: Duration,
     /// When each request comes, and to whom. One more writer than the fleet has gets a share, for faults that add one.
     requests: Vec<(u64, usize)>,
@@ -79,10 +79,6 @@ impl<'a> Drill<'a> {
             }
         }
         Ok(drill)
-    }
-
-    pub(crate) fn writers(&self) -> u64 {
-        self.spec.writers
     }
 
     pub(crate) fn rate_per_writer(&self) -> u64 {
