@@ -5,14 +5,13 @@ use std::ops::RangeInclusive;
 use super::ids::{COUNTERS_END, Form, Group, Ids, NO_TIME};
 use super::repeats::{self, Repeat};
 use super::stats::{quantile, sample, sorted};
-use super::versions::UuidVersions;
 use super::{epoch, times};
 use crate::id::{Key, Layout};
 use crate::results::audit::Epoch;
 
 const TIME_SAMPLE: usize = 10_000;
 /// Clocks may be this far ahead before their IDs count as from the future.
-pub(super) const CLOCK_SLACK_MS: i64 = 300_000;
+const CLOCK_SLACK_MS: i64 = 300_000;
 
 pub(crate) struct Options {
     pub(crate) layout: Option<Layout>,
@@ -128,7 +127,7 @@ impl<'a> AuditContext<'a> {
 
     /// The known layout, if this ID is a Snowflake that fits it.
     #[inline]
-    pub(super) fn layout_of(&self, form: Form, key: u128) -> Option<&Layout> {
+    fn layout_of(&self, form: Form, key: u128) -> Option<&Layout> {
         let is_snowflake = form == Form::Tsid || (form == Form::Integer && !self.is_small(key as u64));
         self.layout.as_ref().filter(|layout| is_snowflake && layout.holds(key as u64))
     }
@@ -204,4 +203,37 @@ fn counts_from_below_zero(group: &Group) -> bool {
     group.signed
         && (ids().filter(|&id| id < 0).count() * 10 >= group.keys.len()
             || (ids().any(|id| (-NEAR..0).contains(&id)) && ids().any(|id| (0..NEAR).contains(&id))))
+}
+
+const VERSION_SAMPLE: usize = 50_000;
+
+/// The version, if the variant bits are the standard's.
+#[inline]
+pub(super) fn version(key: u128) -> Option<usize> {
+    ((key >> 62) & 3 == 2).then_some((key >> 76) as usize & 15)
+}
+
+/// The UUID versions that a file really has, a bit for each. A hash or a byte-swapped UUID shows some version by luck.
+#[derive(Clone, Copy, Default)]
+pub(super) struct UuidVersions(u16);
+
+impl UuidVersions {
+    fn in_use(keys: &[u128]) -> Self {
+        let (mut counts, mut other_variants) = ([0.0; 16], 0.0);
+        for key in
+            sample(keys.len(), VERSION_SAMPLE).map(|index| keys[index]).filter(|&key| key != 0 && key != u128::MAX)
+        {
+            *version(key).map_or(&mut other_variants, |version| &mut counts[version]) += 1.0;
+        }
+        // Eight of the 16 version numbers are undefined, so their counts show how often any number comes up by chance.
+        let unnamed: f64 = counts[0] + counts[9..].iter().sum::<f64>();
+        let noise = (unnamed / 8.0).max(other_variants / 48.0);
+        let is_used = |&version: &usize| noise < 0.2 || counts[version] > 2.0 * noise + 4.0 * noise.sqrt() + 1.0;
+        Self((1..=8).filter(is_used).fold(0, |set, version| set | 1 << version))
+    }
+
+    #[inline]
+    pub(super) fn of(self, key: u128) -> Option<usize> {
+        version(key).filter(|version| self.0 >> version & 1 == 1)
+    }
 }

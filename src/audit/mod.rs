@@ -9,12 +9,9 @@ mod context;
 mod epoch;
 mod findings;
 mod ids;
-mod lines;
 mod repeats;
 mod stats;
 mod times;
-mod timestamp;
-mod versions;
 
 pub(crate) use context::{AuditContext, Options};
 pub(crate) use ids::Ids;

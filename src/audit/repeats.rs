@@ -120,7 +120,7 @@ fn agrees_with_a_plain_map() {
     let mut firsts = std::collections::HashMap::new();
     let all = (0..).zip(&keys).map(|(copy, key)| Repeat { copy, first: *firsts.entry(*key).or_insert(copy) });
     let expected: Vec<_> = all.filter(|repeat| repeat.copy != repeat.first).collect();
-    let lines = super::lines::LineIndex::default();
+    let lines = super::ids::LineIndex::default();
     let group = Group { form: Form::Uuid, keys, ksuid_tails: vec![], stamps: vec![], signed: false, lines };
     assert!(expected.len() > 10_000 && find(&group).unwrap() == expected);
     assert_eq!(find_in_shares(&group, 3, MOST_ROUNDS).unwrap(), expected);

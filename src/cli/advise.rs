@@ -7,8 +7,7 @@ use std::time::Instant;
 use anyhow::ensure;
 
 use super::engine_help;
-use super::fleet_args::FleetArgs;
-use super::layout_args::LayoutArgs;
+use super::shared_args::{FleetArgs, LayoutArgs};
 use crate::advice::{self, AdviceRequest, Need};
 use crate::engine::Engine;
 use crate::experiment;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::layout_args::LayoutArgs;
+use super::shared_args::LayoutArgs;
 use crate::audit::{self, AuditContext, Ids, Options};
 use crate::engine::Engine;
 use crate::id::Key;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, bail};
 use serde_json::{Map, Value};
 
-use super::layout_args::LayoutArgs;
+use super::shared_args::LayoutArgs;
 use crate::id::input::{Columns, RowReader};
 use crate::id::{AnyId, Detail, Layout, Reading, date, excerpt};
 use crate::support::progress;

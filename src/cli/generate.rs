@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::layout_args::LayoutArgs;
+use super::shared_args::LayoutArgs;
 use crate::generator::{OnRollback, Scheme, Setup};
 use crate::id::{Key, Layout};
 use crate::lease::Lease;

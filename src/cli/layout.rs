@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
-use super::layout_args::LayoutArgs;
+use super::shared_args::LayoutArgs;
 use crate::id::plpgsql::Function;
 use crate::id::{Layout, Role, date};
 use crate::support::units::{format_count, format_duration, parse_count};

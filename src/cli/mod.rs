@@ -2,15 +2,12 @@
 
 mod advise;
 mod audit;
-mod bench;
 mod compare;
 mod completions;
 mod decode;
 pub mod entry;
-mod fleet_args;
 mod generate;
 mod layout;
-mod layout_args;
 mod load;
 mod playground;
 mod predict;
@@ -18,6 +15,7 @@ mod report;
 mod run;
 mod self_check;
 mod server_args;
+mod shared_args;
 mod simulate;
 mod suite;
 mod tune;
@@ -26,7 +24,6 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-pub use bench::bench_report;
 use clap::{Parser, Subcommand};
 pub use suite::Suite;
 

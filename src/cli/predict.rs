@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 
 use super::engine_help;
-use super::fleet_args::FleetArgs;
-use super::layout_args::LayoutArgs;
+use super::shared_args::{FleetArgs, LayoutArgs};
 use crate::engine::Engine;
 use crate::experiment::key_file;
 use crate::generator::Scheme;

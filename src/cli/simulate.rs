@@ -2,9 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::fleet_args::FleetArgs;
 use super::generate::{layout_for, print_keys, scheme_parser};
-use super::layout_args::LayoutArgs;
+use super::shared_args::{FleetArgs, LayoutArgs};
 use crate::generator::Scheme;
 use crate::support::limits::STREAMED_IDS;
 use crate::support::progress;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::engine_help;
-use super::fleet_args::FleetArgs;
+use super::shared_args::FleetArgs;
 use crate::advice::layouts::{Search, Wishes};
 use crate::engine::Engine;
 use crate::generator::Scheme;

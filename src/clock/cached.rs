@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use super::{Clock, NANOS_PER_MS, SystemClock, cycles};
+use super::{Clock, NANOS_PER_MS, SystemClock};
 
 /// The counter is taken to run at 250 MHz or more, which needs no calibration. A faster one only ends a reading's
 /// life early: at 2.5 GHz a busy thread reads the system's clock about a hundred times a millisecond.
@@ -100,6 +100,52 @@ fn reread() -> i64 {
     }
     LAST.set(reading);
     reading.unix_ns
+}
+
+// The processor's cycle counter. These instructions may be forbidden inside an SGX enclave, and Miri cannot run them.
+#[cfg(all(target_arch = "x86_64", not(target_env = "sgx"), not(miri)))]
+#[allow(unsafe_code)]
+mod cycles {
+    use std::arch::x86_64::{__cpuid, _rdtsc};
+    use std::sync::atomic::{AtomicU8, Ordering};
+
+    #[inline]
+    pub(super) fn count() -> u64 {
+        // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+        unsafe { _rdtsc() }
+    }
+
+    /// Whether the counter keeps one rate in every power state.
+    pub(super) fn is_invariant() -> bool {
+        const UNKNOWN: u8 = 2;
+        // CPUID is slow under a hypervisor, so its answer is kept. A `OnceLock` could hang a forked child.
+        static ANSWER: AtomicU8 = AtomicU8::new(UNKNOWN);
+        if ANSWER.load(Ordering::Relaxed) == UNKNOWN {
+            ANSWER.store(query_cpuid().into(), Ordering::Relaxed);
+        }
+        ANSWER.load(Ordering::Relaxed) == 1
+    }
+
+    // Newer compilers take `__cpuid` as safe.
+    #[allow(unused_unsafe)]
+    fn query_cpuid() -> bool {
+        const HIGHEST_LEAF: u32 = 0x8000_0000;
+        const POWER_LEAF: u32 = 0x8000_0007;
+        const INVARIANT: u32 = 1 << 8;
+        // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+        unsafe { __cpuid(HIGHEST_LEAF).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & INVARIANT != 0 }
+    }
+}
+
+#[cfg(not(all(target_arch = "x86_64", not(target_env = "sgx"), not(miri))))]
+mod cycles {
+    pub(super) fn count() -> u64 {
+        0
+    }
+
+    pub(super) fn is_invariant() -> bool {
+        false
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Clocks that a generator can read and wait on.
 
 mod cached;
-mod cycles;
 mod manual;
 mod system;
 

@@ -1,8 +1,8 @@
 //! Holds the page model to the real engines. Both are given one trial, and the error is the gap between their answers.
 
 use super::Context;
+use super::context::{KeyStream, inserts};
 use super::load_case::LoadCase;
-use super::stream::{KeyStream, inserts};
 use crate::engine::Walk;
 use crate::model;
 use crate::results::{Experiment, Flag, Label, Measurement, MeasurementPath};

@@ -1,8 +1,8 @@
 //! The conditions of a load, as a trial for the engine and as words for the reader.
 
 use super::Context;
+use super::context::KeyStream;
 use super::scenario::Scenario;
-use super::stream::KeyStream;
 use crate::engine::sql::Servers;
 use crate::engine::{Engine, LoadOptions, LoadOutcome, LoadedTable, Walk};
 use crate::results::{Cache, Case, Experiment, MeasurementPath, Setting, Workload};
@@ -48,7 +48,7 @@ impl LoadCase {
         let trial = context.scenario.trial(stream.design.clone(), self.workload, self.cache);
         let mut table = self.engine.create(context.servers, &trial)?;
         let options = LoadOptions { stretch_rows: trial.rows.div_ceil(POINTS), walk };
-        let outcome = table.load(super::stream::inserts(&stream.rows), options, |_| ())?;
+        let outcome = table.load(super::context::inserts(&stream.rows), options, |_| ())?;
         context.describe_engine(self.engine, outcome.version.clone(), outcome.durability.clone());
         Ok((table, outcome))
     }

@@ -14,21 +14,26 @@ mod on_server;
 pub(crate) mod paired;
 mod reads;
 mod roster;
-mod runner;
 mod samples;
 pub(crate) mod scenario;
 pub(crate) mod self_check;
-mod stream;
 #[cfg(test)]
 mod tests;
 mod timing;
 mod writes;
 
-use context::Context;
-use on_server::fixture::on_each_server;
-pub(crate) use runner::{begin, run};
+use std::path::Path;
+use std::time::Instant;
 
-use crate::results::{Cache, Experiment};
+use context::Context;
+use on_server::on_each_server;
+use scenario::Scenario;
+
+use crate::engine::sql::Servers;
+use crate::generator::Properties;
+use crate::results::{Cache, Experiment, FORMAT_VERSION, Flag, Kind, Results, SchemeInfo, Status, Tool};
+use crate::support::host::{self, OtherWork};
+use crate::support::{interrupt, progress};
 
 /// An experiment records its own failures as measurements. An error from here ends the whole run.
 fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {
@@ -47,4 +52,125 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
         Experiment::Newest => on_each_server(context, experiment, Cache::Small, on_server::newest::measure),
         Experiment::Migration => on_each_server(context, experiment, Cache::Small, on_server::migration::measure),
     }
+}
+
+/// Cores' worth of other work from which timings are flagged. Kernel threads flushing our own writes stay below it.
+const BUSY_CORES: f64 = 0.25;
+const BUSY_WARNING: &str =
+    "Other processes were using the CPUs, so the timings flagged for it may be off. Run again on an idle machine.";
+
+/// Runs a scenario's experiments in order, saving the results after each.
+///
+/// Gives the results, and the error that cut the run short if one did. `file` then holds the finished experiments.
+pub(crate) fn run(
+    scenario: &Scenario,
+    servers: &Servers,
+    command: String,
+    file: &Path,
+) -> anyhow::Result<(Results, anyhow::Result<()>)> {
+    interrupt::watch();
+    let mut results = begin(scenario, command)?;
+    results.warnings.iter().for_each(progress::warn);
+    let (started, mut context) = (Instant::now(), Context::new(scenario, servers, results.clone()));
+    let outcome = planned(scenario).try_for_each(|experiment| {
+        run_one(experiment, &mut context)?;
+        context.results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+        context.results.save(file)?;
+        // An experiment counts only once it is whole and saved.
+        results.clone_from(&context.results);
+        Ok(())
+    });
+    Ok((results, outcome))
+}
+
+fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
+    let has_server = scenario.writes.engines.iter().any(|engine| engine.is_server());
+    let asked = Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment));
+    asked.filter(move |experiment| has_server || !on_server::EXPERIMENTS.contains(experiment))
+}
+
+fn run_one(experiment: Experiment, context: &mut Context) -> anyhow::Result<()> {
+    let (first_measurement, first_warning) = (context.results.measurements.len(), context.results.warnings.len());
+    let (started, other_work) = (Instant::now(), OtherWork::watch());
+    context.reset_turns();
+    dispatch(experiment, context)?;
+    interrupt::check()?;
+    context.results.unfinished.retain(|name| name != experiment.name());
+
+    let measurements = &mut context.results.measurements[first_measurement..];
+    let failed = measurements.iter().filter(|measurement| measurement.status == Status::Failed).count();
+    let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+    let (name, count, seconds) = (experiment.name(), measurements.len(), started.elapsed().as_secs_f64());
+    progress::say(format_args!("{name:>12} {count} measurements in {seconds:.1} s{failures}"));
+
+    let mut timed = measurements.iter_mut().filter(|measurement| measurement.kind == Kind::Timed).peekable();
+    if let Some(cores) = other_work.cores_used().filter(|&cores| cores >= BUSY_CORES && timed.peek().is_some()) {
+        timed.for_each(|measurement| measurement.flags.push(Flag::BusyHost.name().to_owned()));
+        progress::warn(format_args!("other processes kept {cores:.1} cores busy meanwhile"));
+        context.warn(BUSY_WARNING);
+    }
+    context.results.warnings[first_warning..].iter().for_each(progress::warn);
+    Ok(())
+}
+
+/// Results with nothing in them yet.
+pub(crate) fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Results> {
+    let host = host::describe();
+    let optimised = !cfg!(debug_assertions);
+    let mut warnings = Vec::new();
+    if !optimised {
+        warnings.push("This is a debug build, so its timings mean little. Build with --release.".to_owned());
+    }
+    if let Some(kind @ ("tmpfs" | "ramfs")) = host.scratch_file_system.as_deref() {
+        warnings.push(format!(
+            "The stores are on {kind}, in memory, so commits cost too little. Set TMPDIR to a folder on a disk."
+        ));
+    }
+    if scenario.schemes.iter().any(|scheme| scheme.uses_layout())
+        && scenario.fleet.rate as f64 > scenario.layout().ids_per_second()
+    {
+        warnings.push(
+            "The rate is above what one Snowflake generator can issue, so a single writer falls behind it.".to_owned(),
+        );
+    }
+    Ok(Results {
+        format_version: FORMAT_VERSION,
+        tool: Tool {
+            name: env!("CARGO_PKG_NAME").to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            optimised,
+            commit: host::git_commit(),
+        },
+        host,
+        started_at: format!("{:.0}", jiff::Timestamp::now()),
+        elapsed_seconds: 0.0,
+        scenario: serde_json::to_value(scenario)?,
+        seed: scenario.seed,
+        command,
+        unfinished: planned(scenario).map(|experiment| experiment.name().to_owned()).collect(),
+        warnings,
+        schemes: describe_schemes(scenario)?,
+        generators: Vec::new(),
+        engines: Vec::new(),
+        cases: Vec::new(),
+        measurements: Vec::new(),
+        advice: None,
+    })
+}
+
+fn describe_schemes(scenario: &Scenario) -> anyhow::Result<Vec<SchemeInfo>> {
+    let mut schemes = Vec::new();
+    let mut describe = |name: &str, title: &str, key_bytes: usize, properties: Properties| {
+        let Properties { fits_bigint, order, coordination, reveals, .. } = properties;
+        let (name, title, bits) = (name.to_owned(), title.to_owned(), 8 * key_bytes as u32);
+        schemes.push(SchemeInfo { name, title, bits, fits_bigint, order, coordination, reveals });
+    };
+    for scheme in &scenario.schemes {
+        describe(scheme.name(), scheme.title(), scheme.facts().key_bytes, scheme.facts().properties(scenario.layout()));
+    }
+    for file in &scenario.key_files {
+        let key_bytes = file.open()?.width();
+        describe(&file.name, &file.name, key_bytes, Properties::unknown(key_bytes));
+    }
+    Ok(schemes)
 }

@@ -13,10 +13,9 @@ use anyhow::{Context, bail};
 
 use crate::results::compare::pairs_needed;
 use crate::results::{FILE_NAME, Kind, Results, Status};
+use crate::support::files::ScratchDir;
 use crate::support::interrupt::{self, CleanUp};
-use crate::support::progress;
-use crate::support::scratch::ScratchDir;
-use crate::support::stats;
+use crate::support::{progress, stats};
 
 const USUAL_PAIRS: usize = 20;
 

@@ -8,8 +8,8 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::Context;
+use super::context::KeyStream;
 use super::load_case::LoadCase;
-use super::stream::KeyStream;
 use crate::engine::{LoadedTable, Walk};
 use crate::id::Key;
 use crate::results::{Experiment, Label, Measurement, MeasurementPath};

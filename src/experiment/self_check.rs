@@ -10,8 +10,8 @@ use super::paired::{self, Binary};
 use crate::generator::{BuildError, CustomGenerator, GenerateError, UuidV7, Writer};
 use crate::results::compare::{self, Design, Rules, Verdict};
 use crate::results::{Kind, Metric};
+use crate::support::files::ScratchDir;
 use crate::support::progress;
-use crate::support::scratch::ScratchDir;
 use crate::support::stats::median;
 
 /// Calls in each cycle of the [`Planted`] generator.

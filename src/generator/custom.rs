@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::{BuildError, Coordination, Entropy, GenerateError, KeyOrder, KeyText, Scheme, SchemeFacts, source};
 use crate::clock::Clock;
 use crate::id::Key;
-use super::{BuildError, Coordination, Entropy, GenerateError, KeyOrder, KeyText, Scheme, SchemeFacts, source};
 
 /// A generator of your own, for [`Suite`](crate::Suite) to time and to run in the fleet.
 ///

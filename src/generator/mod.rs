@@ -10,7 +10,6 @@ mod error;
 mod facts;
 mod fork;
 mod keystream;
-mod rising;
 mod scheme;
 mod sequential_128;
 mod snowflake;
@@ -33,9 +32,7 @@ pub(crate) use facts::{Coordination, KeyOrder, KeyText, Properties, SchemeFacts,
 use scheme::source;
 pub(crate) use scheme::{KeySource, PRESENT_UNIX_MS, Scheme, Setup, check_new_name};
 pub(crate) use sequential_128::Sequential128;
-#[cfg(feature = "suite")]
-pub(crate) use snowflake::HazardousPolicy;
-pub(crate) use snowflake::MutexSnowflake;
+pub(crate) use snowflake::{HazardousPolicy, MutexSnowflake};
 pub use snowflake::{OnRollback, Snowflake, SnowflakeBuilder};
 pub use ulid::MonotonicUlid;
 pub use uuid::Uuid;

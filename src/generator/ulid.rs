@@ -3,12 +3,12 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::clock::{Clock, SystemClock};
-use crate::id::Ulid;
 use super::uuid_v7::read_clock;
 use super::{
     Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, WithinTick, fork, source,
 };
+use crate::clock::{Clock, SystemClock};
+use crate::id::Ulid;
 
 const RANDOM_BITS: u32 = 80;
 const RANDOM_MASK: u128 = (1 << RANDOM_BITS) - 1;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
-use super::rising::MonotonicWord;
+use super::word::MonotonicWord;
 use super::{Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, WithinTick, source};
+use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
 
 /// The bits between the millisecond and the random tail. The other 44 of a word hold any millisecond a clock can read.
 pub(super) const ORDER_BITS: u32 = 20;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use crate::clock::{Clock, SystemClock};
 use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
 use super::{Entropy, GenerateError, KeyOrder, SchemeFacts, SystemEntropy, WithinTick, source};
+use crate::clock::{Clock, SystemClock};
 
 /// The millisecond and 74 random bits. It keeps no state, so IDs of one millisecond are in no order.
 #[derive(Debug, Default)]

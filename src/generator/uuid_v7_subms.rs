@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
-use super::rising::MonotonicWord;
 use super::uuid_v7::{ORDER_BITS, assemble, read_clock};
+use super::word::MonotonicWord;
 use super::{Entropy, GenerateError, KeyOrder, SchemeFacts, SystemEntropy, WithinTick, source};
+use crate::clock::{Clock, NANOS_PER_MS, SystemClock};
 
 const FRACTION_BITS: u32 = 12;
 

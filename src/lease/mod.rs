@@ -3,7 +3,6 @@
 //! A holder stores a time bound before it stamps up to it, and the next holder of that number starts after the bound.
 //! So no two holders issue the same ID, whatever is paused and whichever clock is wrong. Start with [`Lease`].
 
-mod builder;
 mod error;
 mod leased;
 #[cfg(any(feature = "etcd", feature = "zookeeper"))]
@@ -14,6 +13,5 @@ mod renewer;
 mod state_file;
 mod store;
 
-pub use builder::Lease;
 pub use error::{LeaseError, LeaseErrorKind};
-pub use leased::LeasedSnowflake;
+pub use leased::{Lease, LeasedSnowflake};

@@ -13,13 +13,11 @@ mod project;
 mod sampling;
 mod simulation;
 mod snapshot;
-mod table;
 mod traffic;
 pub(crate) mod tree;
 
-pub(crate) use engine_model::{EngineModel, ModelWeakness};
+pub(crate) use engine_model::{COLUMN_BYTES, EngineModel, ModelWeakness, ModelledTable};
 pub(crate) use prediction::{Prediction, follows_cache};
 pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};
 pub(crate) use snapshot::InsertWork;
-pub(crate) use table::{COLUMN_BYTES, ModelledTable};

@@ -2,9 +2,8 @@
 
 use super::chart::{Axis, Bar, Bars, Frame, Lines, Series};
 use super::document::{Block, Figure, Panel};
-use super::grouping::{distinct, grouped};
 use super::palette::{self, Style};
-use super::query::{Query, absence};
+use super::query::{Query, absence, distinct, grouped};
 use super::table::{Column, Table};
 use crate::results::{Label, Measurement, Metric, Workload};
 use crate::support::wording::{Unit, list};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::chart::{Axis, Frame, Lines, Series};
 use super::document::{Block, Document, Figure, Panel, Section, Tone};
-use super::grouping::grouped;
+use super::query::grouped;
 use super::table::{Cell, Table};
 use super::{folder, palette};
 use crate::results::{Kind, Label, Measurement, Results};

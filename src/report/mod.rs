@@ -11,7 +11,6 @@ pub(crate) mod document;
 pub(crate) mod export;
 pub(crate) mod figures;
 pub(crate) mod folder;
-mod grouping;
 pub(crate) mod history;
 pub(crate) mod palette;
 pub(crate) mod playground;
@@ -23,8 +22,9 @@ pub(crate) mod verdict;
 
 use std::path::Path;
 
-use crate::results::Results;
 use document::Block;
+
+use crate::results::Results;
 
 const FILES: folder::FileNames = folder::FileNames { html: "index.html", markdown: "report.md", chart_prefix: "chart" };
 

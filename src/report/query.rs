@@ -1,6 +1,5 @@
 //! Picking measurements by their labels.
 
-use super::grouping::{distinct, grouped};
 use crate::engine::Engine;
 use crate::results::{
     Cache, Experiment, INSTAGRAM_FUNCTION, Label, LabelValue, Measurement, Metric, Results, Sharing, Status, Workload,
@@ -130,4 +129,23 @@ impl<'a> Query<'a> {
 pub(crate) fn absence(measurement: &Measurement) -> (&'static str, &str) {
     let status = if measurement.status == Status::Failed { "failed" } else { "not available" };
     (status, measurement.reason.as_deref().unwrap_or("no reason was recorded"))
+}
+
+/// The values of each key, in order of first appearance, so that a report follows the order of its results.
+pub(crate) fn grouped<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
+    for (key, value) in pairs {
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, group)) => group.push(value),
+            None => groups.push((key, vec![value])),
+        }
+    }
+    groups
+}
+
+/// `texts` without repeats.
+pub(crate) fn distinct(mut texts: Vec<&str>) -> Vec<&str> {
+    let mut seen = std::collections::HashSet::new();
+    texts.retain(|text| seen.insert(*text));
+    texts
 }

@@ -1,8 +1,7 @@
 //! Tables, and how a measurement reads in one.
 
 use super::chart::Axis;
-use super::grouping::distinct;
-use super::query::{Query, absence};
+use super::query::{Query, absence, distinct};
 use crate::results::{Flag, Label, Measurement, Metric, Source};
 use crate::support::wording::{Unit, capitalised, counted};
 

@@ -1,10 +1,14 @@
-//! Replaces files atomically, and reads text files in the encodings that editors save.
+//! Replaces files atomically, reads text in the encodings that editors save, and makes temporary folders.
 
-use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use anyhow::Context;
+
+use super::interrupt::{self, CleanUp};
+use super::progress;
 
 /// Replaces `path` with `contents`, creating its folder if needed.
 pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
@@ -54,5 +58,39 @@ pub(crate) fn decode_text(bytes: Vec<u8>) -> anyhow::Result<String> {
 
 /// Whether there is a file at `path` that lacks `signature`, and so is somebody else's.
 pub(crate) fn exists_without(path: &Path, signature: &str) -> bool {
-    path.is_file() && std::fs::read(path).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(signature))
+    path.is_file() && fs::read(path).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(signature))
+}
+
+/// A fresh folder under the system's temporary folder (`TMPDIR`), removed on success, failure and interrupt.
+/// Close the files in it before dropping it.
+pub(crate) struct ScratchDir {
+    path: PathBuf,
+    _removal: CleanUp,
+}
+
+impl ScratchDir {
+    pub(crate) fn new() -> anyhow::Result<Self> {
+        interrupt::watch();
+        let folder = tempfile::Builder::new().prefix("idbench-").tempdir().with_context(|| {
+            format!("cannot make a scratch folder in {} (set TMPDIR to a writable folder)", env::temp_dir().display())
+        })?;
+        let path = folder.keep();
+        let to_remove = path.clone();
+        Ok(Self { path, _removal: CleanUp::new(move || remove(&to_remove)) })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+/// Removes a folder, with retries, because a store's background thread may still be creating files in it.
+fn remove(path: &Path) {
+    for _ in 0..20 {
+        match fs::remove_dir_all(path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => thread::sleep(Duration::from_millis(50)),
+            _ => return,
+        }
+    }
+    progress::warn(format_args!("cannot remove the scratch folder {}; delete it yourself", path.display()));
 }

@@ -14,13 +14,9 @@ pub(crate) mod limits;
 #[cfg(feature = "suite")]
 pub(crate) mod parallel;
 #[cfg(feature = "suite")]
-pub(crate) mod pipe;
-#[cfg(feature = "suite")]
 pub(crate) mod process_writes;
 #[cfg(feature = "suite")]
 pub(crate) mod progress;
-#[cfg(feature = "suite")]
-pub(crate) mod scratch;
 #[cfg(feature = "suite")]
 pub(crate) mod stats;
 #[cfg(any(feature = "etcd", feature = "zookeeper"))]

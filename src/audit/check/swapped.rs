@@ -3,10 +3,10 @@
 use uuid::Uuid;
 
 use crate::audit::AuditContext;
+use crate::audit::context::version;
 use crate::audit::findings::counted;
 use crate::audit::ids::Form;
 use crate::audit::stats::{CERTAIN, sample, sorted_distinct, surprise};
-use crate::audit::versions::version;
 use crate::results::audit::{Audit, Finding};
 
 struct Swap {

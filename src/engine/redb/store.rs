@@ -15,7 +15,7 @@ use redb::{
 use super::PAGE_BYTES;
 use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
 use crate::id::Key;
-use crate::support::scratch::ScratchDir;
+use crate::support::files::ScratchDir;
 use crate::trial::{Figures, Metric, Observations, Observed, Operation, RowValues, Scan, TreeKind, TreeShape, Trial};
 
 const VERSION: &str = "5.0.1";

@@ -7,8 +7,8 @@ use anyhow::{Context, bail, ensure};
 use super::LEAF_KEYS;
 use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
 use crate::id::Key;
+use crate::support::files::ScratchDir;
 use crate::support::process_writes;
-use crate::support::scratch::ScratchDir;
 use crate::trial::{
     Figures, Metric, Observation, Observations, Observed, Operation, RowValues, Scan, Scope, TreeKind, TreeShape,
     Trial, Unavailable,

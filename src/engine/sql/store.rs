@@ -1,19 +1,49 @@
 //! The one store for every table on a SQL server.
 
+use std::cell::{RefCell, RefMut};
 use std::collections::HashSet;
 use std::rc::Rc;
 
 use anyhow::{Context, bail, ensure};
 
 use super::dialect::BulkInsert;
-use super::probes::SqlTable;
-use super::{Dialect, ServerError, SqlSession, Statement};
+use super::probes::{Probes, SqlTable};
+use super::{Connection, Dialect, Scratch, Server, ServerError, Statement};
 use crate::engine::store::{AlreadyThere, Store, Visit};
 use crate::id::Key;
 use crate::support::interrupt;
 use crate::trial::{
     Figures, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value, Values,
 };
+
+/// A scratch space with one connection, which its tables share.
+pub(crate) struct SqlSession {
+    connection: RefCell<Connection>,
+    probes: Box<dyn Probes>,
+    /// Dropped last, when the connection holds no locks.
+    pub scratch: Scratch,
+}
+
+impl SqlSession {
+    pub(crate) fn new(server: &Server) -> anyhow::Result<Rc<Self>> {
+        let scratch = Scratch::new(server)?;
+        let mut connection = scratch.connect()?;
+        if let Some(settings) = server.dialect().facts().session_settings {
+            connection.execute(settings)?;
+        }
+        let probes = server.dialect().probes(&scratch, &mut connection)?;
+        Ok(Rc::new(Self { connection: connection.into(), probes, scratch }))
+    }
+
+    pub(crate) fn server(&self) -> &Server {
+        self.scratch.server()
+    }
+
+    /// Drop this borrow before calling any of the session's stores, since they borrow the connection too.
+    pub(crate) fn connection(&self) -> RefMut<'_, Connection> {
+        self.connection.borrow_mut()
+    }
+}
 
 pub(crate) struct SqlStore {
     pub table: SqlTable,

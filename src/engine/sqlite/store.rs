@@ -11,7 +11,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ffi};
 use super::PAGE_BYTES;
 use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
 use crate::id::Key;
-use crate::support::scratch::ScratchDir;
+use crate::support::files::ScratchDir;
 use crate::trial::{Figures, Metric, Observations, Observed, Operation, RowValues, Scan, TreeKind, TreeShape, Trial};
 
 struct Sqlite {

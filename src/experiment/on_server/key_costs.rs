@@ -1,10 +1,10 @@
 //! What a key costs beyond its own index: in wide rows, in other indexes, and in each form that it can be stored in.
 
-use super::fixture::{self, CREATED_AT, OWNER, ServerFixture};
-use super::newest_first::NewestFirst;
+use super::newest::NewestFirst;
+use super::{CREATED_AT, OWNER, ServerFixture, owned_rows, record, traffic};
 use crate::experiment::Context;
+use crate::experiment::context::rows_of;
 use crate::experiment::scenario::Scenario;
-use crate::experiment::stream::rows_of;
 use crate::generator::Scheme;
 use crate::results::{KeyCostTable, Measurement, MeasurementPath, Setting};
 use crate::support::units::format_count;
@@ -21,7 +21,7 @@ fn schema(scenario: &Scenario, table: KeyCostTable) -> Schema {
         KeyCostTable::OwnerId => (0, &[&[OWNER, Schema::KEY]]),
         KeyCostTable::OwnerTime => (0, &[&[OWNER, CREATED_AT]]),
     };
-    fixture::owned_rows(scenario, payload, indexes)
+    owned_rows(scenario, payload, indexes)
 }
 
 pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &MeasurementPath) -> anyhow::Result<()> {
@@ -46,7 +46,7 @@ pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &Meas
                     Ok(_) => load(server, table, &trial, &path, &mut reads),
                     Err(reason) => Ok(vec![path.not_available(Metric::AllocatedBytes, reason)]),
                 };
-                fixture::record(context, &path, Metric::AllocatedBytes, found)?;
+                record(context, &path, Metric::AllocatedBytes, found)?;
             }
         }
     }
@@ -64,7 +64,7 @@ fn load(
     let (rows, mut table) = (rows_of(trial)?, server.create(trial, None)?);
     let load = server.load(&mut table, &rows)?;
     let mut found = server.sizes(path, load.end());
-    let [log_bytes, ..] = fixture::traffic(path, &load);
+    let [log_bytes, ..] = traffic(path, &load);
     found.push(log_bytes);
     if matches!(kind, KeyCostTable::OwnerId | KeyCostTable::OwnerTime) {
         let read = NewestFirst::new(table, &rows, PAGE, path)?;

@@ -2,10 +2,10 @@
 //!
 //! Every figure but the fill is of the new rows alone.
 
-use super::fixture::{self, ServerFixture};
-use super::newest_first::NewestFirst;
+use super::newest::NewestFirst;
+use super::{ServerFixture, record, traffic};
 use crate::experiment::Context;
-use crate::experiment::stream::rows_of;
+use crate::experiment::context::rows_of;
 use crate::generator::Scheme;
 use crate::results::{Measurement, MeasurementPath, MigrationPath, Setting};
 use crate::support::units::format_count;
@@ -27,7 +27,7 @@ pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &Meas
         [(MigrationPath::Stay, old, more_v4), (MigrationPath::Switch, old, new_v7), (MigrationPath::Fresh, &[], new_v7)]
     {
         let path = path.at(choice);
-        fixture::record(context, &path, Metric::LeafPagesAdded, migrate(server, old, new, &path))?;
+        record(context, &path, Metric::LeafPagesAdded, migrate(server, old, new, &path))?;
     }
     Ok(())
 }
@@ -49,7 +49,7 @@ fn migrate(
         found.push(path.value(Metric::OldKeysAbove, above as f64 / old.len() as f64));
     }
     let load = server.load(&mut table, new)?;
-    found.extend(fixture::traffic(path, &load));
+    found.extend(traffic(path, &load));
     let (_, tree) = &load.end().trees[0];
     let leaves_added = tree.value(Metric::LeafPages).and_then(|leaves| Ok(leaves - leaves_before?));
     found.push(path.figure(Metric::LeafPagesAdded, leaves_added));

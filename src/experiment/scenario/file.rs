@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::{FORMAT_VERSION, Scenario, key_file};
+use super::{FORMAT_VERSION, Scenario, sections};
 use crate::support::files;
 
 /// The files in `datasets/`, by name, so that an installed binary has them too.
@@ -25,7 +25,7 @@ impl Scenario {
     /// Opens a file, `-` for standard input, or a built-in scenario where no file has that name.
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
         let mut scenario = Self::find(path)?;
-        key_file::prepare(&mut scenario.key_files, path.parent().unwrap_or(path), scenario.table.rows)?;
+        sections::prepare_key_files(&mut scenario.key_files, path.parent().unwrap_or(path), scenario.table.rows)?;
         Ok(scenario)
     }
 

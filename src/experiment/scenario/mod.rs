@@ -3,9 +3,7 @@
 mod decision;
 mod field;
 mod file;
-mod key_file;
 mod sections;
-mod snowflake;
 
 use std::time::Duration;
 
@@ -28,8 +26,8 @@ field::sections! {
         seed: u64 = 1;
         schemes: Vec<Scheme> = Scheme::defaults(), with = "field::names";
         experiments: Vec<Experiment> = Experiment::ALL.to_vec(), with = "field::names";
-        key_files: Vec<key_file::KeyFile> = Vec::new(), rename = "key_file";
-        snowflake: snowflake::Snowflake = snowflake::Snowflake::default();
+        key_files: Vec<sections::KeyFile> = Vec::new(), rename = "key_file";
+        snowflake: sections::Snowflake = sections::Snowflake::default();
         fleet: sections::Fleet = sections::Fleet::default();
         table: sections::TableSection = sections::TableSection::default();
         generation: sections::Generation = sections::Generation::default();

@@ -1,14 +1,19 @@
 //! The sections that say who makes the keys, where they go, and how long each experiment runs.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer};
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::field::{self, Scalar, sections};
 use crate::engine::Engine;
+use crate::generator::check_new_name;
+use crate::id::Layout;
+use crate::id::input::KeyReader;
 use crate::results::{Cache, Workload};
 use crate::support::limits;
-use crate::support::units::parse_count;
+use crate::support::units::{format_count, format_duration, parse_count, parse_duration};
 
 const QUICK_ROWS: u64 = 15_000;
 
@@ -126,4 +131,82 @@ fn thread_counts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u64>,
     counts.sort_unstable();
     counts.dedup();
     Ok(counts)
+}
+
+/// `[snowflake]`: the layout of the `snowflake` scheme.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "SpeltLayout")]
+pub(crate) struct Snowflake(pub Layout);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SpeltLayout {
+    layout: Option<String>,
+    epoch: Option<Scalar>,
+    tick: Option<Scalar>,
+}
+
+impl TryFrom<SpeltLayout> for Snowflake {
+    type Error = String;
+
+    fn try_from(spelt: SpeltLayout) -> Result<Self, String> {
+        let tick =
+            spelt.tick.map(|tick| parse_duration(&tick.0)).transpose().map_err(|error| format!("tick: {error}"))?;
+        let epoch = spelt.epoch.map(|epoch| epoch.0);
+        let layout = Layout::resolve(spelt.layout.as_deref(), epoch.as_deref(), tick);
+        layout.map(Self).map_err(|error| error.to_string())
+    }
+}
+
+impl Serialize for Snowflake {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(layout) = self;
+        serde_json::json!({
+            "layout": layout.to_string(),
+            "epoch": layout.epoch_unix_ms(),
+            "tick": format_duration(layout.tick()),
+        })
+        .serialize(serializer)
+    }
+}
+
+/// `[[key_file]]`: a user's own keys, loaded like any scheme's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct KeyFile {
+    pub name: String,
+    /// From the scenario file's folder.
+    path: PathBuf,
+    column: Option<String>,
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+impl KeyFile {
+    pub(crate) fn open(&self) -> anyhow::Result<KeyReader> {
+        KeyReader::open(&self.folder.join(&self.path), self.column.as_deref())
+    }
+
+    fn check(&self, rows: u64) -> anyhow::Result<()> {
+        check_new_name(&self.name)?;
+        let path = self.folder.join(&self.path);
+        let is_regular = self.path != Path::new("-") && (path.is_file() || !path.exists());
+        ensure!(is_regular, "it is read many times; give a regular file");
+        let count = self.open()?.take(rows as usize).try_fold(0, |count, key| key.map(|_| count + 1))?;
+        let (has, needs) = (format_count(count), format_count(rows));
+        ensure!(count == rows, "it has {has} keys and the table has {needs} rows; set rows = {count} under [table]");
+        Ok(())
+    }
+}
+
+/// Anchors the files at `folder`, and reads each through so that a bad one stops the run before it starts.
+pub(super) fn prepare_key_files(files: &mut [KeyFile], folder: &Path, rows: u64) -> anyhow::Result<()> {
+    for index in 0..files.len() {
+        folder.clone_into(&mut files[index].folder);
+        let (file, name) = (&files[index], files[index].name.escape_debug());
+        let is_new = files[..index].iter().all(|other| other.name != file.name);
+        ensure!(is_new, "two key files are named `{name}`; rename one");
+        file.check(rows).with_context(|| format!("key_file `{name}`"))?;
+    }
+    Ok(())
 }

@@ -1,7 +1,6 @@
 //! What loading each scheme's keys costs in each engine. Counts are taken once; timings in rounds.
 
-mod counts;
-mod timings;
+mod measurements;
 
 use indicatif::ProgressBar;
 
@@ -52,7 +51,7 @@ fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &Progre
             interrupt::check()?;
             let outcome = undisturbed.as_ref().unwrap_or(&walked);
             let path = case.path(EXPERIMENT).at_label(Label::Scheme, name);
-            context.record_all(counts::measurements(&path, engine, outcome, walked.as_ref().ok()));
+            context.record_all(measurements::counts(&path, engine, outcome, walked.as_ref().ok()));
             context.describe_case(case.describe(EXPERIMENT, context));
             if let Ok(outcome) = outcome {
                 check_cache_size(context, case, outcome);
@@ -86,7 +85,7 @@ fn time(context: &mut Context, case: LoadCase, bar: &ProgressBar) -> anyhow::Res
         load(context, case, scheme, Walk::Never).inspect(|_| bar.inc(1))
     })?;
     for (name, rounds) in names.iter().zip(&rounds) {
-        context.record_all(timings::measurements(&case.path(EXPERIMENT).at_label(Label::Scheme, name), rounds));
+        context.record_all(measurements::timings(&case.path(EXPERIMENT).at_label(Label::Scheme, name), rounds));
     }
     Ok(())
 }

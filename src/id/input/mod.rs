@@ -16,7 +16,6 @@ mod source;
 mod table;
 #[cfg(test)]
 mod tests;
-mod warnings;
 mod window;
 
 pub(crate) use keys::KeyReader;

@@ -59,7 +59,7 @@ pub(super) fn open(path: &Path) -> anyhow::Result<(ByteStream, ReadProgress)> {
         if io::stdin().is_terminal() {
             crate::support::progress::say("Reading IDs from the keyboard, one a line. End with Ctrl-D.");
         }
-        crate::support::pipe::widen_stdin();
+        widen_stdin();
         Box::new(io::stdin())
     } else {
         let file = File::open(path).context("cannot open it")?;
@@ -72,6 +72,20 @@ pub(super) fn open(path: &Path) -> anyhow::Result<(ByteStream, ReadProgress)> {
     };
     Ok((Box::new(CountingReader(stored, progress.clone())), progress))
 }
+
+/// Lets the program that feeds standard input run further ahead, which takes a fifth off the audit of a long pipe.
+/// It does nothing where that is no pipe, or the system refuses.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "the standard library cannot size a pipe")]
+fn widen_stdin() {
+    /// The most that Linux allows by default.
+    const BYTES: libc::c_int = 1 << 20;
+    // SAFETY: this command takes an integer and touches none of our memory.
+    unsafe { libc::fcntl(libc::STDIN_FILENO, libc::F_SETPIPE_SZ, BYTES) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn widen_stdin() {}
 
 /// Unpacks gzip and decodes UTF-16. Other encodings need no decoding, since IDs and separators are ASCII.
 pub(super) fn text(mut bytes: ByteStream) -> anyhow::Result<ByteStream> {

@@ -12,8 +12,8 @@ use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::address::{Address, Endpoint, Login};
-use super::service::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
 use super::tls::{self, Tls};
+use super::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 
 // gRPC's status codes.

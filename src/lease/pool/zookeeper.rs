@@ -12,8 +12,8 @@ use rustls::{ClientConfig, ClientConnection};
 use zookeeper_client::{Acl, Acls, Client, CreateMode, Error, SessionState, TlsOptions};
 
 use super::address::{Address, Endpoint, Login};
-use super::service::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
 use super::tls::{self, Tls};
+use super::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 
 pub(super) struct ZooKeeper {

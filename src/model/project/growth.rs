@@ -1,8 +1,13 @@
 //! How one tree grows beyond the sample.
 
-use crate::model::index::{AnyTree, TreeSize};
-use crate::model::snapshot::TreeSnapshot;
+use super::{SampleWindow, StreamShape, steps};
+use crate::model::index::{AnyTree, TreeSize, scatter};
+use crate::model::pool::BufferPool;
+use crate::model::prefetch::LANES;
+use crate::model::snapshot::{TableSnapshot, TreeSnapshot};
 use crate::model::traffic::Traffic;
+use crate::support::interrupt;
+use crate::trial::TreeKind;
 
 #[derive(Clone)]
 pub(super) struct Trend {
@@ -78,4 +83,112 @@ impl Fanout {
         }
         levels
     }
+}
+
+/// The bounds are always at least this share apart from the estimate, for drift too slow for the sample to show.
+const LEAST_UNCERTAINTY: f64 = 0.005;
+/// Student's t at 99.5% for the batches of a full window.
+const STANDARD_ERRORS: f64 = 4.0;
+/// The uncertainty assumed when the window holds fewer than three batches, too few to estimate a variance from.
+const UNREPEATED_UNCERTAINTY: f64 = 0.04;
+/// When rows grow beyond their size in the sample, this share of the resulting change in leaves is uncertain.
+const RESIZE_UNCERTAINTY: f64 = 0.15;
+
+/// A tree whose keys move on with time adds leaves at a steady rate, for as long as its rows keep their size.
+pub(super) fn ordered(window: &SampleWindow, tree: usize, stream: &StreamShape) -> Trend {
+    let (index, flush_rows) = (window.index(tree), window.simulation.table.flush_rows());
+    let leaves = |snapshot: &TableSnapshot| snapshot.trees[tree].shape.leaves();
+    let (first, last) = (window.first(), window.last());
+    let added = (leaves(last) - leaves(first)).max(1.0);
+    let slope = added / window.rows();
+
+    // SQLite's integers grow with their value, and fewer then fit in a leaf.
+    let leaf_share = |row| 1.0 / index.cost(row).per_leaf;
+    let sampled_share = window.mean(leaf_share);
+    let rows = stream.rows as f64 / stream.scale;
+    let mut curve = vec![(last.rows, leaves(last))];
+    let mut total = leaves(last);
+    for step in steps(last.rows, rows).windows(2) {
+        total += (step[1] - step[0]) * slope * leaf_share(window.row(step[0].midpoint(step[1]))) / sampled_share;
+        curve.push((step[1], total));
+    }
+    let resized = (leaf_share(window.row(rows)) / sampled_share - 1.0).abs();
+
+    let batches: Vec<f64> = window.snapshots.windows(2).map(|pair| leaves(&pair[1]) - leaves(&pair[0])).collect();
+    let mut uncertainty = LEAST_UNCERTAINTY + 1.0 / added + RESIZE_UNCERTAINTY * resized + spread(&batches) / added;
+    let mut ranges = 1.0;
+    if last.trees[tree].kind == TreeKind::Primary {
+        for cycle in stream.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
+            // Each range has one partly filled leaf in the window, and leaves one or two behind when its cycle ends.
+            let stranded = if cycle.rows < rows { 2.0 / (cycle.rows * slope) } else { 0.0 };
+            ranges *= cycle.ranges;
+            uncertainty += cycle.ranges * (0.5 / added + stranded);
+        }
+    }
+
+    let traffic = last.trees[tree].traffic - first.trees[tree].traffic;
+    let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
+    let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.changed_in_window };
+    Trend { curve, uncertainty: uncertainty.min(1.0), open_pages: Some(open_pages), ranges }
+}
+
+/// How far the sum of `batches` may be from its expectation.
+fn spread(batches: &[f64]) -> f64 {
+    let (count, sum) = (batches.len() as f64, batches.iter().sum::<f64>());
+    if batches.len() < 3 {
+        return UNREPEATED_UNCERTAINTY * sum;
+    }
+    let variance = batches.iter().map(|batch| (batch - sum / count).powi(2)).sum::<f64>() / (count - 1.0);
+    STANDARD_ERRORS * (variance * count).sqrt()
+}
+
+/// The relative sampling error is this divided by the square root of the number of leaves sampled.
+const SAMPLING_UNCERTAINTY: f64 = 1.0;
+/// At most this many leaves are kept, which bounds the work for each doubling of the table.
+const ENOUGH_LEAVES: f64 = 5000.0;
+
+/// A tree of uniformly random keys, whose fill rises and falls as its leaves split in waves.
+///
+/// What becomes of a leaf depends only on the keys that land in its own range. So a sample of the leaves can stand
+/// for them all: drop half, insert random keys into the rest until their rows double, and repeat. Each doubling of the
+/// table then costs the same, and the waves keep their phase and fade as they do in the whole tree.
+///
+/// Projects a tree whose keys lie in `0..span` to a table of `rows`.
+pub(super) fn scattered(window: &SampleWindow, tree: usize, rows: f64, span: u128) -> anyhow::Result<Trend> {
+    let index = window.index(tree);
+    let (sample_rows, sample_leaves) = (window.last().rows, index.shape().leaves());
+    let most_leaves = sample_leaves.min(ENOUGH_LEAVES);
+    let mut curve = vec![(sample_rows, sample_leaves)];
+    let mut pool = BufferPool::unbounded();
+    let (mut sample, mut span) = index.thinned(span, 0, &mut pool);
+    // Rows of the table for each row of the sample.
+    let mut weight = sample_rows / sample.rows() as f64;
+    let (mut thinnings, mut draws) = (0, 1 << 63);
+    for step in steps(sample_rows, rows).windows(2) {
+        interrupt::check()?;
+        while sample.shape().leaves() > most_leaves.max(2.0) {
+            thinnings += 1;
+            let rows_before = sample.rows();
+            (sample, span) = sample.thinned(span, thinnings, &mut pool);
+            weight *= rows_before as f64 / sample.rows() as f64;
+        }
+        let row = window.row(step[0].midpoint(step[1]));
+        let more = ((step[1] / weight).round() as u64).saturating_sub(sample.rows());
+        let positions: Vec<u128> = (draws..draws + more).map(|draw| part_of(span, scatter(draw))).collect();
+        draws += more;
+        for positions in positions.chunks(LANES) {
+            sample.prefetch(positions, &pool);
+            for &position in positions {
+                sample.insert(position, row, &mut pool);
+            }
+        }
+        curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
+    }
+    let uncertainty = LEAST_UNCERTAINTY + SAMPLING_UNCERTAINTY / most_leaves.sqrt();
+    Ok(Trend { curve, uncertainty, open_pages: None, ranges: 1.0 })
+}
+
+/// `span` × `fraction` ÷ 2⁶⁴.
+fn part_of(span: u128, fraction: u64) -> u128 {
+    (span >> 64) * u128::from(fraction) + ((u128::from(span as u64) * u128::from(fraction)) >> 64)
 }

@@ -2,8 +2,6 @@
 
 mod cache;
 mod growth;
-mod ordered;
-mod scattered;
 mod window;
 
 use self::cache::CacheProjection;
@@ -78,9 +76,9 @@ pub(super) fn project(
         let trend = match (start.kind, growths.last(), stream.random_span) {
             // Every secondary index is on random values, so each grows as the one before it does.
             (TreeKind::Secondary(1..), Some(previous), _) => previous.trend.clone(),
-            (TreeKind::Secondary(_), ..) => scattered::grow(&window, tree, rows, u128::MAX)?,
-            (TreeKind::Primary, _, Some(span)) => scattered::grow(&window, tree, rows, span)?,
-            _ => ordered::grow(&window, tree, stream),
+            (TreeKind::Secondary(_), ..) => growth::scattered(&window, tree, rows, u128::MAX)?,
+            (TreeKind::Primary, _, Some(span)) => growth::scattered(&window, tree, rows, span)?,
+            _ => growth::ordered(&window, tree, stream),
         };
         let fanout = Fanout::of(window.index(tree), &start.shape);
         growths.push(Growth { start, trend, rate: window.rate(tree), room_ratio: window.room_ratio(tree), fanout });

@@ -4,7 +4,7 @@ use plotters::style::Color;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::Axis;
-use super::canvas::{Frame, GRID, INK, LINE_CHARACTERS, MARGIN, MUTED, TOP, WIDTH};
+use super::{Frame, GRID, INK, LINE_CHARACTERS, MARGIN, MUTED, TOP, WIDTH};
 use crate::report::document::Panel;
 use crate::report::palette::Style;
 use crate::support::wording::{list, shorten};

@@ -4,8 +4,8 @@ use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 
 use super::axis::Axis;
-use super::canvas::{Canvas, Frame, INK, MARGIN, MUTED, Point, WIDTH};
 use super::plot::{BOTTOM, CEILING, FLOOR, Plot, RIGHT};
+use super::{Canvas, Frame, INK, MARGIN, MUTED, Point, WIDTH};
 use crate::report::document::Panel;
 use crate::report::palette::Style;
 use crate::support::wording::{list, shorten};

@@ -1,8 +1,7 @@
 //! The top of the page: what was run, what went wrong, and what each scheme is.
 
 use crate::report::document::{Block, Tone};
-use crate::report::grouping::grouped;
-use crate::report::query::{Query, absence};
+use crate::report::query::{Query, absence, grouped};
 use crate::report::table::Table;
 use crate::results::{Flag, Results, Status};
 use crate::support::wording::{counted, list};

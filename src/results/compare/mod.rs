@@ -2,18 +2,15 @@
 
 mod comparability;
 mod rules;
-mod timed;
 mod verdict;
 
 use std::collections::HashMap;
 
 use anyhow::ensure;
-use serde::Serialize;
-
 pub(crate) use comparability::check_same_scenario;
 pub(crate) use rules::{Rules, Tolerance, parse_share};
-pub(crate) use timed::{Design, pairs_needed};
-pub(crate) use verdict::{Row, Verdict};
+use serde::Serialize;
+pub(crate) use verdict::{Design, Row, Verdict, pairs_needed};
 
 use crate::results::{Kind, Measurement, Results};
 
@@ -82,7 +79,7 @@ pub(crate) fn compare(base: &Results, new: &Results, design: Design, rules: &Rul
     );
 
     let mut warnings = differences.warnings();
-    warnings.extend(timed::judge(&mut rows, &timings, design));
+    warnings.extend(verdict::judge_timings(&mut rows, &timings, design));
     warnings.extend(rules.unused_patterns(base, new));
     let lost = |row: &&Row| row.kind == Kind::Exact && row.verdict == Verdict::NotComparable && row.base.is_some();
     if let Some(first) = rows.iter().find(lost) {

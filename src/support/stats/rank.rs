@@ -3,8 +3,7 @@
 //! Both tests reduce to one list: the differences between samples (Mann-Whitney), or the averages of pairs of
 //! differences (Wilcoxon). The statistic is how many of that list are positive, and the estimate is its median.
 
-use super::median::sorted;
-use super::{Interval, median};
+use super::{Interval, median, sorted};
 
 /// Above this many samples in all, the exact distribution is slow and the normal one is close.
 const MOST_FOR_EXACT: usize = 60;

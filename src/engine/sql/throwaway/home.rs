@@ -7,9 +7,9 @@ use std::{env, io};
 
 use anyhow::{Context, ensure};
 
+use crate::support::files::ScratchDir;
 use crate::support::interrupt::CleanUp;
 use crate::support::progress;
-use crate::support::scratch::ScratchDir;
 
 /// A socket's whole path must fit in about 100 bytes.
 const LONGEST_PATH: usize = 80;

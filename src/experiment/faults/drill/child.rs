@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::tally::Call;
+use super::Call;
 
 /// A call: its two times, whether it gave a key, and the key.
 type Record = [[u8; 16]; 4];

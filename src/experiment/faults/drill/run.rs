@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::tally::Call;
-use super::{DOWNTIME, DRIFT_ONE_IN, Drill, DrillError, TestedGenerator};
+use super::{Call, DOWNTIME, DRIFT_ONE_IN, Drill, DrillError, TestedGenerator};
 use crate::clock::{Clock, ManualClock, NANOS_PER_MS, nanos};
 use crate::generator::{Entropy, HazardousPolicy, KeySource, OnRollback, SeededEntropy, Setup, SystemEntropy};
 use crate::results::{ClockPolicy, Fault};

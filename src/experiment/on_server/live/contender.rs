@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Phase, function};
-use crate::experiment::on_server::fixture::{ServerFixture, ServerTable};
+use crate::experiment::context::rows_of;
+use crate::experiment::on_server::{ServerFixture, ServerTable};
 use crate::experiment::samples::not_available;
-use crate::experiment::stream::rows_of;
 use crate::generator::{KeySource, Scheme, Setup};
 use crate::id::Layout;
 use crate::results::INSTAGRAM_FUNCTION;

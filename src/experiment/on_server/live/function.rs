@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::ensure;
 
 use crate::experiment::Context;
-use crate::experiment::on_server::fixture::ServerFixture;
+use crate::experiment::on_server::ServerFixture;
 use crate::experiment::samples::not_available;
 use crate::id::Layout;
 use crate::id::plpgsql::Function;

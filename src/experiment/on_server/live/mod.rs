@@ -10,7 +10,7 @@ use anyhow::Context as _;
 
 use self::contender::{Contender, KeyOrigin};
 use self::round::{Pacing, Round};
-use super::fixture::ServerFixture;
+use super::ServerFixture;
 use crate::engine::sql::Connection;
 use crate::experiment::Context;
 use crate::experiment::load_case::describe_row;

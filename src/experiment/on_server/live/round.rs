@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow};
 use hdrhistogram::Histogram;
 
 use crate::engine::sql::{Connection, Statement};
-use crate::experiment::on_server::fixture::ServerTable;
+use crate::experiment::on_server::ServerTable;
 use crate::generator::KeySource;
 use crate::id::Key;
 use crate::support::interrupt;

@@ -1,9 +1,78 @@
-//! Throughput: the IDs per second of threads that call a generator without pause.
+//! One sample of each figure: CPU cost, service time, and the throughput of threads that call without pause.
 
 use std::time::{Duration, Instant};
 
+use hdrhistogram::Histogram;
+
 use super::TimedGenerator;
 use super::threads::run_on_threads;
+use crate::support::stats;
+
+const LONGEST_BURST: u64 = 2048;
+/// Below this the two clock readings would be a visible part of the burst.
+const SHORTEST_BURST: u64 = 64;
+
+/// CPU cost, from bursts too short to reach a ceiling.
+/// Nanoseconds per ID in the median burst, or `None` where the ceiling leaves no burst long enough to time.
+pub(crate) fn cpu_time(generator: TimedGenerator, sample_time: Duration) -> anyhow::Result<Option<f64>> {
+    let length = generator.ceiling.map_or(LONGEST_BURST, |ceiling| (ceiling.ids_per_tick / 2).min(LONGEST_BURST));
+    if length < SHORTEST_BURST {
+        return Ok(None);
+    }
+    let mut ids = vec![0; length as usize];
+    let mut bursts = Vec::new();
+    let deadline = Instant::now() + sample_time;
+    while bursts.len() < 3 || Instant::now() < deadline {
+        // A fresh generator has its whole sequence left, whatever the last burst used.
+        let factory = (generator.start)()?;
+        let mut worker = factory.worker(0)?;
+        worker.fill(&mut ids[..1])?;
+        let started = Instant::now();
+        worker.fill(&mut ids)?;
+        bursts.push(started.elapsed().as_nanos() as f64 / length as f64);
+    }
+    generator.check_unique(ids)?;
+    Ok(stats::median(&bursts))
+}
+
+/// How many IDs, over all threads, are kept to look for repeats.
+const CHECKED_IDS: usize = 50_000;
+
+/// The time of single calls in a closed loop, with the timer's own cost included.
+/// Nanoseconds per call, to three significant figures, over all threads.
+pub(crate) fn service_times(
+    timed: TimedGenerator,
+    threads: usize,
+    sample_time: Duration,
+) -> anyhow::Result<Histogram<u64>> {
+    let outcomes = run_on_threads(timed, threads, sample_time, |worker, schedule| {
+        let mut histogram = Histogram::<u64>::new(3)?;
+        let (mut ids, mut nanos) = (vec![0; schedule.batch], vec![0; schedule.batch]);
+        let mut kept = Vec::with_capacity(CHECKED_IDS / threads + schedule.batch);
+        loop {
+            worker.fill_timed(&mut ids, &mut nanos)?;
+            // The batch that crosses the window's end counts too: a stall is often why it did.
+            let now = Instant::now();
+            if now >= schedule.window.start {
+                nanos.iter().try_for_each(|&call| histogram.record(call))?;
+                if kept.len() < CHECKED_IDS / threads {
+                    kept.extend_from_slice(&ids);
+                }
+            }
+            if now >= schedule.window.end {
+                return Ok((histogram, kept));
+            }
+        }
+    })?;
+    let mut all = Histogram::new(3)?;
+    let mut ids = Vec::new();
+    for (histogram, kept) in outcomes {
+        all.add(histogram)?;
+        ids.extend(kept);
+    }
+    timed.check_unique(ids)?;
+    Ok(all)
+}
 
 /// Batches grow until they last this long: far above the cost of reading the clock, and far below a sample.
 const SHORTEST_BATCH: Duration = Duration::from_micros(10);

@@ -1,14 +1,16 @@
-//! One load's page and byte counts, as measurements.
+//! One load as measurements: its page and byte counts, and its timed rounds.
 
-use crate::engine::{Engine, LoadOutcome, Point};
+use crate::engine::{Engine, LoadOutcome, Point, Timing};
+use crate::experiment::samples::Samples;
 use crate::results::{Measurement, MeasurementPath};
+use crate::support::stats;
 use crate::trial::{Metric, TreeKind};
 
 const SIZES: [Metric; 4] = [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::IndexBytes];
 const SERVER_SIZES: [Metric; 2] = [Metric::Fragmentation, Metric::TableBytes];
 
 /// `walked` is the same load with its tree walked at every point.
-pub(super) fn measurements(
+pub(super) fn counts(
     path: &MeasurementPath,
     engine: Engine,
     outcome: &anyhow::Result<LoadOutcome>,
@@ -50,4 +52,24 @@ pub(super) fn measurements(
 
 fn curve(points: &[Point], mut figure: impl FnMut(&Point) -> Option<f64>) -> Vec<[f64; 2]> {
     points.iter().filter_map(|point| Some([point.observations.rows as f64, figure(point)?])).collect()
+}
+
+type OfTiming = fn(&Timing) -> f64;
+
+const TIMINGS: [(Metric, OfTiming); 3] = [
+    (Metric::InsertRate, Timing::rows_per_second),
+    (Metric::CommitP50, |timing| timing.commit_p50.as_nanos() as f64),
+    (Metric::CommitP99, |timing| timing.commit_p99.as_nanos() as f64),
+];
+
+/// Each point of a curve is the median of that stretch over the rounds.
+pub(super) fn timings(path: &MeasurementPath, rounds: &Samples<LoadOutcome>) -> [Measurement; 3] {
+    let points = rounds.all().first().map_or(&[][..], LoadOutcome::points);
+    TIMINGS.map(|(metric, of)| {
+        let curve = points.iter().enumerate().filter_map(|(index, point)| {
+            let stretches: Vec<f64> = rounds.all().iter().map(|round| of(&round.points()[index].stretch)).collect();
+            Some([point.observations.rows as f64, stats::median(&stretches)?])
+        });
+        rounds.measurement(path, metric, |round| of(&round.timing)).with_curve(curve)
+    })
 }
