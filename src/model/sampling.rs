@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::project::{Cycle, StreamShape, project};
-use super::simulation::positions;
+
 use super::{EngineModel, ModelledTable, Prediction, Simulation};
 use crate::generator::{KeyOrder, Scheme};
 use crate::id::{Layout, Role};
@@ -58,7 +58,7 @@ pub(crate) fn predict(
         format_count(most_rows)
     );
     // This checks that the fleet can run to the full size.
-    drop(trial.rows()?);
+    drop(trial.arrivals()?);
     let scheme = trial.design.scheme.ok_or(FleetError::NoScheme)?;
     let writers = Writers { scheme, layout: &trial.design.layout, fleet: &trial.fleet };
     let random_span = writers.random_span()?;
@@ -86,11 +86,11 @@ pub(crate) fn predict(
 
     let stream = StreamShape { rows: trial.rows, sample_rows: sample as u64, random_span, cycles, uncertainty, scale };
     let sampled = Trial { fleet, rows: (rows / scale).ceil() as u64 + u64::from(scale > 1.0), ..trial.clone() };
-    let keys = positions(sampled.operations()?).zip(1_u64..).map(|(key, row)| {
+    let keys = sampled.arrivals()?.zip(1_u64..).map(|(arrival, row)| {
         if row.is_multiple_of(1 << 16) {
             progress(row);
         }
-        key
+        Ok(arrival?.key.position())
     });
     let mut prediction = project(&table, keys, &stream)?;
     prediction.notes.extend(note(&stream).into_iter().filter(|_| prediction.simulated_rows < trial.rows));

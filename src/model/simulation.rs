@@ -76,7 +76,7 @@ pub(crate) fn simulate(
 }
 
 /// The position of each inserted key, which is all that the model needs of a row.
-pub(super) fn positions(
+fn positions(
     operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
 ) -> impl Iterator<Item = anyhow::Result<u128>> {
     operations.into_iter().map(|operation| match operation? {

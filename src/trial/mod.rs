@@ -49,15 +49,16 @@ impl Trial {
         Self { schema, design: KeyDesign::of_file(key_bytes), fleet: FleetSpec::default(), rows: 0, settings }
     }
 
-    /// The fleet's rows, in the order in which they reach the database.
-    ///
-    /// Row for row, every scheme gets the same values in its other columns.
+    /// The keys alone, in the order in which they reach the database.
+    pub(crate) fn arrivals(&self) -> Result<Fleet, FleetError> {
+        Fleet::new(self.design.scheme.ok_or(FleetError::NoScheme)?, &self.design.layout, &self.fleet, self.rows)
+    }
+
+    /// The rows of [`Self::arrivals`]. Row for row, every scheme gets the same values in its other columns.
     pub(crate) fn rows(&self) -> Result<impl Iterator<Item = Result<Row, FleetError>> + use<>, FleetError> {
-        let scheme = self.design.scheme.ok_or(FleetError::NoScheme)?;
-        let fleet = Fleet::new(scheme, &self.design.layout, &self.fleet, self.rows)?;
         let choices = self.schema.distinct_counts();
         let mut random = ChaCha8Rng::seed_from_u64(self.fleet.seed);
-        Ok(fleet.map(move |arrival| {
+        Ok(self.arrivals()?.map(move |arrival| {
             let arrival = arrival?;
             let mut row = Row { made_at_ns: arrival.made_at_ns, ..Row::from(arrival.key) };
             if !choices.is_empty() {
@@ -65,10 +66,5 @@ impl Trial {
             }
             Ok(row)
         }))
-    }
-
-    /// The seeded stream that a real engine and the model both take.
-    pub(crate) fn operations(&self) -> Result<impl Iterator<Item = anyhow::Result<Operation>> + use<>, FleetError> {
-        Ok(self.rows()?.map(|row| Ok(Operation::Insert(row?))))
     }
 }
