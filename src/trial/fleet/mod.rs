@@ -139,7 +139,7 @@ impl Writer {
             index,
             keys,
             start_unix_ns,
-            traffic: random::for_traffic(spec.seed, index),
+            traffic: random::for_traffic(spec, index),
             mean_gap_ns: 1e9 * spec.writers as f64 / spec.rate as f64,
             mean_delay_ns: spec.delay.as_nanos() as f64,
             last_request_ns: 0.0,

@@ -23,8 +23,10 @@ pub(crate) fn for_keys(seed: u64) -> ChaCha8Rng {
     stream(seed, KEY_STREAM)
 }
 
-pub(super) fn for_traffic(seed: u64, writer: u32) -> Exponentials {
-    Exponentials { random: stream(seed, 1 << 32 | u64::from(writer)), drawn: [0.0; AHEAD], used: AHEAD }
+/// A writer draws a gap and a delay in turn.
+pub(super) fn for_traffic(spec: &FleetSpec, writer: u32) -> Exponentials {
+    let random = stream(spec.seed, 1 << 32 | u64::from(writer));
+    Exponentials { random, drawn: [0.0; AHEAD], used: AHEAD, has_delays: !spec.delay.is_zero() }
 }
 
 /// How far ahead each writer's clock is: evenly spread from zero to the skew, and shuffled.
@@ -49,6 +51,8 @@ pub(super) struct Exponentials {
     random: ChaCha8Rng,
     drawn: [f64; AHEAD],
     used: usize,
+    /// Without delays every second number is multiplied by zero, so its logarithm is not worth taking.
+    has_delays: bool,
 }
 
 impl Exponentials {
@@ -63,10 +67,12 @@ impl Exponentials {
 
     #[inline(never)]
     fn draw_ahead(&mut self) {
-        for value in &mut self.drawn {
+        for (index, value) in self.drawn.iter_mut().enumerate() {
             // Above 0 and at most 1, so that the logarithm is finite.
             let uniform = ((self.random.next_u64() >> 11) + 1) as f64 / (1_u64 << 53) as f64;
-            *value = -libm::log(uniform);
+            if self.has_delays || index % 2 == 0 {
+                *value = -libm::log(uniform);
+            }
         }
         self.used = 0;
     }
