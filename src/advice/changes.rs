@@ -152,7 +152,7 @@ pub(super) fn try_all(base: &AdviceRequest, answer: Option<Scheme>, cache: &Cost
         variants.layouts().or_else(skip_impossible)?;
     }
     variants.workload();
-    let changes = parallel::map(&variants.list, |Variant { words, flags, request }| {
+    let changes = parallel::map_shown("what if", &variants.list, |Variant { words, flags, request }| {
         let change = |winner: Option<Scheme>| {
             let recommended = winner.map(|scheme| scheme.name().to_owned());
             Some(Change { input: words.clone(), flags: flags.clone(), recommended, flips: winner != answer })

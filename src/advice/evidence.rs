@@ -59,7 +59,8 @@ impl Evidence {
             }
             Some(_) => writes.retain(|(case, _)| differences(case, trial).is_empty()),
         }
-        let loads = parallel::map(&request.schemes, |&scheme| Load::find(scheme, request, results, &writes))?;
+        let loads =
+            parallel::map_shown("results", &request.schemes, |&scheme| Load::find(scheme, request, results, &writes))?;
         let evidence =
             Self { request: request.clone(), loads: loads.into_iter().flatten().collect(), notes: Vec::new() };
         Ok(Self { notes: request.schemes.iter().map(|&scheme| evidence.note(scheme)).collect(), ..evidence })

@@ -31,11 +31,13 @@ use crate::trial::fleet::FleetError;
 pub(crate) fn advise(request: &AdviceRequest, saved: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
     let evidence = Evidence::new(request, saved)?;
     let cache = CostCache::new(&evidence);
-    let costed = parallel::map(&request.schemes, |&scheme| match cache.get(scheme, request, request.sample_size()) {
-        Ok(costs) => Ok(Some(Candidate { scheme, costs })),
-        // A fleet that breaks a limit of the layout cannot be modelled, and the screening reports that limit.
-        Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, request) => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
+    let costed = parallel::map_shown("schemes", &request.schemes, |&scheme| {
+        match cache.get(scheme, request, request.sample_size()) {
+            Ok(costs) => Ok(Some(Candidate { scheme, costs })),
+            // A fleet that breaks a limit of the layout cannot be modelled, and the screening reports that limit.
+            Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, request) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
+        }
     })?;
     let (mut eligible, out): (Vec<Candidate>, Vec<Candidate>) =
         costed.into_iter().flatten().partition(|it| screen::unmet(it.scheme, request).is_empty());

@@ -161,8 +161,13 @@ pub(super) fn refine_ties(
     if bounded == certain || (!every_tie && bounded.first() == certain.first()) {
         return Ok(());
     }
-    for candidate in candidates.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme)) {
+    let close = candidates.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme));
+    let close: Vec<&mut Candidate> = close.collect();
+    // Without `every_tie` this is one step of work that has its own bar.
+    let bar = every_tie.then(|| crate::support::progress::slow_bar("ties", close.len()));
+    for candidate in close {
         candidate.costs = cache.get(candidate.scheme, request, request.larger_sample_size())?;
+        bar.as_ref().inspect(|bar| bar.inc(1));
     }
     Ok(())
 }

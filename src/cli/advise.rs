@@ -16,11 +16,12 @@ use crate::generator::Scheme;
 use crate::report::section::advice as record;
 use crate::results::{Experiment, Results, Workload};
 use crate::support::units::{parse_count, parse_size};
-use crate::support::{files, limits, progress};
+use crate::support::{files, interrupt, limits, progress};
 use crate::trial::fleet::FleetSpec;
 
 /// This is not called `results.json`, since the same folder may hold a run's measurements under that name.
 const RESULTS_FILE: &str = "decision.json";
+const DEFAULT_OUT: &str = ".";
 const TABLE: &str = "The table";
 const RULE: &str = "The ranking";
 
@@ -43,7 +44,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "RESULTS")]
     results: Option<PathBuf>,
     /// Where to write decision.md, decision.html, decision.json and the charts
-    #[arg(long, value_name = "DIR", default_value = ".")]
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -145,6 +146,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     refuse_another_file(&args.out.join(record::FILES.html), record::SIGNATURE)?;
     refuse_another_file(&args.out.join(RESULTS_FILE), concat!("\"name\":\"", env!("CARGO_PKG_NAME"), "\""))?;
     files::check_writable(&args.out)?;
+    // Scripts that want only the printed answer run side by side in the default folder.
+    let _claim = (args.out != Path::new(DEFAULT_OUT)).then(|| files::claim(&args.out)).transpose()?;
 
     let (advice, measurements) = advice::advise(&request, measured.as_ref())?;
     let mut results = experiment::begin(&scenario, args.repeat_command(&request))?;
@@ -152,6 +155,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     (results.warnings, results.unfinished, results.measurements) = (Vec::new(), Vec::new(), measurements);
     results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
     results.advice = Some(advice.clone());
+    // The old record goes first, so that a kill cannot leave it beside the new results.
+    interrupt::watch();
+    record::remove_record(&args.out)?;
     results.save(&args.out.join(RESULTS_FILE))?;
     record::write_record(&results, &args.out)?;
 

@@ -9,7 +9,7 @@ use super::engine_help;
 use super::server_args::AllowArgs;
 use crate::engine::Engine;
 use crate::engine::sql::Server;
-use crate::experiment::key_file;
+use crate::experiment::{footprint, key_file};
 use crate::id::input::KeyReader;
 use crate::report::answer::load as answer;
 use crate::support::units::{format_size, parse_count, parse_size};
@@ -75,6 +75,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         checkpoint_rows: args.checkpoint.unwrap_or(usual.checkpoint_rows),
     };
     let mut trial = Trial::of_file(Schema::with_payload(args.payload), keys.width(), settings);
+    let keys = footprint::check_load(engine, &servers, &trial, (&args.file, args.column.as_deref()), keys)?;
     let outcome = key_file::load(engine, &servers, &trial, keys)?;
     if let Some(warning) = users.and_then(|server| server.counter_warning) {
         progress::warn(warning);

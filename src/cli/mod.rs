@@ -29,7 +29,7 @@ pub use suite::Suite;
 
 use crate::engine::Engine;
 use crate::engine::sql::hide_secrets;
-use crate::support::progress;
+use crate::support::{interrupt, progress};
 
 /// Which primary key should this table have, and what will it cost?
 #[derive(Parser)]
@@ -69,6 +69,7 @@ enum Verb {
 /// Runs the command that the process was started with.
 #[must_use]
 pub fn main() -> ExitCode {
+    interrupt::catch();
     match Cli::try_parse() {
         Ok(cli) => exit_status(cli.run()),
         Err(error) => {
@@ -106,9 +107,10 @@ impl Cli {
 }
 
 pub(crate) fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
-    match outcome {
+    let outcome = outcome.or_else(|error| if error.is::<ClosedPipe>() { Ok(ExitCode::SUCCESS) } else { Err(error) });
+    // Ctrl-C also ends the other commands in a pipeline, which can pass for the end of the input or the output.
+    match outcome.and_then(|status| Ok(interrupt::check().map(|()| status)?)) {
         Ok(status) => status,
-        Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
         Err(error) => {
             progress::say(hide_secrets(&format!("error: {error:#}")));
             ExitCode::from(2)

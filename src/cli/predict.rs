@@ -11,10 +11,10 @@ use crate::engine::Engine;
 use crate::experiment::key_file;
 use crate::generator::Scheme;
 use crate::id::input::KeyReader;
-use crate::model::{self, SampleSize};
+use crate::model::{self, SampleSize, Simulation};
 use crate::report::answer::prediction as answer;
-use crate::support::units::{parse_count, parse_size};
-use crate::support::{limits, progress};
+use crate::support::units::{format_count, parse_count, parse_size};
+use crate::support::{limits, memory, progress};
 use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
 
 const MOST_INDEXES: u64 = 64;
@@ -79,6 +79,12 @@ fn parse_rows(text: &str) -> Result<u64, String> {
     }
 }
 
+fn ensure_memory(engine: Engine, trial: &Trial, rows: u64) -> anyhow::Result<()> {
+    let least_bytes = Simulation::new(engine.model()?, trial)?.least_memory(rows);
+    let work = format!("simulating {} rows one by one", format_count(rows));
+    memory::ensure_room(&work, least_bytes, "leave out --exact or give a smaller --sample, and the rest is projected")
+}
+
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let (engine, table) = (args.engine, Schema::with_payload(args.payload).with_random_indexes(args.indexes));
     let cache_bytes = args.cache.unwrap_or(engine.facts().default_cache_bytes);
@@ -101,7 +107,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
                 Some(sample) => SampleSize::exactly(sample.saturating_mul(1 + args.indexes)),
                 None => SampleSize::THOROUGH,
             };
-            let bar = progress::bar("rows", None);
+            if let Some(simulated) = args.sample.or(args.exact.then_some(rows)) {
+                ensure_memory(engine, &trial, simulated.min(rows))?;
+            }
+            let bar = progress::bar("rows", args.exact.then_some(rows));
             (model::predict(engine.model()?, &trial, size, |rows| bar.set_position(rows))?, trial)
         }
         (None, None) => bail!("give a file of keys, or --scheme and --rows"),

@@ -7,8 +7,10 @@ use anyhow::{Context, bail};
 
 use super::server_args::ServerArgs;
 use crate::experiment::scenario::Scenario;
-use crate::results::{FILE_NAME, Results, Status};
-use crate::support::files;
+use crate::report::section::advice as record;
+use crate::results::{Experiment, FILE_NAME, Results, Status};
+use crate::support::interrupt::{self, CleanUp};
+use crate::support::{files, progress};
 use crate::{experiment, report};
 
 pub(super) const DEFAULT_OUT: &str = "reports/latest";
@@ -49,13 +51,14 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if args.quick {
         scenario.shrink();
     }
-    files::check_writable(&args.out)?;
+    let _claim = files::claim(&args.out)?;
     let servers = args.servers.open(&mut scenario)?;
 
     let file = args.out.join(FILE_NAME);
-    let (results, outcome) = experiment::run(&scenario, &servers, repeat_command(args, scenario.seed), &file)?;
+    let _report = report_if_stuck(args.out.clone());
+    let save = |results: &Results| save(results, &scenario, &args.out);
+    let (results, outcome) = experiment::run(&scenario, &servers, repeat_command(args, scenario.seed), save)?;
     if results.measurements.is_empty() {
-        // An earlier run's files are worth more than an empty report.
         outcome.context("no experiment finished, so nothing was written")?;
         bail!("the scenario's experiments measured nothing. Those that need a server run with --start postgres,mysql");
     }
@@ -65,6 +68,31 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let printed = print_summary(&results, &args.out);
     refuse_failures(&results)?;
     printed
+}
+
+/// The pages of earlier results go first, so that a killed run leaves none that could pass for its own.
+fn save(results: &Results, scenario: &Scenario, out: &Path) -> anyhow::Result<()> {
+    // An earlier run's files are worth more than empty results.
+    if results.measurements.is_empty() {
+        return Ok(());
+    }
+    report::remove(out)?;
+    if scenario.experiments.contains(&Experiment::Advice) {
+        record::remove_record(out)?;
+    }
+    results.save(&out.join(FILE_NAME))
+}
+
+/// Draws the saved results if an interrupt finds the run stuck, as on a paused server, and so unable to do that itself.
+fn report_if_stuck(out: PathBuf) -> CleanUp {
+    CleanUp::new(move || {
+        if interrupt::check().is_err()
+            && !out.join("index.html").exists()
+            && let Ok(saved) = Results::open(&out)
+        {
+            super::report::write_pages(&saved, &out).unwrap_or_else(|error| progress::warn(format_args!("{error:#}")));
+        }
+    })
 }
 
 fn print_summary(results: &Results, out: &Path) -> anyhow::Result<ExitCode> {

@@ -106,6 +106,15 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         &mut self,
         operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
         options: LoadOptions,
+        progress: impl FnMut(u64),
+    ) -> anyhow::Result<LoadOutcome> {
+        self.try_load(operations, options, progress).map_err(|error| self.store.explain(error))
+    }
+
+    fn try_load(
+        &mut self,
+        operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
+        options: LoadOptions,
         mut progress: impl FnMut(u64),
     ) -> anyhow::Result<LoadOutcome> {
         let (engine, settings) = (self.engine, self.trial.settings);

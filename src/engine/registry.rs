@@ -8,6 +8,7 @@ use super::sql::{Dialect, Servers, SqlSession, SqlStore};
 use super::{EngineFacts, LoadedTable, Opener, Store};
 use crate::model::EngineModel;
 use crate::support::by_name::known_by_name;
+use crate::support::disk;
 use crate::trial::fleet::FleetSpec;
 use crate::trial::{EngineSettings, Trial};
 
@@ -116,11 +117,12 @@ impl Engine {
         match self.0.open {
             Opener::Embedded(open) => {
                 ensure!(trial.schema.is_key_value(), "it is loaded with a key and a payload alone; use a server");
-                open(trial)
+                open(trial).map_err(disk::explain)
             }
             Opener::Server(dialect) => {
-                let session = SqlSession::new(&servers.get(dialect, trial.settings.cache_bytes)?)?;
-                Ok(Box::new(SqlStore::create(&session, trial, None)?))
+                let server = servers.get(dialect, trial.settings.cache_bytes)?;
+                let store = SqlSession::new(&server).and_then(|session| SqlStore::create(&session, trial, None));
+                Ok(Box::new(store.map_err(|error| server.explain(error))?))
             }
         }
     }

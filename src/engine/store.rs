@@ -1,6 +1,7 @@
 //! What [`LoadedTable`](super::LoadedTable) asks of an engine.
 
 use crate::id::Key;
+use crate::support::disk;
 use crate::trial::{Figures, Observations, Observed, Operation, RowValues, Value};
 
 /// Receives a row that was read: its key, and its cells in the columns whose values are
@@ -43,6 +44,11 @@ pub(crate) trait Store {
 
     /// Walks the trees of a table that holds `rows`. It is slow, and may disturb the cache and the counters.
     fn walk(&mut self, rows: u64) -> anyhow::Result<Observations>;
+
+    /// Adds what the store knows of a failure's cause and remedy.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        disk::explain(error)
+    }
 
     /// Forces a checkpoint, if the engine has them and that is allowed.
     fn checkpoint(&mut self) -> anyhow::Result<()> {

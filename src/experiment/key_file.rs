@@ -18,7 +18,12 @@ fn insert(key: anyhow::Result<Key>) -> anyhow::Result<Operation> {
     Ok(Operation::Insert(key?.into()))
 }
 
-pub(crate) fn load(engine: Engine, servers: &Servers, trial: &Trial, keys: KeyReader) -> anyhow::Result<LoadOutcome> {
+pub(crate) fn load(
+    engine: Engine,
+    servers: &Servers,
+    trial: &Trial,
+    keys: impl Iterator<Item = anyhow::Result<Key>>,
+) -> anyhow::Result<LoadOutcome> {
     let bar = progress::bar("rows", None);
     engine.create(servers, trial)?.load(keys.map(insert), LoadOptions::END_ONLY, |rows| bar.set_position(rows))
 }

@@ -5,6 +5,7 @@ mod calibration;
 mod contention;
 mod context;
 mod faults;
+pub(crate) mod footprint;
 mod generation;
 pub(crate) mod key_file;
 mod load_case;
@@ -22,7 +23,6 @@ mod tests;
 mod timing;
 mod writes;
 
-use std::path::Path;
 use std::time::Instant;
 
 use context::Context;
@@ -61,13 +61,14 @@ const BUSY_WARNING: &str =
 
 /// Runs a scenario's experiments in order, saving the results after each.
 ///
-/// Gives the results, and the error that cut the run short if one did. `file` then holds the finished experiments.
+/// Gives the results, and the error that cut the run short if one did. `save` was then given the finished ones.
 pub(crate) fn run(
     scenario: &Scenario,
     servers: &Servers,
     command: String,
-    file: &Path,
+    save: impl Fn(&Results) -> anyhow::Result<()>,
 ) -> anyhow::Result<(Results, anyhow::Result<()>)> {
+    footprint::check_scenario(scenario, servers)?;
     interrupt::watch();
     let mut results = begin(scenario, command)?;
     results.warnings.iter().for_each(progress::warn);
@@ -75,7 +76,7 @@ pub(crate) fn run(
     let outcome = planned(scenario).try_for_each(|experiment| {
         run_one(experiment, &mut context)?;
         context.results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
-        context.results.save(file)?;
+        save(&context.results)?;
         // An experiment counts only once it is whole and saved.
         results.clone_from(&context.results);
         Ok(())

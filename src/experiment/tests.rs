@@ -16,8 +16,7 @@ fn run(decision_engine: &str) -> (Results, String) {
     std::fs::write(&file, scenario).unwrap();
     let mut scenario = Scenario::open(&file).unwrap();
     scenario.shrink();
-    let (results, outcome) =
-        super::run(&scenario, &Servers::default(), String::new(), &folder.path().join("results.json")).unwrap();
+    let (results, outcome) = super::run(&scenario, &Servers::default(), String::new(), |_| Ok(())).unwrap();
     outcome.unwrap();
     let failed: Vec<_> = results.measurements.iter().filter(|it| it.status == Status::Failed).collect();
     assert!(failed.is_empty(), "{failed:?}");

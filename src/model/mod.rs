@@ -6,6 +6,7 @@
 
 mod engine_model;
 pub(crate) mod index;
+mod memory;
 pub(crate) mod pool;
 mod prediction;
 mod prefetch;

@@ -142,6 +142,7 @@ impl Simulation {
             if let Ok(keys) = <[u128; LANES]>::try_from(&waiting[..]) {
                 interrupt::check()?;
                 self.insert_together(&keys);
+                self.ensure_memory_left()?;
                 waiting.clear();
             }
         }

@@ -25,13 +25,24 @@ pub(crate) fn write(document: &Document, dir: &Path, names: &FileNames) -> anyho
     }
     files::replace(&dir.join(names.markdown), &markdown.text)?;
     files::replace(&dir.join(names.html), render::html(document))?;
+    remove_charts(dir, names, &markdown.charts)
+}
+
+/// Removes the pages that [`write()`] wrote, and their charts.
+pub(crate) fn remove(dir: &Path, names: &FileNames) -> anyhow::Result<()> {
+    files::remove(&dir.join(names.html))?;
+    files::remove(&dir.join(names.markdown))?;
+    remove_charts(dir, names, &[])
+}
+
+fn remove_charts(dir: &Path, names: &FileNames, kept: &[(String, &str)]) -> anyhow::Result<()> {
     for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))?.flatten() {
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        let stale = markdown.charts.iter().all(|(current, _)| *current != name)
+        let stale = kept.iter().all(|(current, _)| *current != name)
             && entry.file_type().is_ok_and(|kind| kind.is_file())
             && starts_with(&path, &signature(names, &name));
         if stale {
-            fs::remove_file(&path).with_context(|| format!("cannot remove the old chart {}", path.display()))?;
+            files::remove(&path)?;
         }
     }
     Ok(())

@@ -33,6 +33,11 @@ pub(crate) fn write(results: &Results, dir: &Path) -> anyhow::Result<()> {
     folder::write(&section::document(results), dir, &FILES)
 }
 
+/// Removes the report in `dir`, if there is one.
+pub(crate) fn remove(dir: &Path) -> anyhow::Result<()> {
+    folder::remove(dir, &FILES)
+}
+
 /// The findings and one table, for a terminal.
 pub(crate) fn summary(results: &Results) -> String {
     let mut blocks = section::alerts(results);

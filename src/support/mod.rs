@@ -1,8 +1,10 @@
-//! What every layer uses and that knows nothing of keys: units, limits, statistics, files, signals and threads.
+//! What every layer uses and that knows nothing of keys: units, limits, statistics, files, disk, memory, signals and threads.
 
 pub(crate) mod by_name;
 #[cfg(feature = "suite")]
 pub(crate) mod choices;
+#[cfg(feature = "suite")]
+pub(crate) mod disk;
 #[cfg(feature = "suite")]
 pub(crate) mod files;
 #[cfg(feature = "suite")]
@@ -11,6 +13,8 @@ pub(crate) mod host;
 pub(crate) mod interrupt;
 #[cfg(feature = "suite")]
 pub(crate) mod limits;
+#[cfg(feature = "suite")]
+pub(crate) mod memory;
 #[cfg(feature = "suite")]
 pub(crate) mod parallel;
 #[cfg(feature = "suite")]

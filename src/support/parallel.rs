@@ -6,6 +6,16 @@ use std::thread;
 /// Each thread may hold a modelled B-tree of its own, so memory limits their number.
 const MOST_THREADS: usize = 8;
 
+/// As [`map`], with a progress bar under `title`.
+pub(crate) fn map_shown<T: Sync, U: Send>(
+    title: &str,
+    items: &[T],
+    work: impl Fn(&T) -> anyhow::Result<U> + Sync,
+) -> anyhow::Result<Vec<U>> {
+    let bar = super::progress::slow_bar(title, items.len());
+    map(items, |item| work(item).inspect(|_| bar.inc(1)))
+}
+
 /// The results are in the order of `items`. After an error no further item is started.
 pub(crate) fn map<T: Sync, U: Send>(
     items: &[T],

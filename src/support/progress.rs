@@ -20,6 +20,13 @@ pub(crate) fn bar(title: &str, total: Option<u64>) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// A [`bar`] that is drawn at once, for steps that each take seconds.
+pub(crate) fn slow_bar(title: &str, steps: usize) -> ProgressBar {
+    let bar = bar(title, Some(steps as u64));
+    bar.tick();
+    bar
+}
+
 /// Prints a line. Unlike `eprintln!`, it does not panic when standard error is closed.
 pub(crate) fn say(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");

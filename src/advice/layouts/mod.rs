@@ -120,7 +120,7 @@ impl Search {
         let layouts: Vec<Layout> = [default.clone()].into_iter().chain(others).collect();
         // The default is tried even if it breaks a constraint, and the fleet may then be unable to run on it.
         let may_fail = self.constraints.broken_by(&default, &self.trial.fleet).is_some();
-        let tried = parallel::map(&layouts, |layout| match self.model(layout) {
+        let tried = parallel::map_shown("layouts", &layouts, |layout| match self.model(layout) {
             Err(error) if may_fail && *layout == default && error.is::<FleetError>() => Ok(None),
             outcome => outcome.map(Some),
         })?;

@@ -1,6 +1,8 @@
 //! The table in sled, and its leaves as its own dump shows them.
 
 use std::fmt::{self, Write};
+use std::fs::File;
+use std::sync::OnceLock;
 
 use anyhow::{Context, bail, ensure};
 
@@ -16,12 +18,18 @@ use crate::trial::{
 
 const VERSION: &str = "0.34.7";
 
+/// The failure of a store that had to be left open. It keeps its memory, so no further store is opened.
+static GIVEN_UP: OnceLock<String> = OnceLock::new();
+
 struct Sled {
     db: sled::Db,
-    _folder: ScratchDir,
+    folder: ScratchDir,
 }
 
 pub(super) fn open(trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
+    if let Some(cause) = GIVEN_UP.get() {
+        bail!("sled was given up on earlier: {cause}");
+    }
     let folder = ScratchDir::new()?;
     let db = sled::Config::new()
         .path(folder.path().join("sled"))
@@ -31,20 +39,11 @@ pub(super) fn open(trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
         // The timer would make the work done depend on the speed of the machine.
         .flush_every_ms(None)
         .open()?;
-    Ok(Box::new(Sled { db, _folder: folder }))
+    Ok(Box::new(Sled { db, folder }))
 }
 
-impl Store for Sled {
-    fn version(&self) -> String {
-        VERSION.to_owned()
-    }
-
-    fn durability(&self) -> String {
-        "A commit is a flush of the log to the operating system, with no sync to the device and no background flusher."
-            .to_owned()
-    }
-
-    fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+impl Sled {
+    fn run(&self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
         let mut found = |row: sled::Result<(sled::IVec, sled::IVec)>| {
             let (key, payload) = row?;
             visit_pair(visit, Key::from_bytes(&key), &payload)
@@ -72,6 +71,33 @@ impl Store for Sled {
             self.db.flush()?;
         }
         Ok(())
+    }
+
+    /// Keeps the store from ever being closed, which would hang.
+    ///
+    /// If sled cannot write a large value to its own file, `reserve_inner` in `logger.rs` returns with its place in the
+    /// log still reserved. Every later flush waits for that place, and closing the last handle flushes.
+    fn give_up(&self, cause: &sled::Error) {
+        GIVEN_UP.get_or_init(|| cause.to_string());
+        std::mem::forget(self.db.clone());
+        // A file that stays open keeps its room on the disk even when it is removed.
+        let _ = File::create(self.folder.path().join("sled/db"));
+    }
+}
+
+impl Store for Sled {
+    fn version(&self) -> String {
+        VERSION.to_owned()
+    }
+
+    fn durability(&self) -> String {
+        "A commit is a flush of the log to the operating system, with no sync to the device and no background flusher."
+            .to_owned()
+    }
+
+    fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+        self.run(operations, values, visit)
+            .inspect_err(|error| error.downcast_ref().map_or((), |cause| self.give_up(cause)))
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 
 use super::Target;
+use super::throwaway::TIMEOUT_VARIABLE;
 use crate::support::units::format_duration;
 use crate::trial::Value;
 
@@ -21,7 +22,7 @@ pub(crate) enum ServerError {
     Broken(String),
     #[error("{0}")]
     Unreachable(String),
-    #[error("the server did not answer within {} (to wait longer, set {parameter}=SECONDS in the URL)", format_duration(*.waited))]
+    #[error("the server did not answer within {} (to wait longer, set {parameter}=SECONDS in the URL, or {TIMEOUT_VARIABLE} for a throwaway server)", format_duration(*.waited))]
     Silent { waited: Duration, parameter: &'static str },
 }
 

@@ -60,18 +60,7 @@ impl Scratch {
             created.with_context(|| format!("cannot create the scratch schema {name} (if the connection was lost, look for it and drop it){remedy}"))?;
         }
         let space = Arc::new(Space { name, is_schema, tables: Mutex::default() });
-        let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
-        let lost = server.lost_to_removals();
-        let removal = CleanUp::new(move || {
-            if let Some(sql) = doomed.drop_statement(target.dialect)
-                && let Err(error) = doomed.remove(&target, lost, &sql)
-                && !is_throwaway
-            {
-                progress::warn(format_args!(
-                    "the scratch space may still be on {target}: {error:#}. Remove it with: {sql}"
-                ));
-            }
-        });
+        let removal = Space::removal(&space, server);
         Ok(Self { _removal: removal, space, server: server.clone() })
     }
 
@@ -111,6 +100,29 @@ impl Scratch {
 }
 
 impl Space {
+    fn removal(space: &Arc<Self>, server: &Server) -> CleanUp {
+        let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
+        let warn = move |cause: &str| {
+            if let Some(sql) = doomed.drop_statement(target.dialect).filter(|_| !is_throwaway) {
+                progress::warn(format_args!(
+                    "the scratch space may still be on {target}: {cause}. Remove it with: {sql}"
+                ));
+            }
+        };
+        let (doomed, target, lost, warn_of_error) =
+            (space.clone(), server.target().clone(), server.lost_to_removals(), warn.clone());
+        let remove = move || {
+            // After an interrupt a throwaway server is about to go, and it may be paused.
+            let is_needless = is_throwaway && interrupt::check().is_err();
+            if let Some(sql) = doomed.drop_statement(target.dialect).filter(|_| !is_needless)
+                && let Err(error) = doomed.remove(&target, lost, &sql)
+            {
+                warn_of_error(&format!("{error:#}"));
+            }
+        };
+        CleanUp::or_else(remove, move || warn("it did not answer in time"))
+    }
+
     fn drop_statement(&self, dialect: Dialect) -> Option<String> {
         if self.is_schema {
             return Some(format!("DROP SCHEMA IF EXISTS {}{}", self.name, dialect.facts().drop_schema_options));

@@ -10,7 +10,7 @@ use super::dialect::DialectFacts;
 use super::throwaway::{Recipe, Throwaway};
 use super::{Connection, Dialect, Target};
 use crate::engine::Engine;
-use crate::support::interrupt;
+use crate::support::{disk, interrupt};
 
 /// What may be done beyond the scratch space. A throwaway server allows everything.
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,6 +73,7 @@ impl Server {
     /// Starts a throwaway server with a cache as near this size as it allows.
     pub(crate) fn start(dialect: Dialect, cache_bytes: u64) -> anyhow::Result<Self> {
         let (throwaway, target) = Throwaway::start(dialect, cache_bytes)
+            .map_err(disk::explain)
             .with_context(|| format!("cannot start a throwaway {} server", dialect.facts().product))?;
         Self::new(target, Permissions { checkpoints: true, extension: true }, Some(throwaway))
     }
@@ -126,12 +127,21 @@ impl Server {
         format!("{whose} {}", self.facts().durability)
     }
 
+    /// Adds what a throwaway server's log and disk say about a failure.
+    pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        match &self.0.throwaway {
+            Some(throwaway) => throwaway.explain(error),
+            None => error,
+        }
+    }
+
     pub(super) fn target(&self) -> &Target {
         &self.0.target
     }
 
+    /// A throwaway server gets no second chance, since its folder goes anyway.
     pub(super) fn lost_to_removals(&self) -> Lost {
-        self.0.lost_to_removals.clone()
+        if self.is_throwaway() { &self.0.lost } else { &self.0.lost_to_removals }.clone()
     }
 
     pub(super) fn open(&self, application: &str) -> anyhow::Result<Connection> {

@@ -221,6 +221,10 @@ impl Store for SqlStore {
         self.session.probes.walk(&mut self.session.connection(), &self.table, rows)
     }
 
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        self.session.server().explain(error)
+    }
+
     fn checkpoint(&mut self) -> anyhow::Result<()> {
         self.session.probes.checkpoint(&mut self.session.connection())
     }

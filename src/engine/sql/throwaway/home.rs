@@ -8,7 +8,6 @@ use std::{env, io};
 use anyhow::{Context, ensure};
 
 use crate::support::files::ScratchDir;
-use crate::support::interrupt::CleanUp;
 use crate::support::progress;
 
 /// A socket's whole path must fit in about 100 bytes.
@@ -19,7 +18,7 @@ pub(super) struct Home {
     path: String,
     /// Neither server will run as root, so root runs them as `nobody`.
     account: Option<Account>,
-    _front: Option<CleanUp>,
+    _front: Option<ScratchDir>,
     scratch: ScratchDir,
 }
 
@@ -47,11 +46,10 @@ impl Home {
             return Ok(Self { path: path.to_owned(), account, _front: None, scratch });
         }
 
-        let front = tempfile::Builder::new().prefix("idbench-").tempdir_in("/tmp");
+        let front = ScratchDir::within(Path::new("/tmp"));
         let front =
             front.context("TMPDIR cannot hold a socket, and /tmp is not writable; set TMPDIR to a short path")?;
         let path = front.path().to_string_lossy().into_owned();
-        let removal = CleanUp::new(move || drop(front));
         if reachable {
             let data = folder.join("data");
             fs::create_dir(&data)?;
@@ -62,7 +60,7 @@ impl Home {
             progress::warn("the server runs as `nobody`, who cannot enter TMPDIR, so its files go in /tmp");
         }
         hand_over(Path::new(&path), account)?;
-        Ok(Self { path, account, _front: Some(removal), scratch })
+        Ok(Self { path, account, _front: Some(front), scratch })
     }
 
     pub(super) fn path(&self) -> &str {
@@ -93,7 +91,7 @@ impl Home {
         let log = String::from_utf8_lossy(&log);
         let mut lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
         let is_complaint =
-            |line: &&str| ["error", "fatal", "denied"].iter().any(|word| line.to_lowercase().contains(word));
+            |line: &&str| ["error", "fatal", "panic", "denied"].iter().any(|word| line.to_lowercase().contains(word));
         if lines.iter().any(is_complaint) {
             lines.retain(is_complaint);
         }

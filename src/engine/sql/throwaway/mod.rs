@@ -1,51 +1,37 @@
 //! Servers that last for one command: a temporary folder, a private socket, no TCP and none of the machine's settings.
 
+mod guardian;
 mod home;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 
+use self::guardian::Guarded;
 use self::home::Home;
 use super::connection::Lost;
 use super::dialect::DialectFacts;
-use super::{Connection, Dialect, Target};
-use crate::support::interrupt::{self, CleanUp};
+use super::{Connection, Dialect, ServerError, Target};
+use crate::support::{disk, interrupt};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
-
-/// Runs a program until a line comes on standard input. If that closes instead, idbench was killed outright, and
-/// the folders have to go as well. Arguments: the signal, two folders, then the command.
-const GUARDIAN: &str = r#"
-signal=$1 folder=$2 front=$3; shift 3
-exec 3<&0
-"$@" </dev/null 3<&- &
-program=$!
-{ read -r _ <&3; orphaned=$?; trap '' TERM; kill -s "$signal" "$program"; exit "$orphaned"; } &
-watcher=$!
-wait "$program"; status=$?
-kill "$watcher" 2>/dev/null; wait "$watcher" 2>/dev/null
-[ $? = 1 ] && { sleep 1; rm -rf -- "$folder" "$front"; }
-exit "$status"
-"#;
+/// A throwaway server has no URL to take its timeouts from.
+pub(super) const TIMEOUT_VARIABLE: &str = "IDBENCH_SERVER_TIMEOUT";
 
 pub(super) struct Throwaway {
     // The server stops before its folder goes.
     _server: Guarded,
-    _home: Home,
+    home: Home,
 }
 
 impl Throwaway {
     pub(super) fn start(dialect: Dialect, cache_bytes: u64) -> anyhow::Result<(Self, Target)> {
-        let home = Home::new()?;
+        let (timeout, home) = (chosen_timeout()?, Home::new()?);
         let Recipe { install, serve, stop_signal, mut target } = Recipe::find(dialect, home.path(), cache_bytes)?;
 
-        // Left to finish even on Ctrl-C: a stopped installer leaves children that go on writing.
+        // Ctrl-C does not signal the installer alone, since that would leave its children writing.
         let installer = Guarded::spawn(&home, &install, "CONT")?;
         let succeeded = poll(|| installer.exited())?;
         ensure!(succeeded, "{} failed:\n{}", install[0], home.log_tail());
@@ -56,11 +42,27 @@ impl Throwaway {
             Err(_) => server.exited().map(|_| false),
         })?;
         ensure!(answered, "{} stopped:\n{}", serve[0], home.log_tail());
-        // Its death closes the socket at once, so a long silence can only be a long statement.
-        target.socket_timeout = Duration::from_secs(3600);
-        target.connect_timeout = Duration::from_secs(60);
-        Ok((Self { _server: server, _home: home }, target))
+        target.socket_timeout = timeout.unwrap_or(target.socket_timeout);
+        // It shares this machine with the writers, so a log-in may wait as long as a statement.
+        target.connect_timeout = target.socket_timeout;
+        Ok((Self { _server: server, home }, target))
     }
+
+    /// A server that has died says why only in its log.
+    pub(super) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if let Err(interrupted) = interrupt::check() {
+            return interrupted.into();
+        }
+        let has_died = matches!(error.downcast_ref(), Some(ServerError::Broken(_) | ServerError::Unreachable(_)));
+        disk::explain(if has_died { anyhow!("{error:#}. Its log ends:\n{}", self.home.log_tail()) } else { error })
+    }
+}
+
+fn chosen_timeout() -> anyhow::Result<Option<Duration>> {
+    let Some(text) = env::var_os(TIMEOUT_VARIABLE).filter(|text| !text.is_empty()) else { return Ok(None) };
+    let seconds = text.to_str().and_then(|text| text.parse().ok()).filter(|seconds| (1..=86_400).contains(seconds));
+    let seconds = seconds.with_context(|| format!("bad {TIMEOUT_VARIABLE}; use whole seconds, from 1 to 86400"))?;
+    Ok(Some(Duration::from_secs(seconds)))
 }
 
 fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> anyhow::Result<T> {
@@ -73,37 +75,6 @@ fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> anyhow::Result<T> {
         thread::sleep(Duration::from_millis(20));
     }
     bail!("it was not ready within {} seconds", START_TIMEOUT.as_secs())
-}
-
-/// A program under [`GUARDIAN`]. It is stopped when dropped.
-struct Guarded {
-    guardian: Arc<Mutex<Child>>,
-    _stop: CleanUp,
-}
-
-impl Guarded {
-    fn spawn(home: &Home, words: &[String], signal: &str) -> anyhow::Result<Self> {
-        let log = home.new_log()?;
-        let mut command = home.command("/bin/sh");
-        command.args(["-c", GUARDIAN, "idbench-guardian", signal]).args(home.folders()).args(words);
-        command.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log);
-        let guardian = Arc::new(Mutex::new(command.spawn().context("cannot run /bin/sh")?));
-        let doomed = guardian.clone();
-        let stop = CleanUp::new(move || {
-            let mut guardian = doomed.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some(mut orders) = guardian.stdin.take() {
-                let _ = orders.write_all(b"stop\n");
-            }
-            let _ = guardian.wait();
-        });
-        Ok(Self { guardian, _stop: stop })
-    }
-
-    /// Whether it succeeded, once it has ended.
-    fn exited(&self) -> Option<bool> {
-        let mut guardian = self.guardian.lock().unwrap_or_else(PoisonError::into_inner);
-        guardian.try_wait().map_or(Some(false), |status| status.map(|status| status.success()))
-    }
 }
 
 /// The commands that make and run a throwaway server, and where its programs are found.

@@ -10,6 +10,7 @@ use crate::report::folder::{self, FileNames};
 use crate::report::render;
 use crate::results::Results;
 use crate::results::advice::{Advice, Change};
+use crate::support::files;
 
 pub(crate) const FILES: FileNames =
     FileNames { html: "decision.html", markdown: "decision.md", chart_prefix: "decision" };
@@ -19,6 +20,12 @@ pub(crate) const SIGNATURE: &str = "Written by idbench";
 /// Writes `decision.md`, `decision.html` and their charts into `dir`, if the results hold advice.
 pub(crate) fn write_record(results: &Results, dir: &Path) -> anyhow::Result<()> {
     results.advice.as_ref().map_or(Ok(()), |advice| folder::write(&record::document(results, advice), dir, &FILES))
+}
+
+/// Removes the decision record in `dir`, unless somebody else wrote one of its pages.
+pub(crate) fn remove_record(dir: &Path) -> anyhow::Result<()> {
+    let is_theirs = [FILES.markdown, FILES.html].iter().any(|name| files::exists_without(&dir.join(name), SIGNATURE));
+    if is_theirs { Ok(()) } else { folder::remove(dir, &FILES) }
 }
 
 /// The answer and the ranked table, for a terminal.

@@ -1,14 +1,13 @@
 //! Replaces files atomically, reads text in the encodings that editors save, and makes temporary folders.
 
+mod scratch;
+
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, fs, thread};
+use std::path::Path;
 
-use anyhow::Context;
-
-use super::interrupt::{self, CleanUp};
-use super::progress;
+use anyhow::{Context, bail};
+pub(crate) use scratch::ScratchDir;
 
 /// Replaces `path` with `contents`, creating its folder if needed.
 pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
@@ -21,6 +20,30 @@ pub(crate) fn check_writable(folder: &Path) -> anyhow::Result<()> {
         .and_then(|()| tempfile::tempfile_in(folder))
         .map(drop)
         .with_context(|| cannot_write(folder))
+}
+
+/// Keeps other commands from claiming a folder until it is dropped, or the process dies.
+pub(crate) struct Claim {
+    /// The folder itself is locked, so that no file is left in it. Windows and some network file systems cannot do that.
+    _lock: Option<File>,
+}
+
+/// As [`check_writable`], and refuses a folder that another command has claimed.
+pub(crate) fn claim(folder: &Path) -> anyhow::Result<Claim> {
+    check_writable(folder)?;
+    let lock = File::open(folder).ok();
+    if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
+        bail!("another idbench is writing to {}; wait for it, or give another folder with --out", folder.display());
+    }
+    Ok(Claim { _lock: lock })
+}
+
+/// Removes the file at `path`, if there is one.
+pub(crate) fn remove(path: &Path) -> anyhow::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if path.is_file() => Err(error).with_context(|| format!("cannot remove the old {}", path.display())),
+        _ => Ok(()),
+    }
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -59,38 +82,4 @@ pub(crate) fn decode_text(bytes: Vec<u8>) -> anyhow::Result<String> {
 /// Whether there is a file at `path` that lacks `signature`, and so is somebody else's.
 pub(crate) fn exists_without(path: &Path, signature: &str) -> bool {
     path.is_file() && fs::read(path).is_ok_and(|bytes| !String::from_utf8_lossy(&bytes).contains(signature))
-}
-
-/// A fresh folder under the system's temporary folder (`TMPDIR`), removed on success, failure and interrupt.
-/// Close the files in it before dropping it.
-pub(crate) struct ScratchDir {
-    path: PathBuf,
-    _removal: CleanUp,
-}
-
-impl ScratchDir {
-    pub(crate) fn new() -> anyhow::Result<Self> {
-        interrupt::watch();
-        let folder = tempfile::Builder::new().prefix("idbench-").tempdir().with_context(|| {
-            format!("cannot make a scratch folder in {} (set TMPDIR to a writable folder)", env::temp_dir().display())
-        })?;
-        let path = folder.keep();
-        let to_remove = path.clone();
-        Ok(Self { path, _removal: CleanUp::new(move || remove(&to_remove)) })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-}
-
-/// Removes a folder, with retries, because a store's background thread may still be creating files in it.
-fn remove(path: &Path) {
-    for _ in 0..20 {
-        match fs::remove_dir_all(path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => thread::sleep(Duration::from_millis(50)),
-            _ => return,
-        }
-    }
-    progress::warn(format_args!("cannot remove the scratch folder {}; delete it yourself", path.display()));
 }

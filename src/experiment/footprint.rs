@@ -1,0 +1,108 @@
+//! The least disk and memory that loads take, so that one which cannot fit is refused before it starts.
+//!
+//! Every figure here is a lower bound, which no engine gets below.
+
+use std::path::Path;
+
+use super::scenario::Scenario;
+use crate::engine::Engine;
+use crate::engine::sql::Servers;
+use crate::id::Key;
+use crate::id::input::KeyReader;
+use crate::results::{Cache, Experiment};
+use crate::support::units::{format_count, format_size};
+use crate::support::{disk, memory};
+use crate::trial::{Row, Trial};
+
+/// A key with its place in a page. sled and SQLite store a small key in fewer bytes than it has.
+const KEY_BYTES: u64 = 4;
+/// The most keys that are held in order to count them. A pipe cannot be read twice.
+const MOST_KEYS_AHEAD: u64 = 2_000_000;
+
+#[derive(Clone, Copy, Default)]
+struct Footprint {
+    disk: u64,
+    memory: u64,
+}
+
+impl Footprint {
+    fn of_store(engine: Engine, servers: &Servers, rows: u64, payload: u64, cache_bytes: u64) -> Self {
+        let bytes = rows.saturating_mul(KEY_BYTES + payload);
+        Self {
+            disk: if is_local(engine, servers) { bytes } else { 0 },
+            // An embedded store fills most of its cache. A server's bulk load may pass the cache by.
+            memory: if engine.is_server() { 0 } else { bytes.min(cache_bytes) / 2 },
+        }
+    }
+
+    fn ensure_room(self, work: &str, memory_remedy: &str) -> anyhow::Result<()> {
+        disk::ensure_room(work, self.disk)?;
+        memory::ensure_room(work, self.memory, memory_remedy)
+    }
+}
+
+/// Whether the engine's tables go under `TMPDIR`.
+fn is_local(engine: Engine, servers: &Servers) -> bool {
+    engine.dialect().and_then(|dialect| servers.users(dialect)).is_none()
+}
+
+fn describe(rows: u64, payload: u64) -> String {
+    format!("{} rows with {} of payload", format_count(rows), format_size(payload))
+}
+
+/// Refuses a scenario whose storage experiments cannot fit.
+pub(super) fn check_scenario(scenario: &Scenario, servers: &Servers) -> anyhow::Result<()> {
+    let has = |experiment| scenario.experiments.contains(&experiment);
+    let is_loaded = |engine: &&Engine| {
+        has(Experiment::Writes) || has(Experiment::Reads) || (has(Experiment::Calibration) && engine.is_modelled())
+    };
+    let (rows, payload, cache_bytes) =
+        (scenario.table.rows, scenario.table.payload, scenario.table.cache_bytes(Cache::Large));
+    let engines = scenario.writes.engines.iter().filter(is_loaded);
+    let stores: Vec<_> =
+        engines.map(|&engine| Footprint::of_store(engine, servers, rows, payload, cache_bytes)).collect();
+    if stores.is_empty() && !has(Experiment::Locality) {
+        return Ok(());
+    }
+    // The reads experiment keeps a store for each scheme at once.
+    let at_once = if has(Experiment::Reads) { (scenario.schemes.len() + scenario.key_files.len()) as u64 } else { 1 };
+    let largest = |bytes: fn(&Footprint) -> u64| stores.iter().map(bytes).max().unwrap_or(0) * at_once;
+    let held_rows = rows * size_of::<Row>() as u64;
+    let footprint = Footprint { disk: largest(|store| store.disk), memory: largest(|store| store.memory) + held_rows };
+    let tables = if at_once > 1 { format!(", in {at_once} tables at once,") } else { String::new() };
+    let work = format!("a run of {}{tables}", describe(rows, payload));
+    footprint.ensure_room(&work, "lower rows, payload or large_cache under [table]")
+}
+
+/// Refuses a load that cannot fit, and otherwise gives its keys back. `keys` were opened from `file` and `column`.
+///
+/// The keys are counted only where their number could matter. Of a pipe, only the first are.
+pub(crate) fn check_load(
+    engine: Engine,
+    servers: &Servers,
+    trial: &Trial,
+    (file, column): (&Path, Option<&str>),
+    mut keys: KeyReader,
+) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Key>> + use<>> {
+    let (payload, cache_bytes) = (trial.schema.row_bytes(), trial.settings.cache_bytes);
+    let footprint = |rows| Footprint::of_store(engine, servers, rows, payload, cache_bytes);
+    let (free_disk, free_memory) = (disk::free().unwrap_or(u64::MAX), memory::free().unwrap_or(u64::MAX));
+    let may_not_fit = |rows| {
+        let Footprint { disk, memory } = footprint(rows);
+        disk > free_disk / disk::OVERHEAD || memory > free_memory / memory::OVERHEAD
+    };
+    let file_bytes = file.metadata().ok().filter(|it| it.is_file() && file != Path::new("-")).map(|it| it.len());
+    let mut ahead = Vec::new();
+    // A key takes at least a digit and a separator.
+    let (rows, is_whole) = if file_bytes.is_some_and(|bytes| bytes > 2 * MOST_KEYS_AHEAD && may_not_fit(bytes / 2)) {
+        (KeyReader::open(file, column)?.try_fold(0, |rows, key| key.map(|_| rows + 1))?, true)
+    } else if may_not_fit(MOST_KEYS_AHEAD) {
+        ahead = keys.by_ref().take(MOST_KEYS_AHEAD as usize).collect::<anyhow::Result<_>>()?;
+        (ahead.len() as u64, (ahead.len() as u64) < MOST_KEYS_AHEAD)
+    } else {
+        (0, false)
+    };
+    let work = format!("loading {}{}", if is_whole { "" } else { "the first " }, describe(rows, payload));
+    footprint(rows).ensure_room(&work, "use a smaller --cache")?;
+    Ok(ahead.into_iter().map(Ok).chain(keys))
+}
