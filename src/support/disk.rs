@@ -9,7 +9,7 @@ use super::files::ScratchDir;
 use super::progress;
 use super::units::format_size;
 
-/// With its logs and its half-empty pages, a store can take this many times the bare size of its rows.
+/// With its logs and its half-empty pages, a store often takes this many times the bare size of its rows.
 pub(crate) const OVERHEAD: u64 = 3;
 const REMEDY: &str = "set TMPDIR to a folder with more room, or use fewer rows or a smaller payload";
 
@@ -38,7 +38,7 @@ pub(crate) fn ensure_room(work: &str, least_bytes: u64) -> anyhow::Result<()> {
         format!("{work} needs at least {least} of disk, and {} has {} free", folder.display(), format_size(free));
     ensure!(least_bytes <= free, "{figures}; {REMEDY}");
     if least_bytes.saturating_mul(OVERHEAD) > free {
-        progress::warn(format_args!("{figures}; a store can take {OVERHEAD} times that, so it may not fit"));
+        progress::warn(format_args!("{figures}; a store can take several times that, so it may not fit"));
     }
     Ok(())
 }

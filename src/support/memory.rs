@@ -10,8 +10,8 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use super::progress;
 use super::units::format_size;
 
-/// With spare capacity in its vectors, work can take this many times the least that it needs.
-pub(crate) const OVERHEAD: u64 = 2;
+/// With spare capacity in its vectors, work often takes this many times the least that it needs.
+pub(crate) const OVERHEAD: u64 = 3;
 /// Memory has run out when a sixteenth of a limit is left, or this much if that is less.
 const RESERVE_BYTES: u64 = 128 << 20;
 
@@ -43,7 +43,7 @@ pub(crate) fn ensure_room(work: &str, least_bytes: u64, remedy: &str) -> anyhow:
     }
     if let Some(left) = free().filter(|&left| least_bytes.saturating_mul(OVERHEAD) > left) {
         progress::warn(format_args!(
-            "{work} needs at least {least} of memory, and {} is free; it can take {OVERHEAD} times that, so it may not fit",
+            "{work} needs at least {least} of memory, and {} is free; it can take several times that, so it may not fit",
             format_size(left)
         ));
     }

@@ -90,6 +90,9 @@ impl Home {
         let log = fs::read(Path::new(&self.path).join("log")).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
         let mut lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+        // PostgreSQL logs each attempt to connect while it starts as a fatal error.
+        lines.retain(|line| !line.ends_with("is starting up"));
+        lines.dedup();
         let is_complaint =
             |line: &&str| ["error", "fatal", "panic", "denied"].iter().any(|word| line.to_lowercase().contains(word));
         if lines.iter().any(is_complaint) {
