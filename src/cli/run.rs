@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use super::server_args::ServerArgs;
+use crate::experiment;
 use crate::experiment::scenario::Scenario;
+use crate::report;
 use crate::report::section::advice as record;
 use crate::results::{Experiment, FILE_NAME, Results, Status};
 use crate::support::interrupt::{self, CleanUp};
 use crate::support::{files, progress};
-use crate::{experiment, report};
 
 pub(super) const DEFAULT_OUT: &str = "reports/latest";
 

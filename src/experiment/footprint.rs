@@ -91,7 +91,9 @@ pub(crate) fn check_load(
         let Footprint { disk, memory } = footprint(rows);
         disk > free_disk / disk::OVERHEAD || memory > free_memory / memory::OVERHEAD
     };
-    let file_bytes = file.metadata().ok().filter(|it| it.is_file() && file != Path::new("-")).map(|it| it.len());
+    // On some systems, opening `/dev/stdin` again shares its position.
+    let can_reopen = file != Path::new("-") && !file.starts_with("/dev");
+    let file_bytes = file.metadata().ok().filter(|it| it.is_file() && can_reopen).map(|it| it.len());
     let mut ahead = Vec::new();
     // A key takes at least a digit and a separator.
     let (rows, is_whole) = if file_bytes.is_some_and(|bytes| bytes > 2 * MOST_KEYS_AHEAD && may_not_fit(bytes / 2)) {
