@@ -174,3 +174,18 @@ fn a_run_writes_maps_and_a_record() {
     assert!(value("maps/shards/snowflake/busiest_modulo_shard") > 0.8);
     assert!(value("maps/shards/snowflake/busiest_hash_shard") < 0.08);
 }
+
+#[test]
+fn indexes_have_the_limit_that_they_have_in_predict() {
+    let out = tempfile::tempdir().unwrap();
+    for verb in ["advise", "predict"] {
+        let with = |indexes: &str| {
+            let mut command =
+                idbench(&format!("{verb} --engine postgres --scheme uuid-v4 --rows 100 --indexes {indexes}"));
+            command.current_dir(out.path());
+            command
+        };
+        with("+64").assert().success();
+        assert_refused(&mut with("65"), &["from 0 to 64"]);
+    }
+}

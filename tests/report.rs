@@ -3,6 +3,8 @@
 #![cfg(feature = "suite")]
 
 mod common;
+#[path = "report/hostile.rs"]
+mod hostile;
 
 use std::fs;
 use std::path::Path;

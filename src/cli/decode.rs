@@ -11,6 +11,7 @@ use super::shared_args::LayoutArgs;
 use crate::id::input::{Columns, RowReader};
 use crate::id::{AnyId, Detail, Layout, Reading, date, excerpt};
 use crate::support::progress;
+use crate::support::wording::printable;
 
 /// Show the time, machine and sequence inside IDs
 ///
@@ -106,6 +107,7 @@ impl Printer {
     }
 
     fn print(&self, out: &mut dyn Write, text: &str, id: AnyId, reading: &Reading) -> std::io::Result<()> {
+        let text = &*printable(text);
         let guesses = match as_64_bits(id) {
             Some(bits) if reading.scheme.is_none() => Reading::plausible(bits, self.now_unix_ms),
             _ => Vec::new(),

@@ -24,12 +24,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 pub use suite::Suite;
 
 use crate::engine::Engine;
 use crate::engine::sql::hide_secrets;
 use crate::support::progress;
+use crate::support::wording::printable;
 
 /// Which primary key should this table have, and what will it cost?
 #[derive(Parser)]
@@ -71,13 +73,12 @@ enum Verb {
 pub fn main() -> ExitCode {
     match Cli::try_parse() {
         Ok(cli) => exit_status(cli.run()),
+        Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help.exit()
+        }
         Err(error) => {
-            // A URL typed in the wrong place comes back in the message.
-            let (message, hidden) = (error.to_string(), hide_secrets(&error.to_string()));
-            if message == hidden {
-                error.exit();
-            }
-            progress::say(hidden.trim_end());
+            // clap would quote the argument as it is, though it may be a URL with a password, or steer the terminal.
+            progress::say(hide_secrets(&error.to_string()).trim_end());
             ExitCode::from(2)
         }
     }
@@ -110,7 +111,7 @@ pub(crate) fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
         Ok(status) => status,
         Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
         Err(error) => {
-            progress::say(hide_secrets(&format!("error: {error:#}")));
+            progress::say_as("error", hide_secrets(&format!("{error:#}")));
             ExitCode::from(2)
         }
     }
@@ -142,8 +143,9 @@ fn engine_help(opening: &str, test: fn(Engine) -> bool) -> String {
     format!("{opening}: {}", Engine::names(&Engine::matching(test)))
 }
 
+/// Prints text, CSV or JSON, which may quote any file name or value.
 fn print_text(text: &str) -> anyhow::Result<ExitCode> {
-    print(|out| Ok(out.write_all(text.as_bytes())?))
+    print(|out| Ok(out.write_all(printable(text).as_bytes())?))
 }
 
 /// `path` as one word of a POSIX shell command. Reports get passed around, so an absolute path loses its folders.

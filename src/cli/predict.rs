@@ -17,8 +17,6 @@ use crate::support::units::{parse_count, parse_size};
 use crate::support::{limits, progress};
 use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
 
-const MOST_INDEXES: u64 = 64;
-
 /// Predict a table's pages and cache traffic, at any size, without loading it
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,7 +44,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "BYTES", default_value = "0", allow_negative_numbers = true, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
     payload: u64,
     /// Secondary indexes, each on an 8-byte column with random values
-    #[arg(long, value_name = "N", default_value = "0", allow_negative_numbers = true, value_parser = clap::value_parser!(u64).range(..=MOST_INDEXES))]
+    #[arg(long, value_name = "N", default_value = "0", allow_negative_numbers = true, value_parser = |text: &str| limits::PLANNED_INDEXES.parse(text, parse_count))]
     indexes: u64,
     /// The engine's cache [default: the engine's own]
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]

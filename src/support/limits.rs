@@ -27,7 +27,8 @@ pub(crate) const CACHE_OR_ZERO: Limit<u64> = Limit(0..=1 << 50, format_size);
 pub(crate) const LAG: Limit<Duration> = Limit(Duration::ZERO..=Duration::from_secs(86_400), format_duration);
 /// The size of a table that is planned for, and never loaded.
 pub(crate) const PLANNED_ROWS: Limit<u64> = Limit(1..=1_000_000_000_000, format_count);
-pub(crate) const PLANNED_INDEXES: Limit<u64> = Limit(0..=16, format_count);
+/// Secondary indexes. InnoDB allows no more.
+pub(crate) const PLANNED_INDEXES: Limit<u64> = Limit(0..=64, format_count);
 /// In a scenario, zero asks for a peak that equals the sustained rate.
 pub(crate) const RATE_OR_ZERO: Limit<u64> = Limit(0..=1_000_000_000, format_count);
 pub(crate) const YEARS: Limit<u64> = Limit(1..=1000, format_count);

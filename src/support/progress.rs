@@ -5,6 +5,8 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use super::wording::printable;
+
 /// A bar over `total` steps, or a running count where the total is unknown. It clears itself when dropped.
 ///
 /// It has no ticker thread, which would compete with the code being timed.
@@ -20,11 +22,16 @@ pub(crate) fn bar(title: &str, total: Option<u64>) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// Prints a line. Unlike `eprintln!`, it does not panic when standard error is closed.
+/// Prints a line, which may quote any file name or value. Unlike `eprintln!`, it does not panic when standard error is closed.
 pub(crate) fn say(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
 }
 
 pub(crate) fn warn(warning: impl Display) {
-    say(format_args!("warning: {warning}"));
+    say_as("warning", warning);
+}
+
+/// Any further lines are indented, so that a line break in a file's name cannot pass for a message of its own.
+pub(crate) fn say_as(kind: &str, message: impl Display) {
+    say(format!("{kind}: {message}").replace('\n', "\n  "));
 }

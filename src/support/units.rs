@@ -65,6 +65,7 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, UnitError> {
 fn parse(text: &str, units: &[(&str, u64)], examples: &'static str) -> Result<u64, UnitError> {
     let fail = |problem| UnitError { text: text.escape_debug().take(40).collect(), problem, examples };
     let trimmed = text.trim();
+    let trimmed = trimmed.strip_prefix('+').unwrap_or(trimmed);
     if trimmed.starts_with('-') {
         return Err(fail("is negative"));
     }

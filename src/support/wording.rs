@@ -1,5 +1,7 @@
 //! Numbers and lists as a reader wants them.
 
+use std::borrow::Cow;
+
 use crate::support::units::format_count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,10 +101,27 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", format_count(count as u64), if count == 1 { "" } else { "s" })
 }
 
-/// One line, without the characters that steer terminals, reorder text or are illegal in XML.
+/// Whether `c` steers a terminal, reorders text or is illegal in XML.
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// One line, with a space for each character that steers.
 pub(crate) fn plain(text: &str) -> String {
-    let steers = |c: char| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
-    text.chars().map(|c| if c.is_control() || steers(c) { ' ' } else { c }).collect()
+    text.replace(steers, " ")
+}
+
+/// `text` with the characters that steer spelt out, apart from tabs and line ends.
+///
+/// They are spelt as JSON does, such as `\u001b`, so that JSON means the same afterwards.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let is_layout = |at: usize| matches!(text.as_bytes()[at..], [b'\n' | b'\t', ..] | [b'\r', b'\n', ..]);
+    let (mut shown, mut done) = (String::new(), 0);
+    for (at, c) in text.char_indices().filter(|&(at, c)| steers(c) && !is_layout(at)) {
+        shown.extend([&text[done..at], &format!("\\u{:04x}", u32::from(c))]);
+        done = at + c.len_utf8();
+    }
+    if done == 0 { text.into() } else { (shown + &text[done..]).into() }
 }
 
 /// Lines of at most `width` characters, broken at spaces where there are any.

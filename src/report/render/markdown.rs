@@ -38,13 +38,18 @@ fn escape(text: &str) -> String {
         let ends_word = after.is_empty() || after.starts_with(' ');
         let starts_list = (index == 0 && "-+=".contains(c)) || (only_digits_so_far && ".)".contains(c) && ends_word);
         let starts_link = (c == ':' && after.starts_with("//")) || (c == '.' && before.ends_with("www"));
-        if starts_list || starts_link || "\\`*_[]<>|&~$#@".contains(c) {
+        if starts_list || starts_link || "\\`*_[]<>|&~$#".contains(c) {
             escaped.push('\\');
         }
         escaped.push(c);
         only_digits_so_far &= c.is_ascii_digit();
     }
-    escaped
+    without_mentions(&escaped)
+}
+
+/// GitHub looks for e-mail addresses and mentions after it has undone the escapes, so only a comment can part them.
+fn without_mentions(markup: &str) -> String {
+    markup.replace('@', "@<!---->")
 }
 
 impl<'a> Markdown<'a> {
@@ -99,7 +104,7 @@ impl<'a> Markdown<'a> {
     }
 
     fn details(&mut self, summary: &str, write: impl FnOnce(&mut Self)) {
-        self.push(&format!("<details><summary>{}</summary>", html::escape(summary)));
+        self.push(&format!("<details><summary>{}</summary>", without_mentions(&html::escape(summary))));
         write(self);
         self.push("</details>");
     }
@@ -152,6 +157,7 @@ mod tests {
     fn text_cannot_become_markup() {
         assert_eq!(escape("a|b\n# <i>*c*</i> [d](https://e)"), r"a\|b \# \<i\>\*c\*\</i\> \[d\](https\://e)");
         assert_eq!(escape("  12. item"), r"12\. item");
+        assert_eq!(escape("me@a.test"), "me@<!---->a.test");
         assert_eq!(escape("- item"), r"\- item");
         assert_eq!(escape("1.5 times (2 runs)."), "1.5 times (2 runs).");
     }
