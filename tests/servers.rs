@@ -4,8 +4,14 @@
 #![cfg(unix)]
 
 mod common;
+#[path = "servers/counters.rs"]
+mod counters;
 #[path = "servers/harness.rs"]
 mod harness;
+#[path = "servers/logins.rs"]
+mod logins;
+#[path = "servers/uuid_type.rs"]
+mod uuid_type;
 
 use std::fmt::Write as _;
 use std::fs;

@@ -125,7 +125,10 @@ pub(super) fn cautions(scheme: Scheme, request: &AdviceRequest) -> Vec<String> {
     };
     let mut cautions: Vec<String> = of_order.iter().map(|&caution| caution.to_owned()).collect();
     if scheme.facts().key_bytes == Key::UUID_BYTES {
-        cautions.push("The costs are for 16 bytes in a uuid or binary column. As text, the key is far wider.".into());
+        let engine = request.engine.facts();
+        cautions
+            .push(format!("The costs are for 16 bytes in {}. As text, the key is far wider.", engine.wide_key_column));
+        cautions.extend((engine.uuid_type_caution)(scheme.facts().uuid_version).map(str::to_owned));
     }
     cautions
 }

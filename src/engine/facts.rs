@@ -35,6 +35,10 @@ pub(crate) struct EngineFacts {
     pub zero_delay_warning: Option<&'static str>,
     /// Why ascending keys leave its leaves emptier than random ones do, in an engine where that is so.
     pub why_ascending_is_sparse: Option<&'static str>,
+    /// The column in which a 16-byte key has the costs that are measured and modelled.
+    pub wide_key_column: &'static str,
+    /// What its own UUID type does wrong with 16-byte keys of this UUID version, or with those that are not UUIDs.
+    pub uuid_type_caution: fn(Option<u8>) -> Option<&'static str>,
     pub open: Opener,
     /// Without a model, the engine is measured but not predicted.
     pub model: Option<&'static EngineModel>,
@@ -64,6 +68,8 @@ impl EngineFacts {
             notes: &[],
             zero_delay_warning: None,
             why_ascending_is_sparse: None,
+            wide_key_column: "a uuid or binary column",
+            uuid_type_caution: |_| None,
             open,
             model: None,
         }

@@ -9,7 +9,8 @@ use anyhow::bail;
 use mysql::prelude::Queryable;
 use mysql::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, Row, SslOpts};
 
-use crate::engine::sql::connection::{Driver, EachRow};
+use super::login;
+use crate::engine::sql::connection::{Driver, EachRow, Grounds};
 use crate::engine::sql::tls::TlsMode;
 use crate::engine::sql::{ServerError, Statement, Target};
 use crate::trial::Value;
@@ -17,6 +18,8 @@ use crate::trial::Value;
 /// Shutdown in progress, and connection killed in MariaDB's and MySQL's numbering.
 const DISCONNECT_CODES: [u16; 3] = [1053, 1927, 3169];
 const DUPLICATE_ENTRY: u16 = 1062;
+/// Access denied to a database, to a table, to a column, and for want of a global privilege.
+const DENIED_CODES: [u16; 4] = [1044, 1142, 1143, 1227];
 
 pub(super) struct Session {
     connection: Conn,
@@ -28,9 +31,9 @@ impl Session {
         // The driver uses the process's default, and panics if the build has two providers and neither is chosen.
         let _ = crate::support::tls::provider().install_default();
         let mode = if target.is_socket() { TlsMode::Disable } else { target.tls.mode() };
-        let opened = match Conn::new(options(target, mode)) {
+        let opened = match login::connect(options(target, mode)) {
             Err(Error::DriverError(DriverError::TlsNotSupported)) if mode == TlsMode::Prefer => {
-                Conn::new(options(target, TlsMode::Disable))
+                login::connect(options(target, TlsMode::Disable))
             }
             opened => opened,
         };
@@ -39,6 +42,9 @@ impl Session {
             Error::DriverError(DriverError::CouldNotConnect(Some((_, cause, _)))) => ServerError::Unreachable(cause),
             Error::DriverError(DriverError::TlsNotSupported) => {
                 ServerError::Unreachable("the server does not support TLS".to_owned())
+            }
+            Error::DriverError(DriverError::UnknownAuthPlugin(plugin)) => {
+                ServerError::Unreachable(login::unsupported(&plugin))
             }
             other => ServerError::Unreachable(describe(&other)),
         })?;
@@ -125,7 +131,12 @@ fn cell(value: &mysql::Value) -> anyhow::Result<Value<'_>> {
 }
 
 fn refused(refusal: mysql::MySqlError) -> ServerError {
-    ServerError::Refused { is_duplicate_key: refusal.code == DUPLICATE_ENTRY, message: refusal.message }
+    let grounds = match refusal.code {
+        DUPLICATE_ENTRY => Grounds::DuplicateKey,
+        code if DENIED_CODES.contains(&code) => Grounds::NoPrivilege,
+        _ => Grounds::Other,
+    };
+    ServerError::Refused { message: refusal.message, grounds }
 }
 
 fn io_cause(error: &Error) -> Option<&io::Error> {

@@ -2,6 +2,7 @@
 
 mod driver;
 mod hosting;
+mod login;
 mod model;
 mod probes;
 mod tables;
@@ -29,6 +30,23 @@ fn stored_bytes(bytes: u64) -> u64 {
     if bytes > LONGEST_BINARY { bytes + 2 } else { bytes }
 }
 
+/// MariaDB's `UUID` stores some values with their five groups in reverse, and refuses those that would look reversed.
+/// Which values, and in tables from which versions, is in `plugin/type_uuid` of its source.
+fn uuid_type_caution(uuid_version: Option<u8>) -> Option<&'static str> {
+    match uuid_version {
+        None => Some(
+            "Do not put these keys in MariaDB's UUID type, which takes two of their bytes for a version and a \
+             variant. It refuses a quarter of all ULIDs, and stores nearly a fifth out of order.",
+        ),
+        Some(6..) => Some(
+            "MariaDB's UUID type keeps these keys in time order only in a table created by 10.9.8, 10.10.6, 10.11.5, \
+             11.0.3, 11.1.2, 11.2.1 or a later release of that series, or by a later series. An older table sorts them \
+             by their last bytes, even after the server is upgraded, and they then cost as much as random keys.",
+        ),
+        Some(_) => None,
+    }
+}
+
 pub(super) static FACTS: EngineFacts = EngineFacts {
     help_remark: Some("also MariaDB"),
     flushes_on_a_timer: true,
@@ -44,6 +62,8 @@ pub(super) static FACTS: EngineFacts = EngineFacts {
         "The delay is zero. In InnoDB, a few milliseconds from making a key to committing it can raise or lower \
          ordered keys' leaves by a quarter. Give yours with --delay.",
     ),
+    wide_key_column: "a BINARY(16) column",
+    uuid_type_caution,
     model: Some(&model::MODEL),
     ..EngineFacts::new("mysql", "InnoDB", Opener::Server(&Mysql))
 };

@@ -9,13 +9,13 @@ use bytes::{Bytes, BytesMut};
 use futures_util::{SinkExt, TryStreamExt};
 use tokio::runtime::{self, Runtime};
 use tokio::task::JoinHandle;
-use tokio_postgres::config::{ChannelBinding, SslMode};
+use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::engine::sql::connection::{Chunks, Driver, EachRow};
+use crate::engine::sql::connection::{Chunks, Driver, EachRow, Grounds};
 use crate::engine::sql::tls::TlsMode;
 use crate::engine::sql::{ServerError, Statement, Target};
 use crate::trial::Value;
@@ -68,6 +68,12 @@ impl Session {
         });
         if target.tls.channel_binding {
             config.channel_binding(ChannelBinding::Require);
+        }
+        if target.tls.direct {
+            config.ssl_negotiation(SslNegotiation::Direct);
+        }
+        if let Some(address) = target.address {
+            config.hostaddr(address);
         }
         if let Some(password) = &target.password {
             config.password(password);
@@ -129,8 +135,12 @@ impl Driver for Session {
 }
 
 fn refused(error: &tokio_postgres::error::DbError) -> ServerError {
-    let is_duplicate_key = *error.code() == SqlState::UNIQUE_VIOLATION;
-    ServerError::Refused { message: error.message().to_owned(), is_duplicate_key }
+    let grounds = match *error.code() {
+        SqlState::UNIQUE_VIOLATION => Grounds::DuplicateKey,
+        SqlState::INSUFFICIENT_PRIVILEGE => Grounds::NoPrivilege,
+        _ => Grounds::Other,
+    };
+    ServerError::Refused { message: error.message().to_owned(), grounds }
 }
 
 fn explain(error: &tokio_postgres::Error) -> anyhow::Error {

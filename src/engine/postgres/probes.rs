@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Postgres;
 use crate::engine::sql::dialect::TableSql;
 use crate::engine::sql::probes::{Probes, SqlTable, count, number, unless_refused, write_counters};
-use crate::engine::sql::{Connection, Scratch, Server, TableName};
+use crate::engine::sql::{Connection, Scratch, Server, ServerError, TableName};
 use crate::trial::{Figures, Metric, Observation, Observations, Observed, Scope, TreeKind, TreeShape, Unavailable};
 
 const GRANT: &str = "GRANT pg_stat_scan_tables";
@@ -14,6 +14,8 @@ const GRANT: &str = "GRANT pg_stat_scan_tables";
 const PAGE_OVERHEAD: u64 = 24 + 16;
 /// Before version 15, how long a session may hold its counts back, and how stale the collector's answer may be.
 const COLLECTOR_INTERVAL: Duration = Duration::from_millis(520);
+/// From version 15, a session hands in its counts unasked when it falls idle this long after it last did.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(1020);
 const CHECKPOINTER_WAKING: Duration = Duration::from_millis(15);
 
 pub(super) struct PostgresProbes {
@@ -142,17 +144,26 @@ fn sizes(connection: &mut Connection, table: &TableName) -> anyhow::Result<[u64;
 
 fn writes(connection: &mut Connection, server: &Server) -> anyhow::Result<Figures> {
     let log = "SELECT pg_wal_lsn_diff(pg_current_wal_insert_lsn(), '0/0')";
-    // Both count the empty page with which a file is extended.
-    let pages = match server.facts().major_version {
-        ..16 => "SELECT buffers_checkpoint + buffers_clean + buffers_backend FROM pg_stat_bgwriter",
-        _ => "SELECT sum(coalesce(writes, 0) + coalesce(extends, 0)) FROM pg_stat_io WHERE object = 'relation'",
-    };
-    let statistics = "needs GRANT pg_read_all_stats";
     let log_bytes = count(connection, log, "needs GRANT EXECUTE ON FUNCTION pg_current_wal_insert_lsn")?;
-    let page_bytes = count(connection, pages, statistics)?.map(|pages| pages * server.facts().page_bytes);
-    let images = match server.facts().major_version {
+    let (version, page) = (server.facts().major_version, server.facts().page_bytes);
+    let mut statistic = |figure: &str, view: &str, filter: &str| {
+        count(connection, &format!("SELECT {figure} FROM {view} {filter}"), &format!("needs GRANT SELECT ON {view}"))
+    };
+    // Each counts the empty pages with which a file is extended.
+    let relations = "WHERE object = 'relation'";
+    let page_bytes = match version {
+        ..16 => statistic(
+            &format!("(buffers_checkpoint + buffers_clean + buffers_backend) * {page}"),
+            "pg_stat_bgwriter",
+            "",
+        ),
+        16..18 => statistic(&format!("(sum(writes) + sum(extends)) * {page}"), "pg_stat_io", relations),
+        // From 18, `writes` and `extends` count calls, and one call may take many pages.
+        18.. => statistic("sum(write_bytes) + sum(extend_bytes)", "pg_stat_io", relations),
+    }?;
+    let images = match version {
         ..14 => Err(Unavailable::because("PostgreSQL counts full-page images from version 14")),
-        _ => count(connection, "SELECT wal_fpi FROM pg_stat_wal", statistics)?,
+        _ => statistic("wal_fpi", "pg_stat_wal", "")?,
     };
     Ok(write_counters(log_bytes, page_bytes, images))
 }
@@ -166,7 +177,13 @@ fn publish(connection: &mut Connection, server: &Server, table: &TableName) -> a
     }
     if server.facts().major_version >= 15 {
         // The counts go as the session falls idle, before it answers.
-        return connection.execute("SELECT pg_stat_force_next_flush()");
+        return match connection.execute("SELECT pg_stat_force_next_flush()") {
+            Err(error) if ServerError::refusal(&error).is_some() => {
+                thread::sleep(FLUSH_INTERVAL);
+                connection.execute("SELECT 1")
+            }
+            forced => forced,
+        };
     }
     let held_back = format!(
         "SELECT sum(pg_stat_get_xact_blocks_fetched(indexrelid)) > 0 FROM pg_index WHERE indrelid = '{table}'::regclass"

@@ -1,7 +1,8 @@
 //! One session on any kind of server. No call waits longer than the URL's timeouts.
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -16,13 +17,22 @@ use crate::trial::Value;
 pub(crate) enum ServerError {
     /// The server said no, and is still there.
     #[error("{message}")]
-    Refused { message: String, is_duplicate_key: bool },
+    Refused { message: String, grounds: Grounds },
     #[error("the connection to the server was lost ({0})")]
     Broken(String),
     #[error("{0}")]
     Unreachable(String),
     #[error("the server did not answer within {} (to wait longer, set {parameter}=SECONDS in the URL)", format_duration(*.waited))]
     Silent { waited: Duration, parameter: &'static str },
+}
+
+/// Why a server refused, as far as that changes what is done next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Grounds {
+    DuplicateKey,
+    /// The only refusal that a grant can lift.
+    NoPrivilege,
+    Other,
 }
 
 impl ServerError {
@@ -35,7 +45,11 @@ impl ServerError {
     }
 
     pub(crate) fn is_duplicate_key(error: &anyhow::Error) -> bool {
-        matches!(error.downcast_ref(), Some(Self::Refused { is_duplicate_key: true, .. }))
+        matches!(error.downcast_ref(), Some(Self::Refused { grounds: Grounds::DuplicateKey, .. }))
+    }
+
+    pub(crate) fn lacks_privilege(error: &anyhow::Error) -> bool {
+        matches!(error.downcast_ref(), Some(Self::Refused { grounds: Grounds::NoPrivilege, .. }))
     }
 }
 
@@ -81,14 +95,8 @@ pub(crate) struct Connection {
 impl Connection {
     pub(super) fn open(target: &Target, application: &str, lost: Lost) -> anyhow::Result<Self> {
         refuse_if_lost(&lost)?;
-        // On a thread, because the drivers' own timeouts cover neither name look-up nor the log-in.
-        let (sender, receiver) = mpsc::channel();
         let (copy, application) = (target.clone(), application.to_owned());
-        thread::Builder::new().spawn(move || {
-            let _ = sender.send(copy.dialect.connect(&copy, &application));
-        })?;
-        let silent = ServerError::Silent { waited: target.connect_timeout, parameter: "connect_timeout" };
-        let opened = receiver.recv_timeout(target.connect_timeout).unwrap_or_else(|_| Err(silent.into()));
+        let opened = connect_within(target.connect_timeout, move || copy.dialect.connect(&copy, &application));
         Ok(Self { driver: note_loss(&lost, opened)?, lost })
     }
 
@@ -139,6 +147,19 @@ impl Connection {
     }
 }
 
+/// Connects on a thread, because the drivers' own timeouts cover neither name look-up nor the log-in.
+fn connect_within<T: Send + 'static>(
+    timeout: Duration,
+    connect: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> anyhow::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || drop(sender.send(connect())))?;
+    receiver.recv_timeout(timeout).map_err(|cause| match cause {
+        RecvTimeoutError::Timeout => ServerError::Silent { waited: timeout, parameter: "connect_timeout" },
+        RecvTimeoutError::Disconnected => ServerError::Unreachable("the driver failed during the log-in".to_owned()),
+    })?
+}
+
 fn refuse_if_lost(lost: &Lost) -> anyhow::Result<()> {
     lost.get().map_or(Ok(()), |cause| Err(anyhow!(cause.clone()).context("the server was given up on earlier")))
 }
@@ -150,4 +171,15 @@ fn note_loss<T>(lost: &Lost, outcome: anyhow::Result<T>) -> anyhow::Result<T> {
             lost.get_or_init(|| cause.clone());
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connecting_thread_that_dies_is_no_timeout() {
+        let error = connect_within::<()>(Duration::from_secs(60), || panic!("a driver's bug")).unwrap_err();
+        assert_eq!(error.to_string(), "the driver failed during the log-in");
+    }
 }

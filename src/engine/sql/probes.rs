@@ -7,6 +7,8 @@ use anyhow::Context;
 use super::{Connection, ServerError, TableName};
 use crate::trial::{Figures, KeyEncoding, Metric, Observation, Observations, Observed, Schema, Scope};
 
+const NOT_PROVIDED: &str = "this server does not provide it";
+
 /// A table on a server.
 pub(crate) struct SqlTable {
     pub name: TableName,
@@ -37,13 +39,18 @@ pub(crate) fn write_counters(log_bytes: Observed<u64>, page_bytes: Observed<u64>
     counts.into_iter().map(|(metric, count)| (metric, Observation::counted(count, Scope::Server))).collect()
 }
 
-/// Turns the server's refusal into a reason.
+/// Turns the server's refusal into a reason, which gives `remedy` only if the account lacks a privilege.
+///
+/// Hosted services such as Aurora refuse some statistics to every account.
 pub(crate) fn unless_refused<T>(outcome: anyhow::Result<T>, remedy: &str) -> anyhow::Result<Observed<T>> {
     match outcome {
         Ok(value) => Ok(Ok(value)),
         // MySQL goes on to name the user and host, which do not belong in a report.
         Err(error) => match ServerError::refusal(&error).and_then(|message| message.split(" to user ").next()) {
-            Some(message) => Ok(Err(format!("{remedy} (the server said: {message})").into())),
+            Some(message) => {
+                let cause = if ServerError::lacks_privilege(&error) { remedy } else { NOT_PROVIDED };
+                Ok(Err(format!("{cause} (the server said: {message})").into()))
+            }
             None => Err(error),
         },
     }
@@ -53,6 +60,11 @@ pub(crate) fn number(text: &str) -> anyhow::Result<u64> {
     text.parse().with_context(|| format!("the server gave `{text}` for a count"))
 }
 
+/// The one number that `sql` selects. A server that keeps no such count may also answer with `NULL`, or with no row.
 pub(crate) fn count(connection: &mut Connection, sql: &str, remedy: &str) -> anyhow::Result<Observed<u64>> {
-    unless_refused(connection.row(sql).and_then(|[text]| number(&text)), remedy)
+    match unless_refused(connection.rows(sql), remedy)?.map(|rows| rows.concat().concat()) {
+        Ok(text) if text.is_empty() => Ok(Err(NOT_PROVIDED.to_owned().into())),
+        Ok(text) => number(&text).map(Ok),
+        Err(reason) => Ok(Err(reason)),
+    }
 }

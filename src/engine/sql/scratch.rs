@@ -60,7 +60,8 @@ impl Scratch {
             created.with_context(|| format!("cannot create the scratch schema {name} (if the connection was lost, look for it and drop it){remedy}"))?;
         }
         let space = Arc::new(Space { name, is_schema, tables: Mutex::default() });
-        let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
+        let (doomed, target, is_throwaway) =
+            (space.clone(), server.target().with_some_timeout(), server.is_throwaway());
         let lost = server.lost_to_removals();
         let removal = CleanUp::new(move || {
             if let Some(sql) = doomed.drop_statement(target.dialect)

@@ -1,16 +1,20 @@
 //! What a URL asks of TLS, and the rustls set-up for PostgreSQL. The `mysql` crate makes its own.
 
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{WebPkiServerVerifier, verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::version::{TLS12, TLS13};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme, SupportedProtocolVersion,
+};
 
 use crate::support::tls::{certificates, provider};
 
@@ -38,7 +42,28 @@ impl TlsMode {
     }
 }
 
+/// From oldest to newest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TlsVersion {
+    /// 1.0 or 1.1, which rustls does not speak.
+    Obsolete,
+    V1_2,
+    V1_3,
+}
+
+impl TlsVersion {
+    pub(crate) fn parse(text: &str) -> anyhow::Result<Self> {
+        Ok(match text.to_ascii_lowercase().as_str() {
+            "tlsv1" | "tlsv1.1" => Self::Obsolete,
+            "tlsv1.2" => Self::V1_2,
+            "tlsv1.3" => Self::V1_3,
+            _ => bail!("use TLSv1.2 or TLSv1.3"),
+        })
+    }
+}
+
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a parameter of its own")]
 pub(crate) struct Tls {
     pub mode: Option<TlsMode>,
     pub roots: Option<PathBuf>,
@@ -47,6 +72,14 @@ pub(crate) struct Tls {
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub channel_binding: bool,
+    /// `sslnegotiation=direct`: the handshake starts without first asking whether the server has TLS.
+    pub direct: bool,
+    /// `sslsni=0`.
+    pub hides_host: bool,
+    pub revocation_file: Option<PathBuf>,
+    pub revocation_folder: Option<PathBuf>,
+    pub oldest: Option<TlsVersion>,
+    pub newest: Option<TlsVersion>,
 }
 
 impl Tls {
@@ -62,11 +95,48 @@ impl Tls {
 
     pub(crate) fn check(&self) -> anyhow::Result<()> {
         ensure!(self.certificate.is_some() == self.key.is_some(), "sslcert and sslkey go together");
+        ensure!(
+            !self.direct || self.mode() >= TlsMode::Require,
+            "sslnegotiation=direct needs sslmode=require or stricter"
+        );
+        ensure!(
+            !self.versions().is_empty(),
+            "ssl_max_protocol_version must be at least TLSv1.2, and no older than ssl_min_protocol_version"
+        );
         if self.mode() != TlsMode::Disable {
             self.roots.as_deref().map(certificates).transpose().context("bad sslrootcert")?;
             self.certificate.as_deref().map(certificates).transpose().context("bad sslcert")?;
         }
         Ok(())
+    }
+
+    fn versions(&self) -> Vec<&'static SupportedProtocolVersion> {
+        let allowed = self.oldest.unwrap_or(TlsVersion::Obsolete)..=self.newest.unwrap_or(TlsVersion::V1_3);
+        let spoken = [(TlsVersion::V1_3, &TLS13), (TlsVersion::V1_2, &TLS12)].into_iter();
+        spoken.filter(|(version, _)| allowed.contains(version)).map(|(_, protocol)| protocol).collect()
+    }
+
+    /// A verifier that knows the lists of revoked certificates, if the URL names any.
+    fn revocations(&self, roots: &RootCertStore) -> anyhow::Result<Option<Arc<WebPkiServerVerifier>>> {
+        if self.revocation_file.is_none() && self.revocation_folder.is_none() {
+            return Ok(None);
+        }
+        let mut files = Vec::from_iter(self.revocation_file.clone());
+        if let Some(folder) = &self.revocation_folder {
+            // `openssl rehash` links each list under a name such as `1a2b3c4d.r0`.
+            let is_list = |path: &PathBuf| {
+                let number = path.extension().and_then(|extension| extension.to_str()?.strip_prefix('r'));
+                number.is_some_and(|number| number.parse::<u32>().is_ok())
+            };
+            files.extend(fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(is_list));
+        }
+        let mut lists = Vec::new();
+        for file in files {
+            lists.extend(CertificateRevocationListDer::pem_file_iter(file)?.collect::<Result<Vec<_>, _>>()?);
+        }
+        ensure!(!lists.is_empty(), "it has no revocation list in PEM");
+        let builder = WebPkiServerVerifier::builder_with_provider(Arc::new(roots.clone()), Arc::new(provider()));
+        Ok(Some(builder.with_crls(lists).enforce_revocation_expiration().build()?))
     }
 
     pub(crate) fn client_config(&self, mode: TlsMode) -> anyhow::Result<ClientConfig> {
@@ -80,17 +150,28 @@ impl Tls {
         roots.add_parsable_certificates(trusted.iter().cloned());
         let algorithms = provider.signature_verification_algorithms;
         let authenticates = mode >= TlsMode::VerifyCa || self.channel_binding;
+        let revocations = if mode < TlsMode::VerifyCa {
+            None
+        } else {
+            self.revocations(&roots).context("bad sslcrl or sslcrldir")?
+        };
+        let verifier = Verifier { mode, authenticates, trusted, roots, revocations, algorithms };
         let builder = ClientConfig::builder_with_provider(Arc::new(provider))
-            .with_safe_default_protocol_versions()?
+            .with_protocol_versions(&self.versions())?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { mode, authenticates, trusted, roots, algorithms }));
-        Ok(match (&self.certificate, &self.key) {
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let mut config = match (&self.certificate, &self.key) {
             (Some(certificate), Some(key)) if mode != TlsMode::Disable => {
-                let key = PrivateKeyDer::from_pem_file(key).context("bad sslkey")?;
+                let key = PrivateKeyDer::from_pem_file(key)
+                    .context("bad sslkey (it must be in PEM and not encrypted, since sslpassword is not used)")?;
                 builder.with_client_auth_cert(certificates(certificate)?, key)?
             }
             _ => builder.with_no_client_auth(),
-        })
+        };
+        config.enable_sni = !self.hides_host;
+        // A server takes a direct handshake only from a client that names the protocol.
+        config.alpn_protocols.extend(self.direct.then(|| b"postgresql".to_vec()));
+        Ok(config)
     }
 }
 
@@ -102,6 +183,7 @@ struct Verifier {
     authenticates: bool,
     trusted: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
+    revocations: Option<Arc<WebPkiServerVerifier>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -120,6 +202,14 @@ impl ServerCertVerifier for Verifier {
             if !self.trusted.iter().any(|trusted| trusted == certificate) {
                 let Self { roots, algorithms, .. } = self;
                 verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms.all)?;
+                let unrevoked = self.revocations.as_ref();
+                match unrevoked.map(|lists| lists.verify_server_cert(certificate, intermediates, name, &[], now)) {
+                    // It checks the name last, and whether that matters is for the mode to say.
+                    Some(Err(rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext {
+                        ..
+                    }))) => {}
+                    checked => drop(checked.transpose()?),
+                }
             }
             if self.mode == TlsMode::VerifyFull {
                 verify_server_name(&parsed, name)?;

@@ -1,11 +1,14 @@
 //! Where a server is, and how to log in.
 //!
-//! In a malformed URL any part may be a piece of the password, so no error here quotes one.
+//! In a malformed URL any part may be a piece of the password, so no error here quotes a value.
 
+mod libpq;
+mod libpq_files;
 mod split;
 #[cfg(test)]
 mod tests;
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fmt};
@@ -14,12 +17,17 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::Dialect;
 use super::tls::{Tls, TlsMode};
+use crate::id::excerpt;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const SOCKET_TIMEOUT: Duration = Duration::from_secs(60);
+/// Over a century. Unlike `Duration::MAX`, it can be added to the present.
+const NO_TIMEOUT: Duration = Duration::from_secs(u32::MAX as u64);
 
 const PARAMETERS: &str = "host, port, socket, user, password, dbname, sslmode, sslrootcert, sslcert, sslkey, \
-    channel_binding, options, connect_timeout and socket_timeout";
+    connect_timeout and socket_timeout";
+/// How the names of the parameters that hold a secret end.
+const SECRETS: [&str; 4] = ["password=", "secret=", "client_key=", "server_key="];
 
 /// Not `Debug`, since it holds the password. `Display` gives the product and address alone.
 #[derive(Clone)]
@@ -27,6 +35,8 @@ pub(crate) struct Target {
     pub(in crate::engine) dialect: Dialect,
     /// A name or address, or a path: PostgreSQL's socket folder, or MySQL's socket.
     pub(in crate::engine) host: String,
+    /// libpq's `hostaddr`. With it, the host is only the name that the certificate must have.
+    pub(in crate::engine) address: Option<IpAddr>,
     pub(in crate::engine) port: u16,
     pub(in crate::engine) user: String,
     pub(in crate::engine) password: Option<String>,
@@ -44,6 +54,7 @@ impl Target {
         Self {
             dialect,
             host: String::new(),
+            address: None,
             port: dialect.facts().default_port,
             user: String::new(),
             password: None,
@@ -69,9 +80,18 @@ impl Target {
                 target.set(key, value).with_context(|| format!("{name} is set"))?;
             }
         }
-        for (key, value) in split::settings(dialect, url.trim())? {
-            target.set(&key, value)?;
+        let mut settings = split::settings(dialect, url.trim())?;
+        if facts.is_libpq {
+            settings = libpq_files::with_service(settings, &variable)?;
         }
+        let mut libpq = libpq::Deferred::default();
+        for (key, value) in settings {
+            let is_libpqs = facts.is_libpq && libpq.set(&mut target, &key, &value)?;
+            if !is_libpqs && !target.set(&key, value)? {
+                bail!(unknown_parameter(dialect, &key, url));
+            }
+        }
+        libpq.finish(&mut target)?;
         let socket = facts.socket_example;
         ensure!(!target.host.is_empty(), "it names no host, and none is assumed; for a Unix socket write {socket}");
         ensure!(!target.user.is_empty(), "it names no user; write {}://USER@HOST/DB", facts.name);
@@ -79,8 +99,9 @@ impl Target {
         Ok(target)
     }
 
-    fn set(&mut self, key: &str, value: String) -> anyhow::Result<()> {
-        match key.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+    /// Gives whether `key` is one of the parameters that all servers share.
+    fn set(&mut self, key: &str, value: String) -> anyhow::Result<bool> {
+        match spelling(key).as_str() {
             "host" => self.set_host(value)?,
             "socket" | "unixsocket" => {
                 ensure!(value.starts_with('/'), "the socket must be an absolute path");
@@ -90,20 +111,18 @@ impl Target {
             "user" => self.user = value,
             "password" => self.password = Some(value),
             "dbname" | "database" => self.database = Some(value),
-            "options" if self.dialect.facts().is_libpq => self.options = Some(value),
             "sslmode" => self.tls.mode = Some(TlsMode::parse(&value)?),
             "sslrootcert" if value == "system" => (self.tls.roots, self.tls.system_roots) = (None, true),
             "sslrootcert" | "sslca" => self.tls.roots = Some(PathBuf::from(value)),
             "sslcert" => self.tls.certificate = Some(PathBuf::from(value)),
             "sslkey" => self.tls.key = Some(PathBuf::from(value)),
-            "channelbinding" if self.dialect.facts().is_libpq => self.tls.channel_binding = value == "require",
-            "connecttimeout" => self.connect_timeout = seconds(&value).context("bad connect_timeout")?,
+            "connecttimeout" => self.connect_timeout = connect_timeout(&value)?,
             "sockettimeout" => self.socket_timeout = seconds(&value).context("bad socket_timeout")?,
             // Common in URLs copied from an application, and with no bearing here.
             "applicationname" | "charset" | "clientencoding" | "schema" => {}
-            _ => bail!("it has an unknown parameter; the known ones are {PARAMETERS}"),
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 
     fn set_host(&mut self, host: String) -> anyhow::Result<()> {
@@ -126,6 +145,34 @@ impl Target {
     pub(in crate::engine) fn is_socket(&self) -> bool {
         self.host.starts_with('/')
     }
+
+    /// For cleaning up, which must end after Ctrl-C even if the URL turns the timeout off.
+    pub(super) fn with_some_timeout(&self) -> Self {
+        let connect_timeout = if self.connect_timeout == NO_TIMEOUT { CONNECT_TIMEOUT } else { self.connect_timeout };
+        Self { connect_timeout, ..self.clone() }
+    }
+}
+
+/// Clients write a parameter as `ssl-mode`, `ssl_mode` or `sslMode`.
+fn spelling(key: &str) -> String {
+    key.to_ascii_lowercase().replace(['-', '_'], "")
+}
+
+/// Names the parameter, unless it could be the tail of a secret with a stray `&` or space.
+fn unknown_parameter(dialect: Dialect, key: &str, url: &str) -> String {
+    let squeezed = url.to_ascii_lowercase().replace(char::is_whitespace, "");
+    let is_name = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let may_name =
+        is_name && squeezed.contains(&key.to_ascii_lowercase()) && !SECRETS.iter().any(|it| squeezed.contains(it));
+    let name = if may_name { format!(", {}", excerpt(key)) } else { String::new() };
+    let known = if dialect.facts().is_libpq { "libpq's, and socket_timeout" } else { PARAMETERS };
+    format!("it has an unknown parameter{name}; the known ones are {known}")
+}
+
+/// As in libpq, zero or less is no limit.
+fn connect_timeout(text: &str) -> anyhow::Result<Duration> {
+    let seconds: i32 = text.trim().parse().ok().context("bad connect_timeout: use whole seconds, or 0 for no limit")?;
+    Ok(if seconds > 0 { Duration::from_secs(seconds as u64) } else { NO_TIMEOUT })
 }
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {
@@ -174,6 +221,6 @@ fn secret_start(argument: &str) -> Option<usize> {
         let user = login.find("://").map_or(0, |scheme| scheme + 3);
         login[user..].find(':').map(|colon| user + colon + 1).or(login.contains(':').then_some(login.len()))
     });
-    let as_setting = argument.to_ascii_lowercase().find("password=").map(|key| key + "password=".len());
-    in_login.into_iter().chain(as_setting).min()
+    let lower = argument.to_ascii_lowercase();
+    in_login.into_iter().chain(SECRETS.iter().filter_map(|key| Some(lower.find(key)? + key.len()))).min()
 }

@@ -7,7 +7,7 @@ use crate::engine::sql::Dialect;
 
 const ENCODE: &str = "in a password or parameter write @ as %40, / as %2F, ? as %3F, & as %26 and % as %25";
 
-type Settings = Vec<(String, String)>;
+pub(super) type Settings = Vec<(String, String)>;
 
 pub(super) fn settings(dialect: Dialect, text: &str) -> anyhow::Result<Settings> {
     let expected = || anyhow!("expected {}://USER:PASSWORD@HOST:PORT/DB", dialect.facts().name);
