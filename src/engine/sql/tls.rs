@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use rustls::Error::InvalidCertificate;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -202,13 +203,12 @@ impl ServerCertVerifier for Verifier {
             if !self.trusted.iter().any(|trusted| trusted == certificate) {
                 let Self { roots, algorithms, .. } = self;
                 verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms.all)?;
-                let unrevoked = self.revocations.as_ref();
-                match unrevoked.map(|lists| lists.verify_server_cert(certificate, intermediates, name, &[], now)) {
+                if let Some(lists) = &self.revocations
+                    && let Err(error) = lists.verify_server_cert(certificate, intermediates, name, &[], now)
                     // It checks the name last, and whether that matters is for the mode to say.
-                    Some(Err(rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext {
-                        ..
-                    }))) => {}
-                    checked => drop(checked.transpose()?),
+                    && !matches!(error, InvalidCertificate(CertificateError::NotValidForNameContext { .. }))
+                {
+                    return Err(error);
                 }
             }
             if self.mode == TlsMode::VerifyFull {

@@ -49,7 +49,7 @@ fn escape(text: &str) -> String {
 
 /// GitHub looks for e-mail addresses and mentions after it has undone the escapes, so only a comment can part them.
 fn without_mentions(markup: &str) -> String {
-    markup.replace('@', "@<!---->")
+    markup.replace('@', "@<!---->").replace("@<!----> ", "@ ")
 }
 
 impl<'a> Markdown<'a> {
