@@ -101,7 +101,7 @@ impl Scratch {
 
 impl Space {
     fn removal(space: &Arc<Self>, server: &Server) -> CleanUp {
-        let (doomed, target, is_throwaway) = (space.clone(), server.target().clone(), server.is_throwaway());
+        let (doomed, target, is_throwaway) = (space.clone(), server.target().with_some_timeout(), server.is_throwaway());
         let warn = move |cause: &str| {
             if let Some(sql) = doomed.drop_statement(target.dialect).filter(|_| !is_throwaway) {
                 progress::warn(format_args!(
@@ -110,7 +110,7 @@ impl Space {
             }
         };
         let (doomed, target, lost, warn_of_error) =
-            (space.clone(), server.target().clone(), server.lost_to_removals(), warn.clone());
+            (space.clone(), server.target().with_some_timeout(), server.lost_to_removals(), warn.clone());
         let remove = move || {
             // After an interrupt a throwaway server is about to go, and it may be paused.
             let is_needless = is_throwaway && interrupt::check().is_err();
