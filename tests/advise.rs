@@ -174,3 +174,33 @@ fn a_run_writes_maps_and_a_record() {
     assert!(value("maps/shards/snowflake/busiest_modulo_shard") > 0.8);
     assert!(value("maps/shards/snowflake/busiest_hash_shard") < 0.08);
 }
+
+#[test]
+fn each_scheme_checkpoints_as_soon_as_its_own_wal_forces() {
+    let costs = |flags: &str| {
+        let out = tempfile::tempdir().unwrap();
+        let table = "--rows 100M --rate 30k --cache 16GiB --sample 40k --scheme uuid-v7,uuid-v4";
+        let advice = json(idbench(&format!("advise --json {table} {flags} --out")).arg(out.path()));
+        move |scheme: &str, metric: &str| {
+            let option = advice["options"].as_array().unwrap().iter().find(|it| it["scheme"] == scheme).unwrap();
+            let cost = option["costs"].as_array().unwrap().iter().find(|it| it["metric"] == metric).unwrap();
+            cost["value"].as_f64().unwrap()
+        }
+    };
+    let default = costs("");
+    for scheme in ["uuid-v7", "uuid-v4"] {
+        // The log of one more interval, by `predict`, is the 33 segments after which a default server checkpoints.
+        let interval = default(scheme, "checkpoint_rows") as u64;
+        let log = |intervals: u64| {
+            let rows = (100_000_000 / interval + intervals) * interval;
+            let flags = format!("--rows {rows} --checkpoint {interval} --batch 1000 --sample 40k");
+            json(&mut idbench(&format!("predict --json --engine postgres --scheme {scheme} {flags}")))["log_bytes"]
+                .as_f64()
+        };
+        let segments = (log(20).unwrap() - log(0).unwrap()) / 20.0 / f64::from(16 << 20);
+        assert!((segments / 33.0 - 1.0).abs() < 0.1, "{scheme}: {segments} segments in {interval} rows");
+    }
+    assert!(default("uuid-v4", "final_bytes_per_row") > 10_000.0);
+    assert_eq!(costs("--max-wal-size 64GB")("uuid-v4", "checkpoint_rows"), 300.0 * 30_000.0);
+    assert_eq!(costs("--max-wal-size 64MB --checkpoint 2M")("uuid-v4", "checkpoint_rows"), 2e6);
+}

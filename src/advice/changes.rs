@@ -61,6 +61,12 @@ impl Variants<'_> {
                 (it.trial.settings.cache_bytes, it.is_cache_stated) = (cache, true);
             });
         }
+        if let (Some(_), Ok(size)) =
+            (base.log_between_checkpoints(), limits::MAX_WAL_SIZE.check(base.max_wal_size * 16))
+        {
+            let words = format!("max_wal_size is {}", format_size(size));
+            self.add(words, Some(format!("--max-wal-size {size}")), |it| it.max_wal_size = size);
+        }
         for payload in [0, 1000] {
             let words = format!("a row has {} beside its key", format_size(payload));
             self.add(words, Some(format!("--payload {payload}")), |it| it.set_payload(payload));

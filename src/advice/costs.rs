@@ -6,8 +6,10 @@ use super::AdviceRequest;
 use super::evidence::Evidence;
 use crate::engine::Engine;
 use crate::generator::Scheme;
-use crate::model::{self, Prediction, SampleSize};
-use crate::trial::{Metric, Trial};
+use crate::model::{self, EngineModel, Prediction, SampleSize};
+use crate::support::units::format_count;
+use crate::support::wording::Unit;
+use crate::trial::{Metric, Observation, Source, Trial, Validation};
 
 /// What is shown, with its title.
 pub(super) const SHOWN: [(Metric, &str); 8] = [
@@ -21,6 +23,9 @@ pub(super) const SHOWN: [(Metric, &str); 8] = [
     (Metric::OutgrowsCacheAt, "Rows at which inserts start to miss the cache"),
 ];
 
+/// Shown too, in an engine that has checkpoints.
+pub(super) const CHECKPOINTS: (Metric, &str) = (Metric::CheckpointRows, "Rows between checkpoints");
+
 pub(super) fn title(metric: Metric) -> &'static str {
     SHOWN.iter().find(|(shown, _)| *shown == metric).map_or(metric.name(), |(_, title)| title)
 }
@@ -30,7 +35,8 @@ pub(super) fn title(metric: Metric) -> &'static str {
 #[error("{0} has no model, so its advice needs --results from a run with the same writers, rate and payload")]
 pub(super) struct NoEvidence(pub Engine);
 
-type Question = (Engine, Trial, SampleSize);
+/// Its last part is the log between checkpoints, where that can shorten the trial's interval.
+type Question = (Engine, Trial, SampleSize, Option<u64>);
 
 /// Works out costs, and remembers them, since most changes of input leave some as they were.
 pub(super) struct CostCache<'a> {
@@ -44,17 +50,46 @@ impl<'a> CostCache<'a> {
     }
 
     pub(super) fn get(&self, scheme: Scheme, request: &AdviceRequest, size: SampleSize) -> anyhow::Result<Prediction> {
-        let question = (request.engine, request.trial_for(scheme), size);
+        let question = (request.engine, request.trial_for(scheme), size, request.log_between_checkpoints());
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, costs)) = known().iter().find(|(asked, _)| *asked == question) {
             return Ok(costs.clone());
         }
         let mut costs = match request.engine.facts().model {
-            Some(model) => model::predict(model, &question.1, size, |_| ())?,
+            Some(model) => predict(model, question.1.clone(), request, size)?,
             None => self.evidence.in_proportion(scheme, request).ok_or(NoEvidence(request.engine))?,
         };
         self.evidence.correct(scheme, request, &mut costs.observations.total);
         known().push((question, costs.clone()));
         Ok(costs)
     }
+}
+
+/// Predicts the trial with the checkpoints that its own keys would bring about.
+fn predict(
+    model: &'static EngineModel,
+    mut trial: Trial,
+    request: &AdviceRequest,
+    size: SampleSize,
+) -> anyhow::Result<Prediction> {
+    let timer_rows = trial.settings.checkpoint_rows;
+    if let Some(log_bytes) = request.log_between_checkpoints() {
+        trial.settings.checkpoint_rows =
+            model::checkpoint_rows(model, &trial, log_bytes, request.search_sample_size())?;
+    }
+    let mut costs = model::predict(model, &trial, size, |_| ())?;
+    let rows = trial.settings.checkpoint_rows;
+    let mut interval = Observation { source: Source::Calculated, ..Observation::measured(Ok(rows as f64)) };
+    if rows < timer_rows {
+        (interval.source, interval.validation) = (costs.source(), Validation::None);
+        costs.notes.push(format!(
+            "The WAL forces a checkpoint every {} rows, which is every {} seconds. A larger max_wal_size makes them rarer.",
+            format_count(rows),
+            Unit::Number.short(rows as f64 / trial.fleet.rate as f64)
+        ));
+    }
+    if request.engine.facts().has_checkpoints {
+        costs.observations.total.set(Metric::CheckpointRows, interval);
+    }
+    Ok(costs)
 }

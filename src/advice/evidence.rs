@@ -9,7 +9,7 @@ use crate::results::{Case, Experiment, Measurement, Results, Setting};
 use crate::support::parallel;
 use crate::support::units::format_count;
 use crate::support::wording::{Unit, list};
-use crate::trial::{Figures, Kind, Metric, Observation, Observations, Schema, Source, Trial, Unavailable};
+use crate::trial::{Figures, Kind, Metric, Observation, Observations, Schema, Source, Trial, Unavailable, Validation};
 
 /// The settings that shape a tree at any size.
 const SHAPING: [Setting; 5] =
@@ -112,10 +112,13 @@ impl Evidence {
             let measured = load.get(metric).filter(|_| SIZES.contains(&metric)).and_then(|it| it.value);
             let factor = if metric.is_count() { rows as f64 / load.rows as f64 } else { 1.0 };
             let value = measured.map(|value| value * factor).ok_or(Unavailable::because("the engine has no model"));
-            (metric, Observation { source: Source::Projected, validated: false, ..Observation::measured(value) })
+            (
+                metric,
+                Observation { source: Source::Projected, validation: Validation::None, ..Observation::measured(value) },
+            )
         });
         let observations = Observations { rows, total: figures.into_iter().collect(), trees: Vec::new() };
-        Some(Prediction { observations, simulated_rows: 0, notes: Vec::new(), misses_mislead: false })
+        Some(Prediction { observations, ..Prediction::default() })
     }
 
     /// Scales the sizes in `costs` by what was measured, and replaces those that were measured at the full size.
@@ -188,8 +191,10 @@ impl Load {
 
     fn has_same_traffic(&self, request: &AdviceRequest) -> bool {
         let same = |setting| self.case.agrees_with(&request.trial, setting);
-        // A server that was left to its own checkpoints has none recorded, and so matches no interval.
-        let checkpoints = !request.engine.facts().has_checkpoints || same(Setting::CheckpointRows);
+        // A server that was left to its own checkpoints has none recorded, and so matches no interval. Nor does a
+        // request that leaves each scheme to find its own.
+        let checkpoints =
+            !request.engine.facts().has_checkpoints || (request.is_checkpoint_stated && same(Setting::CheckpointRows));
         request.trial.schema.indexes.is_empty() && same(Setting::CacheBytes) && same(Setting::BatchRows) && checkpoints
     }
 

@@ -24,8 +24,8 @@ use crate::model::Prediction;
 use crate::results::advice::{Advice, Choice, Cost};
 use crate::results::{Experiment, Measurement, MeasurementPath, Results};
 use crate::support::parallel;
-use crate::trial::Metric;
 use crate::trial::fleet::FleetError;
+use crate::trial::{Metric, Validation};
 
 /// The advice, and its costs again as measurements. Loads in `saved` take precedence over the model.
 pub(crate) fn advise(request: &AdviceRequest, saved: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
@@ -107,7 +107,8 @@ fn describe(scheme: Scheme, request: &AdviceRequest, rank: Option<u32>, outcome:
 }
 
 fn figures(path: &MeasurementPath, costs: &Prediction, ranked: &[Metric]) -> impl Iterator<Item = (Cost, Measurement)> {
-    costs::SHOWN.into_iter().map(move |(metric, title)| {
+    let checkpoints = costs.value(costs::CHECKPOINTS.0).map(|_| costs::CHECKPOINTS);
+    costs::SHOWN.into_iter().chain(checkpoints).map(move |(metric, title)| {
         let figure = costs.figure(metric);
         let measurement = path.observed(metric, figure);
         let cost = Cost {
@@ -118,7 +119,8 @@ fn figures(path: &MeasurementPath, costs: &Prediction, ranked: &[Metric]) -> imp
             value: measurement.value,
             bounds: figure.known().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
             source: figure.source,
-            validated: figure.validated,
+            validated: figure.is_validated(),
+            validated_when_smaller: figure.validation == Validation::WhenSmaller,
             ranked: ranked.contains(&metric),
             reason: measurement.reason.clone(),
         };

@@ -4,11 +4,11 @@ use super::AdviceRequest;
 use super::costs::{self, CostCache};
 use crate::generator::{KeyOrder, Scheme};
 use crate::model::Prediction;
-use crate::trial::{Estimate, Kind, Metric, Observation, Source};
+use crate::trial::{Estimate, Kind, Metric, Observation, Source, Validation};
 
-/// The model's error, as a share either way. Each engine's facts have the error in its validated traffic.
-const SIZE_ERROR: f64 = 0.01;
-const UNVALIDATED_SIZE_ERROR: f64 = 0.02;
+/// The model's error, as a share either way. Each engine's facts have the error in its validated figures, and an
+/// unvalidated size adds this.
+const UNVALIDATED_SIZE_ERROR: f64 = 0.01;
 const UNVALIDATED_TRAFFIC_ERROR: f64 = 0.8;
 /// For a measured count that differs from run to run.
 const RUN_TO_RUN_ERROR: f64 = 0.2;
@@ -79,14 +79,15 @@ fn is_size(metric: Metric) -> bool {
 }
 
 fn error(metric: Metric, figure: &Observation, request: &AdviceRequest) -> f64 {
-    match (is_size(metric), figure.validated) {
+    let facts = request.engine.facts();
+    match (is_size(metric), figure.validation != Validation::None) {
         _ if figure.source == Source::Measured && figure.kind == Kind::Exact => 0.0,
         // One background flush can land in any scheme's load.
-        (false, _) if request.engine.facts().flushes_on_a_timer => UNVALIDATED_TRAFFIC_ERROR,
+        _ if metric == Metric::FinalBytesPerRow && facts.flushes_on_a_timer => UNVALIDATED_TRAFFIC_ERROR,
         _ if figure.source == Source::Measured => RUN_TO_RUN_ERROR,
-        (true, true) => SIZE_ERROR,
-        (true, false) => UNVALIDATED_SIZE_ERROR,
-        (false, true) => request.engine.facts().traffic_error,
+        (true, true) => facts.size_error,
+        (true, false) => facts.size_error + UNVALIDATED_SIZE_ERROR,
+        (false, true) => facts.traffic_error,
         (false, false) => UNVALIDATED_TRAFFIC_ERROR,
     }
 }
@@ -225,7 +226,8 @@ mod tests {
     use crate::trial::Observations;
 
     fn projected(estimate: Estimate, validated: bool) -> Observation {
-        Observation { estimate: Ok(estimate), source: Source::Projected, validated, ..Observation::measured(Ok(0.0)) }
+        let validation = if validated { Validation::Full } else { Validation::None };
+        Observation { estimate: Ok(estimate), source: Source::Projected, validation, ..Observation::measured(Ok(0.0)) }
     }
 
     /// With bounds `spread` either side of its size, both in GB.
@@ -234,7 +236,7 @@ mod tests {
         let mut observations = Observations::default();
         observations.total.set(Metric::FinalReadsPerRow, projected(Estimate::exactly(misses), true));
         observations.total.set(Metric::TotalBytes, projected(Estimate { value, low, high }, true));
-        let costs = Prediction { observations, simulated_rows: 0, notes: Vec::new(), misses_mislead: false };
+        let costs = Prediction { observations, ..Prediction::default() };
         Candidate { scheme: name.parse().unwrap(), costs }
     }
 

@@ -33,6 +33,8 @@ pub(crate) struct AdviceRequest {
     /// Whether the trial has the user's own cache and checkpoint interval, and not the defaults.
     pub is_cache_stated: bool,
     pub is_checkpoint_stated: bool,
+    /// PostgreSQL's setting, in bytes. It counts only where no checkpoint interval is stated.
+    pub max_wal_size: u64,
     pub schemes: Vec<Scheme>,
     pub needs: Vec<Need>,
     /// Rows a second. Zero is the fleet's sustained rate.
@@ -50,6 +52,7 @@ impl AdviceRequest {
     pub(crate) const DEFAULT_YEARS: u64 = 20;
     pub(crate) const DEFAULT_MARGIN: u64 = 5;
     pub(crate) const DEFAULT_SAMPLE: u64 = 500_000;
+    pub(crate) const DEFAULT_MAX_WAL_SIZE: u64 = 1 << 30;
 
     pub(super) fn layout(&self) -> &Layout {
         &self.trial.design.layout
@@ -76,6 +79,17 @@ impl AdviceRequest {
 
     pub(super) fn until_unix_ms(&self) -> i64 {
         layouts::last_insert_unix_ms(&self.trial, self.today_unix_ms, self.years)
+    }
+
+    /// The log after which the engine checkpoints without waiting for its timer.
+    pub(super) fn log_between_checkpoints(&self) -> Option<u64> {
+        let share_of = self.engine.facts().model?.log_between_checkpoints?;
+        (!self.is_checkpoint_stated).then(|| share_of(self.max_wal_size))
+    }
+
+    /// For finding a scheme's checkpoint interval, which takes several predictions.
+    pub(super) fn search_sample_size(&self) -> SampleSize {
+        SampleSize { rows: self.sample / 10, most_rows: self.sample / 2 }
     }
 
     pub(super) fn sample_size(&self) -> SampleSize {
@@ -130,7 +144,12 @@ impl AdviceRequest {
         ));
         drivers.extend(self.engine.delay_warning(fleet).map(str::to_owned));
         let own = if self.is_cache_stated { "" } else { " (its default, since none was given)" };
-        let checkpoints = format!(", and a checkpoint every {} rows", format_count(settings.checkpoint_rows));
+        let mut checkpoints = format!(", and a checkpoint every {} rows", format_count(settings.checkpoint_rows));
+        if let Some(log_bytes) = self.log_between_checkpoints() {
+            let (log, setting) = (format_size(log_bytes), format_size(self.max_wal_size));
+            checkpoints =
+                format!("{checkpoints} (five minutes) or {log} of WAL (max_wal_size {setting}), whichever comes first");
+        }
         drivers.push(format!(
             "Engine: {} with {} of cache{own}, {} a commit{}.",
             self.engine.title(),
@@ -170,6 +189,7 @@ impl AdviceRequest {
             ("indexes", schema.index_count(), 0),
             ("cache", if self.is_cache_stated { settings.cache_bytes } else { 0 }, 0),
             ("checkpoint", if self.is_checkpoint_stated { settings.checkpoint_rows } else { 0 }, 0),
+            ("max-wal-size", self.max_wal_size, Self::DEFAULT_MAX_WAL_SIZE),
             ("years", self.years, Self::DEFAULT_YEARS),
             ("margin", self.margin, Self::DEFAULT_MARGIN),
             ("sample", self.sample, Self::DEFAULT_SAMPLE),
@@ -198,6 +218,7 @@ impl AdviceRequest {
             trial,
             is_cache_stated: false,
             is_checkpoint_stated: false,
+            max_wal_size: Self::DEFAULT_MAX_WAL_SIZE,
             schemes: Scheme::defaults(),
             needs: Vec::new(),
             peak_rate: 0,

@@ -15,7 +15,7 @@ use crate::experiment::scenario::Scenario;
 use crate::generator::Scheme;
 use crate::report::section::advice as record;
 use crate::results::{Experiment, Results, Workload};
-use crate::support::units::{parse_count, parse_size};
+use crate::support::units::{parse_count, parse_server_size, parse_size};
 use crate::support::{files, limits, progress};
 use crate::trial::fleet::FleetSpec;
 
@@ -66,9 +66,13 @@ pub(super) struct Args {
     /// Rows in each commit [default: 1000]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
     batch: Option<u64>,
-    /// Rows between checkpoints, in postgres [default: five minutes' worth]
+    /// Rows between checkpoints, in postgres [default: five minutes' worth, or fewer if the WAL fills first]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
     checkpoint: Option<u64>,
+    /// The server's max_wal_size, in postgres, as in 16GB; --checkpoint overrides it [default: 1GB]
+    #[arg(long, value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::MAX_WAL_SIZE.parse(text, parse_server_size))]
+    #[expect(clippy::doc_markdown, reason = "the comment is the flag's help")]
+    max_wal_size: Option<u64>,
     /// The most rows a second that the keys must keep up with [default: the rate]
     #[arg(long, value_name = "ROWS_PER_SECOND", help_heading = TABLE, value_parser = |text: &str| limits::RATE.parse(text, parse_count))]
     peak_rate: Option<u64>,
@@ -112,6 +116,7 @@ impl Args {
         let decision = &mut scenario.decision;
         decision.engine = self.engine.unwrap_or(decision.engine);
         decision.payload = self.payload.or(decision.payload);
+        decision.max_wal_size = self.max_wal_size.or(decision.max_wal_size);
         decision.require.extend(&self.require);
         for (setting, flag) in [
             (&mut decision.rows, self.rows),

@@ -27,6 +27,8 @@ pub(crate) struct EngineFacts {
     pub has_checkpoints: bool,
     /// Whether it flushes pages on a timer, so that one flush can multiply what a short load seems to write.
     pub flushes_on_a_timer: bool,
+    /// The share by which the model's validated sizes may be out.
+    pub size_error: f64,
     /// The share by which the model's validated cache misses and bytes written may be out.
     pub traffic_error: f64,
     /// Sentences that a reader needs beside the figures: how it splits, and how it is counted.
@@ -60,6 +62,7 @@ impl EngineFacts {
             has_heap: false,
             has_checkpoints: false,
             flushes_on_a_timer: false,
+            size_error: 0.01,
             traffic_error: 0.15,
             notes: &[],
             zero_delay_warning: None,

@@ -94,7 +94,7 @@ fn measurements(
     let in_unit = |measurement| Measurement { unit: metric.unit().to_owned(), ..measurement };
     Some([
         in_unit(path.figure(Metric::Measured, measured)).exact_if(repeats),
-        in_unit(path.value(Metric::Modelled, modelled)).flagged(Flag::NotValidated, !model.validated),
+        in_unit(path.value(Metric::Modelled, modelled)).flagged(Flag::NotValidated, !model.is_validated()),
         path.figure(Metric::ModelError, error).exact_if(repeats),
     ])
 }

@@ -2,9 +2,9 @@
 
 use anyhow::ensure;
 
-use super::InsertWork;
-use super::index::AnyTree;
+use super::index::{AnyTree, TreeSize};
 use super::pool::{BufferPool, Eviction};
+use super::{InsertWork, TestedInputs};
 use crate::id::Key;
 use crate::trial::{ColumnType, EngineSettings, Metric, Observed, TreeKind, Trial, Unavailable, Values};
 
@@ -23,6 +23,8 @@ pub(crate) struct EngineModel {
     /// The trees that hold a row, before any secondary index.
     pub trees: fn(&ModelledTable) -> &'static [TreeKind],
     pub tree: fn(&ModelledTable, TreeKind, &mut BufferPool) -> Box<dyn AnyTree>,
+    /// The pages that a tree takes in its file, with any that the engine has reserved for it.
+    pub allocated_pages: fn(&TreeSize) -> f64,
     /// Pages for each row in a heap beside the trees.
     pub heap_pages: fn(&ModelledTable) -> f64,
     /// Pages for each row that pass through the cache and belong to no tree, such as heap or undo pages.
@@ -32,11 +34,14 @@ pub(crate) struct EngineModel {
     /// A sentence on a setting of the engine that the figures rest on, and that no flag changes.
     pub premise: Option<&'static str>,
     pub log_bytes: fn(&ModelledTable, &InsertWork) -> Observed<f64>,
+    /// In an engine that checkpoints as its log fills: given the log's greatest size, the log between checkpoints.
+    pub log_between_checkpoints: Option<fn(u64) -> u64>,
     /// Pages and log together.
     pub bytes_written: fn(&ModelledTable, &InsertWork) -> Observed<f64>,
     /// Why a figure is known to be further from the real engine's than the others, if it is. The last argument is
     /// whether the pages being written have outgrown the cache.
     pub weakness: fn(&ModelledTable, Metric, bool) -> Option<ModelWeakness>,
+    pub tested: TestedInputs,
 }
 
 impl EngineModel {
@@ -56,6 +61,7 @@ impl EngineModel {
             logs_images: false,
             trees: |_| &[TreeKind::Primary],
             tree,
+            allocated_pages: TreeSize::pages,
             heap_pages: |_| 0.0,
             transient_pages: |_| 0.0,
             ring_pages: |_| u64::MAX,
@@ -63,6 +69,8 @@ impl EngineModel {
             log_bytes: |_, _| Err(Unavailable::because("the engine has no log")),
             bytes_written: |table, work| Ok(work.traffic.writes * table.model.page_bytes as f64),
             weakness: |_, _, _| None,
+            log_between_checkpoints: None,
+            tested: TestedInputs::NONE,
         }
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct TreeSize {
     pub leaf_room: f64,
     pub pages_per_leaf: f64,
     pub overflow_pages: f64,
+    /// The sum of [`Rules::reserved_pages`] over the leaves.
+    pub reserved_pages: f64,
 }
 
 impl TreeSize {
@@ -88,14 +90,18 @@ impl<R: Rules> AnyTree for ModelledTree<R> {
     }
 
     fn shape(&self) -> TreeSize {
-        let mut room_used = 0.0;
-        self.tree.each_leaf(|leaf, _| room_used += self.rules.room_used(leaf));
+        let (mut room_used, mut reserved_pages) = (0.0, 0.0);
+        self.tree.each_leaf(|leaf, _| {
+            room_used += self.rules.room_used(leaf);
+            reserved_pages += self.rules.reserved_pages(leaf);
+        });
         TreeSize {
             levels: self.tree.levels(),
             room_used,
             leaf_room: self.rules.leaf_room(),
             pages_per_leaf: self.rules.pages_per_leaf() as f64,
             overflow_pages: self.overflow_pages as f64,
+            reserved_pages,
         }
     }
 

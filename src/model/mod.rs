@@ -4,6 +4,7 @@
 //! its cache. [`predict`] simulates the start of a fleet's stream, and projects it to any size. Both give a
 //! [`Prediction`]. The rules themselves are in each engine's folder, as its [`EngineModel`].
 
+mod checkpoints;
 mod engine_model;
 pub(crate) mod index;
 pub(crate) mod pool;
@@ -15,9 +16,12 @@ mod simulation;
 mod snapshot;
 mod traffic;
 pub(crate) mod tree;
+mod validation;
 
+pub(crate) use checkpoints::checkpoint_rows;
 pub(crate) use engine_model::{COLUMN_BYTES, EngineModel, ModelWeakness, ModelledTable};
 pub(crate) use prediction::{Prediction, follows_cache};
 pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};
 pub(crate) use snapshot::InsertWork;
+pub(crate) use validation::TestedInputs;

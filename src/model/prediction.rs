@@ -1,14 +1,17 @@
 //! The model's answer: observations with their bounds, and what a reader should know of them.
 
-use super::ModelledTable;
 use super::snapshot::{TableSnapshot, TreeSnapshot};
-use crate::support::units::format_size;
-use crate::trial::{Estimate, Kind, Metric, Observation, Observations, Observed, Scope, Source, Unavailable};
+use super::{ModelledTable, validation};
 
-/// The widest payload at which the model is held to the real engines.
-const VALIDATED_PAYLOAD_BYTES: u64 = 1024;
+use crate::trial::{
+    Estimate, Kind, Metric, Observation, Observations, Observed, Scope, Source, Unavailable, Validation,
+};
+
 /// A rate below one page in a million rows is an artefact of the projection's formulas, and is given as zero.
 const LEAST_RATE: f64 = 1e-6;
+
+const INDEXES_NOTE: &str =
+    "Each secondary index is taken to be on an 8-byte column of the payload, with random values.";
 
 /// What is predicted of each tree. Their totals leave out the secondary indexes, as a real engine's do.
 const OF_TREES: [Metric; 5] =
@@ -32,17 +35,7 @@ pub(crate) fn follows_cache(metric: Metric) -> bool {
     matches!(metric, Metric::PageReads | Metric::FinalReadsPerRow | Metric::BytesWritten | Metric::FinalBytesPerRow)
 }
 
-/// Whether tests hold this total to the real engines, on tables like this one.
-fn is_tested(metric: Metric, table: &ModelledTable) -> bool {
-    let measured = match metric {
-        Metric::LeafPages | Metric::LeafSplits | Metric::LeafFill | Metric::IndexBytes => true,
-        Metric::Height | Metric::FinalPagesTouched | Metric::OutgrowsCacheAt => false,
-        _ => table.indexes() == 0,
-    };
-    measured && table.payload_bytes() <= VALIDATED_PAYLOAD_BYTES
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Prediction {
     /// Their bounds are where simulating every key would put them. The model's own error comes on top.
     pub observations: Observations,
@@ -52,6 +45,8 @@ pub(crate) struct Prediction {
     pub notes: Vec<String>,
     /// Whether cache misses are so far from the real engine's that schemes must not be ranked by them.
     pub misses_mislead: bool,
+    /// The log of one more row at the final size. Zero in an engine without a log.
+    pub final_log_bytes: f64,
 }
 
 impl Prediction {
@@ -61,26 +56,28 @@ impl Prediction {
         let source = if simulated_rows < rows { Source::Projected } else { Source::Modelled };
         let spills = snapshots.iter().any(|snapshot| snapshot.outgrown_at.is_some());
         let weakness = |metric| (table.model.weakness)(table, metric, spills);
-        let observe = |metric, is_tested: bool, value: &dyn Fn(&TableSnapshot) -> Observed<f64>| {
+        let observe = |metric, is_secondary: bool, value: &dyn Fn(&TableSnapshot) -> Observed<f64>| {
             let estimate = estimate(metric, snapshots.iter().map(value).collect());
-            let validated = is_tested && weakness(metric).is_none();
-            (metric, Observation { estimate, source, kind: Kind::Exact, scope: Scope::Table, validated })
+            let is_untested = is_secondary || weakness(metric).is_some();
+            let validation = if is_untested { Validation::None } else { validation::of_figure(metric, table, rows) };
+            (metric, Observation { estimate, source, kind: Kind::Exact, scope: Scope::Table, validation })
         };
         let metrics = || OF_TREES.into_iter().chain(SIZES).chain(TRAFFIC);
-        let total = metrics().map(|metric| observe(metric, is_tested(metric, table), &|it| it.value(table, metric)));
+        let total = metrics().map(|metric| observe(metric, false, &|it| it.value(table, metric)));
         let trees = snapshots[0].trees.iter().enumerate().map(|(number, &TreeSnapshot { kind, .. })| {
             let figures = OF_TREES.map(|metric| {
-                let is_tested = is_tested(metric, table) && !kind.is_secondary();
-                observe(metric, is_tested, &|it| TreeSnapshot::value(&[&it.trees[number]], table, metric))
+                observe(metric, kind.is_secondary(), &|it| TreeSnapshot::value(&[&it.trees[number]], table, metric))
             });
             (kind, figures.into_iter().collect())
         });
-        let mut notes = notes(table);
+        let mut notes: Vec<String> = validation::note(table, rows).into_iter().collect();
+        notes.extend((table.indexes() > 0).then(|| INDEXES_NOTE.to_owned()));
         notes.extend(metrics().filter_map(weakness).map(|weakness| weakness.note.to_owned()));
         notes.dedup();
         let misses_mislead = weakness(Metric::FinalReadsPerRow).is_some_and(|weakness| weakness.misleads);
         let observations = Observations { rows, total: total.collect(), trees: trees.collect() };
-        Self { observations, simulated_rows, notes, misses_mislead }
+        let final_log_bytes = (table.model.log_bytes)(table, &snapshots[0].end).unwrap_or(0.0);
+        Self { observations, simulated_rows, notes, misses_mislead, final_log_bytes }
     }
 
     /// Takes away every figure that depends on the cache or on checkpoints.
@@ -119,17 +116,4 @@ fn estimate(metric: Metric, values: Vec<Observed<f64>>) -> Observed<Estimate> {
     let values = values.into_iter().flatten().map(round);
     let widen = |range: Estimate, value| Estimate { low: range.low.min(value), high: range.high.max(value), ..range };
     Ok(values.fold(likeliest, widen))
-}
-
-fn notes(table: &ModelledTable) -> Vec<String> {
-    let mut notes = Vec::new();
-    if table.payload_bytes() > VALIDATED_PAYLOAD_BYTES {
-        let limit = format_size(VALIDATED_PAYLOAD_BYTES);
-        notes.push(format!("No figure has been validated for payloads above {limit}; check with `idbench load`."));
-    }
-    if table.indexes() > 0 {
-        let note = "Each secondary index is taken to be on an 8-byte column of the payload, with random values.";
-        notes.push(note.to_owned());
-    }
-    notes
 }

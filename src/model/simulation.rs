@@ -247,8 +247,9 @@ impl Simulation {
         let trees: Vec<_> = self.trees.iter().map(of_tree).collect();
         let rows = self.rows as f64;
 
-        // The final rates cover at least one whole commit, since a commit's first rows cost more than its last.
-        let span = (rows * END_SHARE).max(self.table.settings().batch_rows as f64).max(1.0);
+        // Whole commits, since a commit's first rows cost more than its last.
+        let batch_rows = self.table.settings().batch_rows.max(1) as f64;
+        let span = (rows * END_SHARE / batch_rows).ceil() * batch_rows;
         let rate_over = |span: f64| {
             let earlier = self.history.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
             let (from, before) = earlier.copied().unwrap_or_default();

@@ -26,7 +26,7 @@ impl TreeSnapshot {
             Metric::LeafSplits => Ok(each().map(|tree| tree.shape.leaves() - 1.0).sum()),
             Metric::LeafFill => Ok(fill(&each())),
             Metric::Height => Ok(each().map(|tree| tree.shape.levels.len()).max().unwrap_or(1) as f64),
-            Metric::IndexBytes => bytes_of(table, each().fold(0.0, |pages, tree| pages + tree.shape.pages())),
+            Metric::IndexBytes => bytes_of(table, allocated_pages(table, each())),
             _ => Err(Unavailable::because("the model has no such figure")),
         }
     }
@@ -83,6 +83,10 @@ fn leaves<'a>(trees: impl Iterator<Item = &'a TreeSnapshot>) -> f64 {
     trees.map(|tree| tree.shape.leaves()).sum()
 }
 
+fn allocated_pages<'a>(table: &ModelledTable, trees: impl Iterator<Item = &'a TreeSnapshot>) -> f64 {
+    trees.fold(0.0, |pages, tree| pages + (table.model.allocated_pages)(&tree.shape))
+}
+
 fn fill<'a>(trees: &(impl Iterator<Item = &'a TreeSnapshot> + Clone)) -> f64 {
     let room: f64 = trees.clone().map(|tree| tree.shape.leaves() * tree.shape.leaf_room).sum();
     (trees.clone().map(|tree| tree.shape.room_used).sum::<f64>() / room).min(1.0)
@@ -99,6 +103,7 @@ impl TableSnapshot {
             shape.levels[0] *= factor;
             shape.room_used *= factor;
             shape.overflow_pages *= factor;
+            shape.reserved_pages *= factor;
             *traffic = *traffic * factor;
         }
         self
@@ -116,7 +121,7 @@ impl TableSnapshot {
             fill: fill(&self.trees.iter()),
             traffic: self.trees.iter().map(|tree| tree.traffic).sum(),
         };
-        let all_pages: f64 = self.trees.iter().map(|tree| tree.shape.pages()).sum();
+        let all_pages = allocated_pages(table, self.trees.iter());
         let heap_pages = ((model.heap_pages)(table) * self.rows).ceil();
         let images = |value: f64| if model.logs_images { Ok(value) } else { Err(NO_IMAGES) };
         let is_too_short = model.logs_images && self.rows < 2.0 * table.settings().checkpoint_rows as f64;

@@ -28,6 +28,8 @@ pub(crate) struct Traffic {
     /// Entries that splits moved to a new leaf, and the room that they take.
     pub moved: f64,
     pub moved_room: f64,
+    /// Pages that were reserved for splits which could not use any that were reserved already.
+    pub reserved: f64,
 }
 
 impl Traffic {
@@ -43,6 +45,7 @@ impl Traffic {
             parent_changes: operation(self.parent_changes, other.parent_changes),
             moved: operation(self.moved, other.moved),
             moved_room: operation(self.moved_room, other.moved_room),
+            reserved: operation(self.reserved, other.reserved),
         }
     }
 }

@@ -66,6 +66,10 @@ pub(crate) trait Rules: Clone + 'static {
     /// The room in a leaf and how much of it is taken, as the engine reckons fill.
     fn leaf_room(&self) -> f64;
     fn room_used(&self, leaf: &Node<Self>) -> f64;
+    /// Free pages that the engine keeps behind this leaf for its next splits.
+    fn reserved_pages(&self, _leaf: &Node<Self>) -> f64 {
+        0.0
+    }
     /// More than one only where a leaf grows to hold a large row.
     fn pages_per_leaf(&self) -> u64 {
         1

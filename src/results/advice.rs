@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Source;
+use crate::trial::{Source, Validation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Advice {
@@ -75,10 +75,23 @@ pub(crate) struct Cost {
     pub source: Source,
     /// Whether it was measured, or the model has been held to the real engine for it.
     pub validated: bool,
+    /// Whether that is so only for smaller tables.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub validated_when_smaller: bool,
     /// Whether the rule compared the schemes on it.
     pub ranked: bool,
     /// Why there is no value.
     pub reason: Option<String>,
+}
+
+impl Cost {
+    pub(crate) fn validation(&self) -> Validation {
+        match (self.validated, self.validated_when_smaller) {
+            (true, _) => Validation::Full,
+            (false, true) => Validation::WhenSmaller,
+            (false, false) => Validation::None,
+        }
+    }
 }
 
 /// The answer with one input changed.

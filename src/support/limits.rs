@@ -23,6 +23,8 @@ pub(crate) const SMALLEST_CACHE: u64 = 1 << 16;
 pub(crate) const CACHE: Limit<u64> = Limit(SMALLEST_CACHE..=1 << 50, format_size);
 /// In a scenario, zero asks for a size that follows the table.
 pub(crate) const CACHE_OR_ZERO: Limit<u64> = Limit(0..=1 << 50, format_size);
+/// What PostgreSQL allows, with its usual 16 MiB segments.
+pub(crate) const MAX_WAL_SIZE: Limit<u64> = Limit(32 << 20..=1 << 50, format_size);
 /// Clock skew, and the mean insert delay.
 pub(crate) const LAG: Limit<Duration> = Limit(Duration::ZERO..=Duration::from_secs(86_400), format_duration);
 /// The size of a table that is planned for, and never loaded.

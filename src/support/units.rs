@@ -53,6 +53,14 @@ pub(crate) fn parse_size(text: &str) -> Result<u64, UnitError> {
     parse(text, SIZES, "a size such as 100, 512KiB, 8MB or 64GiB")
 }
 
+/// Reads a size as `postgresql.conf` spells it, where `1GB` is 2³⁰ bytes.
+pub(crate) fn parse_server_size(text: &str) -> Result<u64, UnitError> {
+    let binary = |&(name, bytes): &(&'static str, u64)| {
+        (name, if bytes % 1000 == 0 { 1024_u64.pow(bytes.ilog(1000)) } else { bytes })
+    };
+    parse(text, &SIZES.iter().map(binary).collect::<Vec<_>>(), "a size such as 512MB or 16GB")
+}
+
 /// Reads `2ms`, `0.5s` or `0`. Any other number needs its unit.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, UnitError> {
     if text.trim() == "0" {
@@ -137,6 +145,7 @@ mod tests {
             assert_eq!(parse_count(text).unwrap(), count);
         }
         assert_eq!(parse_size("64GiB").unwrap(), 64 << 30);
+        assert_eq!(["4GB", "4096MB", "4GiB"].map(|text| parse_server_size(text).unwrap()), [4 << 30; 3]);
         assert_eq!(parse_size(" 8 MB").unwrap(), 8_000_000);
         assert_eq!(parse_duration("0.5ms").unwrap(), Duration::from_micros(500));
         assert_eq!(parse_duration("0").unwrap(), Duration::ZERO);

@@ -95,6 +95,7 @@ metrics! {
     FinalImagesPerRow = "final_full_page_images_per_row", "pages", Lower, Exact;
     /// The row count at which one insert in a hundred first misses the cache.
     OutgrowsCacheAt = "outgrows_cache_at_rows", "rows", Higher, Exact;
+    CheckpointRows = "checkpoint_rows", "rows", Higher, Exact;
 
     // Generation and contention.
     CpuTime = "cpu_time", "ns", Lower, Timed;

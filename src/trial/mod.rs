@@ -17,7 +17,7 @@ pub(crate) use design::{KeyDesign, KeyEncoding};
 use fleet::{Fleet, FleetError, FleetSpec};
 pub(crate) use metric::{Better, Kind, Metric, Source};
 pub(crate) use observations::{
-    Estimate, Figures, Observation, Observations, Observed, Scope, TreeKind, TreeShape, Unavailable,
+    Estimate, Figures, Observation, Observations, Observed, Scope, TreeKind, TreeShape, Unavailable, Validation,
 };
 pub(crate) use operation::{Operation, Row, RowValues, Scan, Value, hash_key};
 pub(crate) use schema::{Column, ColumnType, Schema, Values};

@@ -49,6 +49,41 @@ pub(crate) enum Scope {
     Server,
 }
 
+/// How far a figure has been checked against the real engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Validation {
+    /// It was measured, or a test holds the model to the engine for inputs like these.
+    Full,
+    /// A test does so with fewer rows or smaller settings. The engine's rules do not change with those.
+    WhenSmaller,
+    None,
+}
+
+impl Validation {
+    /// The sign beside a figure in text.
+    pub(crate) fn mark(self) -> &'static str {
+        match self {
+            Self::Full => "",
+            Self::WhenSmaller => "†",
+            Self::None => "*",
+        }
+    }
+
+    pub(crate) fn caveat(self) -> Option<&'static str> {
+        match self {
+            Self::Full => None,
+            Self::WhenSmaller => Some("Validated against the real engine only at a smaller scale."),
+            Self::None => Some("Not validated against the real engine."),
+        }
+    }
+
+    /// A line for each mark among `shown`.
+    pub(crate) fn legend(shown: &[Self]) -> impl Iterator<Item = String> {
+        let used = [Self::WhenSmaller, Self::None].into_iter().filter(|validation| shown.contains(validation));
+        used.filter_map(|validation| Some(format!("{} {}", validation.mark(), validation.caveat()?)))
+    }
+}
+
 /// One figure, with what is needed to judge it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Observation {
@@ -56,8 +91,7 @@ pub(crate) struct Observation {
     pub source: Source,
     pub kind: Kind,
     pub scope: Scope,
-    /// Whether it was measured, or a test holds the model to the real engine for tables like this one.
-    pub validated: bool,
+    pub validation: Validation,
 }
 
 impl Observation {
@@ -67,7 +101,7 @@ impl Observation {
             source: Source::Measured,
             kind: Kind::Exact,
             scope: Scope::Table,
-            validated: true,
+            validation: Validation::Full,
         }
     }
 
@@ -77,6 +111,10 @@ impl Observation {
 
     pub(crate) fn counted(count: Observed<u64>, scope: Scope) -> Self {
         Self { scope, ..Self::measured(count.map(|count| count as f64)) }
+    }
+
+    pub(crate) fn is_validated(&self) -> bool {
+        self.validation == Validation::Full
     }
 
     pub(crate) fn value(&self) -> Observed<f64> {

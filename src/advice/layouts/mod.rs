@@ -155,7 +155,7 @@ impl Search {
             leaves: estimate(Metric::LeafPages)?,
             fill: estimate(Metric::LeafFill)?.value,
             source: prediction.source(),
-            validated: prediction.figure(Metric::LeafPages).validated,
+            validated: prediction.figure(Metric::LeafPages).is_validated(),
             notes: prediction.notes.clone(),
             broken: self.constraints.broken_by(layout, &self.trial.fleet),
         })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::driver::Session;
-use super::{MARIADB, Mysql};
+use super::{MARIADB, Mysql, PAGE_BYTES, scan_depth};
 use crate::engine::sql::connection::Driver;
 use crate::engine::sql::dialect::{DialectFacts, Hosting};
 use crate::engine::sql::server::ServerFacts;
@@ -13,7 +13,7 @@ use crate::engine::sql::{Connection, Target};
 
 const LEAST_CACHE_BYTES: u64 = 6 << 20;
 const INNODB_OPTIONS: &str = "--loose-innodb-flush-method=nosync --innodb-flush-log-at-trx-commit=2 \
-                              --innodb-doublewrite=0 --innodb-use-native-aio=0";
+                               --innodb-use-native-aio=0";
 
 impl Hosting for Mysql {
     fn facts(&self) -> &'static DialectFacts {
@@ -64,9 +64,10 @@ impl Hosting for Mysql {
         let serve = format!(
             "{common} --socket={home}/socket --pid-file={home}/pid --tmpdir={home} --skip-networking
              --max-connections={} --innodb-buffer-pool-size={} --loose-innodb-buffer-pool-chunk-size=1M
-             --innodb-buffer-pool-load-at-startup=OFF {own}",
+             --innodb-lru-scan-depth={} --innodb-buffer-pool-load-at-startup=OFF {own}",
             Recipe::CONNECTIONS,
-            cache_bytes.max(LEAST_CACHE_BYTES)
+            cache_bytes.max(LEAST_CACHE_BYTES),
+            scan_depth(cache_bytes / PAGE_BYTES)
         );
         let target = Target { host: format!("{home}/socket"), user: "root".to_owned(), ..Target::new(&Self) };
         Some(Recipe { install, serve: Recipe::command(folder, server, &serve)?, stop_signal: "KILL", target })

@@ -1,6 +1,7 @@
 //! InnoDB, in MySQL 8 and MariaDB 10.11 and later: the rows are in the primary key's tree.
 
 mod driver;
+mod extents;
 mod hosting;
 mod model;
 mod probes;
@@ -13,12 +14,21 @@ use crate::trial::KeyEncoding;
 
 pub(super) struct Mysql;
 
+const PAGE_BYTES: u64 = 16_384;
+
 const MARIADB: &str = "MariaDB";
 const RECORD_HEADER: u64 = 5;
 /// The transaction number and undo pointer in each record of the primary key's tree.
 const VERSION_BYTES: u64 = 13;
 /// The longest `BINARY` column. A longer payload is a `MEDIUMBLOB`, whose record also holds its length.
 const LONGEST_BINARY: u64 = 255;
+
+/// The `innodb_lru_scan_depth` for a pool of `buffers`: how many of them the page cleaner keeps free.
+///
+/// The default, 1,024 in MySQL and 1,536 in MariaDB, suits a pool of gigabytes and would empty a small one.
+fn scan_depth(buffers: u64) -> u64 {
+    (buffers / 64).clamp(100, 1024)
+}
 
 fn is_mariadb(server: &Server) -> bool {
     server.facts().product == MARIADB
@@ -32,13 +42,16 @@ fn stored_bytes(bytes: u64) -> u64 {
 pub(super) static FACTS: EngineFacts = EngineFacts {
     help_remark: Some("also MariaDB"),
     flushes_on_a_timer: true,
+    size_error: 0.03,
+    traffic_error: 0.25,
     notes: &[
         "The table is one tree in key order, loaded by multi-row INSERT, with a BIGINT or BINARY(16) key. A full leaf \
          splits at the new row only if that lands beside the leaf's previous insert, and otherwise in half, so keys \
          that are only nearly in order can leave leaves half empty.",
         "Leaves come from mysql.innodb_index_stats. Splits are derived as leaves minus one, and fill from the size of \
          a record. Sizes include pages that are reserved and not yet used.",
-        "Bytes written are redo plus the pages flushed so far; pages that are still dirty at the end are not counted.",
+        "Bytes written are redo, the pages flushed so far, and their copies in the doublewrite buffer. Pages that are \
+         still dirty at the end are not counted.",
     ],
     zero_delay_warning: Some(
         "The delay is zero. In InnoDB, a few milliseconds from making a key to committing it can raise or lower \

@@ -1,21 +1,19 @@
 //! InnoDB: rows live in the key's tree. See `btr0cur.cc` and `btr0btr.cc` in MariaDB's or MySQL's source.
 
-use super::{RECORD_HEADER, VERSION_BYTES, stored_bytes};
+use super::extents::{EXTENT_PAGES, allocated_pages};
+use super::{PAGE_BYTES, RECORD_HEADER, VERSION_BYTES, scan_depth, stored_bytes};
 use crate::model::index::empty_tree;
 use crate::model::pool::{BufferPool, Eviction};
 use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
-use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelWeakness, ModelledTable, follows_cache};
+use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelWeakness, ModelledTable, TestedInputs};
 use crate::trial::{Metric, TreeKind};
 
-const PAGE_BYTES: u64 = 16_384;
 const PAGE_ROOM: u64 = 16_252;
 
 const CHILD_POINTER: u64 = 4;
 /// What stays in the record of a column that is stored in pages of its own, and the room in each of those.
 const OUTSIDE_REFERENCE: u64 = 20;
 const OUTSIDE_ROOM: u64 = 16_330;
-/// The page cleaner keeps `innodb_lru_scan_depth` buffers free. In small pools it was seen to manage a third.
-const FREE_BUFFERS: u64 = 1536;
 
 /// A page is not compacted to gain less than this.
 const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
@@ -24,37 +22,54 @@ const UNDO_RECORD: u64 = 12;
 /// Redo bytes beyond the record itself: for an insert with its undo record, and for a record that a split moves.
 const INSERT_REDO: u64 = 24;
 const MOVE_REDO: u64 = 15;
+/// Redo for a transaction's undo log, its commit and its purge. It is measured, on MariaDB 10.11.
+const COMMIT_REDO: u64 = 130;
 /// InnoDB flushes pages as its redo log fills. This is most of the default log.
 const REDO_BETWEEN_FLUSHES: u64 = 75 << 20;
 
 pub(super) static MODEL: EngineModel = EngineModel {
-    cached_pages: |buffers| buffers.saturating_sub(FREE_BUFFERS).max(buffers * 2 / 3),
-    flush_rows: |table| REDO_BETWEEN_FLUSHES / redo_per_row(table),
+    cached_pages: |buffers| buffers.saturating_sub(scan_depth(buffers)),
+    allocated_pages,
+    flush_rows: |table| REDO_BETWEEN_FLUSHES / (redo_per_row(table) + COMMIT_REDO / table.settings().batch_rows.max(1)),
     transient_pages: undo_pages,
     premise: Some(
-        "InnoDB is taken to flush its changed pages after every 75 MiB of redo, as with the default log. A larger log \
-         lowers the bytes written for random keys.",
+        "InnoDB is taken to have the doublewrite buffer on, a small innodb_lru_scan_depth, and a flush after every 75 MiB \
+         of redo, as with the default log. A larger log lowers the bytes written for random keys. Sizes are MySQL's: \
+         MariaDB reserves fewer pages, so its tables can be an eighth smaller. Redo is MariaDB's: MySQL's differs by up \
+         to a third with narrow rows.",
     ),
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| {
         let pages = work.traffic.writes + work.rows * undo_pages(table) - work.unwritten;
-        Ok(log_bytes(table, work) + pages.max(0.0) * PAGE_BYTES as f64)
+        // Each page goes to the doublewrite buffer first.
+        Ok(log_bytes(table, work) + 2.0 * pages.max(0.0) * PAGE_BYTES as f64)
     },
     weakness,
+    tested: TestedInputs {
+        most_rows: 300_000,
+        sizes: TestedInputs::LEAVES_AND_BYTES,
+        traffic: &[Metric::LogBytes, Metric::PageReads],
+        cache_bytes: [6 << 20, 128 << 20],
+        batch_rows: [1, 10_000],
+        checkpoint_rows: None,
+    },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::LeastRecent), |table, kind, pool| {
         empty_tree(InnodbRules::new(table, kind), pool)
     })
 };
 
-fn weakness(_: &ModelledTable, metric: Metric, _: bool) -> Option<ModelWeakness> {
-    match metric {
-        Metric::IndexBytes | Metric::SecondaryIndexBytes | Metric::TotalBytes => {
-            Some(ModelWeakness::mild("InnoDB's files also hold pages that it has reserved and not yet used."))
+fn weakness(table: &ModelledTable, metric: Metric, spills: bool) -> Option<ModelWeakness> {
+    let note = match metric {
+        Metric::BytesWritten | Metric::FinalBytesPerRow => {
+            "InnoDB flushes pages on a timer, so its bytes written vary with the speed of the load."
         }
-        _ => follows_cache(metric).then_some(ModelWeakness::mild(
-            "InnoDB frees and flushes pages on a timer, so its misses and writes vary with the speed of the load.",
-        )),
-    }
+        Metric::PageReads | Metric::FinalReadsPerRow if spills && table.settings().batch_rows < 1000 => {
+            "MariaDB's purge visits each new row again. With small commits and a cache of a few megabytes, that was seen \
+             to cause nearly three times the model's misses."
+        }
+        _ => return None,
+    };
+    Some(ModelWeakness::mild(note))
 }
 
 fn undo_pages(table: &ModelledTable) -> f64 {
@@ -67,7 +82,8 @@ fn redo_per_row(table: &ModelledTable) -> u64 {
 }
 
 fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
-    work.rows * redo_per_row(table) as f64 + work.traffic.moved_room + work.traffic.moved * MOVE_REDO as f64
+    let splits = work.traffic.moved_room + work.traffic.moved * MOVE_REDO as f64;
+    work.rows * redo_per_row(table) as f64 + work.commits * COMMIT_REDO as f64 + splits
 }
 
 /// A two-byte slot for every four records.
@@ -87,6 +103,10 @@ struct InnodbRules {
 #[derive(Clone, Copy, Default)]
 struct PageState {
     last_insert: Option<u128>,
+    /// The pages that follow this one in its extent, if they are all still free.
+    free_after: u8,
+    /// Whether it was the last to take a page of its extent.
+    is_newest: bool,
     /// Records that a split moved away. Each leaves a hole, which a later insert into this page fills.
     holes: u64,
 }
@@ -171,10 +191,16 @@ impl InnodbRules {
             pool.traffic.moved_room += more_moved * self.record_bytes as f64;
             let (old_page, new_page) = (tree.node(left).page, tree.node(right).page);
             (tree.node(left).page, tree.node(right).page) = (new_page, old_page);
-            tree.node(left).state = PageState { last_insert: tree.node(left).entries.iter().copied().max(), holes: 0 };
+            tree.node(left).state =
+                PageState { last_insert: tree.node(left).entries.iter().copied().max(), ..PageState::default() };
             tree.node(right).state = old.without(old_left);
         } else {
             tree.node(left).state = old.without(records - old_left);
+        }
+        let added = &mut tree.node(if run == Some(Run::Descending) { left } else { right }).state;
+        (added.free_after, added.is_newest) = (old.free_after.checked_sub(1).unwrap_or(EXTENT_PAGES - 1), true);
+        if !old.is_newest {
+            pool.traffic.reserved += f64::from(added.free_after);
         }
         if let Some(relinked) = if run == Some(Run::Descending) { previous } else { next.map(|(next, _)| next) } {
             tree.change_leaf(relinked, pool);
@@ -187,11 +213,15 @@ impl InnodbRules {
 impl PageState {
     /// After a split has taken `moved` records. A page that loses none still knows its last insert.
     fn without(self, moved: usize) -> Self {
-        Self { last_insert: self.last_insert.filter(|_| moved == 0), holes: self.holes + moved as u64 }
+        Self {
+            last_insert: self.last_insert.filter(|_| moved == 0),
+            holes: self.holes + moved as u64,
+            ..Self::default()
+        }
     }
 
     fn record(&mut self, key: u128) {
-        *self = Self { last_insert: Some(key), holes: self.holes.saturating_sub(1) };
+        *self = Self { last_insert: Some(key), holes: self.holes.saturating_sub(1), ..*self };
     }
 }
 
@@ -246,6 +276,10 @@ impl Rules for InnodbRules {
 
     fn room_used(&self, leaf: &Node<Self>) -> f64 {
         leaf.entries.len() as f64 * (self.record_bytes as f64 + 0.5)
+    }
+
+    fn reserved_pages(&self, leaf: &Node<Self>) -> f64 {
+        leaf.state.free_after.into()
     }
 
     fn shift_state(state: PageState, shift: impl Fn(u128) -> u128) -> PageState {

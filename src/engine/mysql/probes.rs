@@ -19,11 +19,7 @@ pub(super) struct InnodbProbes(pub Server);
 impl Probes for InnodbProbes {
     fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures> {
         let log_bytes = log_position(connection, &self.0)?;
-        let mut pages = status(connection, "Innodb_pages_written")?;
-        if table.dirty_as_written {
-            let dirty = status(connection, "Innodb_buffer_pool_pages_dirty")?;
-            pages = pages.and_then(|written| Ok(written + dirty?));
-        }
+        let pages = pages_written(connection, table.dirty_as_written)?;
         let images = Err(Unavailable::because("InnoDB logs no page images; it has a doublewrite buffer instead"));
         let mut counters = write_counters(log_bytes, pages.map(|pages| pages * self.0.facts().page_bytes), images);
         let reads = status(connection, "Innodb_buffer_pool_reads")?;
@@ -140,6 +136,20 @@ fn status(connection: &mut Connection, name: &str) -> anyhow::Result<Observed<u6
     let missing = format!("the server does not report {name}");
     let rows = unless_refused(connection.rows(&format!("SHOW GLOBAL STATUS LIKE '{name}'")), &missing)?;
     Ok(rows.and_then(|rows| rows.concat().get(1).and_then(|value| value.parse().ok()).ok_or(missing.into())))
+}
+
+/// Pages written to the tables' files, and their copies in the doublewrite buffer.
+fn pages_written(connection: &mut Connection, dirty_as_written: bool) -> anyhow::Result<Observed<u64>> {
+    let flushed = status(connection, "Innodb_pages_written")?;
+    let copied = status(connection, "Innodb_dblwr_pages_written")?;
+    let mut due = Ok(0);
+    if dirty_as_written {
+        // MySQL's `DETECT_ONLY` keeps no copy of a page.
+        let [setting] = connection.row("SELECT @@innodb_doublewrite")?;
+        let writes = if ["0", "OFF", "DETECT_ONLY"].contains(&&*setting) { 1 } else { 2 };
+        due = status(connection, "Innodb_buffer_pool_pages_dirty")?.map(|dirty| dirty * writes);
+    }
+    Ok([flushed, copied, due].into_iter().sum())
 }
 
 /// The log sequence number, which counts bytes of redo.

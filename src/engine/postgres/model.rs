@@ -3,8 +3,8 @@
 use crate::model::index::empty_tree;
 use crate::model::pool::{BufferPool, Eviction};
 use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
-use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelledTable};
-use crate::trial::TreeKind;
+use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelledTable, TestedInputs};
+use crate::trial::{Metric, TreeKind};
 
 const PAGE_BYTES: u64 = 8192;
 const HEAP_ROOM: u64 = PAGE_BYTES - 24;
@@ -18,6 +18,10 @@ const TIE_BREAKER: u64 = 8;
 /// The share that stays when the last page of a level splits.
 const LEAF_FILL_FACTOR: f64 = 0.9;
 const BRANCH_FILL_FACTOR: f64 = 0.7;
+const COPY_BUFFER_ROWS: u64 = 1000;
+const WAL_SEGMENT_BYTES: u64 = 16 << 20;
+/// The default `checkpoint_completion_target`.
+const COMPLETION_TARGET: f64 = 0.9;
 
 pub(super) static MODEL: EngineModel = EngineModel {
     flush_rows: |table| if table.settings().checkpoint_rows == 0 { u64::MAX } else { table.settings().checkpoint_rows },
@@ -28,6 +32,27 @@ pub(super) static MODEL: EngineModel = EngineModel {
     ring_pages: |table| (table.cache_pages() / 8).min((16 << 20) / PAGE_BYTES),
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| Ok(log_bytes(table, work) + pages_written(table, work).max(0.0) * PAGE_BYTES as f64),
+    // See `CalculateCheckpointSegments` in `xlog.c`.
+    log_between_checkpoints: Some(|max_wal_size| {
+        let segments = (max_wal_size / WAL_SEGMENT_BYTES) as f64 / (1.0 + COMPLETION_TARGET);
+        (segments as u64).max(1) * WAL_SEGMENT_BYTES
+    }),
+    tested: TestedInputs {
+        most_rows: 300_000,
+        sizes: TestedInputs::LEAVES_AND_BYTES,
+        traffic: &[
+            Metric::LogBytes,
+            Metric::BytesWritten,
+            Metric::PageReads,
+            Metric::FullPageImages,
+            Metric::FinalBytesPerRow,
+            Metric::FinalReadsPerRow,
+            Metric::FinalImagesPerRow,
+        ],
+        cache_bytes: [1 << 20, 128 << 20],
+        batch_rows: [1, 10_000],
+        checkpoint_rows: Some([2000, 100_000]),
+    },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::ClockSweep), |table, kind, pool| {
         empty_tree(PostgresRules::new(table, kind), pool)
     })
@@ -57,20 +82,35 @@ fn pages_written(table: &ModelledTable, work: &InsertWork) -> f64 {
 fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
     /// A record that adds an index entry, less the key.
     const INDEX_RECORD: f64 = 56.0;
-    /// A record of one heap page's rows, and what it adds to each row's data.
-    const HEAP_RECORD: f64 = 56.0;
+    /// A record of the rows that `COPY` adds to one heap page, with its mean padding, and what it adds to each row's data.
+    const HEAP_RECORD: f64 = 53.0;
     const HEAP_ROW: u64 = 8;
+    /// A record lists its rows' places in the page, unless they are the page's first.
+    const ROW_OFFSET: f64 = 2.0;
+    const COMMIT_RECORD: f64 = 40.0;
     /// A split's record and its parent's, less the entries that move.
     const SPLIT_RECORDS: f64 = 100.0;
+    /// The fill of a page that a random key lands in, over a whole wave of splits. It lies between ln 2, where every page
+    /// is changed, and 1 ÷ (2 ln 2), where a page's chance follows its fill.
+    const MEAN_IMAGE_FILL: f64 = 0.707;
     /// The log's own page headers.
     const FRAMING: f64 = 1.003;
 
     let heap_row = (heap_tuple_bytes(table) - HEAP_TUPLE_HEADER + HEAP_ROW).next_multiple_of(2) as f64;
     let entries =
         (table.indexes() + 1) as f64 * INDEX_RECORD + (table.key_bytes() + table.indexes() * COLUMN_BYTES) as f64;
-    let rows = work.rows * (heap_row + heap_pages(table) * HEAP_RECORD + entries);
+    // A heap record ends with its page, and also whenever `COPY` empties its buffer of rows.
+    let batch_rows = table.settings().batch_rows;
+    let buffer_rows = batch_rows as f64 / batch_rows.div_ceil(COPY_BUFFER_ROWS) as f64;
+    let pages = heap_pages(table);
+    let heap_records = pages + (1.0 - pages).max(0.0) / buffer_rows;
+    // The share of a page's rows that come after its first record.
+    let later_rows = 1.0 - (pages / heap_records).min(1.0);
+    let row = heap_row + heap_records * HEAP_RECORD + later_rows * ROW_OFFSET + entries;
+    let rows = work.rows * row + work.commits * COMMIT_RECORD;
     // An image leaves out the page's free space.
-    let images = (work.traffic.copies + work.checkpoints) * work.fill * PAGE_BYTES as f64;
+    let fill = if work.rows > 1.0 { MEAN_IMAGE_FILL } else { work.fill };
+    let images = (work.traffic.copies + work.checkpoints) * fill * PAGE_BYTES as f64;
     let splits = work.leaves * SPLIT_RECORDS + work.traffic.moved_room - work.traffic.moved * LINE_POINTER as f64;
     (rows + images + splits) * FRAMING
 }

@@ -4,7 +4,7 @@ use super::PAGE_BYTES;
 use crate::model::index::empty_tree;
 use crate::model::pool::{BufferPool, Eviction};
 use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
-use crate::model::{COLUMN_BYTES, EngineModel, ModelWeakness, ModelledTable, follows_cache};
+use crate::model::{COLUMN_BYTES, EngineModel, ModelWeakness, ModelledTable, TestedInputs, follows_cache};
 use crate::trial::{Metric, TreeKind, Unavailable};
 
 const LEAF_HEADER: u64 = 4;
@@ -27,6 +27,14 @@ pub(super) static MODEL: EngineModel = EngineModel {
         Ok(pages + work.traffic.copies * FREED_PAGE_BYTES + work.commits * COMMIT_BYTES)
     },
     weakness,
+    tested: TestedInputs {
+        most_rows: 300_000,
+        sizes: TestedInputs::LEAVES_AND_BYTES,
+        traffic: &[Metric::BytesWritten, Metric::PageReads, Metric::FinalBytesPerRow, Metric::FinalReadsPerRow],
+        cache_bytes: [8 << 20, 1 << 30],
+        batch_rows: [1, 10_000],
+        checkpoint_rows: None,
+    },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::CleanFirst { dirty_share: 0.5 }), |table, kind, pool| {
         empty_tree(RedbRules::new(table, kind), pool)
     })

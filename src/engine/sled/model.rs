@@ -1,9 +1,9 @@
 //! sled: nodes hold a fixed number of keys, whatever their size. See `node.rs` in its source.
 
-use crate::model::EngineModel;
 use crate::model::index::empty_tree;
 use crate::model::pool::BufferPool;
 use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
+use crate::model::{EngineModel, TestedInputs};
 use crate::trial::Unavailable;
 
 const LEAF_KEYS: usize = super::LEAF_KEYS as usize;
@@ -13,6 +13,7 @@ const NO_PAGES: &str = "sled logs changes to nodes of no fixed size, which the m
 pub(super) static MODEL: EngineModel = EngineModel {
     log_bytes: |_, _| Err(Unavailable::because(NO_PAGES)),
     bytes_written: |_, _| Err(Unavailable::because(NO_PAGES)),
+    tested: TestedInputs { most_rows: 200_000, sizes: TestedInputs::LEAVES, ..TestedInputs::NONE },
     ..EngineModel::new(1, Err(NO_PAGES), |_, _, pool| empty_tree(SledRules, pool))
 };
 

@@ -7,7 +7,7 @@ use super::cells::{Cells, varint_bytes};
 use crate::model::index::empty_tree;
 use crate::model::pool::{BufferPool, Eviction};
 use crate::model::tree::{Entry, EntryCost, Node, NodeId, RowId, Rules, Step, Tree};
-use crate::model::{EngineModel, InsertWork, ModelWeakness, ModelledTable, follows_cache};
+use crate::model::{EngineModel, InsertWork, ModelWeakness, ModelledTable, TestedInputs, follows_cache};
 use crate::trial::{Metric, TreeKind};
 
 const LEAF_HEADER: u64 = 8;
@@ -20,6 +20,20 @@ pub(super) static CLUSTERED: EngineModel = EngineModel {
     log_bytes: |_, work| Ok(journal_bytes(work)),
     bytes_written: |_, work| Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work)),
     weakness,
+    tested: TestedInputs {
+        most_rows: 300_000,
+        sizes: TestedInputs::LEAVES_AND_BYTES,
+        traffic: &[
+            Metric::LogBytes,
+            Metric::BytesWritten,
+            Metric::PageReads,
+            Metric::FinalBytesPerRow,
+            Metric::FinalReadsPerRow,
+        ],
+        cache_bytes: [512 << 10, 128 << 20],
+        batch_rows: [1, 10_000],
+        checkpoint_rows: None,
+    },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::CleanFirst { dirty_share: 1.0 }), |table, kind, pool| {
         empty_tree(SqliteRules(Cells::new(table, kind, false)), pool)
     })

@@ -8,7 +8,8 @@ use crate::advice::{AdviceRequest, Need};
 use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::results::Workload;
-use crate::support::units::format_count;
+use crate::support::limits;
+use crate::support::units::{format_count, parse_server_size};
 use crate::trial::{EngineSettings, Schema, Trial};
 
 sections! {
@@ -23,8 +24,9 @@ sections! {
         indexes: u64 = 0, with = "field::indexes";
         /// Memory for the engine's pages. Zero is the engine's own default.
         cache: u64 = 0, with = "field::cache";
-        /// Rows between checkpoints. Zero is five minutes' worth.
+        /// Rows between checkpoints. Zero is five minutes' worth, or fewer if the WAL fills first.
         checkpoint: u64 = 0, with = "field::checkpoint";
+        max_wal_size: Option<u64> = None, deserialize_with = "read_wal_size", skip_serializing_if = "Option::is_none";
         // `AdviceRequest` says what the rest mean.
         years: u64 = AdviceRequest::DEFAULT_YEARS, with = "field::years";
         margin: u64 = AdviceRequest::DEFAULT_MARGIN, with = "field::margin";
@@ -63,6 +65,7 @@ impl Scenario {
             trial: Trial { schema, design: self.design(Scheme::SNOWFLAKE), fleet, rows, settings },
             is_cache_stated: cache > 0,
             is_checkpoint_stated: checkpoint > 0,
+            max_wal_size: self.decision.max_wal_size.unwrap_or(AdviceRequest::DEFAULT_MAX_WAL_SIZE),
             schemes: self.schemes.clone(),
             needs: Need::ALL.iter().copied().filter(|need| self.decision.require.contains(need)).collect(),
             peak_rate,
@@ -86,6 +89,11 @@ fn write_engine<S: Serializer>(engine: &Engine, serializer: S) -> Result<S::Ok, 
 
 fn read_payload<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     field::payload::deserialize(deserializer).map(Some)
+}
+
+fn read_wal_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    let Scalar(text) = Scalar::deserialize(deserializer)?;
+    limits::MAX_WAL_SIZE.parse(&text, parse_server_size).map(Some).map_err(de::Error::custom)
 }
 
 /// Unlike the other lists, this one may be empty.

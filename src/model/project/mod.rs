@@ -138,6 +138,7 @@ fn snapshot_at(rows: f64, window: &SampleWindow, cache: &CacheProjection) -> Tab
         for ((tree, growth), (rate, cost)) in trees.iter_mut().zip(growths).zip(rates.into_iter().zip(costs(middle))) {
             tree.traffic = tree.traffic + rate * added;
             tree.shape.overflow_pages += cost.overflow_pages as f64 * added;
+            tree.shape.reserved_pages += rate.reserved * added;
             tree.shape.room_used += cost.room * added * growth.room_ratio;
         }
     }

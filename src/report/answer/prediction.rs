@@ -8,7 +8,7 @@ use crate::engine::Engine;
 use crate::model::Prediction;
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, counted};
-use crate::trial::{Estimate, Metric, Source, Trial};
+use crate::trial::{Estimate, Metric, Source, Trial, Validation};
 
 const FIGURES: [(Metric, &str); 16] = [
     (Metric::LeafPages, "Leaf pages"),
@@ -53,6 +53,8 @@ struct Json<'a> {
 struct Provenance {
     source: Source,
     validated: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    validated_when_smaller: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     low: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,7 +66,8 @@ pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> se
     let provenance = figures.iter().filter_map(|&(metric, figure)| {
         let &Estimate { low, high, .. } = figure.estimate.as_ref().ok()?;
         let [low, high] = [low, high].map(|bound| (source == Source::Projected).then(|| number(metric, bound)));
-        Some((metric.to_string(), json!(Provenance { source, validated: figure.validated, low, high })))
+        let (validated, validated_when_smaller) = (figure.is_validated(), figure.validation == Validation::WhenSmaller);
+        Some((metric.to_string(), json!(Provenance { source, validated, validated_when_smaller, low, high })))
     });
     let [values, not_available] = values_and_reasons(figures.into_iter());
     serde_json::to_string(&Json {
@@ -118,24 +121,23 @@ pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> St
     let shown =
         FIGURES.into_iter().filter(|&(metric, _)| metric != Metric::SecondaryIndexBytes || !schema.indexes.is_empty());
     let width = shown.clone().map(|(_, title)| title.len()).max().unwrap_or(0);
-    let mut any_unvalidated = false;
+    let mut validations = Vec::new();
     for (metric, title) in shown {
         let figure = prediction.figure(metric);
         let text = match figure.estimate.clone() {
             Ok(Estimate { value, low, high }) => {
                 let [value, low, high] = [value, low, high].map(|number| show(metric, number));
                 let bounds = if low == high { String::new() } else { format!("({low} to {high})") };
-                any_unvalidated |= !figure.validated;
-                format!("{value:>13} {} {bounds}", if figure.validated { ' ' } else { '*' })
+                validations.push(figure.validation);
+                format!("{value:>13} {:1} {bounds}", figure.validation.mark())
             }
             Err(reason) => format!("none: {reason}"),
         };
         lines.push(format!("{title:width$}  {}", text.trim_end()));
     }
-    if any_unvalidated {
-        lines.push("\n* Not validated against the real engine.".to_owned());
-    }
+    lines.push(String::new());
+    lines.extend(Validation::legend(&validations));
     lines.extend(prediction.notes.iter().cloned());
     lines.extend(engine.facts().model.and_then(|model| model.premise).map(str::to_owned));
-    lines.join("\n")
+    lines.join("\n").trim_end().to_owned()
 }

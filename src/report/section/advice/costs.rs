@@ -7,6 +7,7 @@ use crate::report::table::{Cell, Table};
 use crate::results::advice::{Advice, Choice, Cost};
 use crate::results::{Metric, Results};
 use crate::support::wording::{Unit, list};
+use crate::trial::Validation;
 
 const UNVALIDATED: &str = "The model has not been validated against the real engine for this figure.";
 
@@ -31,7 +32,10 @@ fn cell(option: &Choice, metric: &str) -> Cell {
     let bounds = bounds.map(|[low, high]| format!(", {low} to {high}")).unwrap_or_default();
     Cell {
         detail: format!("({}{bounds})", cost.source.name()),
-        notes: (!cost.validated).then(|| UNVALIDATED.to_owned()).into_iter().collect(),
+        notes: match cost.validation() {
+            Validation::None => vec![UNVALIDATED.to_owned()],
+            other => other.caveat().map(str::to_owned).into_iter().collect(),
+        },
         measurement_id,
         ..Cell::text(unit.short(value))
     }
@@ -46,7 +50,7 @@ pub(super) fn ranking(advice: &Advice, inline: bool) -> Table {
         let cells = ranked.iter().map(|kind| {
             let mut cell = cell(option, &kind.metric);
             if let Some(cost) = cost(option, &kind.metric).filter(|cost| inline && cost.value.is_some()) {
-                cell.text = format!("{} {}{}", cell.text, cost.source.name(), if cost.validated { "" } else { "*" });
+                cell.text = format!("{} {}{}", cell.text, cost.source.name(), cost.validation().mark());
             }
             cell
         });
@@ -93,8 +97,7 @@ fn panel(results: &Results, advice: &Advice, kind: &Cost) -> Panel {
     let mut sources: Vec<&str> = costs.clone().map(|cost| cost.source.name()).collect();
     sources.sort_unstable();
     sources.dedup();
-    let unvalidated =
-        costs.clone().any(|cost| !cost.validated).then(|| "Not validated against the real engine.".to_owned());
+    let unvalidated = costs.clone().map(Cost::validation).max().and_then(Validation::caveat).map(str::to_owned);
     let unit = Unit::named(&kind.unit);
     let axis =
         Axis::linear(&format!("Figures are {}", list(sources)), unit).including((unit == Unit::Share).then_some(1.0));

@@ -9,7 +9,8 @@ use crate::report::document::{Block, Finding};
 use crate::report::folder::{self, FileNames};
 use crate::report::render;
 use crate::results::Results;
-use crate::results::advice::{Advice, Change};
+use crate::results::advice::{Advice, Change, Cost};
+use crate::trial::Validation;
 
 pub(crate) const FILES: FileNames =
     FileNames { html: "decision.html", markdown: "decision.md", chart_prefix: "decision" };
@@ -27,10 +28,8 @@ pub(crate) fn summary(advice: &Advice, with_notes: bool) -> String {
         Block::Paragraph(format!("{} {}", advice.headline, advice.because)),
         Block::Table(costs::ranking(advice, true)),
     ];
-    let mut shown = advice.options.iter().flat_map(|option| &option.costs).filter(|it| it.ranked && it.value.is_some());
-    if shown.any(|cost| !cost.validated) {
-        blocks.push(Block::paragraph("* Not validated against the real engine."));
-    }
+    let shown = advice.options.iter().flat_map(|option| &option.costs).filter(|it| it.ranked && it.value.is_some());
+    blocks.extend(Validation::legend(&shown.map(Cost::validation).collect::<Vec<_>>()).map(Block::Paragraph));
     blocks.push(Block::List(losers(advice)));
     let flips: Vec<String> = flips(advice)
         .map(|(change, answer)| {

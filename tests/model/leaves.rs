@@ -1,13 +1,12 @@
-//! Holds the page model to the real engines, on seeded random workloads.
-#![cfg(feature = "suite")]
+//! The model's leaves against the real engines', on seeded random workloads.
 
-mod common;
-
-use common::{idbench, json, stdout};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
+
+use crate::common::{idbench, stdout};
+use crate::figures;
 
 const SCHEMES: [&str; 8] = [
     "auto-increment",
@@ -43,10 +42,7 @@ fn workloads(seed: u64, table_bytes: u64, most_rows: u64) -> impl Iterator<Item 
 
 /// The real engine's figures, and the model's.
 fn both(keys: &str, options: &str) -> [Value; 2] {
-    ["load", "predict"].map(|verb| {
-        let mut command = idbench(&format!("{verb} - --json {options}"));
-        json(command.env_remove("IDBENCH_POSTGRES_URL").env_remove("IDBENCH_MYSQL_URL").write_stdin(keys))
-    })
+    ["load", "predict"].map(|verb| figures(verb, keys, options))
 }
 
 #[track_caller]
@@ -66,10 +62,6 @@ fn check_leaves(engine: &str, seed: u64, table_bytes: u64, most_rows: u64, share
     }
 }
 
-fn random_keys(rows: &str) -> String {
-    stdout(&mut idbench(&format!("simulate uuid-v4 -n {rows}")))
-}
-
 #[test]
 fn sled_has_exactly_the_modelled_leaves() {
     check_leaves("sled", 1, 400_000, 3000, 0.0);
@@ -87,23 +79,8 @@ fn sqlite_has_exactly_the_modelled_leaves() {
 }
 
 #[test]
-fn sqlite_short_of_cache_reads_and_writes_as_modelled() {
-    let keys = random_keys("40k");
-    for engine in ["sqlite", "sqlite-rowid"] {
-        let figures = both(&keys, &format!("--engine {engine} --payload 60 --cache 512KiB --batch 2000"));
-        assert_near(&figures, "page_reads", 0.15, engine);
-        assert_near(&figures, "bytes_written", 0.15, engine);
-        assert_near(&figures, "index_bytes", 0.01, engine);
-    }
-}
-
-#[test]
-fn redb_writes_as_modelled_and_the_model_owns_up_when_the_cache_is_short() {
-    let keys = random_keys("40k");
-    let roomy = both(&keys, "--engine redb --payload 60 --batch 2000");
-    assert_near(&roomy, "bytes_written", 0.02, "redb");
-    assert_near(&roomy, "index_bytes", 0.01, "redb");
-    assert_eq!(roomy[1]["figures"]["bytes_written"]["validated"], true);
+fn the_model_owns_up_when_redb_is_short_of_cache() {
+    let keys = stdout(&mut idbench("simulate uuid-v4 -n 40k"));
     let short = both(&keys, "--engine redb --payload 60 --batch 2000 --cache 512KiB");
     assert_near(&short, "page_reads", 0.15, "redb");
     assert_eq!(short[1]["figures"]["page_reads"]["validated"], false);
@@ -119,20 +96,4 @@ fn postgres_has_exactly_the_modelled_leaves() {
 #[ignore = "starts a throwaway MariaDB or MySQL server"]
 fn innodb_has_the_modelled_leaves() {
     check_leaves("mysql", 6, 20_000_000, 200_000, 0.01);
-}
-
-#[test]
-#[ignore = "starts a throwaway PostgreSQL server"]
-fn postgres_short_of_cache_reads_and_logs_as_modelled() {
-    let mut figures = both(&random_keys("300k"), "--engine postgres --payload 100 --cache 4MiB --checkpoint 25k");
-    let real = &mut figures[0];
-    let major: u64 = real["version"].as_str().unwrap().split(['.', ' ']).next().unwrap().parse().unwrap();
-    if major < 16 {
-        // It counted each new page as a read.
-        let count = |field: &str| real[field].as_u64().unwrap();
-        real["page_reads"] = (count("page_reads") - count("index_bytes") / 8192).into();
-    }
-    for field in ["page_reads", "full_page_images", "log_bytes"] {
-        assert_near(&figures, field, 0.05, "random keys");
-    }
 }

@@ -1,0 +1,30 @@
+//! The pages that InnoDB reserves for a tree and has not yet used. See `fseg_alloc_free_page_low` in `fsp0fsp.cc`.
+//!
+//! A split asks for the page that follows its own in the file. If that one is taken, InnoDB reserves a whole new extent,
+//! unless an eighth of what it has reserved is still free. So keys that ascend waste at most one extent, and keys that
+//! split pages anywhere keep an eighth of the file empty. This is MySQL's rule. MariaDB also stops at four free extents.
+
+use crate::model::index::TreeSize;
+
+pub(super) const EXTENT_PAGES: u8 = 64;
+/// A segment's first pages are taken one at a time.
+const SINGLE_PAGES: f64 = 32.0;
+const MOST_FREE_SHARE: f64 = 1.0 / 8.0;
+
+/// Leaves with their overflow pages are one segment of the file, and branches are another.
+pub(super) fn allocated_pages(tree: &TreeSize) -> f64 {
+    // The root is always in the segment of the branches.
+    let leaves = tree.leaves() + tree.overflow_pages - f64::from(tree.levels.len() == 1);
+    let branches = tree.pages() - leaves;
+    segment_pages(leaves, tree.reserved_pages) + segment_pages(branches, tree.reserved_pages * branches / tree.pages())
+}
+
+fn segment_pages(used: f64, wanted_free: f64) -> f64 {
+    if used <= SINGLE_PAGES {
+        return used;
+    }
+    let extent = f64::from(EXTENT_PAGES);
+    // Rounding up to whole extents already gives the newest extent its free pages.
+    let pages = (used + (wanted_free - extent).max(0.0)).min(used / (1.0 - MOST_FREE_SHARE));
+    SINGLE_PAGES + ((pages - SINGLE_PAGES) / extent).ceil() * extent
+}

@@ -1,0 +1,79 @@
+//! Which of a prediction's figures a test holds to the real engine.
+
+use super::ModelledTable;
+use crate::support::units::{format_count, format_size};
+use crate::trial::{Metric, Validation};
+
+/// The widest payload that the tests load, in any engine.
+const MOST_PAYLOAD_BYTES: u64 = 1024;
+
+/// What `tests/model` holds to the real engine. It has a case at each end of each range.
+#[derive(Clone, Copy)]
+pub(crate) struct TestedInputs {
+    pub most_rows: u64,
+    /// Sizes of the primary key's trees. They do not depend on the settings below, or on secondary indexes.
+    pub sizes: &'static [Metric],
+    /// Figures that depend on all of those.
+    pub traffic: &'static [Metric],
+    pub cache_bytes: [u64; 2],
+    pub batch_rows: [u64; 2],
+    /// For an engine that has checkpoints.
+    pub checkpoint_rows: Option<[u64; 2]>,
+}
+
+impl TestedInputs {
+    pub(crate) const NONE: Self =
+        Self { most_rows: 0, sizes: &[], traffic: &[], cache_bytes: [0; 2], batch_rows: [0; 2], checkpoint_rows: None };
+    pub(crate) const LEAVES: &[Metric] = &[Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill];
+    pub(crate) const LEAVES_AND_BYTES: &[Metric] =
+        &[Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::IndexBytes, Metric::TotalBytes];
+}
+
+/// Each setting that traffic depends on: its value, its tested range, and that range in words.
+fn settings(table: &ModelledTable) -> Vec<(u64, [u64; 2], String)> {
+    let (tested, settings) = (&table.model.tested, table.settings());
+    let span = |[least, most]: [u64; 2], show: fn(u64) -> String| format!("{} to {}", show(least), show(most));
+    let mut all = vec![
+        (settings.cache_bytes, tested.cache_bytes, format!("caches of {}", span(tested.cache_bytes, format_size))),
+        (settings.batch_rows, tested.batch_rows, format!("{} rows a commit", span(tested.batch_rows, format_count))),
+    ];
+    all.extend(
+        tested.checkpoint_rows.map(|range| {
+            (table.flush_rows(), range, format!("{} rows between checkpoints", span(range, format_count)))
+        }),
+    );
+    all
+}
+
+pub(super) fn of_figure(metric: Metric, table: &ModelledTable, rows: u64) -> Validation {
+    let tested = &table.model.tested;
+    let is_size = tested.sizes.contains(&metric);
+    let counts_indexes = !is_size || metric == Metric::TotalBytes;
+    let settings = if is_size { Vec::new() } else { settings(table) };
+    if !(is_size || tested.traffic.contains(&metric))
+        || table.payload_bytes() > MOST_PAYLOAD_BYTES
+        || (counts_indexes && table.indexes() > 0)
+        || settings.iter().any(|(value, [least, _], _)| value < least)
+    {
+        Validation::None
+    } else if rows > tested.most_rows || settings.iter().any(|(value, [_, most], _)| value > most) {
+        Validation::WhenSmaller
+    } else {
+        Validation::Full
+    }
+}
+
+/// Says how this table lies outside the tests, if it does.
+pub(super) fn note(table: &ModelledTable, rows: u64) -> Option<String> {
+    let tested = &table.model.tested;
+    if table.payload_bytes() > MOST_PAYLOAD_BYTES {
+        let limit = format_size(MOST_PAYLOAD_BYTES);
+        return Some(format!("No figure has been validated for payloads above {limit}; check with `idbench load`."));
+    }
+    let settings = if tested.traffic.is_empty() { Vec::new() } else { settings(table) };
+    let outside = settings.into_iter().filter(|(value, [least, most], _)| !(least..=most).contains(&value));
+    let too_long = (rows > tested.most_rows).then(|| format!("up to {} rows", format_count(tested.most_rows)));
+    let ranges: Vec<String> = too_long.into_iter().chain(outside.map(|(_, _, words)| words)).collect();
+    (!ranges.is_empty() && tested.most_rows > 0)
+        .then(|| format!("Tests hold the model to the real engine only with {}.", ranges.join(", and with ")))
+}

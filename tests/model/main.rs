@@ -1,0 +1,16 @@
+//! Holds the page model to the real engines.
+#![cfg(feature = "suite")]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod leaves;
+mod validated;
+
+use common::{idbench, json};
+use serde_json::Value;
+
+/// The JSON of `load` or `predict`.
+fn figures(verb: &str, keys: &str, options: &str) -> Value {
+    let mut command = idbench(&format!("{verb} - --json {options}"));
+    json(command.env_remove("IDBENCH_POSTGRES_URL").env_remove("IDBENCH_MYSQL_URL").write_stdin(keys))
+}
