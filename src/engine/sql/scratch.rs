@@ -101,7 +101,8 @@ impl Scratch {
 
 impl Space {
     fn removal(space: &Arc<Self>, server: &Server) -> CleanUp {
-        let (doomed, target, is_throwaway) = (space.clone(), server.target().with_some_timeout(), server.is_throwaway());
+        let (doomed, target, is_throwaway) =
+            (space.clone(), server.target().with_some_timeout(), server.is_throwaway());
         let warn = move |cause: &str| {
             if let Some(sql) = doomed.drop_statement(target.dialect).filter(|_| !is_throwaway) {
                 progress::warn(format_args!(
