@@ -77,6 +77,10 @@ impl Case {
     }
 }
 
+fn is_mariadb(real: &Value) -> bool {
+    real["version"].as_str().unwrap().contains("MariaDB")
+}
+
 /// A real total, as the model counts it.
 fn total(real: &Value, field: &str) -> f64 {
     let count = |field: &str| real[field].as_f64().unwrap_or_else(|| panic!("`load` gives no {field}: {real}"));
@@ -94,12 +98,11 @@ fn total(real: &Value, field: &str) -> f64 {
 
 /// The error allowed in a total: a share of the real figure, and an amount on top. `docs/model.md` has this table.
 fn allowed(real: &Value, field: &str) -> (f64, f64) {
-    let is_mariadb = real["version"].as_str().unwrap().contains("MariaDB");
     match (real["engine"].as_str().unwrap(), field) {
         ("mysql", "leaf_pages" | "leaf_splits") | (_, "leaf_fill") => (0.01, 0.0),
         (_, "leaf_pages" | "leaf_splits") => (0.0, 0.0),
-        ("mysql", "index_bytes" | "total_bytes") => (if is_mariadb { 0.17 } else { 0.03 }, MIB as f64),
-        ("mysql", "log_bytes") => (if is_mariadb { 0.15 } else { 0.6 }, 0.0),
+        ("mysql", "index_bytes" | "total_bytes") => (if is_mariadb(real) { 0.17 } else { 0.03 }, MIB as f64),
+        ("mysql", "log_bytes") => (0.15, 0.0),
         // Purge reads a few pages again, at a time of its own choosing.
         ("mysql", "page_reads") => (0.25, 0.02 * total(real, "rows")),
         // From version 16, `COPY` adds up to 64 pages to the heap at a time.
@@ -118,16 +121,19 @@ fn marked(prediction: &Value) -> BTreeSet<&str> {
     all.iter().filter(|(_, figure)| figure["validated"] == true).map(|(field, _)| field.as_str()).collect()
 }
 
-/// `expected` is how many figures the model marks validated in each case.
-fn check(engine: &str, cases: &[Case], expected: usize) {
+/// `fewest` is how many figures, at least, the model marks validated in each case.
+fn check(engine: &str, cases: &[Case], fewest: usize) {
     let mut misses = Vec::new();
     for case in cases {
         let (model, real) = (figures("predict", &case.keys(), &case.options(engine)), case.load(engine, case.rows));
-        assert_eq!(marked(&model).len(), expected, "{case:?}: {:?}", marked(&model));
+        assert!(marked(&model).len() >= fewest, "{case:?}: {:?}", marked(&model));
         // A rate is the difference from a load that stops one checkpoint, or a twentieth of the rows, sooner.
         let last_rows = (case.rows / 20).next_multiple_of(case.batch).max(case.checkpoint);
         let mut shorter = None;
-        for field in marked(&model) {
+        // The model's redo is MariaDB's, even where it is not marked because MySQL's differs.
+        let mut fields = marked(&model);
+        fields.extend(is_mariadb(&real).then_some("log_bytes"));
+        for field in fields {
             let (truth, (share, amount)) = match RATES.iter().find(|(rate, _)| *rate == field) {
                 Some((_, of)) => {
                     let shorter = shorter.get_or_insert_with(|| case.load(engine, case.rows - last_rows));
@@ -171,7 +177,7 @@ fn postgres_is_as_modelled() {
 #[test]
 #[ignore = "starts throwaway MariaDB or MySQL servers"]
 fn innodb_is_as_modelled() {
-    check("mysql", INNODB, 7);
+    check("mysql", INNODB, 6);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The servers' counters, held to what can be known without them. `.ci/run` runs these on Debian's servers and on newer ones.
 
-use crate::common::json;
+use crate::common::{idbench, json, stdout};
 use crate::harness::Hosted;
 use crate::{keys, load};
 
@@ -56,4 +56,15 @@ fn a_statistic_that_is_refused_costs_no_other_and_names_only_a_grant_that_helps(
     for figure in ["rows", "index_bytes", "table_bytes", "page_reads", "heap_page_reads"] {
         assert!(usual[figure].is_u64() && refused[figure] == usual[figure], "{figure}: {refused} against {usual}");
     }
+}
+
+#[test]
+#[ignore = "starts a MariaDB or MySQL server"]
+fn innodb_writes_each_evicted_page_twice() {
+    // With random keys and a small pool, each miss evicts a changed page. The doublewrite buffer takes a copy first.
+    let random_keys = stdout(&mut idbench("simulate uuid-v4 -n 20k"));
+    let loaded = json(load("mysql", "--payload 700 --cache 6MiB").write_stdin(random_keys));
+    let [written, log, misses] = ["bytes_written", "log_bytes", "page_reads"].map(|it| loaded[it].as_f64().unwrap());
+    let writes_for_each_miss = (written - log) / 16_384.0 / misses;
+    assert!((1.6..4.0).contains(&writes_for_each_miss), "{writes_for_each_miss}: {loaded}");
 }

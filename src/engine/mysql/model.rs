@@ -35,8 +35,7 @@ pub(super) static MODEL: EngineModel = EngineModel {
     premise: Some(
         "InnoDB is taken to have the doublewrite buffer on, a small innodb_lru_scan_depth, and a flush after every 75 MiB \
          of redo, as with the default log. A larger log lowers the bytes written for random keys. Sizes are MySQL's: \
-         MariaDB reserves fewer pages, so its tables can be an eighth smaller. Redo is MariaDB's: MySQL's differs by up \
-         to a third with narrow rows.",
+         MariaDB reserves fewer pages, so its tables can be an eighth smaller. ",
     ),
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| {
@@ -67,9 +66,18 @@ fn weakness(table: &ModelledTable, metric: Metric, spills: bool) -> Option<Model
             "MariaDB's purge visits each new row again. With small commits and a cache of a few megabytes, that was seen \
              to cause nearly three times the model's misses."
         }
+        Metric::LogBytes if mysql_logs_differently(table) => {
+            "The log bytes are MariaDB's. With rows this narrow, MySQL's are up to a third more or less."
+        }
         _ => return None,
     };
     Some(ModelWeakness::mild(note))
+}
+
+/// MySQL 8.4 was measured to log 15 bytes more than MariaDB for each row, and 80 fewer for each commit.
+fn mysql_logs_differently(table: &ModelledTable) -> bool {
+    let commits = 1.0 / table.settings().batch_rows as f64;
+    (15.0 - 80.0 * commits).abs() > 0.1 * (redo_per_row(table) as f64 + COMMIT_REDO as f64 * commits)
 }
 
 fn undo_pages(table: &ModelledTable) -> f64 {
