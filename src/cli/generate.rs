@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::shared_args::LayoutArgs;
 use crate::generator::{OnRollback, Scheme, Setup};
 use crate::id::{Key, Layout};
-use crate::lease::Lease;
+use crate::lease::{Lease, LeaseError, LeaseErrorKind, LeasedSnowflake};
 use crate::support::interrupt::{self, CleanUp};
 use crate::support::limits::STREAMED_IDS;
 use crate::support::progress;
@@ -118,8 +118,8 @@ fn print_leased(lease: Lease, layout: &Layout, args: &Args) -> anyhow::Result<Ex
     let ids = Arc::new(lease.acquire(layout)?);
     let held = Arc::clone(&ids);
     let _release = CleanUp::new(move || {
-        if let Err(error) = held.release() {
-            progress::warn(format_args!("machine {} stays reserved until its time runs out: {error}", held.machine()));
+        if let Err(error) = release(&held) {
+            progress::warn(format_args!("{error}"));
         }
     });
     warn_of_long_tick(layout, args.count);
@@ -127,7 +127,20 @@ fn print_leased(lease: Lease, layout: &Layout, args: &Args) -> anyhow::Result<Ex
         interrupt::check()?;
         Ok(ids.generate()?.into())
     };
-    print_keys(args.scheme, (0..args.count).map(generate))
+    let status = print_keys(args.scheme, (0..args.count).map(generate))?;
+    release(&ids)?;
+    Ok(status)
+}
+
+/// Fails only if the IDs that were printed may have been repeated.
+fn release(ids: &LeasedSnowflake) -> Result<(), LeaseError> {
+    match ids.release() {
+        Err(error) if error.kind() != LeaseErrorKind::Lost => {
+            progress::warn(format_args!("machine {} stays reserved until its time runs out: {error}", ids.machine()));
+            Ok(())
+        }
+        outcome => outcome,
+    }
 }
 
 fn warn_of_long_tick(layout: &Layout, count: u64) {

@@ -10,6 +10,7 @@ use crate::generator::{BuildError, GenerateError};
 pub struct LeaseError {
     kind: LeaseErrorKind,
     message: Box<str>,
+    warns_of_repeats: bool,
 }
 
 /// What a [`LeaseError`] is about.
@@ -31,6 +32,8 @@ pub enum LeaseErrorKind {
     /// A stored record is damaged, or from a newer version. It is left as it is.
     Unreadable,
     /// The number was released, or has passed to another holder. Acquire a new lease.
+    ///
+    /// If the pool's data was wiped or restored, the message says that IDs may have been repeated, so log it.
     Lost,
     /// The generator failed for a reason of its own.
     Generate(GenerateError),
@@ -38,12 +41,22 @@ pub enum LeaseErrorKind {
 
 impl LeaseError {
     pub(super) fn new(kind: LeaseErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string().into() }
+        Self { kind, message: message.to_string().into(), warns_of_repeats: false }
+    }
+
+    /// The number is lost because its record was, and with it the guarantee.
+    #[cfg(any(feature = "etcd", feature = "zookeeper"))]
+    pub(super) fn repeats_possible(message: impl Display) -> Self {
+        Self { warns_of_repeats: true, ..Self::new(LeaseErrorKind::Lost, message) }
+    }
+
+    pub(super) fn warns_of_repeats(&self) -> bool {
+        self.warns_of_repeats
     }
 
     /// Puts the place of the error, such as the pool or the file, before its message.
     pub(super) fn within(self, place: impl Display) -> Self {
-        Self::new(self.kind, format_args!("{place}: {self}"))
+        Self { message: format!("{place}: {self}").into(), ..self }
     }
 
     /// Whether another endpoint, or a later try, could do better.

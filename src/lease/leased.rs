@@ -78,6 +78,9 @@ impl<C: Clock + Send + Sync + 'static> Lease<C> {
     /// How far ahead time is reserved: the longest outage that goes unnoticed, and the longest that a crash keeps the
     /// number from use. A service may grant another length, which then applies.
     ///
+    /// An etcd pool of 64 numbers or more, with at most a quarter of them held, is written less often. There a crash
+    /// can keep the number for up to a minute more, and new holders take other numbers.
+    ///
     /// The default is 10 s for a pool and 3 s for a state file.
     pub fn ttl(self, ttl: Duration) -> Self {
         Self { ttl, ..self }
@@ -177,7 +180,10 @@ impl<C: Clock> LeasedSnowflake<C> {
     /// Dropping does the same, but cannot report a failure. Later calls do nothing, as do calls in a forked child.
     ///
     /// # Errors
-    /// The record could not be written. That is safe: the number is free again once its TTL has passed.
+    /// The record could not be written. That is safe: the number is free again once its reserved time has passed.
+    ///
+    /// [`Lost`](LeaseErrorKind::Lost) means that the pool's data was wiped or restored, so IDs may have been repeated.
+    /// It is given here only if no other call has reported it.
     pub fn release(&self) -> Result<(), LeaseError> {
         self.renewer.stop(|| self.ids.close().unwrap_or(self.floor_unix_ms))
     }

@@ -16,7 +16,7 @@ const FORMAT_VERSION: u64 = 1;
 pub(super) struct PinnedLayout {
     layout: String,
     epoch_unix_ms: i64,
-    tick_ms: u64,
+    pub tick_ms: u64,
 }
 
 /// The record of one machine number's bound, as it is stored in a state file or in a key of a pool.

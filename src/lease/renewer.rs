@@ -39,8 +39,17 @@ struct State {
     failure: Option<LeaseError>,
     /// Why there will be no more renewals, once the lease is lost or released.
     ended: Option<LeaseError>,
+    /// Whether a call to the generator has failed with `ended`.
+    reported: bool,
     /// The bound to leave behind, once the generator is closed.
     used_unix_ms: Option<i64>,
+}
+
+impl State {
+    fn report_end(&mut self) -> Option<LeaseError> {
+        self.reported = self.ended.is_some();
+        self.ended.clone()
+    }
 }
 
 impl Renewer {
@@ -65,7 +74,7 @@ impl Renewer {
     }
 
     pub(super) fn ended(&self) -> Option<LeaseError> {
-        if self.is_forked() { None } else { self.shared.state().ended.clone() }
+        if self.is_forked() { None } else { self.shared.state().report_end() }
     }
 
     /// Asks for a renewal now, and waits until there have been more than `seen`.
@@ -79,9 +88,9 @@ impl Renewer {
         self.shared.changed.notify_all();
         let left = self.timeout.saturating_sub(since.min(call_started).elapsed());
         let pending = |state: &mut State| state.renewals == seen && state.ended.is_none();
-        let state = self.shared.wait_while(state, left, pending);
-        if let Some(ended) = &state.ended {
-            return Err(ended.clone());
+        let mut state = self.shared.wait_while(state, left, pending);
+        if let Some(ended) = state.report_end() {
+            return Err(ended);
         }
         if state.renewals != seen && !left.is_zero() {
             return Ok(());
@@ -102,8 +111,10 @@ impl Renewer {
         let mut state = self.shared.state();
         self.shared.end(&mut state, LeaseError::new(LeaseErrorKind::Lost, "the lease was released; acquire a new one"));
         state.used_unix_ms = Some(close());
+        let reported = state.reported;
         drop(state);
-        running.join().unwrap_or_else(|_| Err(unavailable("the thread that renews the lease failed")))
+        let outcome = running.join().unwrap_or_else(|_| Err(unavailable("the thread that renews the lease failed")));
+        if reported { Ok(()) } else { outcome }
     }
 
     fn is_forked(&self) -> bool {
@@ -156,8 +167,9 @@ impl Shared {
                     state.failure = Some(error);
                 }
                 Err(error) => {
-                    self.end(&mut state, error);
-                    return Ok(());
+                    self.end(&mut state, error.clone());
+                    // A program that makes no more IDs must still hear of this, so its release fails.
+                    return if error.warns_of_repeats() { Err(error) } else { Ok(()) };
                 }
             }
         }

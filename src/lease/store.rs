@@ -11,8 +11,8 @@ pub(super) trait BoundStore: Send {
     /// How far ahead to reserve, and how long the right lasts unless it is renewed.
     fn ttl(&self) -> Duration;
 
-    /// Stores a bound that is no lower than any before it. Success means that it is durable, and that no other holder
-    /// has come between.
+    /// Makes the stored bound at least this one, which is no lower than any before it. Success means that it is
+    /// durable, and that no other holder has come between.
     fn renew(&mut self, bound_unix_ms: i64) -> Result<()>;
 
     /// Lowers the bound to what was used, and frees the number.

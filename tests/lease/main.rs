@@ -4,7 +4,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod contest;
+mod history;
 mod pool;
+mod restore;
 mod security;
 mod servers;
 

@@ -1,10 +1,11 @@
 //! What a pool gives and refuses, and how it bears the loss of a server.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::thread::sleep;
+use std::sync::{Arc, Barrier};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,21 +18,21 @@ use crate::servers::{Cluster, Service, TTL, call_etcd, free_port, signal};
 
 crate::with_each_service!(one_server, a_holder_stops_in_an_outage_and_resumes, failover);
 
-const HOUR_MS: i64 = 3_600_000;
+pub const HOUR_MS: i64 = 3_600_000;
 
 pub fn acquire(url: &str) -> Result<LeasedSnowflake, LeaseError> {
     Lease::pool(url)?.acquire(&Layout::default())
 }
 
-fn acquire_at(url: &str, unix_ms: i64) -> Result<LeasedSnowflake<ManualClock>, LeaseError> {
+pub fn acquire_at(url: &str, unix_ms: i64) -> Result<LeasedSnowflake<ManualClock>, LeaseError> {
     Lease::pool(url)?.clock(ManualClock::at_unix_ms(unix_ms)).acquire(&Layout::default())
 }
 
-fn now_ms() -> i64 {
+pub fn now_ms() -> i64 {
     SystemClock.unix_ns() / 1_000_000
 }
 
-fn stamp(ids: &LeasedSnowflake<impl Clock>) -> i64 {
+pub fn stamp(ids: &LeasedSnowflake<impl Clock>) -> i64 {
     Layout::default().decode(ids.generate().unwrap()).unix_ms
 }
 
@@ -69,12 +70,31 @@ fn a_damaged_or_newer_record_is_refused_every_time() {
     }
 }
 
+#[test]
+#[ignore = "starts etcd"]
+fn a_full_etcd_and_one_with_no_gateway_each_have_their_remedy() {
+    let mut cluster = Cluster::start(Service::Etcd, 1, None);
+    for (flag, words) in [
+        ("--quota-backend-bytes=1", ["database space exceeded", "alarm disarm", "--auto-compaction-retention"]),
+        ("--enable-grpc-gateway=false", ["404", "gateway is off", "enable-grpc-gateway: true"]),
+    ] {
+        cluster.restart_with(0, flag);
+        // Until the server is up, it cannot be reached.
+        let mut errors = (0..60).map(|_| acquire(&cluster.url("remedy?timeout=500ms")).unwrap_err());
+        let error = errors.find(|error| !error.to_string().contains("cannot reach")).expect(flag);
+        assert_eq!(error.kind(), LeaseErrorKind::Unavailable);
+        assert!(words.iter().all(|word| error.to_string().contains(word)), "{error}");
+    }
+}
+
 /// The cases that can share a server, each in a pool of its own.
 fn one_server(service: Service) {
     let cluster = Cluster::start(service, 1, None);
     a_full_pool_is_refused(&cluster);
     a_mismatch_is_refused(&cluster);
     a_slow_clock_waits_or_takes_another_number_or_fails(&cluster);
+    simultaneous_starts_blame_neither_the_clock_nor_the_pool(&cluster);
+    a_search_that_is_cut_short_does_not_blame_the_clock(&cluster);
     the_granted_ttl_applies(&cluster);
     every_clean_exit_frees_the_number(&cluster);
 }
@@ -107,6 +127,45 @@ fn a_slow_clock_waits_or_takes_another_number_or_fails(cluster: &Cluster) {
     assert_eq!(first_id(now).unwrap(), (1, now));
     assert_eq!(first_id(now - 5000).unwrap(), (1, now + 1));
     assert_eq!(first_id(now - HOUR_MS).unwrap_err().kind(), LeaseErrorKind::ClockBehind);
+}
+
+fn simultaneous_starts_blame_neither_the_clock_nor_the_pool(cluster: &Cluster) {
+    let start_thirty = |tail: &str| -> Vec<_> {
+        let (url, barrier) = (cluster.url(tail), Barrier::new(30));
+        let start = || {
+            barrier.wait();
+            acquire(&url)
+        };
+        thread::scope(|scope| [(); 30].map(|()| scope.spawn(start)).map(|thread| thread.join().unwrap()).into())
+    };
+    // A busy machine may be too slow for this timeout, and the error must then say so.
+    for error in start_thirty("hasty?timeout=300ms").into_iter().filter_map(Result::err) {
+        assert!(error.kind() == LeaseErrorKind::Unavailable && !error.to_string().contains("clock"), "{error}");
+    }
+    let held: Vec<_> = start_thirty("exact?machines=30").into_iter().map(Result::unwrap).collect();
+    assert_eq!(held.iter().map(LeasedSnowflake::machine).collect::<BTreeSet<_>>(), (0..30).collect());
+}
+
+fn a_search_that_is_cut_short_does_not_blame_the_clock(cluster: &Cluster) {
+    /// Each reading takes as long as a slow service might.
+    struct Dawdling;
+    impl Clock for Dawdling {
+        fn unix_ns(&self) -> i64 {
+            sleep(Duration::from_millis(150));
+            SystemClock.unix_ns()
+        }
+
+        fn wait(&self, duration: Duration) {
+            sleep(duration);
+        }
+    }
+    let url = cluster.url("unfinished?timeout=500ms");
+    let ahead = [(); 8].map(|()| acquire_at(&cluster.url("unfinished"), now_ms() + HOUR_MS).unwrap());
+    for ids in ahead {
+        ids.generate().unwrap();
+    }
+    let error = Lease::pool(&url).unwrap().clock(Dawdling).acquire(&Layout::default()).unwrap_err();
+    assert!(error.kind() == LeaseErrorKind::Unavailable && !error.to_string().contains("clock"), "{error}");
 }
 
 fn the_granted_ttl_applies(cluster: &Cluster) {

@@ -96,6 +96,36 @@ impl Cluster {
         self.await_ready(index);
     }
 
+    /// Starts a server again with one more flag, and does not wait for it.
+    pub fn restart_with(&mut self, index: usize, flag: &str) {
+        self.kill(index);
+        let (command, child) = self.nodes[index].process.as_mut().unwrap();
+        *child = command.arg(flag).spawn().unwrap();
+    }
+
+    /// Copies a lone server's data, as a snapshot of its disk would.
+    pub fn back_up(&self) {
+        self.signal(0, "STOP");
+        let copied = Command::new("cp").arg("-R").arg(self.data()).arg(self.home(0).join("backup")).status();
+        self.signal(0, "CONT");
+        assert!(copied.unwrap().success());
+    }
+
+    /// Starts a lone server again from its backup, which is used up. With none, it starts empty.
+    pub fn replace_data(&mut self) {
+        self.kill(0);
+        fs::remove_dir_all(self.data()).unwrap();
+        let backup = self.home(0).join("backup");
+        if backup.exists() {
+            fs::rename(backup, self.data()).unwrap();
+        }
+        self.revive(0);
+    }
+
+    fn data(&self) -> PathBuf {
+        self.home(0).join(if self.service == Service::Etcd { "data" } else { "version-2" })
+    }
+
     pub fn signal(&self, index: usize, name: &str) {
         signal(&self.nodes[index].process.as_ref().unwrap().1, name);
     }
@@ -172,9 +202,10 @@ impl Drop for Cluster {
 }
 
 /// One call to the JSON gateway of the etcd on `port`.
-pub fn call_etcd(port: u16, method: &str, request: &serde_json::Value) {
+pub fn call_etcd(port: u16, method: &str, request: &serde_json::Value) -> serde_json::Value {
     let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
-    agent.post(format!("http://127.0.0.1:{port}/v3/{method}")).send(request.to_string()).unwrap();
+    let reply = agent.post(format!("http://127.0.0.1:{port}/v3/{method}")).send(request.to_string()).unwrap();
+    serde_json::from_reader(reply.into_body().into_reader()).unwrap()
 }
 
 pub fn signal(child: &Child, name: &str) {

@@ -13,13 +13,29 @@ use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::address::{Address, Endpoint, Login};
 use super::tls::{self, Tls};
-use super::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
+use super::{MARKER_PREFIX, Marker, MarkerOp, Service, Stored, Version, Write, timed_out};
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 
 // gRPC's status codes.
 const INVALID_ARGUMENT: i64 = 3;
 const PERMISSION_DENIED: i64 = 7;
 const UNAUTHENTICATED: i64 = 16;
+
+const NOT_FOUND: &str = "HTTP 404, so etcd's JSON gateway is off, or this is not the client port of etcd 3.4 or later";
+/// A part of a failure's message, and what to do about it.
+const REMEDIES: [(&str, &str); 2] = [
+    (
+        NOT_FOUND,
+        "set `enable-grpc-gateway: true` in etcd's configuration file, with which 3.4 has it off by default, or start \
+         etcd with --enable-grpc-gateway=true",
+    ),
+    (
+        "database space exceeded",
+        "etcd has reached its quota, and refuses every client's writes until its operator runs `etcdctl compact \
+         REVISION`, `etcdctl defrag --cluster` and `etcdctl alarm disarm`; start etcd with \
+         --auto-compaction-mode=periodic --auto-compaction-retention=1h so that old renewals do not fill it again",
+    ),
+];
 
 pub(super) struct Etcd {
     agent: Agent,
@@ -105,6 +121,9 @@ impl Etcd {
             let message = "with authentication on, etcd's gateway takes only client certificates with no common name";
             return Err(LeaseError::new(LeaseErrorKind::Denied, message));
         }
+        if response.status() == 404 {
+            return Err(unavailable(NOT_FOUND));
+        }
         Err(unavailable(format_args!("HTTP {}, and not from etcd's JSON gateway", response.status().as_u16())))
     }
 
@@ -135,7 +154,6 @@ impl Service for Etcd {
 
     fn read(&mut self, name: &str) -> Result<Option<Stored>> {
         let answer = self.call("kv/range", &json!({ "key": self.key(name) }))?;
-        let stored = |pair: &Value| Stored { bytes: bytes(&pair["value"]), version: integer(&pair["mod_revision"]) };
         Ok(answer["kvs"].get(0).map(stored))
     }
 
@@ -147,11 +165,20 @@ impl Service for Etcd {
         Ok(answer["kvs"].as_array().into_iter().flatten().filter_map(name).collect())
     }
 
-    fn write(&mut self, write: &Write) -> Result<bool> {
+    fn marker(&mut self, machine: u64) -> Result<Marker> {
+        let answer = self.call("kv/range", &json!({ "key": self.key(&format!("{MARKER_PREFIX}{machine}")) }))?;
+        Ok(match answer["kvs"].get(0) {
+            None => Marker::Absent,
+            Some(pair) if Some(integer(&pair["lease"])) == self.lease => Marker::Own,
+            Some(_) => Marker::Other,
+        })
+    }
+
+    fn write(&mut self, write: &Write) -> Result<Option<Version>> {
         // A key that does not exist has revision 0.
         let is_at = |key: &str, revision: i64| json!({ "key": key, "target": "MOD", "result": "EQUAL", "mod_revision": revision.to_string() });
         let key = self.key(write.name);
-        let mut compare = vec![is_at(&key, write.version.unwrap_or(0))];
+        let mut compare = vec![is_at(&key, write.version.map_or(0, |version| version.number))];
         let mut success = vec![json!({ "request_put": { "key": key, "value": BASE64_STANDARD.encode(write.bytes) } })];
         if let Some((machine, op)) = write.marker {
             let key = self.key(&format!("{MARKER_PREFIX}{machine}"));
@@ -166,7 +193,24 @@ impl Service for Etcd {
                 }
             });
         }
-        Ok(self.call("kv/txn", &json!({ "compare": compare, "success": success }))?["succeeded"] == true)
+        let answer = self.call("kv/txn", &json!({ "compare": compare, "success": success }))?;
+        let number = integer(&answer["header"]["revision"]);
+        let created = write.version.map_or(number, |version| version.created);
+        Ok((answer["succeeded"] == true).then_some(Version { number, created }))
+    }
+
+    fn has_forgotten(&mut self, name: &str, earlier: &Stored) -> Result<bool> {
+        let request = json!({ "key": self.key(name), "revision": earlier.version.number.to_string() });
+        match self.call("kv/range", &request) {
+            Ok(answer) => Ok(answer["kvs"].get(0).map(stored).as_ref() != Some(earlier)),
+            Err(error) if error.to_string().contains("has been compacted") => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn remedy(&self, failure: &LeaseError) -> Option<&'static str> {
+        let message = failure.to_string();
+        REMEDIES.into_iter().find_map(|(sign, remedy)| message.contains(sign).then_some(remedy))
     }
 
     fn abandon(&mut self) {
@@ -192,6 +236,11 @@ impl From<EtcdError> for LeaseError {
         }
         unavailable(message)
     }
+}
+
+fn stored(pair: &Value) -> Stored {
+    let version = Version { number: integer(&pair["mod_revision"]), created: integer(&pair["create_revision"]) };
+    Stored { bytes: bytes(&pair["value"]), version }
 }
 
 fn integer(value: &Value) -> i64 {

@@ -1,189 +1,53 @@
-//! Claims a free number whose bound the clock has passed or soon will, and holds it.
+//! Renews and releases a number that was claimed, and notices if the service has lost its record.
 
 use std::ops::RangeInclusive;
-use std::thread;
 use std::time::Duration;
 
-use super::address::Address;
-use super::{Failover, MarkerOp, Service, Write, held, record_name};
+use super::address::{Address, Kind};
+use super::{Failover, Marker, MarkerOp, Service, Stored, Version, Write, held, record_name};
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
-use crate::lease::record::{self, PinnedLayout, PoolRecord, Reservation};
-use crate::lease::store::{BoundStore, Claim, Request, next_bound};
+use crate::lease::record::{self, Reservation};
+use crate::lease::store::BoundStore;
 
-const POOL_RECORD: &str = "pool";
-const POLL: Duration = Duration::from_millis(200);
-/// A wait for the next tick this short is accepted, without looking for another number.
-const NEGLIGIBLE: Duration = Duration::from_millis(10);
+/// The most that a stored bound is ahead of the one that a renewal asked for.
+const MOST_HEADROOM_MS: i64 = 60_000;
+/// A smaller pool could miss even one number, so its holders take no headroom.
+const LARGE_POOL: u64 = 64;
+/// Headroom is taken only while the pool has at least this many numbers for each holder.
+const NUMBERS_PER_HOLDER: u64 = 4;
 
-/// A machine number that has no marker, and so no live holder.
-struct FreeNumber {
-    record: Reservation,
-    floor_unix_ms: i64,
-    version: Option<i64>,
-}
-
-enum Scan {
-    Claimed(FreeNumber),
-    /// No number could be claimed. If any is free, the clock is this far behind the lowest bound.
-    Nothing {
-        machines: RangeInclusive<u64>,
-        any_held: bool,
-        behind: Option<Duration>,
-    },
-}
-
-pub(in crate::lease) fn claim(address: &Address, request: &Request) -> Result<Claim> {
-    search(address, request).map_err(|error| error.within(address))
-}
-
-fn search(address: &Address, request: &Request) -> Result<Claim> {
-    let highest = request.layout.machines() - 1;
-    if address.machines.as_ref().is_some_and(|machines| *machines.end() > highest) {
-        let message = format!("machines does not fit the layout, whose numbers are 0 to {highest}");
-        return Err(LeaseError::new(LeaseErrorKind::Settings, message));
-    }
-    let mut failover = Failover::new(address, request)?;
-    loop {
-        let found = failover.attempt(|service, ttl| {
-            let machines = join(service, address, request)?;
-            scan(service, machines, ttl, request)
-        });
-        let left = request.time_left();
-        match found {
-            Ok(Scan::Claimed(FreeNumber { record, floor_unix_ms, .. })) => {
-                let (machine, bound_unix_ms) = (record.machine, record.bound_unix_ms);
-                let store = Box::new(PoolMember { failover, record, pool: address.to_string() });
-                return Ok(Claim { machine, floor_unix_ms, bound_unix_ms, store });
-            }
-            // While some number is held, it may yet be released with a lower bound.
-            Ok(Scan::Nothing { any_held, behind: Some(behind), .. }) if left.is_zero() || !any_held => {
-                return Err(clock_behind(behind));
-            }
-            Ok(Scan::Nothing { machines, .. }) if left.is_zero() => return Err(full(&machines, request)),
-            Err(error) if left.is_zero() || !error.is_transient() => return Err(error),
-            Err(error) if error.kind() == LeaseErrorKind::Denied && failover.all_failed() => return Err(error),
-            Err(_) if !failover.all_failed() => {}
-            Ok(Scan::Nothing { .. }) | Err(_) => thread::sleep(POLL.min(left)),
-        }
-    }
-}
-
-/// Makes the pool or checks that it matches, and gives its numbers.
-fn join(service: &mut dyn Service, address: &Address, request: &Request) -> Result<RangeInclusive<u64>> {
-    let pin = PinnedLayout::of(request.layout);
-    let stored = if let Some(stored) = service.read(POOL_RECORD)? {
-        stored
-    } else {
-        let machines = address.machines.clone().unwrap_or(0..=request.layout.machines() - 1);
-        let new = PoolRecord { pin: pin.clone(), first_machine: *machines.start(), last_machine: *machines.end() };
-        if service.write(&Write { name: POOL_RECORD, version: None, bytes: &record::encode(&new), marker: None })? {
-            return Ok(machines);
-        }
-        service.read(POOL_RECORD)?.ok_or_else(|| unavailable("the pool is being deleted"))?
-    };
-    let pool: PoolRecord = record::decode(&stored.bytes).map_err(|error| error.within("record `pool`"))?;
-    pool.pin.check(&pin)?;
-    let (first, last) = (pool.first_machine, pool.last_machine);
-    if address.machines.as_ref().is_some_and(|machines| *machines != (first..=last)) {
-        let message = format!("it is pinned to machines={first}-{last}, which does not match the URL; leave that out");
-        return Err(LeaseError::new(LeaseErrorKind::Mismatch, message));
-    }
-    Ok(first..=last)
-}
-
-/// Takes the lowest number that can be used at once, or else the one whose bound is lowest, if it can be waited for.
-fn scan(service: &mut dyn Service, machines: RangeInclusive<u64>, ttl: Duration, request: &Request) -> Result<Scan> {
-    let held = held(service)?;
-    let mut any_held = !held.is_empty();
-    let mut soonest: Option<FreeNumber> = None;
-    for machine in machines.clone().filter(|machine| !held.contains(machine)) {
-        let mut free = look_up(service, machine, request)?;
-        let tick_over = free.floor_unix_ms.saturating_add_unsigned(request.layout.tick_ms());
-        if request.behind(free.floor_unix_ms).is_zero() && request.behind(tick_over) <= NEGLIGIBLE {
-            if try_claim(service, &mut free, ttl, request)? {
-                return Ok(Scan::Claimed(free));
-            }
-            any_held = true;
-        } else if soonest.as_ref().is_none_or(|soonest| free.floor_unix_ms < soonest.floor_unix_ms) {
-            soonest = Some(free);
-        }
-        if request.time_left().is_zero() && soonest.is_some() {
-            break;
-        }
-    }
-    let behind = soonest.as_ref().map(|free| request.behind(free.floor_unix_ms));
-    if let Some(mut free) = soonest.filter(|_| behind <= Some(request.time_left())) {
-        if try_claim(service, &mut free, ttl, request)? {
-            return Ok(Scan::Claimed(free));
-        }
-        return Ok(Scan::Nothing { machines, any_held: true, behind: None });
-    }
-    Ok(Scan::Nothing { machines, any_held, behind })
-}
-
-fn look_up(service: &mut dyn Service, machine: u64, request: &Request) -> Result<FreeNumber> {
-    let (name, record) = (record_name(machine), Reservation::new(request.layout, machine)?);
-    let Some(stored) = service.read(&name)? else {
-        return Ok(FreeNumber { record, floor_unix_ms: request.layout.epoch_unix_ms() - 1, version: None });
-    };
-    let last = record.read_matching(&stored.bytes).map_err(|error| error.within(format_args!("record `{name}`")))?;
-    Ok(FreeNumber { record, floor_unix_ms: last.bound_unix_ms, version: Some(stored.version) })
-}
-
-/// Claims a number, provided that its record has not changed since the floor was read from it.
-fn try_claim(service: &mut dyn Service, free: &mut FreeNumber, ttl: Duration, request: &Request) -> Result<bool> {
-    let machine = free.record.machine;
-    free.record.bound_unix_ms = next_bound(request.clock, ttl, free.floor_unix_ms);
-    let (name, bytes) = (record_name(machine), record::encode(&free.record));
-    let write = Write { name: &name, version: free.version, bytes: &bytes, marker: Some((machine, MarkerOp::Create)) };
-    // A failed write may still have made the marker, which would last as long as the session.
-    service.write(&write).inspect_err(|_| service.abandon())
-}
-
-fn full(machines: &RangeInclusive<u64>, request: &Request) -> LeaseError {
-    let message = format!(
-        "the pool is full: machines {} to {} were all held for {:?}; stop a holder, or wait longer with ?timeout=",
-        machines.start(),
-        machines.end(),
-        request.timeout
-    );
-    LeaseError::new(LeaseErrorKind::InUse, message)
-}
-
-fn clock_behind(behind: Duration) -> LeaseError {
-    let message = format!(
-        "the clock is {behind:?} or more behind the time reserved on every free number; correct this clock or the \
-         last holder's, or wait longer with ?timeout="
-    );
-    LeaseError::new(LeaseErrorKind::ClockBehind, message)
-}
-
-/// Renews and releases a number that was claimed.
-struct PoolMember {
+pub(super) struct PoolMember {
     failover: Failover,
-    record: Reservation,
+    own: OwnRecord,
+    headroom: Option<Headroom>,
     /// The pool's name, for error messages.
     pool: String,
 }
 
+/// A holder's record, as the service last confirmed it.
+pub(super) struct OwnRecord {
+    pub record: Reservation,
+    pub version: Version,
+}
+
+/// Time that is reserved beyond the TTL, so that most renewals need not write. etcd keeps every write until it is
+/// compacted. The price is that a crash keeps the number from use for longer, so the pool must have numbers to spare.
+struct Headroom {
+    most_holders: u64,
+    first_bound_unix_ms: i64,
+    /// The holders are not counted again before this, since a crowded pool has many markers to list.
+    crowded_until_unix_ms: i64,
+}
+
 impl PoolMember {
-    /// The number is this holder's for as long as the record names it, even if its session ran out meanwhile: whoever
-    /// takes a number rewrites the record.
-    fn write_bound(&mut self, bound_unix_ms: i64, op: MarkerOp) -> Result<()> {
-        self.record.bound_unix_ms = bound_unix_ms;
-        let own = &self.record;
-        let (name, bytes) = (record_name(own.machine), record::encode(own));
-        let stored = self.failover.attempt(|service, _| {
-            let stored = service.read(&name)?.ok_or_else(|| own.lost())?;
-            if own.read_matching(&stored.bytes)?.holder != own.holder {
-                return Err(own.lost());
-            }
-            let (version, marker) = (Some(stored.version), Some((own.machine, op)));
-            let written = service.write(&Write { name: &name, version, bytes: &bytes, marker })?;
-            // A new holder changed the record, or an own write that seemed lost did. The next try tells which.
-            if written { Ok(()) } else { Err(unavailable("the record changed while it was being written")) }
+    pub(super) fn new(failover: Failover, own: OwnRecord, address: &Address, machines: &RangeInclusive<u64>) -> Self {
+        let size = machines.end().saturating_sub(*machines.start()).saturating_add(1);
+        let headroom = (address.kind == Kind::Etcd && size >= LARGE_POOL).then_some(Headroom {
+            most_holders: size / NUMBERS_PER_HOLDER,
+            first_bound_unix_ms: own.record.bound_unix_ms,
+            crowded_until_unix_ms: i64::MIN,
         });
-        stored.map_err(|error| error.within(&self.pool))
+        Self { failover, own, headroom, pool: address.to_string() }
     }
 }
 
@@ -193,18 +57,115 @@ impl BoundStore for PoolMember {
     }
 
     fn renew(&mut self, bound_unix_ms: i64) -> Result<()> {
-        self.write_bound(bound_unix_ms, MarkerOp::Keep)
+        let Self { failover, own, headroom, pool } = self;
+        let renewed = failover.attempt(|service, _| {
+            own.check(service, bound_unix_ms)?;
+            let marked = service.marker(own.record.machine)? == Marker::Own;
+            // The stored bound must not fall here. A write that seemed lost could land after a renewal relied on it.
+            let mut stored = own.record.bound_unix_ms;
+            if stored < bound_unix_ms {
+                stored = headroom.as_mut().map_or(Ok(bound_unix_ms), |room| room.add_to(bound_unix_ms, service))?;
+            } else if marked {
+                return Ok(());
+            }
+            own.write(service, own.version, stored, (!marked).then_some(MarkerOp::Keep))
+        });
+        renewed.map_err(|error| error.within(pool))
     }
 
     fn release(&mut self, used_unix_ms: i64) -> Result<()> {
+        let Self { failover, own, pool, .. } = self;
         // A lone endpoint gets a second try, since the first may only show that the connection was stale.
         let mut tried = false;
         loop {
-            match self.write_bound(used_unix_ms, MarkerOp::Remove) {
-                Err(error) if error.is_transient() && !(tried && self.failover.all_failed()) => tried = true,
-                Err(error) if error.kind() == LeaseErrorKind::Lost => return Ok(()),
-                outcome => return outcome,
+            let released = failover.attempt(|service, _| {
+                own.check(service, used_unix_ms)?;
+                own.write(service, own.version, used_unix_ms, Some(MarkerOp::Remove))
+            });
+            match released {
+                Err(error) if error.is_transient() && !(tried && failover.all_failed()) => tried = true,
+                Err(error) if error.kind() == LeaseErrorKind::Lost && !error.warns_of_repeats() => return Ok(()),
+                outcome => return outcome.map_err(|error| error.within(pool)),
             }
         }
+    }
+}
+
+impl OwnRecord {
+    /// Reads the record, and fails unless it is still this holder's. `needed_unix_ms` covers every ID made so far.
+    ///
+    /// The number is this holder's for as long as the record names it, even if its session ran out meanwhile: whoever
+    /// takes a number rewrites the record.
+    fn check(&mut self, service: &mut dyn Service, needed_unix_ms: i64) -> Result<()> {
+        let name = record_name(self.record.machine);
+        let stored = service.read(&name)?.ok_or_else(|| self.forgotten("vanished"))?;
+        let last = Stored { bytes: record::encode(&self.record), version: self.version };
+        if stored == last {
+            return Ok(());
+        }
+        if stored.version.created != last.version.created {
+            return Err(self.forgotten("vanished and was made anew"));
+        }
+        let found = self.record.read_matching(&stored.bytes)?;
+        // A later holder lowers the bound that it found by less than a tick, when it rounds it down on release.
+        let least_unix_ms = self.record.bound_unix_ms.min(needed_unix_ms);
+        let went_back = found.bound_unix_ms.saturating_add_unsigned(found.pin.tick_ms) <= least_unix_ms
+            || stored.version.number <= last.version.number
+            || service.has_forgotten(&name, &last)?;
+        match (found.holder == self.record.holder, went_back) {
+            // One of this holder's writes seemed to fail, but landed.
+            (true, false) => {
+                *self = Self { record: found, version: stored.version };
+                Ok(())
+            }
+            // Nobody has taken the number since, so putting the bound right keeps the next holder clear of these IDs.
+            (true, true) => {
+                self.write(service, stored.version, needed_unix_ms, Some(MarkerOp::Remove))?;
+                Err(self.forgotten("went back to an earlier state"))
+            }
+            (false, true) => Err(self.forgotten("vanished or went back, and now names another holder")),
+            (false, false) => Err(self.record.lost()),
+        }
+    }
+
+    fn write(
+        &mut self,
+        service: &mut dyn Service,
+        over: Version,
+        bound_unix_ms: i64,
+        op: Option<MarkerOp>,
+    ) -> Result<()> {
+        let record = Reservation { bound_unix_ms, ..self.record.clone() };
+        let (name, bytes) = (record_name(record.machine), record::encode(&record));
+        let marker = op.map(|op| (record.machine, op));
+        let written = service.write(&Write { name: &name, version: Some(over), bytes: &bytes, marker })?;
+        // A new holder changed the record, or an own write that seemed lost did. The next try tells which.
+        let version = written.ok_or_else(|| unavailable("the record changed while it was being written"))?;
+        *self = Self { record, version };
+        Ok(())
+    }
+
+    fn forgotten(&self, how: &str) -> LeaseError {
+        LeaseError::repeats_possible(format_args!(
+            "the record of machine {} {how}, as when the service's data is wiped or restored, so IDs may have been \
+             repeated; stop every holder, start none until every clock is past the newest ID, and check the IDs of \
+             that time with `idbench audit`",
+            self.record.machine
+        ))
+    }
+}
+
+impl Headroom {
+    fn add_to(&mut self, bound_unix_ms: i64, service: &mut dyn Service) -> Result<i64> {
+        if bound_unix_ms < self.crowded_until_unix_ms {
+            return Ok(bound_unix_ms);
+        }
+        if held(service)?.len() as u64 > self.most_holders {
+            self.crowded_until_unix_ms = bound_unix_ms.saturating_add(MOST_HEADROOM_MS);
+            return Ok(bound_unix_ms);
+        }
+        // Headroom grows with the holder's age, so that a program that keeps crashing cannot use up the pool.
+        let age_ms = bound_unix_ms.saturating_sub(self.first_bound_unix_ms);
+        Ok(bound_unix_ms.saturating_add(age_ms.clamp(0, MOST_HEADROOM_MS)))
     }
 }

@@ -7,6 +7,7 @@ mod address;
 #[cfg(feature = "etcd")]
 mod etcd;
 mod member;
+mod search;
 mod tls;
 #[cfg(feature = "zookeeper")]
 mod zookeeper;
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 pub(super) use address::Address;
 use address::{Endpoint, Kind};
-pub(super) use member::claim;
+pub(super) use search::claim;
 use tls::TlsFiles;
 
 use super::error::{LeaseError, LeaseErrorKind, Result, unavailable};
@@ -36,23 +37,53 @@ trait Service: Send {
     /// Lists the names of all markers. Names that are not markers may be among them.
     fn markers(&mut self) -> Result<Vec<String>>;
 
-    /// Applies `write` atomically. Returns false, with nothing changed, if its conditions do not hold.
-    fn write(&mut self, write: &Write) -> Result<bool>;
+    fn marker(&mut self, machine: u64) -> Result<Marker>;
+
+    /// Applies `write` atomically, and gives the record's new version. Gives none, with nothing changed, if its
+    /// conditions do not hold.
+    fn write(&mut self, write: &Write) -> Result<Option<Version>>;
+
+    /// Whether the service's history shows that the record never was `earlier`. False if it has no history to ask.
+    fn has_forgotten(&mut self, _name: &str, _earlier: &Stored) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// What to do about a failure of this service's that checking the URL would not mend.
+    fn remedy(&self, _failure: &LeaseError) -> Option<&'static str> {
+        None
+    }
 
     /// Gives up the session. Its markers go within a TTL.
     fn abandon(&mut self);
 }
 
+#[derive(PartialEq, Eq)]
 struct Stored {
     pub bytes: Vec<u8>,
-    pub version: i64,
+    pub version: Version,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Version {
+    /// Rises with each write of the record. Compare-and-set tests this.
+    pub number: i64,
+    /// When the record was made, by the service's own count. It changes if the record is deleted and made again.
+    pub created: i64,
+}
+
+/// Whose session a number's marker is tied to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Marker {
+    Absent,
+    Own,
+    Other,
 }
 
 /// A conditional write of a record, with a change to a machine number's marker in the same transaction.
 struct Write<'a> {
     pub name: &'a str,
     /// The version that the record must have, or none if it must not exist.
-    pub version: Option<i64>,
+    pub version: Option<Version>,
     pub bytes: &'a [u8],
     pub marker: Option<(u64, MarkerOp)>,
 }
@@ -141,8 +172,12 @@ impl Failover {
         if failures().any(|(_, failure)| failure.kind() == LeaseErrorKind::Denied) {
             return LeaseError::new(LeaseErrorKind::Denied, causes);
         }
+        if let Some(remedy) = failures().find_map(|(_, failure)| self.service.remedy(failure)) {
+            return unavailable(format_args!("{causes}; {remedy}"));
+        }
         unavailable(format_args!(
-            "cannot reach the service ({causes}); check that it is running, and the URL's hosts, ports and TLS settings"
+            "cannot reach the service ({causes}); check that it is running, and the URL's hosts, ports, timeout and \
+             TLS settings"
         ))
     }
 }

@@ -13,7 +13,7 @@ use zookeeper_client::{Acl, Acls, Client, CreateMode, Error, SessionState, TlsOp
 
 use super::address::{Address, Endpoint, Login};
 use super::tls::{self, Tls};
-use super::{MARKER_PREFIX, MarkerOp, Service, Stored, Write, timed_out};
+use super::{MARKER_PREFIX, Marker, MarkerOp, Service, Stored, Version, Write, timed_out};
 use crate::lease::error::{LeaseError, LeaseErrorKind, Result, unavailable};
 
 pub(super) struct ZooKeeper {
@@ -141,7 +141,9 @@ impl Service for ZooKeeper {
         self.call(async |Session { client, .. }| {
             client.sync(&path).await?;
             match client.get_data(&path).await {
-                Ok((bytes, stat)) => Ok(Some(Stored { bytes, version: stat.version.into() })),
+                Ok((bytes, stat)) => {
+                    Ok(Some(Stored { bytes, version: Version { number: stat.version.into(), created: stat.ctime } }))
+                }
                 Err(Error::NoNode) => Ok(None),
                 Err(error) => Err(error),
             }
@@ -153,13 +155,24 @@ impl Service for ZooKeeper {
         self.call(async |session| session.client.list_children(&pool).await)
     }
 
-    fn write(&mut self, write: &Write) -> Result<bool> {
+    fn marker(&mut self, machine: u64) -> Result<Marker> {
+        let path = format!("{}/{MARKER_PREFIX}{machine}", self.pool);
+        self.call(async |Session { client, .. }| {
+            Ok(match client.check_stat(&path).await? {
+                None => Marker::Absent,
+                Some(stat) if stat.ephemeral_owner == client.session_id().0 => Marker::Own,
+                Some(_) => Marker::Other,
+            })
+        })
+    }
+
+    fn write(&mut self, write: &Write) -> Result<Option<Version>> {
         let pool = self.pool.clone();
         self.call(async |Session { client, acl }| {
             let (path, acl) = (format!("{pool}/{}", write.name), Acls::new(acl));
             let mut all = client.new_multi_writer();
             match write.version {
-                Some(version) => all.add_set_data(&path, write.bytes, Some(version as i32))?,
+                Some(version) => all.add_set_data(&path, write.bytes, Some(version.number as i32))?,
                 None => all.add_create(&path, write.bytes, &CreateMode::Persistent.with_acls(acl))?,
             }
             if let Some((machine, op)) = write.marker {
@@ -174,10 +187,14 @@ impl Service for ZooKeeper {
                     all.add_create(&path, &[], &CreateMode::Ephemeral.with_acls(acl))?;
                 }
             }
-            match all.commit().await.map_err(Error::from) {
-                Ok(_) => Ok(true),
-                Err(Error::BadVersion | Error::NodeExists | Error::NoNode) => Ok(false),
-                Err(error) => Err(error),
+            match (all.commit().await.map_err(Error::from), write.version) {
+                (Ok(_), Some(version)) => Ok(Some(Version { number: version.number + 1, ..version })),
+                // Not every server gives the stat of a node that a transaction made.
+                (Ok(_), None) => {
+                    Ok(client.check_stat(&path).await?.map(|stat| Version { number: 0, created: stat.ctime }))
+                }
+                (Err(Error::BadVersion | Error::NodeExists | Error::NoNode), _) => Ok(None),
+                (Err(error), _) => Err(error),
             }
         })
     }
