@@ -21,6 +21,20 @@ fn written(args: &str, file: &str) -> Value {
     serde_json::from_slice(&fs::read(out.path().join(file)).unwrap()).unwrap()
 }
 
+/// Whether the release's model had this figure wrong. `tests/model` and `tests/advise.rs` hold today's.
+///
+/// It left out the log of commits, the checkpoints that WAL forces, and InnoDB's reserved pages and doublewrite. It
+/// also took rates at the final size from part of a commit.
+fn is_corrected(measurement: &Value) -> bool {
+    let id = measurement["id"].as_str().unwrap();
+    let names = |parts: &[&str]| id.split('/').any(|part| parts.contains(&part));
+    match measurement["experiment"].as_str().unwrap() {
+        "calibration" => names(&["postgres", "mysql"]) && !names(&["leaf_pages", "measured"]),
+        "advice" => !names(&["leaf_pages", "leaf_fill"]),
+        _ => false,
+    }
+}
+
 /// Repeats a stored run by its own command. Timings must still be there, and all else must be the same.
 fn assert_repeats(file: &str, written_as: &str) {
     let mut released = without_origin(stored::json(file));
@@ -50,9 +64,23 @@ fn assert_repeats(file: &str, written_as: &str) {
     }
     // A slow round has too few calls for a percentile, so a timing's status varies too. A failed one fails the run.
     for measurement in measurements(&mut released) {
-        let varies = measurement["kind"] == "timed" || upgraded.contains(&measurement["labels"]["engine"]);
+        let varies = measurement["kind"] == "timed"
+            || upgraded.contains(&measurement["labels"]["engine"])
+            || is_corrected(measurement);
         let figures = ["value", "status", "reason", "samples", "interval", "curve", "flags"];
         measurement.as_object_mut().unwrap().retain(|name, _| !(varies && figures.contains(&name.as_str())));
+    }
+    // Measurements may be added.
+    let ids: Vec<Value> = measurements(&mut released).iter().map(|measurement| measurement["id"].clone()).collect();
+    measurements(&mut today).retain(|measurement| ids.contains(&measurement["id"]));
+    // The rest of the advice quotes corrected figures, and the snapshots of `advise` hold it.
+    if let Some(advice) = released.get_mut("advice").and_then(Value::as_object_mut) {
+        advice
+            .retain(|name, _| ["recommended", "headline", "conflict", "conditions", "engine"].contains(&name.as_str()));
+    }
+    // InnoDB's notes say what its bytes written count, which now includes the doublewrite buffer.
+    for engine in released["engines"].as_array_mut().unwrap().iter_mut().filter(|engine| engine["name"] == "mysql") {
+        engine.as_object_mut().unwrap().remove("notes");
     }
     assert_keeps(&released, &today, file);
 }
