@@ -9,16 +9,20 @@ mod uuids;
 
 use std::hint::black_box;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use anyhow::{Context, ensure};
-use idbench::clock::{CachedClock, Clock, SystemClock};
+use idbench::clock::{CachedClock, Clock, SystemClock, TickerClock};
 use idbench::generator::{Entropy, SystemEntropy};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use row::{Row, bursts, calls, distinct, rising};
+
+/// One helper serves every row, as ferroid's does.
+static TICKER: LazyLock<TickerClock> = LazyLock::new(|| TickerClock::start().expect("a thread can be started"));
 
 fn floors() -> Vec<Row> {
     let moves = |readings: &[i64]| {
@@ -35,6 +39,7 @@ fn floors() -> Vec<Row> {
     vec![
         calls("floor/clock read", || (), |()| SystemClock.unix_ns(), moves),
         calls("floor/cached clock read", || (), |()| CachedClock.unix_ns(), moves),
+        calls("floor/ticker clock read", || &*TICKER, |clock| clock.unix_ns(), moves),
         calls("floor/atomic add", AtomicU64::default, |word| black_box(&*word).fetch_add(1, Ordering::Relaxed), rising),
         bursts("floor/AES-128 encrypt_blocks, 16 bytes", || (), encrypt, distinct),
         bursts("floor/our keystream, 16 bytes", || (), keystream, distinct),

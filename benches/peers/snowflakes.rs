@@ -12,6 +12,7 @@ use idbench::generator::Snowflake;
 use idbench::id::Layout;
 use snowid::SnowID;
 
+use crate::TICKER;
 use crate::row::{BATCH, BURST, Row, batches, calls, distinct, from_bursts, rising, together};
 
 const EPOCH: Duration = Duration::from_millis(1_704_067_200_000);
@@ -24,6 +25,7 @@ const SUSTAINED_TICKS: u64 = 100;
 pub fn rows() -> Vec<Row> {
     let ours = || Snowflake::new(&Layout::default(), 1).unwrap();
     let cached = || Snowflake::builder(&Layout::default(), 1).clock(CachedClock).build().unwrap();
+    let ticking = || Snowflake::builder(&Layout::default(), 1).clock(&*TICKER).build().unwrap();
     let snowid = || SnowID::new(1).unwrap();
     let snowflaked = || snowflaked::Builder::new().instance(1).epoch(UNIX_EPOCH + EPOCH);
     let (shared, unshared) = (
@@ -34,6 +36,7 @@ pub fn rows() -> Vec<Row> {
     let mut rows = vec![
         calls("snowflake/idbench", ours, |ids| ids.generate().unwrap(), check),
         calls("snowflake/idbench, cached clock", cached, |ids| ids.generate().unwrap(), check),
+        calls("snowflake/idbench, ticker clock", ticking, |ids| ids.generate().unwrap(), check),
         calls("snowflake/snowid", snowid, |ids| ids.generate(), check),
         calls("snowflake/snowid, try_generate", snowid, |ids| ids.try_generate().unwrap(), check),
         calls("snowflake/snowflaked", shared, |ids| ids.generate::<u64>(), check),
@@ -46,6 +49,8 @@ pub fn rows() -> Vec<Row> {
     ];
     for threads in THREADS {
         rows.push(sustained(&sustained_name(threads, "idbench"), threads, ours(), |ids| ids.generate().unwrap()));
+        let name = sustained_name(threads, "idbench, ticker clock");
+        rows.push(sustained(&name, threads, ticking(), |ids| ids.generate().unwrap()));
         rows.push(sustained(&sustained_name(threads, "ferroid"), threads, ferroid(), from_ferroid));
     }
     rows

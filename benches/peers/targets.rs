@@ -18,12 +18,15 @@ const COMPARISONS: &[(&str, &[&str], Option<f64>)] = &[
     ("uuid-v4/idbench", &["uuid-v4/uuid, fast-rng", "uuid-v4/uuid, builder"], Some(2.0)),
     ("uuid-v7/idbench", &["uuid-v7/uuid7"], Some(1.3)),
     ("uuid-v7/idbench, cached clock", &["uuid-v7/uuid7"], Some(3.0)),
+    ("uuid-v7/idbench, ticker clock", &["uuid-v7/uuid7"], Some(3.0)),
     ("uuid-v7 two threads/idbench", &["uuid-v7 two threads/uuid7"], Some(3.0)),
     ("uuid-v7 two threads/idbench, cached clock", &["uuid-v7 two threads/uuid7"], None),
     ("uuid-v7 batch/idbench", &["uuid-v7 batch/uuid7"], Some(5.0)),
     ("snowflake/idbench", WALL_CLOCK_PEERS, Some(1.0)),
     ("snowflake/idbench, cached clock", WALL_CLOCK_PEERS, Some(2.5)),
     ("snowflake/idbench, cached clock", &["snowflake/ferroid"], None),
+    ("snowflake/idbench, ticker clock", WALL_CLOCK_PEERS, Some(2.5)),
+    ("snowflake/idbench, ticker clock", &["snowflake/ferroid"], Some(1.0)),
     ("snowflake batch/idbench", &["snowflake batch/snowflake_me"], Some(3.0)),
     ("snowflake batch/idbench", &["snowflake batch/snowid"], None),
 ];
@@ -49,7 +52,8 @@ pub fn print(rows: &[Row]) {
         }
     }
     for threads in THREADS {
-        for (contender, target) in [("idbench", Some(SHARE_OF_CEILING)), ("ferroid", None)] {
+        let ours = Some(SHARE_OF_CEILING);
+        for (contender, target) in [("idbench", ours), ("idbench, ticker clock", ours), ("ferroid", None)] {
             if let Some(row) = find(&sustained_name(threads, contender)) {
                 compare(row, "the ceiling", std::iter::repeat(CEILING_NS), target);
             }

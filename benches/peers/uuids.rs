@@ -9,12 +9,14 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use uuid::{Builder, Uuid, Variant};
 
+use crate::TICKER;
 use crate::row::{Row, batches, calls, distinct, rising, together};
 
 const IDS_PER_THREAD: usize = 200_000;
 
 pub fn rows() -> Vec<Row> {
     let cached = || UuidV7::with(CachedClock, SystemEntropy);
+    let ticking = || UuidV7::with(&*TICKER, SystemEntropy);
     // What the `uuid` crate's `fast-rng` feature does, without turning that on for the whole build.
     let fast_rng = |(): &mut ()| Uuid::from_u128(rand::random::<u128>() & !(0xf000_c000 << 48) | 0x4000_8000 << 48);
     let builder = |(): &mut ()| Builder::from_random_bytes(rand::random::<u128>().to_le_bytes()).into_uuid();
@@ -27,6 +29,7 @@ pub fn rows() -> Vec<Row> {
         batches("uuid-v4 batch/idbench", UuidV4::new, |ids, batch| ids.fill(batch).unwrap(), check_v4),
         calls("uuid-v7/idbench", UuidV7::new, |ids| ids.generate().unwrap(), check_v7),
         calls("uuid-v7/idbench, cached clock", cached, |ids| ids.generate().unwrap(), check_v7),
+        calls("uuid-v7/idbench, ticker clock", ticking, |ids| ids.generate().unwrap(), check_v7),
         calls("uuid-v7/uuid7", || (), move |()| uuid7(), check_v7),
         calls("uuid-v7/uuid, default", || (), |()| Uuid::now_v7(), check_v7),
         two_threads("uuid-v7 two threads/idbench", UuidV7::new(), |ids| ids.generate().unwrap()),

@@ -3,6 +3,7 @@
 mod cached;
 mod manual;
 mod system;
+mod ticker;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use std::time::Duration;
 pub use cached::CachedClock;
 pub use manual::ManualClock;
 pub use system::SystemClock;
+pub use ticker::TickerClock;
 
 pub(crate) const NANOS_PER_MS: i64 = 1_000_000;
 
@@ -20,8 +22,16 @@ pub trait Clock {
 
     /// Returns once `duration` has passed, however the reading has moved meanwhile.
     ///
-    /// Generators add up these durations to bound a wait, so a step of the clock must not prolong one.
+    /// Generators add up these durations to bound a wait, so a step of the clock must not prolong one. A clock
+    /// that reuses readings should take a fresh one after a wait, even a wait of zero.
     fn wait(&self, duration: Duration);
+
+    /// The millisecond that `unix_ns` would give, if that costs next to nothing. It is not public interface.
+    #[doc(hidden)]
+    #[inline]
+    fn unix_ms_at_hand(&self) -> Option<i64> {
+        None
+    }
 }
 
 impl<C: Clock + ?Sized> Clock for &C {
@@ -33,6 +43,12 @@ impl<C: Clock + ?Sized> Clock for &C {
     fn wait(&self, duration: Duration) {
         (**self).wait(duration);
     }
+
+    #[doc(hidden)]
+    #[inline]
+    fn unix_ms_at_hand(&self) -> Option<i64> {
+        (**self).unix_ms_at_hand()
+    }
 }
 
 impl<C: Clock + ?Sized> Clock for Arc<C> {
@@ -43,6 +59,12 @@ impl<C: Clock + ?Sized> Clock for Arc<C> {
 
     fn wait(&self, duration: Duration) {
         (**self).wait(duration);
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn unix_ms_at_hand(&self) -> Option<i64> {
+        (**self).unix_ms_at_hand()
     }
 }
 

@@ -10,7 +10,8 @@ use aes::cipher::consts::U16;
 use aes::cipher::{BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit};
 use aes::{Aes128Enc, Block};
 
-use super::{GenerateError, fork};
+use super::GenerateError;
+use crate::support::fork;
 
 const BUFFER_BLOCKS: usize = 256;
 const BUFFER_WORDS: usize = 2 * BUFFER_BLOCKS;
@@ -85,7 +86,7 @@ impl Keystream {
     }
 
     fn refill(&self) -> Result<(), GenerateError> {
-        let generation = fork::watch()?;
+        let generation = fork::watch().map_err(|_| GenerateError::NoForkDetection)?;
         let fresh = self.next_block.get() < BLOCKS_PER_KEY && self.fork_generation.get() == generation;
         let cipher = &mut *self.cipher.borrow_mut();
         let cipher = match cipher {

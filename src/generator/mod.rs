@@ -8,7 +8,6 @@ mod custom;
 mod entropy;
 mod error;
 mod facts;
-mod fork;
 mod keystream;
 mod scheme;
 mod sequential_128;

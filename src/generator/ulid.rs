@@ -4,11 +4,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::uuid_v7::read_clock;
-use super::{
-    Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, WithinTick, fork, source,
-};
+use super::{Coordination, Entropy, GenerateError, KeyOrder, KeyText, SchemeFacts, SystemEntropy, WithinTick, source};
 use crate::clock::{Clock, SystemClock};
 use crate::id::Ulid;
+use crate::support::fork;
 
 const RANDOM_BITS: u32 = 80;
 const RANDOM_MASK: u128 = (1 << RANDOM_BITS) - 1;
@@ -62,7 +61,10 @@ impl<C: Clock, E: Entropy> MonotonicUlid<C, E> {
                 }
                 Last { id: id + 1, fork_generation }
             }
-            _ => Last { id: time | self.entropy.next_u128()? & RANDOM_MASK, fork_generation: fork::watch()? },
+            _ => Last {
+                id: time | self.entropy.next_u128()? & RANDOM_MASK,
+                fork_generation: fork::watch().map_err(|_| GenerateError::NoForkDetection)?,
+            },
         };
         *last = Some(next);
         Ok(next.id.into())

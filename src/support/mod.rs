@@ -5,6 +5,7 @@ pub(crate) mod by_name;
 pub(crate) mod choices;
 #[cfg(feature = "suite")]
 pub(crate) mod files;
+pub(crate) mod fork;
 #[cfg(feature = "suite")]
 pub(crate) mod host;
 #[cfg(feature = "suite")]

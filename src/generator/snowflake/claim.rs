@@ -8,14 +8,20 @@ use crate::clock::Clock;
 use crate::generator::GenerateError;
 use crate::generator::word::Word;
 
-/// Claims one slot.
+/// Claims one slot, and gives its ID.
 #[inline]
 pub(super) fn one(state: &impl Word, rules: &Rules<impl Clock>) -> Result<u64, GenerateError> {
-    let (free, now) = read_state_then_clock(state, rules);
-    if rules.is_issuable_now(free, now) && state.compare_exchange(free, free + 1, AcqRel, Acquire).is_ok() {
-        return Ok(free);
+    let take = |free| state.compare_exchange(free, free + 1, AcqRel, Acquire).is_ok();
+    // As in `read_state_then_clock`, the state comes first.
+    let free = state.load(Acquire);
+    if let Some(id) = rules.id_by_shortcut(free)
+        && take(free)
+    {
+        return Ok(id);
     }
-    Ok(claim_slowly(state, rules, 1, free, now)?.start)
+    let now = rules.read_clock();
+    let is_taken = rules.is_issuable_now(free, now) && take(free);
+    Ok(rules.id(if is_taken { free } else { claim_slowly(state, rules, 1, free, now)?.start }))
 }
 
 /// Claims from one to `most` slots, all in one tick.

@@ -24,9 +24,15 @@ impl Clock for LoomClock {
     fn wait(&self, duration: Duration) {
         self.0.fetch_add(nanos(duration), Relaxed);
     }
+
+    /// Only in odd milliseconds, so that calls by the shortcut race with calls that go without it.
+    fn unix_ms_at_hand(&self) -> Option<i64> {
+        Some(self.unix_ns() / NANOS_PER_MS).filter(|unix_ms| unix_ms % 2 == 1)
+    }
 }
 
 /// Two slots to a tick, in tick 5, with slot 10 taken. It refuses, so any step back that it imagines is an error.
+/// In this layout an ID equals its slot.
 struct Shared {
     state: AtomicU64,
     rules: Rules<LoomClock>,

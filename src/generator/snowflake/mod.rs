@@ -8,6 +8,7 @@ mod properties;
 #[cfg(test)]
 mod reservations;
 mod rules;
+mod shortcut;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU64};
@@ -73,7 +74,7 @@ impl<C: Clock> Snowflake<C> {
     #[inline]
     pub fn generate(&self) -> Result<u64, GenerateError> {
         self.rules.check_process()?;
-        claim::one(&self.free, &self.rules).map(|slot| self.rules.id(slot))
+        claim::one(&self.free, &self.rules)
     }
 
     /// Fills `ids` with new IDs, with one reading of the clock for each tick that they take. The call waits as

@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use super::OnRollback;
+use super::shortcut::Shortcut;
 use crate::clock::{Clock, NANOS_PER_MS};
-use crate::generator::{GenerateError, fork};
+use crate::generator::GenerateError;
 use crate::id::Layout;
+use crate::support::fork;
 
 /// How much longer than it should need a call waits for a clock that is coarse, slowed or stopped.
 const STALL_GRACE: Duration = Duration::from_secs(1);
@@ -30,6 +32,7 @@ pub(super) struct Rules<C> {
     bound_unix_ms: Option<Arc<AtomicI64>>,
     fork_generation: u64,
     scale: TickScale,
+    shortcut: Shortcut,
 }
 
 /// The layout's ticks in nanoseconds, the clock's own unit, which lets the fast path do without a division.
@@ -72,8 +75,9 @@ impl<C: Clock> Rules<C> {
             sequence_bits: layout.sequence_bits(),
             on_rollback,
             bound_unix_ms,
-            fork_generation: fork::watch()?,
+            fork_generation: fork::watch().map_err(|_| GenerateError::NoForkDetection)?,
             scale: TickScale::new(&layout),
+            shortcut: Shortcut::new(&layout, machine),
             layout,
         })
     }
@@ -86,6 +90,16 @@ impl<C: Clock> Rules<C> {
     #[inline]
     pub(super) fn read_clock(&self) -> i64 {
         self.clock.unix_ns()
+    }
+
+    /// The ID of `free`, if the clock has its millisecond at hand and [`Self::slot`] would give `free` in it.
+    #[inline]
+    pub(super) fn id_by_shortcut(&self, free: u64) -> Option<u64> {
+        let unix_ms = self.clock.unix_ms_at_hand()?;
+        if self.bound_unix_ms.as_ref().is_some_and(|bound| unix_ms > bound.load(Ordering::Relaxed)) {
+            return None;
+        }
+        self.shortcut.id(free, unix_ms)
     }
 
     /// The fast path's test. If true, [`Self::slot`] would give `free`, as it does for all but a tick's first call.
@@ -144,6 +158,8 @@ impl<C: Clock> Rules<C> {
     }
 
     pub(super) fn first_slot_of_next_tick(&self) -> Result<u64, GenerateError> {
+        // A wait ends any reuse of an old reading, whose next tick an earlier generator may have stamped.
+        self.clock.wait(Duration::ZERO);
         Ok(self.first_slot_at(self.read_clock())?.saturating_add(1 << self.sequence_bits))
     }
 

@@ -1,5 +1,7 @@
 //! The public generators against faulty clocks, forks and the ends of their ranges.
 
+mod ticker;
+
 use std::collections::{HashSet, VecDeque};
 use std::sync::{Barrier, Mutex};
 use std::time::Duration;
