@@ -74,10 +74,10 @@ impl<C: Clock> Rules<C> {
             last_tick: u64::MAX >> (64 - layout.time_bits()),
             sequence_bits: layout.sequence_bits(),
             on_rollback,
+            shortcut: Shortcut::new(&layout, machine, bound_unix_ms.clone()),
             bound_unix_ms,
             fork_generation: fork::watch().map_err(|_| GenerateError::NoForkDetection)?,
             scale: TickScale::new(&layout),
-            shortcut: Shortcut::new(&layout, machine),
             layout,
         })
     }
@@ -95,11 +95,7 @@ impl<C: Clock> Rules<C> {
     /// The ID of `free`, if the clock has its millisecond at hand and [`Self::slot`] would give `free` in it.
     #[inline]
     pub(super) fn id_by_shortcut(&self, free: u64) -> Option<u64> {
-        let unix_ms = self.clock.unix_ms_at_hand()?;
-        if self.bound_unix_ms.as_ref().is_some_and(|bound| unix_ms > bound.load(Ordering::Relaxed)) {
-            return None;
-        }
-        self.shortcut.id(free, unix_ms)
+        self.shortcut.id(free, self.clock.unix_ms_at_hand()?)
     }
 
     /// The fast path's test. If true, [`Self::slot`] would give `free`, as it does for all but a tick's first call.

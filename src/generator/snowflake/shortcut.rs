@@ -1,5 +1,8 @@
 //! The shortest way from a millisecond to an ID, for a clock so cheap that the arithmetic is what a call costs.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use crate::id::Layout;
 
 /// Works from the clock's millisecond towards the slot, and not the other way.
@@ -12,6 +15,9 @@ use crate::id::Layout;
 pub(super) struct Shortcut {
     epoch_unix_ms: i64,
     ticks: u64,
+    /// As `ticks`, but zero if there is a bound, so that a generator without one makes one test and not two.
+    unbounded_ticks: u64,
+    bound_unix_ms: Option<Arc<AtomicI64>>,
     slots_per_tick: u64,
     /// What a tick adds to an ID, less what its slots have added.
     id_per_tick: u64,
@@ -19,17 +25,20 @@ pub(super) struct Shortcut {
 }
 
 impl Shortcut {
-    pub(super) fn new(layout: &Layout, machine: u64) -> Self {
+    pub(super) fn new(layout: &Layout, machine: u64, bound_unix_ms: Option<Arc<AtomicI64>>) -> Self {
         let one_tick = layout.place_time(1);
         let is_split = (0..layout.time_bits()).any(|bit| layout.place_time(1 << bit) != one_tick << bit);
         if layout.tick_ms() != 1 || is_split || layout.place_sequence(1) != 1 {
             return Self::default();
         }
+        // The last tick is left out, as it may hold the slot `u64::MAX`, which is never issued.
+        let ticks = u64::MAX >> (64 - layout.time_bits());
         let slots_per_tick = 1 << layout.sequence_bits();
         Self {
             epoch_unix_ms: layout.epoch_unix_ms(),
-            // The last tick is left out, as it may hold the slot `u64::MAX`, which is never issued.
-            ticks: u64::MAX >> (64 - layout.time_bits()),
+            ticks,
+            unbounded_ticks: if bound_unix_ms.is_none() { ticks } else { 0 },
+            bound_unix_ms,
             slots_per_tick,
             id_per_tick: one_tick.wrapping_sub(slots_per_tick),
             placed_machine: layout.place_machine(machine),
@@ -40,15 +49,22 @@ impl Shortcut {
     #[inline]
     pub(super) fn id(&self, slot: u64, unix_ms: i64) -> Option<u64> {
         let tick = unix_ms.wrapping_sub(self.epoch_unix_ms).cast_unsigned();
-        let is_in_tick = tick < self.ticks && slot.wrapping_sub(tick * self.slots_per_tick) < self.slots_per_tick;
+        if tick >= self.unbounded_ticks && !self.is_within_bound(tick, unix_ms) {
+            return None;
+        }
+        let is_in_tick = slot.wrapping_sub(tick * self.slots_per_tick) < self.slots_per_tick;
         is_in_tick.then(|| tick.wrapping_mul(self.id_per_tick).wrapping_add(self.placed_machine).wrapping_add(slot))
+    }
+
+    #[cold]
+    #[inline]
+    fn is_within_bound(&self, tick: u64, unix_ms: i64) -> bool {
+        tick < self.ticks && self.bound_unix_ms.as_ref().is_some_and(|bound| unix_ms <= bound.load(Ordering::Relaxed))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-    use std::sync::atomic::{AtomicI64, Ordering};
     use std::time::Duration;
 
     use super::*;
@@ -74,7 +90,7 @@ mod tests {
     #[test]
     fn it_serves_the_usual_layout() {
         let layout = Layout::default();
-        let id = Shortcut::new(&layout, 7).id(5 << 12 | 9, layout.epoch_unix_ms() + 5);
+        let id = Shortcut::new(&layout, 7, None).id(5 << 12 | 9, layout.epoch_unix_ms() + 5);
         assert_eq!(id, layout.encode(5, 7, 9).ok());
     }
 
@@ -87,14 +103,17 @@ mod tests {
             "time:10,machine:3,time:2,sequence:2",
             "time:12,sequence:52",
         ];
-        for (spec, tick_ms) in specs.into_iter().flat_map(|spec| [(spec, 1), (spec, 10)]) {
+        for (spec, tick_ms, is_bounded) in
+            specs.into_iter().flat_map(|spec| [(spec, 1, false), (spec, 1, true), (spec, 10, true)])
+        {
             let layout = spec.parse::<Layout>().unwrap().with_epoch_unix_ms(100).unwrap();
             let layout = layout.with_tick(Duration::from_millis(tick_ms)).unwrap();
             let clocks = [ManualClock::at_unix_ms(0), ManualClock::at_unix_ms(0)];
             let bound = Arc::new(AtomicI64::new(0));
-            let start = || Snowflake::builder(&layout, layout.machines() - 1).bound_unix_ms(bound.clone());
-            let plain = start().clock(&clocks[0]).build().unwrap();
-            let short = start().clock(AtHand(&clocks[1])).build().unwrap();
+            let builder = Snowflake::builder(&layout, layout.machines() - 1);
+            let builder = if is_bounded { builder.bound_unix_ms(bound.clone()) } else { builder };
+            let plain = builder.clone().clock(&clocks[0]).build().unwrap();
+            let short = builder.clock(AtHand(&clocks[1])).build().unwrap();
             // Before the epoch, full ticks, short and long steps back, and the end of the layout's life.
             for unix_ms in [99, 100, 103, 101, 2000, 200, 2010, 4194, 4195, 4196] {
                 for clock in &clocks {
