@@ -7,6 +7,7 @@ pub(crate) mod choices;
 pub(crate) mod disk;
 #[cfg(feature = "suite")]
 pub(crate) mod files;
+pub(crate) mod fork;
 #[cfg(feature = "suite")]
 pub(crate) mod host;
 #[cfg(feature = "suite")]
