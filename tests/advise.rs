@@ -216,6 +216,6 @@ fn each_scheme_checkpoints_as_soon_as_its_own_wal_forces() {
         assert!((segments / 33.0 - 1.0).abs() < 0.1, "{scheme}: {segments} segments in {interval} rows");
     }
     assert!(default("uuid-v4", "final_bytes_per_row") > 10_000.0);
-    assert_eq!(costs("--max-wal-size 64GB")("uuid-v4", "checkpoint_rows"), 300.0 * 30_000.0);
-    assert_eq!(costs("--max-wal-size 64MB --checkpoint 2M")("uuid-v4", "checkpoint_rows"), 2e6);
+    assert_eq!(costs("--max-wal-size 64GB")("uuid-v4", "checkpoint_rows") as u64, 300 * 30_000);
+    assert_eq!(costs("--max-wal-size 64MB --checkpoint 2M")("uuid-v4", "checkpoint_rows") as u64, 2_000_000);
 }

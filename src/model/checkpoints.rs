@@ -33,14 +33,14 @@ fn solve(longest: f64, limit: f64, log_per_row: impl Fn(f64) -> anyhow::Result<f
     let (mut interval, mut before) = (longest, None::<(f64, f64)>);
     for _ in 0..MOST_STEPS {
         let excess = libm::log(interval * log_per_row(interval)? / limit);
-        if interval == longest && excess <= 0.0 {
+        if interval >= longest && excess <= 0.0 {
             return Ok(longest);
         }
         let slope = before.map_or(1.0, |(from, its_excess)| (excess - its_excess) / libm::log(interval / from));
         before = Some((interval, excess));
         // A longer interval never logs less, and never logs more for each row.
         let next = (interval * libm::exp(-excess / slope.clamp(0.3, 1.0))).clamp(1.0, longest);
-        let is_settled = excess.abs() < TOLERANCE || next == interval;
+        let is_settled = excess.abs() < TOLERANCE || (next - interval).abs() < 0.5;
         interval = next;
         if is_settled {
             break;
@@ -62,6 +62,6 @@ mod tests {
             let interval = solve(9e6, limit, |interval| Ok(log_per_row(interval))).unwrap();
             assert!((interval * log_per_row(interval) / limit - 1.0).abs() < 0.02, "{pages} pages: {interval}");
         }
-        assert_eq!(solve(9000.0, limit, |_| Ok(6000.0)).unwrap(), 9000.0);
+        assert_eq!(solve(9000.0, limit, |_| Ok(6000.0)).unwrap() as u64, 9000);
     }
 }

@@ -102,7 +102,7 @@ fn allowed(real: &Value, field: &str) -> (f64, f64) {
         ("mysql", "leaf_pages" | "leaf_splits") | (_, "leaf_fill") => (0.01, 0.0),
         (_, "leaf_pages" | "leaf_splits") => (0.0, 0.0),
         ("mysql", "index_bytes" | "total_bytes") => (if is_mariadb(real) { 0.17 } else { 0.03 }, MIB as f64),
-        ("mysql", "log_bytes") => (0.15, 0.0),
+
         // Purge reads a few pages again, at a time of its own choosing.
         ("mysql", "page_reads") => (0.25, 0.02 * total(real, "rows")),
         // From version 16, `COPY` adds up to 64 pages to the heap at a time.
