@@ -1,6 +1,10 @@
 //! The page model's targets, through the built command: `cargo bench --bench predict [-- speed|size|bounds]`.
 //!
 //! `speed` starts a throwaway PostgreSQL server. `bounds` takes minutes and 5 GB. A missed target gives exit 1.
+//! `IDBENCH_SWEEP_SEED` sets the first seed of the sweep in `bounds`.
+
+#[path = "../tests/sweep/mod.rs"]
+mod sweep;
 
 use std::fs::File;
 use std::process::{Command, ExitCode, Stdio};
@@ -27,6 +31,9 @@ const BOUNDS_CASES: [&str; 7] = [
     "--engine mysql --scheme snowflake --layout time:27,machine:10,time:14,sequence:12",
     "--engine postgres --scheme snowflake --layout machine:10,time:41,sequence:12",
 ];
+/// Many writers whose branches come to outgrow the cache after the sample.
+const OUTGROWN: &str = "--scheme snowflake --writers 200 --layout machine:10,time:41,sequence:12 --cache 2MiB";
+const SWEEP_CASES: u64 = 200;
 
 /// Whether the part met its target. `full` is false for a smoke run, which is small and has none.
 type Part = fn(full: bool) -> anyhow::Result<bool>;
@@ -143,5 +150,27 @@ fn bounds(full: bool) -> anyhow::Result<bool> {
             met &= within;
         }
     }
-    Ok(met)
+    Ok(seeded_sweep(full)? && met)
+}
+
+fn seeded_sweep(full: bool) -> anyhow::Result<bool> {
+    let first = std::env::var("IDBENCH_SWEEP_SEED").map_or(Ok(0), |seed| seed.parse::<u64>());
+    let first = first.context("IDBENCH_SWEEP_SEED must be a whole number")?;
+    let (count, sample) = if full { (SWEEP_CASES, 300_000) } else { (1, 20_000) };
+    let seeded = (0..count).map(|case| (sweep::case(first.wrapping_add(case), sample), format!("--sample {sample}")));
+    let outgrown =
+        ["postgres", "sqlite"].map(|engine| (format!("--engine {engine} --rows 20M {OUTGROWN}"), String::new()));
+    let (mut cases, mut figures, mut missed) = (0, 0, 0);
+    for (case, sample) in outgrown.into_iter().filter(|_| full).chain(seeded) {
+        let run = |how: &str| timed(&mut idbench(&format!("predict {case} {how}"))).map(|run| run.0);
+        let (projected, exact) = (run(&sample)?, run("--exact")?);
+        cases += 1;
+        figures += projected["figures"].as_object().map_or(0, serde_json::Map::len);
+        for figure in sweep::outside(&projected, &exact) {
+            println!("{case} {sample}\n  {figure}");
+            missed += 1;
+        }
+    }
+    println!("{missed} of {figures} figures in {cases} tables lie outside their bounds: {}", verdict(missed == 0));
+    Ok(missed == 0)
 }

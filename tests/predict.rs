@@ -2,6 +2,7 @@
 #![cfg(feature = "suite")]
 
 mod common;
+mod sweep;
 
 use common::{assert_refused, idbench, json, stdout};
 use serde_json::Value;
@@ -69,6 +70,49 @@ fn bounds_hold_the_full_simulation() {
         }
         let error = projected["leaf_pages"].as_f64().unwrap() / exact["leaf_pages"].as_f64().unwrap() - 1.0;
         assert!(error.abs() < 0.08, "{workload}: {error}");
+    }
+}
+
+#[test]
+fn every_bound_holds_in_a_seeded_sweep() {
+    const SAMPLE: u64 = 40_000;
+    let mut failures = Vec::new();
+    for seed in 0..24 {
+        let case = sweep::case(seed, SAMPLE);
+        let [projected, exact] =
+            [&format!("--sample {SAMPLE}"), "--exact"].map(|how| predict(&format!("{case} {how}")));
+        failures.extend(sweep::outside(&projected, &exact).into_iter().map(|figure| format!("{case}: {figure}")));
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+fn a_hot_set_that_outgrows_the_cache_after_the_sample_is_projected() {
+    for table in [
+        "postgres --cache 384KiB --payload 100",
+        "mysql --cache 1MiB --payload 700",
+        "sqlite --cache 256KiB --batch 1000",
+    ] {
+        let fleet = "--scheme snowflake --writers 40 --layout machine:10,time:41,sequence:12";
+        let run = |how| predict(&format!("{fleet} --engine {table} {how}"));
+        let [sample, projected, exact] = ["-n 60k --exact", "-n 1500k --sample 60k", "-n 1500k --exact"].map(run);
+        assert_eq!(sweep::outside(&projected, &exact), [""; 0], "{table}");
+        let misses = |figures: &Value| figures["final_page_reads_per_row"].as_f64().unwrap();
+        let (sample, projected, exact) = (misses(&sample), misses(&projected), misses(&exact));
+        assert!(exact > 2.0 * sample, "{table}: the sample already has {sample} of {exact} misses a row");
+        assert!((projected / exact - 1.0).abs() < 0.3, "{table}: {projected} misses a row, not {exact}");
+    }
+}
+
+#[test]
+fn traffic_that_the_sample_cannot_show_is_withheld() {
+    for (args, reason) in [
+        ("--engine sqlite --layout machine:10,time:41,sequence:12 --batch 1M", "no whole commit"),
+        ("--engine postgres --skew 10s", "each writer's own pages"),
+    ] {
+        let figures = predict(&format!("--scheme snowflake --writers 200 -n 1G --sample 20k {args}"));
+        assert!(figures["leaf_pages"].is_u64());
+        assert!(figures["not_available"]["page_reads"].as_str().unwrap().contains(reason), "{args}");
     }
 }
 

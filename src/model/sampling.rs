@@ -16,6 +16,8 @@ use crate::trial::fleet::{Fleet, FleetError, FleetSpec};
 const REPEATS: f64 = 4.0;
 /// Where a cycle is too long to sample, each range of keys gets this many rows, which fill several leaves.
 const ROWS_PER_RANGE: f64 = 6000.0;
+/// Ranges that get fewer rows than this in a cycle share their leaves.
+const ROWS_APART: f64 = 50.0;
 /// All but one in four hundred exponential delays are within this many means.
 const DELAY_TAIL: f64 = 6.0;
 const RANDOM_SAMPLE_ROWS: f64 = 1e6;
@@ -84,7 +86,9 @@ pub(crate) fn predict(
     let within_tick = cycles.first().is_some_and(|tick| tick.rows > sample / 2.0) && !writers.scheme.uses_layout();
     let uncertainty = SCALE_MODEL_UNCERTAINTY * f64::from(scale > 1.0) + ONE_TICK_UNCERTAINTY * f64::from(within_tick);
 
-    let stream = StreamShape { rows: trial.rows, sample_rows: sample as u64, random_span, cycles, uncertainty, scale };
+    let (sample_rows, late_rows, heads) = (sample as u64, late_rows / scale, writers.heads(&cycles));
+    let stream =
+        StreamShape { rows: trial.rows, sample_rows, random_span, cycles, late_rows, heads, uncertainty, scale };
     let sampled = Trial { fleet, rows: (rows / scale).ceil() as u64 + u64::from(scale > 1.0), ..trial.clone() };
     let keys = sampled.arrivals()?.zip(1_u64..).map(|(arrival, row)| {
         if row.is_multiple_of(1 << 16) {
@@ -142,7 +146,7 @@ impl Writers<'_> {
             // A user's scheme is taken to count milliseconds, and a shorter tick makes no difference to pages.
             let tick_ms =
                 if let KeyOrder::ByTime { tick, .. } = self.scheme.facts().order { tick.as_millis().max(1) } else { 1 };
-            return vec![Cycle { rows: self.rate() * tick_ms as f64 / 1000.0, ranges: writers }];
+            return vec![Cycle { rows: self.rate() * tick_ms as f64 / 1000.0, ranges: writers, mask: 0 }];
         }
         let tick_rows = self.rate() * self.layout.tick().as_secs_f64();
         // Nearly all the sequence numbers that a writer reaches in a tick.
@@ -153,21 +157,35 @@ impl Writers<'_> {
         let mut fields = self.layout.fields().to_vec();
         fields.sort_by_key(|field| field.shift);
         let (mut cycles, mut time_bits) = (Vec::new(), 0);
-        let (mut by_machine, mut by_sequence) = (false, false);
+        let (mut by_machine, mut by_sequence, mut mask) = (false, false, 0);
         for (at, field) in fields.iter().enumerate() {
             match field.role {
                 Role::Time => time_bits += field.bits,
                 Role::Machine => by_machine = true,
                 Role::Sequence => by_sequence = time_bits > 0,
             }
+            mask = match field.role {
+                // A sequence with no time below it rises with time, and mixes whatever is below it.
+                Role::Sequence if time_bits == 0 => 0,
+                Role::Time => 0,
+                _ => mask | ((1 << field.bits) - 1) << field.shift,
+            };
             if field.role != Role::Time && fields.get(at + 1).is_none_or(|above| above.role == Role::Time) {
                 let ticks = if at + 1 == fields.len() { f64::INFINITY } else { 2_f64.powi(time_bits.cast_signed()) };
                 let ranges = if by_machine { writers } else { 1.0 } * if by_sequence { sequences } else { 1.0 };
-                cycles.push(Cycle { rows: tick_rows * ticks, ranges });
+                cycles.push(Cycle { rows: tick_rows * ticks, ranges, mask });
                 (by_machine, by_sequence) = (false, false);
             }
         }
         cycles
+    }
+
+    /// At how many places keys arrive at once, whether a layout's fields or the writers' clocks keep them apart.
+    fn heads(&self, cycles: &[Cycle]) -> f64 {
+        let writers = self.fleet.writers as f64;
+        let by_layout: f64 =
+            cycles.iter().filter(|cycle| cycle.rows > cycle.ranges * ROWS_APART).map(|cycle| cycle.ranges).product();
+        by_layout.max(if self.fleet.skew.div_f64(writers) > self.fleet.delay { writers } else { 1.0 })
     }
 
     /// How many rows can arrive between two keys that end up side by side.

@@ -18,7 +18,7 @@ use crate::trial::{Operation, TreeKind, Trial};
 /// The table has outgrown the cache once [`TOUCH_ROWS`] inserts in a row average this many misses each.
 pub(super) const OUTGROWN_READS_PER_ROW: f64 = 0.01;
 /// The final rates per row are averaged over this last share of the rows.
-const END_SHARE: f64 = 0.05;
+pub(super) const END_SHARE: f64 = 0.05;
 const HISTORY_LENGTH: usize = 256;
 /// The most heap or undo pages that one row brings into the cache. This bounds the work for very wide rows.
 const MAX_TRANSIENT_PAGES: f64 = 1.0;
@@ -164,12 +164,18 @@ impl Simulation {
 
     /// A repeated key is inserted like any other. [`Self::repeated_key`] finds it afterwards.
     pub(crate) fn insert(&mut self, key: u128) {
+        let row = RowId { key, number: self.rows + 1 };
+        self.add_row(|tree, pool| tree.index.insert(tree.position(row), row, pool));
+    }
+
+    /// Does one row's `work` in each tree, and then any commit or flush that is due.
+    #[inline]
+    pub(super) fn add_row(&mut self, work: impl FnMut(&mut SimulatedTree, &mut BufferPool)) {
         if self.rows == self.next_burst {
             self.add_transient_pages();
         }
         self.rows += 1;
-        let row = RowId { key, number: self.rows };
-        self.in_each_tree(|tree, pool| tree.index.insert(tree.position(row), row, pool));
+        self.in_each_tree(work);
         if self.rows == self.next_flush {
             self.in_each_tree(|_, pool| pool.finish_copies());
         }
@@ -190,7 +196,7 @@ impl Simulation {
 
     /// Counts what `work` does in the cache as each tree's own traffic.
     #[inline]
-    fn in_each_tree(&mut self, work: impl Fn(&mut SimulatedTree, &mut BufferPool)) {
+    fn in_each_tree(&mut self, mut work: impl FnMut(&mut SimulatedTree, &mut BufferPool)) {
         for (number, tree) in self.trees.iter_mut().enumerate() {
             self.pool.tree = number;
             mem::swap(&mut self.pool.traffic, &mut tree.traffic);

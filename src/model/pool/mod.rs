@@ -1,10 +1,13 @@
 //! A model of an engine's buffer pool, which counts misses and writes.
 
 mod copies;
+mod trace;
 
 use std::collections::VecDeque;
 
 use self::copies::Copies;
+pub(crate) use self::trace::Access;
+use self::trace::Traces;
 use super::traffic::Traffic;
 
 pub(crate) type PageId = u32;
@@ -63,6 +66,7 @@ pub(crate) struct BufferPool {
     pub tree: usize,
     /// Counts for the tree that is being changed. Boxed, since trees swap theirs in for each row.
     pub traffic: Box<Traffic>,
+    pub traces: Traces,
 }
 
 impl BufferPool {
@@ -115,6 +119,7 @@ impl BufferPool {
     /// Adds a page to a tree. It starts cached and dirty.
     pub(crate) fn create(&mut self) -> PageId {
         let id = self.allocate();
+        self.record(Access::Create, id);
         self.traffic.touched += 1.0;
         self.note_changed(id);
         self.change(id);
@@ -159,6 +164,7 @@ impl BufferPool {
 
     #[inline]
     pub(crate) fn visit(&mut self, id: PageId) {
+        self.record(if self.holds(id) { Access::Hit } else { Access::Miss }, id);
         let page = &mut self.pages[id as usize];
         self.traffic.touched += f64::from(page.used_at < self.stretch_from);
         page.used_at = self.row;
@@ -177,6 +183,7 @@ impl BufferPool {
     /// Changes a page that this row has visited.
     #[inline]
     pub(crate) fn change(&mut self, id: PageId) {
+        self.record(Access::Change, id);
         let changed_at = self.pages[id as usize].changed_at;
         self.traffic.changed_in_window += f64::from(changed_at < self.window_from);
         self.dirty(id);

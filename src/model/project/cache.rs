@@ -1,9 +1,13 @@
 //! Cache traffic at sizes that are not simulated.
 //!
-//! An ordered tree goes on as it did in the sample. For a scattered tree this uses Che's approximation: a page stays
-//! cached for a fixed number of rows after its last use, the number in which the distinct pages used fill the cache.
+//! An ordered tree goes on as it did in the sample, but for the growth of its hot set. For a scattered tree this uses
+//! Che's approximation: a page stays cached for a fixed number of rows after its last use, the number in which the
+//! distinct pages used fill the cache. Where the cache is short for an ordered tree's hot set, a replay gives the
+//! reads and writes instead.
 
-use super::Growth;
+use std::ops::Range;
+
+use super::{Growth, SampleWindow};
 use crate::model::ModelledTable;
 use crate::model::pool::Eviction;
 use crate::model::traffic::{TOUCH_ROWS, Traffic};
@@ -13,6 +17,7 @@ const RANGE_VARIANCE: f64 = 0.04;
 /// The shares by which traffic may be out, beyond the uncertainty in the number of leaves.
 const SCATTERED_UNCERTAINTY: f64 = 0.05;
 const CLEAN_FIRST_UNCERTAINTY: f64 = 0.2;
+const CROWDING_UNCERTAINTY: f64 = 0.4;
 const ORDERED_UNCERTAINTY: f64 = 0.35;
 /// The share by which the room that a cache has for scattered pages may be out.
 const ROOM_UNCERTAINTY: f64 = 0.08;
@@ -38,8 +43,10 @@ impl Level {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct CacheProjection<'a> {
     pub table: &'a ModelledTable,
+    pub window: &'a SampleWindow,
     pub growths: &'a [Growth],
     /// Which figure is wanted: -1 for the lower bound, 0 for the estimate, and 1 for the upper bound.
     pub bound: f64,
@@ -110,58 +117,46 @@ impl CacheProjection<'_> {
         short
     }
 
-    /// Each tree's traffic for one more row, in a table of `rows` rows that each take `overflow_pages`.
-    pub(super) fn rates(&self, rows: f64, overflow_pages: f64) -> Vec<Traffic> {
+    fn overflow_pages(&self, rows: f64) -> f64 {
+        self.window.costs(rows).map(|cost| cost.overflow_pages as f64).sum()
+    }
+
+    /// The new pages that each row brings into the cache, and that are soon of no more use.
+    pub(super) fn streamed(&self, rows: f64) -> f64 {
         let model = self.table.model;
-        let new_pages = |growth: &Growth| growth.leaves(rows, self.bound) / rows;
         let ordered = self.growths.iter().filter(|growth| growth.trend.open_pages.is_some());
         let transient = (model.transient_pages)(self.table)
             .min((model.ring_pages)(self.table) as f64 / self.table.settings().batch_rows as f64);
-        let streamed = transient + overflow_pages + ordered.map(new_pages).sum::<f64>();
-        let dirty_share = if let Ok(Eviction::CleanFirst { dirty_share }) = model.eviction { dirty_share } else { 1.0 };
+        transient + self.overflow_pages(rows) + ordered.map(|it| it.leaves(rows, self.bound) / rows).sum::<f64>()
+    }
+
+    /// Whether a table of `rows` has brought in enough pages that some may have left the cache.
+    pub(super) fn is_full(&self, rows: f64) -> bool {
+        let scattered: f64 = self.scattered_levels(rows).iter().map(|level| level.pages).sum();
+        let pages = scattered + self.copies_in_a_commit(rows) + self.streamed(rows) * rows;
+        pages > self.table.cache_pages() as f64 * self.dirty_share() * (1.0 - ROOM_UNCERTAINTY)
+    }
+
+    pub(super) fn dirty_share(&self) -> f64 {
+        if let Ok(Eviction::CleanFirst { dirty_share }) = self.table.model.eviction { dirty_share } else { 1.0 }
+    }
+
+    /// Each tree's traffic for one of the rows `over`, in a table of `rows`.
+    pub(super) fn rates(&self, rows: f64, over: &Range<f64>) -> Vec<Traffic> {
+        let (streamed, dirty_share) = (self.streamed(rows), self.dirty_share());
         let residences = [1.0, dirty_share].map(|share| self.residence(rows, share, streamed));
         let reread_share = self.reread_share(rows, dirty_share);
         let rate = |growth: &Growth| {
             let mut rate = match growth.trend.open_pages {
-                Some(_) => self.ordered(growth, rows),
+                Some(open_pages) => self.ordered(growth, open_pages, rows, over),
                 None => self.scattered(growth, rows, residences, reread_share),
             } * self.bound_factor(growth);
             let flush_rows = self.table.flush_rows() as f64;
             let span = if flush_rows < rows { flush_rows } else { 0.0 };
-            rate.copies = self.copied(growth, (rows - flush_rows).max(flush_rows), span) / flush_rows;
+            rate.copies = self.copied(growth, (rows - flush_rows).max(flush_rows), over, span) / flush_rows;
             rate
         };
         self.growths.iter().map(rate).collect()
-    }
-
-    /// How many more branches an ordered tree uses in `span` rows than it did in the sample, and how many more change.
-    fn more_branches(&self, growth: &Growth, rows: f64, span: f64) -> (f64, f64) {
-        let count = |levels: &[f64]| {
-            levels.iter().skip(1).fold((0.0, 0.0), |(used, changed), &pages| {
-                let open = pages.min(growth.trend.ranges).min(span);
-                (used + open, changed + open.min(span * growth.rate.parent_changes * pages / levels[1]))
-            })
-        };
-        let (now, before) = (count(&growth.levels(rows, self.bound)), count(&growth.start.shape.levels));
-        // The upper bound allows one more changed branch, since the sample may have been too short to change any.
-        ((now.0 - before.0).max(0.0), (now.1 - before.1).max(0.0) + self.bound.max(0.0))
-    }
-
-    fn ordered(&self, growth: &Growth, rows: f64) -> Traffic {
-        let (stretch, flush_rows) = (TOUCH_ROWS as f64, self.table.flush_rows() as f64);
-        let mut rate = growth.rate;
-        rate.touched += self.more_branches(growth, rows, stretch).0 / stretch;
-        let (used, changed) = self.more_branches(growth, rows, flush_rows);
-        rate.writes += if self.table.model.copies_path { used } else { changed } / flush_rows;
-        if growth.leaves(rows, self.bound) > self.table.cache_pages() as f64 {
-            // A branch that fills may need a sibling that has long left the cache.
-            rate.reads += self.bound.max(0.0) * 2.0 * rate.parent_changes / growth.fanout.usual;
-        }
-        // Where there may be more leaves than the sample suggests, more splits have moved rows.
-        let moved = self.bound.max(0.0) * growth.trend.uncertainty;
-        rate.moved += moved;
-        rate.moved_room += moved * growth.start.shape.room_used / growth.trend.curve[0].0;
-        rate
     }
 
     /// A scattered tree's traffic for one row. `residences` are the residence times of any page and of a dirty one.
@@ -193,6 +188,11 @@ impl CacheProjection<'_> {
             rate.reads += read_back.max(level.visits * misses) + reread_share * first_writes;
             rate.writes += writes + reread_share * first_writes;
         }
+        if clean_first {
+            // The ordered trees' new pages stay dirty until the commit, and can push out even the busiest branches.
+            let crowding = (self.streamed(rows) * flush_rows / self.table.cache_pages() as f64).min(1.0);
+            rate.reads *= 1.0 + self.bound.max(0.0) * CROWDING_UNCERTAINTY * crowding;
+        }
         // Every row visits the root, and every flush writes it.
         rate.touched += 1.0 / TOUCH_ROWS as f64;
         rate.writes += 1.0 / flush_rows;
@@ -200,12 +200,9 @@ impl CacheProjection<'_> {
     }
 
     /// How many existing pages change in the `span` rows that follow a flush, in a table of `rows`.
-    fn copied(&self, growth: &Growth, rows: f64, span: f64) -> f64 {
+    fn copied(&self, growth: &Growth, rows: f64, over: &Range<f64>, span: f64) -> f64 {
         let scattered = || self.levels(growth, rows).iter().map(|level| level.distinct(level.changes * span)).sum();
-        let ordered = |open: f64| {
-            let (used, changed) = self.more_branches(growth, rows, span);
-            open + if self.table.model.copies_path { used } else { changed }
-        };
+        let ordered = |sampled: f64| self.open_pages(growth, sampled, rows, over, span);
         if span <= 0.0 {
             0.0
         } else {
@@ -221,7 +218,7 @@ impl CacheProjection<'_> {
         let terms = flushes.min(MOST_FLUSHES_ADDED);
         let after_flush = |term: u64| {
             let at = (first + ((term as f64 + 0.5) * flushes / terms).floor()) * flush_rows;
-            let until = |rows: f64| self.copied(growth, at, (rows - at).min(flush_rows));
+            let until = |rows: f64| self.copied(growth, at, &(at..at), (rows - at).min(flush_rows));
             (until(to) - until(from)) * flushes / terms
         };
         (0..terms as u64).map(after_flush).sum()

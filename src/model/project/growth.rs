@@ -1,5 +1,6 @@
 //! How one tree grows beyond the sample.
 
+use super::ranges::Ranges;
 use super::{SampleWindow, StreamShape, steps};
 use crate::model::index::{AnyTree, TreeSize, scatter};
 use crate::model::pool::BufferPool;
@@ -17,8 +18,8 @@ pub(super) struct Trend {
     pub uncertainty: f64,
     /// How many existing pages change between two flushes. `None` where inserts are scattered over the whole tree.
     pub open_pages: Option<f64>,
-    /// Ranges of keys that are written at once, each of which comes to have its own branches.
-    pub ranges: f64,
+    /// The pages by which that may be out, since the sample has only so many flushes.
+    pub open_doubt: f64,
 }
 
 /// All that is needed to project one tree beyond the sample.
@@ -31,6 +32,7 @@ pub(super) struct Growth {
     /// The leaf space in use, divided by the rows' own size. Page headers raise it, and rows held in branches lower it.
     pub room_ratio: f64,
     pub fanout: Fanout,
+    pub ranges: Ranges,
 }
 
 impl Growth {
@@ -48,34 +50,45 @@ impl Growth {
         (leaves + bound * (error + added.sqrt().min(2.0))).max(start.min(leaves))
     }
 
+    pub(super) fn start_rows(&self) -> f64 {
+        self.trend.curve[0].0
+    }
+
     pub(super) fn levels(&self, rows: f64, bound: f64) -> Vec<f64> {
         self.fanout.levels(self.leaves(rows, bound), bound)
     }
 }
 
-/// How many children a branch has: usually, and at most.
+/// How many children a branch has: usually, at most, and on average for each bound.
 #[derive(Clone, Copy)]
 pub(super) struct Fanout {
     pub usual: f64,
     most: f64,
+    fullest: f64,
+    emptiest: f64,
 }
 
 impl Fanout {
-    pub(super) fn of(index: &dyn AnyTree, shape: &TreeSize) -> Self {
+    pub(super) fn of(index: &dyn AnyTree, shape: &TreeSize, ranges: &Ranges) -> Self {
         let most = index.fanout() as f64;
         let usual = match shape.levels[..] {
             [leaves, parents, ..] if parents >= 8.0 => leaves / (parents - 0.5),
             _ => 0.7 * most,
         };
-        Self { usual, most: most.max(usual) }
+        let most = most.max(usual);
+        if ranges.count() > 1.0 {
+            // Ranges that grow in step split their branches in waves, so the sample's branches say little of later ones.
+            return Self { usual, most, fullest: most, emptiest: (usual / 1.4).min(most / 2.5) };
+        }
+        Self { usual, most, fullest: most.min(usual * 1.4), emptiest: usual / 1.4 }
     }
 
     /// The pages on each level, from the leaves up. The bounds take branches to be full, or about half full.
     pub(super) fn levels(self, leaves: f64, bound: f64) -> Vec<f64> {
         let fanout = match bound {
-            ..0.0 => self.most.min(self.usual * 1.4),
+            ..0.0 => self.fullest,
             0.0 => self.usual,
-            _ => self.usual / 1.4,
+            _ => self.emptiest,
         };
         let mut levels = vec![leaves];
         while let Some(&pages @ 1.5..) = levels.last() {
@@ -89,7 +102,9 @@ impl Fanout {
 const LEAST_UNCERTAINTY: f64 = 0.005;
 /// Student's t at 99.5% for the batches of a full window.
 const STANDARD_ERRORS: f64 = 4.0;
-/// The uncertainty assumed when the window holds fewer than three batches, too few to estimate a variance from.
+/// Fewer batches give no estimate of their variance.
+const LEAST_BATCHES: usize = 3;
+/// The uncertainty that is assumed then.
 const UNREPEATED_UNCERTAINTY: f64 = 0.04;
 /// When rows grow beyond their size in the sample, this share of the resulting change in leaves is uncertain.
 const RESIZE_UNCERTAINTY: f64 = 0.15;
@@ -116,26 +131,30 @@ pub(super) fn ordered(window: &SampleWindow, tree: usize, stream: &StreamShape) 
 
     let batches: Vec<f64> = window.snapshots.windows(2).map(|pair| leaves(&pair[1]) - leaves(&pair[0])).collect();
     let mut uncertainty = LEAST_UNCERTAINTY + 1.0 / added + RESIZE_UNCERTAINTY * resized + spread(&batches) / added;
-    let mut ranges = 1.0;
     if last.trees[tree].kind == TreeKind::Primary {
-        for cycle in stream.cycles.iter().filter(|cycle| cycle.rows > last.rows / 2.0) {
+        for cycle in stream.long_cycles(window.simulation.rows()) {
             // Each range has one partly filled leaf in the window, and leaves one or two behind when its cycle ends.
             let stranded = if cycle.rows < rows { 2.0 / (cycle.rows * slope) } else { 0.0 };
-            ranges *= cycle.ranges;
             uncertainty += cycle.ranges * (0.5 / added + stranded);
+        }
+        if batches.len() < LEAST_BATCHES {
+            // One cycle may strand a leaf for each range where another does not, and the window has too few to tell.
+            let seen = stream.cycles.iter().rfind(|cycle| cycle.rows <= last.rows / 2.0);
+            uncertainty += seen.map_or(0.0, |cycle| 0.5 * cycle.ranges / added);
         }
     }
 
     let traffic = last.trees[tree].traffic - first.trees[tree].traffic;
     let flushes = (last.rows / flush_rows as f64).ceil() - (first.rows / flush_rows as f64).ceil();
     let open_pages = if flushes >= 2.0 { traffic.copies / flushes } else { traffic.changed_in_window };
-    Trend { curve, uncertainty: uncertainty.min(1.0), open_pages: Some(open_pages), ranges }
+    let open_doubt = 2.0 * (open_pages / flushes.max(1.0)).sqrt();
+    Trend { curve, uncertainty: uncertainty.min(1.0), open_pages: Some(open_pages), open_doubt }
 }
 
 /// How far the sum of `batches` may be from its expectation.
 fn spread(batches: &[f64]) -> f64 {
     let (count, sum) = (batches.len() as f64, batches.iter().sum::<f64>());
-    if batches.len() < 3 {
+    if batches.len() < LEAST_BATCHES {
         return UNREPEATED_UNCERTAINTY * sum;
     }
     let variance = batches.iter().map(|batch| (batch - sum / count).powi(2)).sum::<f64>() / (count - 1.0);
@@ -185,7 +204,7 @@ pub(super) fn scattered(window: &SampleWindow, tree: usize, rows: f64, span: u12
         curve.push((step[1], step[1] * sample.shape().leaves() / sample.rows() as f64));
     }
     let uncertainty = LEAST_UNCERTAINTY + SAMPLING_UNCERTAINTY / most_leaves.sqrt();
-    Ok(Trend { curve, uncertainty, open_pages: None, ranges: 1.0 })
+    Ok(Trend { curve, uncertainty, open_pages: None, open_doubt: 0.0 })
 }
 
 /// `span` × `fraction` ÷ 2⁶⁴.

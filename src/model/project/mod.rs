@@ -2,22 +2,33 @@
 
 mod cache;
 mod growth;
+mod hot_set;
+mod ranges;
+mod replay;
+mod skeleton;
+mod totals;
+mod trace;
 mod window;
 
 use self::cache::CacheProjection;
 use self::growth::{Fanout, Growth};
+use self::ranges::Ranges;
+use self::replay::Replay;
+use self::totals::snapshot_at;
 use self::window::SampleWindow;
-use super::simulation::OUTGROWN_READS_PER_ROW;
-use super::snapshot::{InsertWork, TableSnapshot};
-use super::traffic::Traffic;
+use super::snapshot::TableSnapshot;
 use super::{ModelledTable, Prediction, Simulation};
-use crate::trial::TreeKind;
+use crate::trial::{Metric, Observation, TreeKind, Unavailable};
 
 /// The fewest rows that are simulated. They fill a few dozen leaves in any engine.
 const MIN_SAMPLE_ROWS: u64 = 20_000;
-/// Writes are not spread evenly between flushes. The total may be out by this share of one interval's.
-const UNWRITTEN_UNCERTAINTY: f64 = 0.3;
 const STEPS_PER_DOUBLING: f64 = 16.0;
+/// A scale model gives no traffic if the pages that do not shrink with it are above this share of its hot set or cache.
+const UNSCALED_SHARE: f64 = 0.15;
+
+const LONG_COMMITS: &str = "the cache is short for these writers, and the sample shows no whole commit; use a larger sample or a smaller batch";
+const MAY_OUTGROW: Unavailable =
+    Unavailable::because("the pages being written probably still fit in the cache, but the sample cannot rule it out");
 
 /// A period after which every writer moves to a new range of keys.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +37,18 @@ pub(crate) struct Cycle {
     pub rows: f64,
     /// How many ranges are written at once.
     pub ranges: f64,
+    /// The bits of a key that tell those ranges apart, where they are known.
+    pub mask: u128,
+}
+
+impl Cycle {
+    /// How many of the period's rows come before `key`. The bits below the mask count its time.
+    fn rows_before(&self, key: u128) -> f64 {
+        let Some(period) = 1_u128.checked_shl(self.mask.trailing_zeros()).filter(|_| self.rows.is_finite()) else {
+            return 0.0;
+        };
+        self.rows * (key % period) as f64 / period as f64
+    }
 }
 
 /// What is known of a whole stream of keys, of which only the first are simulated.
@@ -37,17 +60,38 @@ pub(crate) struct StreamShape {
     /// Random keys are spread evenly from zero up to this position. `None` is for keys that rise with time.
     pub random_span: Option<u128>,
     pub cycles: Vec<Cycle>,
+    /// How many of the simulated rows can arrive between two keys that end up side by side.
+    pub late_rows: f64,
+    /// At how many places keys arrive at once. A scale model has as many as the real table.
+    pub heads: f64,
     /// A share by which to widen the bounds, for what the sample cannot show.
     pub uncertainty: f64,
     /// How many rows of the real table each row stands for, where the stream is a scale model of it. Otherwise 1.
     pub scale: f64,
 }
 
+impl StreamShape {
+    /// The cycles that a sample of `sample_rows` is too short to show.
+    fn long_cycles(&self, sample_rows: u64) -> impl Iterator<Item = &Cycle> {
+        self.cycles.iter().filter(move |cycle| cycle.rows > sample_rows as f64 / 2.0)
+    }
+}
+
 /// Sizes from `from` to `to`, both included, evenly spaced on a logarithmic scale.
 fn steps(from: f64, to: f64) -> Vec<f64> {
-    let count = (libm::log2(to / from) * STEPS_PER_DOUBLING).ceil().max(1.0);
+    spaced(from, to, libm::log2(to / from) * STEPS_PER_DOUBLING)
+}
+
+fn spaced(from: f64, to: f64, count: f64) -> Vec<f64> {
+    let count = count.ceil().max(1.0);
     let inner = (0..count as u64).map(|step| from * libm::pow(to / from, step as f64 / count));
     inner.chain([to]).collect()
+}
+
+/// A bound on a `rate` of rare events that is counted over `rows`. They come in clusters, so it is a wide one.
+fn by_chance(rate: f64, rows: f64, bound: f64) -> f64 {
+    const DEVIATIONS: f64 = 4.0;
+    (rate + bound * DEVIATIONS * (rate / rows).sqrt()).max(0.0)
 }
 
 /// Predicts a table of `stream.rows` rows from the start of their `keys`.
@@ -80,27 +124,58 @@ pub(super) fn project(
             (TreeKind::Primary, _, Some(span)) => growth::scattered(&window, tree, rows, span)?,
             _ => growth::ordered(&window, tree, stream),
         };
-        let fanout = Fanout::of(window.index(tree), &start.shape);
-        growths.push(Growth { start, trend, rate: window.rate(tree), room_ratio: window.room_ratio(tree), fanout });
+        let ranges = if start.kind == TreeKind::Primary { Ranges::of_keys(&window, stream) } else { Ranges::one() };
+        let fanout = Fanout::of(window.index(tree), &start.shape, &ranges);
+        let (rate, room_ratio) = (window.rate(tree), window.room_ratio(tree));
+        growths.push(Growth { start, trend, rate, room_ratio, fanout, ranges });
+    }
+    let cache = CacheProjection { table: &scaled, window: &window, growths: &growths, bound: 1.0 };
+    let mut withheld = unscalable(&cache, stream);
+    let mut replay = None;
+    if withheld.is_none() && cache.is_contended(rows) {
+        replay = Replay::new(&window, &growths);
+        withheld = replay.is_none().then_some(LONG_COMMITS);
     }
     // The estimate, then the lower bound, then the upper bound.
-    let snapshots = [0.0, -1.0, 1.0].map(|bound| {
-        let cache = CacheProjection { table: &scaled, growths: &growths, bound };
-        let mut snapshot = snapshot_at(rows, &window, &cache).scaled_up(stream.scale);
+    let mut snapshots = Vec::new();
+    for bound in [0.0, -1.0, 1.0] {
+        let mut snapshot =
+            snapshot_at(rows, &CacheProjection { bound, ..cache }, replay.as_ref())?.scaled_up(stream.scale);
         if stream.uncertainty > 0.0 {
             widen_bounds(&mut snapshot, stream, bound);
         }
         for (tree, growth) in snapshot.trees.iter_mut().zip(&growths) {
             tree.shape.levels = growth.fanout.levels(tree.shape.leaves(), bound);
         }
-        snapshot
-    });
+        snapshots.push(snapshot);
+    }
+    let is_outgrown = [0, 1, 2].map(|bound| snapshots[bound].outgrown_at.is_some());
+    if let [true, false, _] = is_outgrown {
+        // An upper bound at the last row says that the cache may not be outgrown at all.
+        snapshots[1].outgrown_at = Some(snapshots[1].rows);
+    }
     let mut prediction = Prediction::new(table, sample_rows, &snapshots);
-    if stream.scale > 1.0 && table.indexes() > 0 {
-        // In a scale model, the secondary indexes' branches take too large a share of the smaller cache.
-        prediction.withhold_traffic("secondary indexes do not scale down with keys this late; use a larger sample");
+    if let [false, _, true] = is_outgrown {
+        let unknown = Observation { estimate: Err(MAY_OUTGROW), ..*prediction.figure(Metric::OutgrowsCacheAt) };
+        prediction.observations.total.set(Metric::OutgrowsCacheAt, unknown);
+    }
+    if let Some(reason) = withheld {
+        prediction.withhold_traffic(reason);
     }
     Ok(prediction)
+}
+
+/// Why a scale model's traffic says nothing of the real table's, if it does not.
+fn unscalable(cache: &CacheProjection, stream: &StreamShape) -> Option<&'static str> {
+    if stream.scale <= 1.0 {
+        return None;
+    } else if cache.table.indexes() > 0 {
+        // Their branches take too large a share of the smaller cache.
+        return Some("secondary indexes do not scale down with keys this late; use a larger sample");
+    }
+    let open_pages: f64 = cache.growths.iter().filter_map(|growth| growth.trend.open_pages).sum();
+    (stream.heads > (UNSCALED_SHARE * open_pages.min(cache.table.cache_pages() as f64)).max(1.0))
+        .then_some("each writer's own pages do not scale down with keys this late; use a larger sample")
 }
 
 /// Widens a bound by [`StreamShape::uncertainty`], which applies to the simulated rows as well as the projected ones.
@@ -118,49 +193,4 @@ fn widen_bounds(snapshot: &mut TableSnapshot, stream: &StreamShape, bound: f64) 
         end.touched = (end.touched * stream.scale).min(end.touched + snapshot.trees.len() as f64);
     }
     snapshot.outgrown_at = snapshot.outgrown_at.map(|rows| (rows / wide).min(snapshot.rows));
-}
-
-/// The table at `rows`, adding up its traffic on the way there.
-fn snapshot_at(rows: f64, window: &SampleWindow, cache: &CacheProjection) -> TableSnapshot {
-    let CacheProjection { table, growths, bound } = *cache;
-    let start = window.last();
-    let mut trees = start.trees.clone();
-    let mut outgrown_at = start.outgrown_at;
-    let costs = |rows| window.simulation.trees.iter().map(move |simulated| simulated.index.cost(window.row(rows)));
-    let rates = |rows| cache.rates(rows, costs(rows).map(|cost| cost.overflow_pages as f64).sum());
-    for step in steps(start.rows, rows).windows(2) {
-        let (middle, added) = (step[0].midpoint(step[1]), step[1] - step[0]);
-        let rates = rates(middle);
-        if rates.iter().map(|rate| rate.reads).sum::<f64>() >= OUTGROWN_READS_PER_ROW {
-            // Misses rise slowly from zero, so the row at which they pass the threshold is known only to a quarter.
-            outgrown_at.get_or_insert((middle * (1.0 - 0.25 * bound)).clamp(start.rows, rows));
-        }
-        for ((tree, growth), (rate, cost)) in trees.iter_mut().zip(growths).zip(rates.into_iter().zip(costs(middle))) {
-            tree.traffic = tree.traffic + rate * added;
-            tree.shape.overflow_pages += cost.overflow_pages as f64 * added;
-            tree.shape.room_used += cost.room * added * growth.room_ratio;
-        }
-    }
-    for (tree, growth) in trees.iter_mut().zip(growths) {
-        tree.shape.levels = growth.levels(rows, bound);
-        tree.traffic.copies = growth.start.traffic.copies + cache.copies(growth, start.rows, rows);
-    }
-    let mut last: Traffic = rates(rows).into_iter().sum();
-    let flush_rows = table.flush_rows() as f64;
-    if bound < 0.0 && flush_rows < rows {
-        // A simulation's last rates are those of a whole interval between flushes, over which the table has grown.
-        let earlier: Traffic = rates((rows - flush_rows).max(start.rows)).into_iter().sum();
-        (last.writes, last.copies) = (last.writes.min(earlier.writes), last.copies.min(earlier.copies));
-    }
-    let unwritten = unwritten(table, rows, last.writes, bound);
-    let end = InsertWork::per_row(table, &trees, rows, last);
-    TableSnapshot { rows, trees, end, unwritten, outgrown_at }
-}
-
-/// The pages that are dirty at the end: those changed since the last flush, as far as the cache holds them.
-fn unwritten(table: &ModelledTable, rows: f64, writes_per_row: f64, bound: f64) -> f64 {
-    let flush_rows = table.flush_rows() as f64;
-    let per_row = writes_per_row + (table.model.transient_pages)(table);
-    let dirtied_by = |rows: f64| (per_row * rows).min(table.cache_pages() as f64);
-    dirtied_by(rows % flush_rows) - bound * UNWRITTEN_UNCERTAINTY * dirtied_by(flush_rows.min(rows))
 }

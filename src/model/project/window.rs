@@ -3,11 +3,13 @@
 use anyhow::ensure;
 
 use super::StreamShape;
+use super::trace::Trace;
 use crate::model::index::AnyTree;
 use crate::model::snapshot::TableSnapshot;
 use crate::model::traffic::Traffic;
-use crate::model::tree::RowId;
+use crate::model::tree::{EntryCost, RowId};
 use crate::model::{ModelledTable, Simulation};
+use crate::support::interrupt;
 
 /// The window is cut into at most this many batches. The variance between them gives the projection's bounds.
 const BATCHES: u64 = 8;
@@ -18,6 +20,9 @@ pub(super) struct SampleWindow {
     pub simulation: Simulation,
     /// The table at the start of the window, and after each batch.
     pub snapshots: Vec<TableSnapshot>,
+    /// The pages that the window's last rows used, where the projection may need them.
+    pub trace: Trace,
+    pub first_key: u128,
     /// The greatest key at the window's start and at its end.
     greatest: [u128; 2],
 }
@@ -38,10 +43,20 @@ impl SampleWindow {
 
         let (mut simulation, mut snapshots) = (Simulation::of_table(table), Vec::new());
         let (mut greatest_at_start, mut greatest) = (0, 0);
+        let (mut trace, mut first_key) = (Trace::default(), None);
+        let traced_rows = Trace::wanted_rows(table, stream, sample_rows).min((batches as f64 * batch_rows) as u64);
         for left in (0..=batches).rev() {
             let until = sample_rows - (left as f64 * batch_rows) as u64;
-            let batch = keys.by_ref().take((until - simulation.rows()) as usize);
-            simulation.extend(batch.inspect(|key| greatest = key.as_ref().map_or(0, |&key| key.max(greatest))))?;
+            let mut batch = keys.by_ref().take((until - simulation.rows()) as usize).inspect(|key| {
+                greatest = key.as_ref().map_or(0, |&key| key.max(greatest));
+                first_key.get_or_insert(greatest);
+            });
+            simulation
+                .extend(batch.by_ref().take((sample_rows - traced_rows).saturating_sub(simulation.rows()) as usize))?;
+            for key in batch {
+                interrupt::check()?;
+                trace.insert(&mut simulation, key?);
+            }
             ensure!(simulation.rows() == until, "the keys ended after {} rows", simulation.rows());
             if left == batches {
                 simulation.pool.open_window();
@@ -49,7 +64,13 @@ impl SampleWindow {
             }
             snapshots.push(simulation.snapshot());
         }
-        Ok(Self { simulation, snapshots, greatest: [greatest_at_start, greatest] })
+        Ok(Self {
+            simulation,
+            snapshots,
+            trace,
+            first_key: first_key.unwrap_or(0),
+            greatest: [greatest_at_start, greatest],
+        })
     }
 
     pub(super) fn index(&self, tree: usize) -> &dyn AnyTree {
@@ -77,6 +98,11 @@ impl SampleWindow {
         let [first, last] = self.greatest.map(|key| key as f64);
         let key = last + (last - first) * (number - self.last().rows) / self.rows();
         RowId { key: key.min(u64::MAX as f64) as u128, number: number as u64 }
+    }
+
+    /// What the row with this number takes in each tree.
+    pub(super) fn costs(&self, number: f64) -> impl Iterator<Item = EntryCost> {
+        self.simulation.trees.iter().map(move |tree| tree.index.cost(self.row(number)))
     }
 
     /// The mean of `value` over the window's rows.
