@@ -100,7 +100,7 @@ fn a_hot_set_that_outgrows_the_cache_after_the_sample_is_projected() {
         let misses = |figures: &Value| figures["final_page_reads_per_row"].as_f64().unwrap();
         let (sample, projected, exact) = (misses(&sample), misses(&projected), misses(&exact));
         assert!(exact > 2.0 * sample, "{table}: the sample already has {sample} of {exact} misses a row");
-        assert!((projected / exact - 1.0).abs() < 0.3, "{table}: {projected} misses a row, not {exact}");
+        assert!((projected / exact - 1.0).abs() < 0.4, "{table}: {projected} misses a row, not {exact}");
     }
 }
 

@@ -105,6 +105,19 @@ impl CacheProjection<'_> {
         f64::from(has_left) * self.bound.max(0.0) * 2.0 * growth.rate.parent_changes / growth.fanout.usual
     }
 
+    /// For the upper bound: once a commit's new pages fill the cache, each of one tree's can evict the clean branches
+    /// of another. The sample shows that only for the levels that it had.
+    pub(super) fn evicted_levels(&self, growth: &Growth, rows: f64) -> f64 {
+        let streamed = self.streamed(rows);
+        let spills = streamed * self.table.flush_rows() as f64 > self.table.cache_pages() as f64 * self.dirty_share();
+        if self.bound <= 0.0 || self.growths.len() < 2 || !follows_commits(self.table) || !spills {
+            return 0.0;
+        }
+        let sampled = self.window.first().trees.iter().find(|tree| tree.kind == growth.start.kind);
+        let sampled = sampled.map_or(0, |tree| tree.shape.levels.len());
+        growth.levels(rows, self.bound).len().saturating_sub(sampled) as f64 * streamed.min(1.0)
+    }
+
     pub(super) fn ordered(&self, growth: &Growth, open_pages: f64, rows: f64, over: &Range<f64>) -> Traffic {
         let (stretch, flush_rows) = (TOUCH_ROWS as f64, self.table.flush_rows() as f64);
         let mut rate = growth.rate;
@@ -114,6 +127,7 @@ impl CacheProjection<'_> {
         let copies = self.open_pages(growth, open_pages, rows, over, flush_rows.min(rows)) / flush_rows;
         rate.writes += copies - rate.copies;
         rate.reads = by_chance(rate.reads, self.window.rows(), self.bound) + self.cold_siblings(growth, rows);
+        rate.reads += self.evicted_levels(growth, rows);
         // Where there may be more leaves than the sample suggests, more splits have moved rows.
         let moved = self.bound.max(0.0) * growth.trend.uncertainty;
         // A sample whose ranges share their leaves also moves rows that later splits do not.

@@ -154,6 +154,17 @@ pub(super) fn project(
         // An upper bound at the last row says that the cache may not be outgrown at all.
         snapshots[1].outgrown_at = Some(snapshots[1].rows);
     }
+    if growths.iter().any(|growth| growth.ranges.count() > 1.0) {
+        // Fewer leaves are fuller, which makes their images larger. So either bound's traffic may meet the other's size.
+        for (traffic, size) in [(1, 2), (2, 1)] {
+            let mut crossed = snapshots[traffic].clone();
+            for (tree, other) in crossed.trees.iter_mut().zip(&snapshots[size].trees) {
+                tree.shape = other.shape.clone();
+            }
+            crossed.end.fill = snapshots[size].end.fill;
+            snapshots.push(crossed);
+        }
+    }
     let mut prediction = Prediction::new(table, sample_rows, &snapshots);
     if let [false, _, true] = is_outgrown {
         let unknown = Observation { estimate: Err(MAY_OUTGROW), ..*prediction.figure(Metric::OutgrowsCacheAt) };

@@ -53,7 +53,7 @@ impl<'a> Replay<'a> {
 
     /// Whether the rows that warm the cache split a leaf of each range. If not, they have not used every sibling.
     pub(super) fn warms_siblings(&self, growth: &Growth) -> bool {
-        self.counted.start as f64 * growth.rate.parent_changes >= growth.ranges.count()
+        self.counted.start as f64 * growth.start.shape.leaves() / growth.start_rows() >= growth.ranges.count()
     }
 
     /// About how many inserts into one tree a call to [`Self::rates`] costs.

@@ -2,7 +2,7 @@
 
 use super::cache::CacheProjection;
 use super::replay::{Replay, follows_commits};
-use super::{by_chance, spaced, steps};
+use super::{Growth, by_chance, spaced, steps};
 use crate::model::ModelledTable;
 use crate::model::simulation::{END_SHARE, OUTGROWN_READS_PER_ROW};
 use crate::model::snapshot::{InsertWork, TableSnapshot};
@@ -42,7 +42,8 @@ pub(super) fn snapshot_at(
         },
     );
     // Nothing presses on the cache of a table whose trees are all ordered and keep their hot sets.
-    let is_steady = replay.is_none() && growths.iter().all(|growth| growth.trend.open_pages.is_some());
+    let keeps = |growth: &Growth| growth.trend.open_pages.is_some() && cache.evicted_levels(growth, rows) == 0.0;
+    let is_steady = replay.is_none() && growths.iter().all(keeps);
     let threshold = OUTGROWN_READS_PER_ROW * if bound > 0.0 { BURST_SHARE } else { 1.0 };
     for step in sizes.windows(2) {
         let (middle, added) = (step[0].midpoint(step[1]), step[1] - step[0]);
@@ -87,6 +88,10 @@ pub(super) fn snapshot_at(
     last.reads = by_chance(last.reads, rows - last_from, bound) * libm::pow(1.0 + 1.0 / commits, bound);
     if table.model.logs_images {
         last.copies = by_chance(last.copies, flush_rows, bound / 2.0);
+    }
+    if bound > 0.0 && (rows - last_from..rows).contains(&flush_rows) {
+        // With flushes this far apart, a simulation takes its last rows to write a page for each that they read.
+        last.writes = last.writes.max(last.reads);
     }
     let unwritten = unwritten(table, rows, last.writes, bound);
     let end = InsertWork::per_row(table, &trees, rows, last);
