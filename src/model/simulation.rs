@@ -85,6 +85,12 @@ fn positions(
     })
 }
 
+/// How many rows give the rates at the end. They are whole commits, since a commit's first rows cost more than its last.
+pub(super) fn last_rows(table: &ModelledTable, rows: f64) -> f64 {
+    let batch_rows = table.settings().batch_rows.max(1) as f64;
+    (rows * END_SHARE / batch_rows).ceil() * batch_rows
+}
+
 impl Simulation {
     pub(crate) fn new(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<Self> {
         Ok(Self::of_table(&ModelledTable::new(model, trial)?))
@@ -165,12 +171,18 @@ impl Simulation {
 
     /// A repeated key is inserted like any other. [`Self::repeated_key`] finds it afterwards.
     pub(crate) fn insert(&mut self, key: u128) {
+        let row = RowId { key, number: self.rows + 1 };
+        self.add_row(|tree, pool| tree.index.insert(tree.position(row), row, pool));
+    }
+
+    /// Does one row's `work` in each tree, and then any commit or flush that is due.
+    #[inline]
+    pub(super) fn add_row(&mut self, work: impl FnMut(&mut SimulatedTree, &mut BufferPool)) {
         if self.rows == self.next_burst {
             self.add_transient_pages();
         }
         self.rows += 1;
-        let row = RowId { key, number: self.rows };
-        self.in_each_tree(|tree, pool| tree.index.insert(tree.position(row), row, pool));
+        self.in_each_tree(work);
         if self.rows == self.next_flush {
             self.in_each_tree(|_, pool| pool.finish_copies());
         }
@@ -191,7 +203,7 @@ impl Simulation {
 
     /// Counts what `work` does in the cache as each tree's own traffic.
     #[inline]
-    fn in_each_tree(&mut self, work: impl Fn(&mut SimulatedTree, &mut BufferPool)) {
+    fn in_each_tree(&mut self, mut work: impl FnMut(&mut SimulatedTree, &mut BufferPool)) {
         for (number, tree) in self.trees.iter_mut().enumerate() {
             self.pool.tree = number;
             mem::swap(&mut self.pool.traffic, &mut tree.traffic);
@@ -248,9 +260,7 @@ impl Simulation {
         let trees: Vec<_> = self.trees.iter().map(of_tree).collect();
         let rows = self.rows as f64;
 
-        // Whole commits, since a commit's first rows cost more than its last.
-        let batch_rows = self.table.settings().batch_rows.max(1) as f64;
-        let span = (rows * END_SHARE / batch_rows).ceil() * batch_rows;
+        let span = last_rows(&self.table, rows);
         let rate_over = |span: f64| {
             let earlier = self.history.iter().rfind(|&&(at, _)| at as f64 <= rows - span);
             let (from, before) = earlier.copied().unwrap_or_default();
