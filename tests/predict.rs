@@ -90,7 +90,8 @@ fn every_bound_holds_in_a_seeded_sweep() {
 fn a_hot_set_that_outgrows_the_cache_after_the_sample_is_projected() {
     for table in [
         "postgres --cache 384KiB --payload 100",
-        "mysql --cache 1MiB --payload 700",
+        // This leaves 42 pages beside the 100 buffers that InnoDB keeps free.
+        "mysql --cache 2272KiB --payload 700",
         "sqlite --cache 256KiB --batch 1000",
     ] {
         let fleet = "--scheme snowflake --writers 40 --layout machine:10,time:41,sequence:12";

@@ -29,7 +29,12 @@ fn the_json_keeps_every_field_and_value() {
         let folder = format!("{}/audit", stored::FOLDER);
         let output = idbench(&format!("audit {args} --json")).current_dir(folder).output().unwrap();
         let today = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-        stored::assert_keeps(&stored::json(&format!("audit/{name}.json")), &today, name);
+        let mut released = stored::json(&format!("audit/{name}.json"));
+        // The release's model left out the log of commits. The snapshot below holds today's figure.
+        for cost in ["/cost", "/cost/sorted"] {
+            released.pointer_mut(cost).and_then(|cost| cost.as_object_mut()?.remove("bytes_written"));
+        }
+        stored::assert_keeps(&released, &today, name);
     }
 }
 
