@@ -194,7 +194,7 @@ fn indexes_have_the_limit_that_they_have_in_predict() {
 fn each_scheme_checkpoints_as_soon_as_its_own_wal_forces() {
     let costs = |flags: &str| {
         let out = tempfile::tempdir().unwrap();
-        let table = "--rows 100M --rate 30k --cache 16GiB --sample 40k --scheme uuid-v7,uuid-v4";
+        let table = "--rate 30k --cache 16GiB --sample 40k --scheme uuid-v7,uuid-v4";
         let advice = json(idbench(&format!("advise --json {table} {flags} --out")).arg(out.path()));
         move |scheme: &str, metric: &str| {
             let option = advice["options"].as_array().unwrap().iter().find(|it| it["scheme"] == scheme).unwrap();
@@ -216,6 +216,9 @@ fn each_scheme_checkpoints_as_soon_as_its_own_wal_forces() {
         assert!((segments / 33.0 - 1.0).abs() < 0.1, "{scheme}: {segments} segments in {interval} rows");
     }
     assert!(default("uuid-v4", "final_bytes_per_row") > 10_000.0);
+    // Here only the random keys' interval fits into the table twice, and both must still be costed.
+    let small = costs("--rows 10M");
+    assert!(small("uuid-v4", "final_bytes_per_row") > 1.5 * small("uuid-v7", "final_bytes_per_row"));
     assert_eq!(costs("--max-wal-size 64GB")("uuid-v4", "checkpoint_rows") as u64, 300 * 30_000);
     assert_eq!(costs("--max-wal-size 64MB --checkpoint 2M")("uuid-v4", "checkpoint_rows") as u64, 2_000_000);
 }

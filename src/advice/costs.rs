@@ -11,6 +11,9 @@ use crate::support::units::format_count;
 use crate::support::wording::Unit;
 use crate::trial::{Metric, Observation, Source, Trial, Validation};
 
+/// A share of the bytes written that is far within the model's own error.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
+
 /// What is shown, with its title.
 pub(super) const SHOWN: [(Metric, &str); 8] = [
     (Metric::FinalReadsPerRow, "Cache misses per insert"),
@@ -77,8 +80,19 @@ fn predict(
         trial.settings.checkpoint_rows =
             model::checkpoint_rows(model, &trial, log_bytes, request.search_sample_size())?;
     }
-    let mut costs = model::predict(model, &trial, size, |_| ())?;
     let rows = trial.settings.checkpoint_rows;
+    // The cost of a row needs a whole interval after the first checkpoint. A shorter one will do if it changes nothing.
+    let is_shortened = request.log_between_checkpoints().is_some() && rows > trial.rows / 2;
+    if is_shortened {
+        trial.settings.checkpoint_rows = (trial.rows / 2).max(1);
+    }
+    let mut costs = model::predict(model, &trial, size, |_| ())?;
+    // After a checkpoint, a changed page is logged whole and written once more.
+    let checkpoint_bytes = costs.value(Metric::FinalImagesPerRow).map(|pages| 2.0 * pages * model.page_bytes as f64);
+    if is_shortened && checkpoint_bytes > costs.value(Metric::FinalBytesPerRow).map(|bytes| NEGLIGIBLE_SHARE * bytes) {
+        let withheld = Observation { estimate: Err(model::TOO_SHORT), ..*costs.figure(Metric::FinalBytesPerRow) };
+        costs.observations.total.set(Metric::FinalBytesPerRow, withheld);
+    }
     let mut interval = Observation { source: Source::Calculated, ..Observation::measured(Ok(rows as f64)) };
     if rows < timer_rows {
         (interval.source, interval.validation) = (costs.source(), Validation::None);

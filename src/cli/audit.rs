@@ -108,9 +108,8 @@ fn cost(args: &Args, engine: Engine, context: &AuditContext, audit: &Audit) -> a
         notes.push(format!("Copies and IDs of another form are left out: {}.", format_count(left_out)));
     }
     let written = in_file_order.figure(Metric::BytesWritten);
-    if written.estimate.is_ok() && !written.is_validated() {
-        notes.push("Bytes written are not validated against the real engine.".to_owned());
-    }
+    let caveat = written.validation.caveat().filter(|_| written.estimate.is_ok());
+    notes.extend(caveat.map(|caveat| format!("Bytes written are {}", caveat.to_lowercase())));
     Ok(Cost {
         engine: engine.name(),
         source: "modelled",

@@ -24,5 +24,5 @@ pub(crate) use engine_model::{COLUMN_BYTES, EngineModel, ModelWeakness, Modelled
 pub(crate) use prediction::{Prediction, follows_cache};
 pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};
-pub(crate) use snapshot::InsertWork;
+pub(crate) use snapshot::{InsertWork, TOO_SHORT};
 pub(crate) use validation::TestedInputs;

@@ -72,8 +72,9 @@ impl Prediction {
         });
         let mut notes: Vec<String> = validation::note(table, rows).into_iter().collect();
         notes.extend((table.indexes() > 0).then(|| INDEXES_NOTE.to_owned()));
-        notes.extend(metrics().filter_map(weakness).map(|weakness| weakness.note.to_owned()));
-        notes.dedup();
+        for note in metrics().filter_map(weakness).map(|weakness| weakness.note.to_owned()) {
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
         let misses_mislead = weakness(Metric::FinalReadsPerRow).is_some_and(|weakness| weakness.misleads);
         let observations = Observations { rows, total: total.collect(), trees: trees.collect() };
         let final_log_bytes = (table.model.log_bytes)(table, &snapshots[0].end).unwrap_or(0.0);

@@ -6,7 +6,8 @@ use super::traffic::{TOUCH_ROWS, Traffic};
 use crate::trial::{EngineSettings, Metric, Observed, TreeKind, Unavailable};
 
 const NO_IMAGES: Unavailable = Unavailable::because("only PostgreSQL logs full-page images");
-const TOO_SHORT: Unavailable = Unavailable::because("the rows do not cover a whole interval after a checkpoint");
+pub(crate) const TOO_SHORT: Unavailable =
+    Unavailable::because("the rows do not cover a whole interval after a checkpoint");
 const NOT_OUTGROWN: Unavailable = Unavailable::because("the pages being written still fit in the cache at this size");
 
 /// One tree's size, and the traffic of all its inserts so far.

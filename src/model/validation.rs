@@ -2,6 +2,7 @@
 
 use super::ModelledTable;
 use crate::support::units::{format_count, format_size};
+use crate::support::wording::list;
 use crate::trial::{Metric, Validation};
 
 /// The widest payload that the tests load, in any engine.
@@ -37,11 +38,9 @@ fn settings(table: &ModelledTable) -> Vec<(u64, [u64; 2], String)> {
         (settings.cache_bytes, tested.cache_bytes, format!("caches of {}", span(tested.cache_bytes, format_size))),
         (settings.batch_rows, tested.batch_rows, format!("{} rows a commit", span(tested.batch_rows, format_count))),
     ];
-    all.extend(
-        tested.checkpoint_rows.map(|range| {
-            (table.flush_rows(), range, format!("{} rows between checkpoints", span(range, format_count)))
-        }),
-    );
+    all.extend(tested.checkpoint_rows.map(|range| {
+        (settings.checkpoint_rows, range, format!("{} rows between checkpoints", span(range, format_count)))
+    }));
     all
 }
 
@@ -75,5 +74,5 @@ pub(super) fn note(table: &ModelledTable, rows: u64) -> Option<String> {
     let too_long = (rows > tested.most_rows).then(|| format!("up to {} rows", format_count(tested.most_rows)));
     let ranges: Vec<String> = too_long.into_iter().chain(outside.map(|(_, _, words)| words)).collect();
     (!ranges.is_empty() && tested.most_rows > 0)
-        .then(|| format!("Tests hold the model to the real engine only with {}.", ranges.join(", and with ")))
+        .then(|| format!("Tests hold the model to the real engine only with {}.", list(ranges)))
 }

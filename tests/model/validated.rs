@@ -201,7 +201,7 @@ fn nothing_is_marked_validated_beyond_these_cases() {
             Case { batch: ends(|case| case.batch).1 + 1, ..usual },
         ];
         if checkpoint.0 > 0 {
-            outside.extend([checkpoint.0 - 1, checkpoint.1 + 1].map(|checkpoint| Case { checkpoint, ..usual }));
+            outside.extend([0, checkpoint.0 - 1, checkpoint.1 + 1].map(|checkpoint| Case { checkpoint, ..usual }));
         }
         for prediction in outside.into_iter().map(|case| predict(case, "")).chain([predict(usual, "--indexes 1")]) {
             let is_size = |field: &str| field.starts_with("leaf_") || ["index_bytes", "total_bytes"].contains(&field);

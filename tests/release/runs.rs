@@ -52,6 +52,12 @@ fn assert_repeats(file: &str, written_as: &str) {
             case["description"] = description.replace(&format!(" on {cores} core"), " on N core").into();
         }
     }
+    // The release ran its throwaway InnoDB without the doublewrite buffer, and the conditions end by saying so.
+    for results in [&mut released, &mut today] {
+        for case in results["cases"].as_array_mut().unwrap() {
+            case["description"] = case["description"].as_str().unwrap().split("innodb_doublewrite").next().into();
+        }
+    }
     // Exact counts are promised only for the same version of an engine, and servers come with the machine.
     let mut upgraded = Vec::new();
     for (engine, now) in

@@ -14,7 +14,7 @@ use crate::model::{self, SampleSize};
 use crate::support::parallel;
 use crate::support::units::format_duration;
 use crate::trial::fleet::FleetError;
-use crate::trial::{Estimate, Metric, Source, Trial};
+use crate::trial::{Estimate, Metric, Source, Trial, Validation};
 
 /// The model's error in a count of leaves.
 const LEAF_ERROR: f64 = 0.01;
@@ -36,7 +36,7 @@ pub(crate) struct LayoutCost {
     pub fill: f64,
     pub source: Source,
     /// Whether the model's leaves have been held to the real engine, on tables like this one.
-    pub validated: bool,
+    pub validation: Validation,
     pub notes: Vec<String>,
     /// The constraint that it breaks.
     pub broken: Option<&'static str>,
@@ -155,7 +155,7 @@ impl Search {
             leaves: estimate(Metric::LeafPages)?,
             fill: estimate(Metric::LeafFill)?.value,
             source: prediction.source(),
-            validated: prediction.figure(Metric::LeafPages).is_validated(),
+            validation: prediction.figure(Metric::LeafPages).validation,
             notes: prediction.notes.clone(),
             broken: self.constraints.broken_by(layout, &self.trial.fleet),
         })

@@ -60,7 +60,8 @@ fn uuid_type_caution(uuid_version: Option<u8>) -> Option<&'static str> {
 pub(super) static FACTS: EngineFacts = EngineFacts {
     help_remark: Some("also MariaDB"),
     flushes_on_a_timer: true,
-    size_error: 0.03,
+    // Half each way of the seventh by which MySQL's reserved pages exceed MariaDB's.
+    size_error: 0.07,
     traffic_error: 0.25,
     notes: &[
         "The table is one tree in key order, loaded by multi-row INSERT, with a BIGINT or BINARY(16) key. A full leaf \

@@ -8,7 +8,7 @@ use crate::report::render;
 use crate::report::table::Table;
 use crate::support::units::{format_count, format_duration, format_size};
 use crate::support::wording::{Unit, counted};
-use crate::trial::{Source, Trial};
+use crate::trial::{Source, Trial, Validation};
 
 #[derive(Serialize)]
 struct Json<'a> {
@@ -40,6 +40,8 @@ struct CostJson<'a> {
     leaf_fill: f64,
     source: Source,
     validated: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    validated_when_smaller: bool,
     notes: &'a [String],
     breaks: Option<&'a str>,
 }
@@ -56,7 +58,8 @@ fn describe(candidate: &LayoutCost) -> LayoutJson<'_> {
             leaf_pages_bounds: [leaves.low as u64, leaves.high as u64],
             leaf_fill: candidate.fill,
             source: candidate.source,
-            validated: candidate.validated,
+            validated: candidate.validation == Validation::Full,
+            validated_when_smaller: candidate.validation == Validation::WhenSmaller,
             notes: &candidate.notes,
             breaks: candidate.broken,
         }),
@@ -141,9 +144,7 @@ pub(crate) fn text(search: &Search, found: &Found, best: &LayoutCost) -> String 
         best.source.name()
     );
     blocks.push(Block::Table(Table { caption, ..front(found) }));
-    blocks.extend(
-        (!best.validated).then(|| Block::paragraph("These figures have not been validated against the real engine.")),
-    );
+    blocks.extend(best.validation.caveat().map(Block::paragraph));
     blocks.extend(best.notes.iter().map(Block::paragraph));
     blocks.extend(engine.delay_warning(fleet).map(Block::paragraph));
     let layout = &best.layout;
