@@ -65,6 +65,7 @@ fn every_json_field_stays() {
         ("predict - --engine sled", &snowflakes),
         ("tune --engine redb --writers 2 --rate 100", ""),
         (&format!("advise --rows 20k --out {}", out.path().display()), ""),
+        (&format!("advise --rows 400k --sample 20k --out {}", out.path().display()), ""),
         ("audit - --layout time:41,machine:10,sequence:12 --engine redb", &snowflakes),
         ("audit - --time-column at", tweets),
         ("audit -", tweets),

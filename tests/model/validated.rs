@@ -63,7 +63,7 @@ const INNODB: &[Case] = &[
 impl Case {
     fn options(&self, engine: &str) -> String {
         let Self { payload, cache, batch, checkpoint, .. } = self;
-        let checkpoint = if *checkpoint > 0 { format!("--checkpoint {checkpoint}") } else { String::new() };
+        let checkpoint = if engine == "postgres" { format!("--checkpoint {checkpoint}") } else { String::new() };
         format!("--engine {engine} --payload {payload} --cache {cache} --batch {batch} {checkpoint}")
     }
 
