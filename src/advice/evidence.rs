@@ -196,7 +196,10 @@ impl Load {
         // request that leaves each scheme to find its own.
         let checkpoints =
             !request.engine.facts().has_checkpoints || (request.is_checkpoint_stated && same(Setting::CheckpointRows));
-        request.trial.schema.indexes.is_empty() && same(Setting::CacheBytes) && same(Setting::BatchRows) && checkpoints
+        request.trial.schema.root().indexes.is_empty()
+            && same(Setting::CacheBytes)
+            && same(Setting::BatchRows)
+            && checkpoints
     }
 
     fn get(&self, metric: Metric) -> Option<&Measurement> {

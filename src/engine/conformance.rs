@@ -159,14 +159,13 @@ fn conforms_on_a_server(name: &str, random_rows: u64) -> (f64, Observations) {
     assert!(many > 1000.0 && few < many / 4.0, "{few} and {many}");
 
     // One trial with a secondary index goes to the server and to the model, and their answers can be set side by side.
-    let column = Column::new("token", ColumnType::BigInt, Values::Random);
-    let indexed =
-        Trial { schema: Schema { columns: vec![column], indexes: vec![vec!["token".to_owned()]] }, ..narrow(0) };
+    let column = Column::new("token", ColumnType::BIGINT, Values::HashOfKey);
+    let indexed = Trial { schema: Schema::plain(vec![column], &[&["token"]]), ..narrow(0) };
     let real = target.end(&indexed, 1..=150_000);
     let modelled =
         model::simulate(engine.model().unwrap(), &indexed, inserts(&indexed, 1..=150_000).into_iter().map(Ok));
     let modelled = modelled.unwrap().observations;
-    for tree in indexed.schema.trees() {
+    for tree in indexed.schema.root().trees() {
         let [real, modelled] = [&real, &modelled].map(|it| it.tree(tree).unwrap().value(Metric::LeafPages).unwrap());
         assert!((modelled / real - 1.0).abs() < 0.03, "{tree:?}: {modelled} against {real}");
     }
@@ -210,7 +209,7 @@ fn ascending_keys_fill_leaves_as_the_notes_say() {
 fn a_wide_key_in_a_rowid_table_has_two_trees() {
     let kinds = |name, key_bytes| -> Vec<TreeKind> {
         let end = Target(engine(name), &Servers::default()).end(&trial(key_bytes, 0), 1..=999);
-        end.trees.iter().map(|(kind, _)| *kind).collect()
+        end.trees.iter().map(|tree| tree.kind).collect()
     };
     assert_eq!(kinds("sqlite-rowid", 16), [TreeKind::Heap, TreeKind::Primary]);
     assert_eq!(kinds("sqlite-rowid", 8), [TreeKind::Primary]);

@@ -3,7 +3,7 @@
 use super::Store;
 use super::sql::Dialect;
 use crate::model::EngineModel;
-use crate::trial::Trial;
+use crate::trial::{TableRules, Trial};
 
 #[expect(clippy::struct_excessive_bools, reason = "each is a capability of its own")]
 pub(crate) struct EngineFacts {
@@ -41,6 +41,7 @@ pub(crate) struct EngineFacts {
     pub wide_key_column: &'static str,
     /// What its own UUID type does wrong with 16-byte keys of this UUID version, or with those that are not UUIDs.
     pub uuid_type_caution: fn(Option<u8>) -> Option<&'static str>,
+    pub table_rules: TableRules,
     pub open: Opener,
     /// Without a model, the engine is measured but not predicted.
     pub model: Option<&'static EngineModel>,
@@ -73,6 +74,7 @@ impl EngineFacts {
             why_ascending_is_sparse: None,
             wide_key_column: "a uuid or binary column",
             uuid_type_caution: |_| None,
+            table_rules: TableRules::PLAIN,
             open,
             model: None,
         }

@@ -5,7 +5,7 @@ use crate::support::disk;
 use crate::trial::{Figures, Observations, Observed, Operation, RowValues, Value};
 
 /// Receives a row that was read: its key, and its cells in the columns whose values are
-/// [`Random`](crate::trial::Values::Random).
+/// [`Random`](crate::trial::Values::HashOfKey).
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(Key, &[Value<'_>]) -> anyhow::Result<()>;
 
 /// Passes on a row of a key-value store, in which an empty payload is no column at all.

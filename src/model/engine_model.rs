@@ -106,14 +106,19 @@ impl ModelledTable {
             design.encoding.is_none() && [Key::INTEGER_BYTES, Key::UUID_BYTES].contains(&design.key_bytes),
             "the model has keys of 64 or 128 bits in the engine's natural type; load any other on a real engine"
         );
-        for columns in &schema.indexes {
-            let column = schema.column(&columns[0]).filter(|_| columns.len() == 1);
-            ensure!(
-                column.is_some_and(|it| (it.data_type, it.values) == (ColumnType::BigInt, Values::Random)),
-                "the model has indexes on one random 8-byte column; load the index on ({}) on a real engine",
-                columns.join(", ")
-            );
-        }
+        let is_random = |column: usize| {
+            let column = &schema.root().columns[column];
+            (column.data_type, column.values) == (ColumnType::BIGINT, Values::HashOfKey)
+        };
+        ensure!(
+            !schema.is_declared
+                && schema
+                    .root()
+                    .indexes
+                    .iter()
+                    .all(|index| index.columns.len() == 1 && index.positions().all(is_random)),
+            "the model of one key has indexes on a random 8-byte column alone; load any other on a real engine"
+        );
         Ok(Self { model, trial: trial.clone() })
     }
 

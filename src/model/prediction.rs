@@ -4,7 +4,7 @@ use super::snapshot::{TableSnapshot, TreeSnapshot};
 use super::{ModelledTable, validation};
 
 use crate::trial::{
-    Estimate, Kind, Metric, Observation, Observations, Observed, Scope, Source, Unavailable, Validation,
+    Estimate, Kind, Metric, Observation, Observations, Observed, Scope, Source, TreeFigures, Unavailable, Validation,
 };
 
 /// A rate below one page in a million rows is an artefact of the projection's formulas, and is given as zero.
@@ -68,7 +68,7 @@ impl Prediction {
             let figures = OF_TREES.map(|metric| {
                 observe(metric, kind.is_secondary(), &|it| TreeSnapshot::value(&[&it.trees[number]], table, metric))
             });
-            (kind, figures.into_iter().collect())
+            TreeFigures { table: 0, kind, figures: figures.into_iter().collect() }
         });
         let mut notes: Vec<String> = validation::note(table, rows).into_iter().collect();
         notes.extend((table.indexes() > 0).then(|| INDEXES_NOTE.to_owned()));

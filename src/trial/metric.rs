@@ -91,7 +91,8 @@ metrics! {
     /// Distinct pages, of any level, in a thousand inserts.
     FinalPagesTouched = "final_pages_per_1000_rows", "pages", Lower, Exact;
     FinalBytesPerRow = "final_bytes_per_row", "bytes", Lower, Exact;
-    FinalReadsPerRow = "final_page_reads_per_row", "pages", Lower, Exact;
+    FinalLogBytesPerRow = "final_log_bytes_per_row", "bytes", Lower, Exact;
+    FinalReadsPerRow =  "final_page_reads_per_row", "pages", Lower, Exact;
     FinalImagesPerRow = "final_full_page_images_per_row", "pages", Lower, Exact;
     /// The row count at which one insert in a hundred first misses the cache.
     OutgrowsCacheAt = "outgrows_cache_at_rows", "rows", Higher, Exact;
@@ -194,8 +195,11 @@ impl Metric {
 
     /// Among a table's figures, whether its values are whole numbers.
     pub(crate) fn is_count(self) -> bool {
-        use Metric::{FinalBytesPerRow, FinalImagesPerRow, FinalPagesTouched, FinalReadsPerRow};
-        let is_rate = matches!(self, FinalPagesTouched | FinalBytesPerRow | FinalReadsPerRow | FinalImagesPerRow);
+        use Metric::{FinalBytesPerRow, FinalImagesPerRow, FinalLogBytesPerRow, FinalPagesTouched, FinalReadsPerRow};
+        let is_rate = matches!(
+            self,
+            FinalPagesTouched | FinalBytesPerRow | FinalLogBytesPerRow | FinalReadsPerRow | FinalImagesPerRow
+        );
         !is_rate && self.format() != Unit::Share
     }
 }

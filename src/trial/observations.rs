@@ -185,7 +185,7 @@ impl FromIterator<(Metric, Observation)> for Figures {
 pub(crate) enum TreeKind {
     /// The primary key.
     Primary,
-    /// The order of arrival, as in a SQLite table whose key is not its rowid.
+    /// The order of arrival: a PostgreSQL heap, or a table whose rows are under a number that the engine gives them.
     Heap,
     /// The columns of the schema's index with this number.
     Secondary(usize),
@@ -213,7 +213,15 @@ pub(crate) struct TreeShape {
 pub(crate) struct Observations {
     pub rows: u64,
     pub total: Figures,
-    pub trees: Vec<(TreeKind, Figures)>,
+    pub trees: Vec<TreeFigures>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TreeFigures {
+    /// The table's position in the schema.
+    pub table: usize,
+    pub kind: TreeKind,
+    pub figures: Figures,
 }
 
 impl Observations {
@@ -228,11 +236,14 @@ impl Observations {
             TreeShape { leaf_pages: sum(|it| it.leaf_pages), leaf_room, fill: used as f64 / leaf_room as f64, bytes }
         });
         let total = shape_figures(&total, trees.iter().filter(|(kind, _)| !kind.is_secondary()).count() as u64);
-        Self { rows, total, trees: trees.iter().map(|(kind, shape)| (*kind, shape_figures(shape, 1))).collect() }
+        let trees =
+            trees.iter().map(|(kind, shape)| TreeFigures { table: 0, kind: *kind, figures: shape_figures(shape, 1) });
+        Self { rows, total, trees: trees.collect() }
     }
 
+    /// One of the chosen table's trees.
     pub(crate) fn tree(&self, kind: TreeKind) -> Option<&Figures> {
-        self.trees.iter().find(|(known, _)| *known == kind).map(|(_, figures)| figures)
+        self.trees.iter().find(|tree| (tree.table, tree.kind) == (0, kind)).map(|tree| &tree.figures)
     }
 }
 

@@ -3,7 +3,7 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-use super::{Column, ColumnType, Schema, Values};
+use super::{Column, ColumnType, Row, Schema, Values};
 use crate::generator::PRESENT_UNIX_MS;
 use crate::id::Key;
 use crate::support::stats::shards::mix;
@@ -38,23 +38,6 @@ pub(crate) enum Scan {
     LastInIndex { index: usize, leading: Option<u64>, rows: u32 },
 }
 
-/// A row to insert. [`RowValues`] gives the values that it does not hold itself.
-#[derive(Clone, Debug)]
-pub(crate) struct Row {
-    pub key: Key,
-    /// When the key was really made, from the start of the run. Zero for a key from a file.
-    pub made_at_ns: u64,
-    /// The values of its [`Values::Uniform`] columns, in the schema's order.
-    pub drawn: Box<[u64]>,
-}
-
-impl From<Key> for Row {
-    #[inline]
-    fn from(key: Key) -> Self {
-        Self { key, made_at_ns: 0, drawn: Box::default() }
-    }
-}
-
 /// A parameter, or a cell of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Value<'a> {
@@ -75,28 +58,30 @@ impl<'a> Value<'a> {
 /// Far larger than a page, so that the rows in one page share nothing for a compressor to find.
 const PAYLOAD_OFFSETS: usize = 1 << 20;
 
-/// The values of a schema's columns. Payloads are slices of one random pool, so none is made inside a timed loop.
+/// The values in idbench's own tables. Payloads are slices of one random pool, so none is made inside a timed loop.
 pub(crate) struct RowValues {
-    schema: Schema,
+    /// Those after the key.
+    columns: Vec<Column>,
     pool: Vec<u8>,
 }
 
 impl RowValues {
     pub(crate) fn new(schema: &Schema, seed: u64) -> Self {
-        let longest = schema.columns.iter().map(Column::bytes).max();
+        let columns: Vec<Column> = schema.other_columns().filter(|_| !schema.is_declared).cloned().collect();
+        let longest = columns.iter().map(Column::bytes).max();
         let mut pool = vec![0; longest.map_or(0, |bytes| PAYLOAD_OFFSETS + bytes as usize)];
         ChaCha8Rng::seed_from_u64(seed).fill_bytes(&mut pool);
-        Self { schema: schema.clone(), pool }
+        Self { columns, pool }
     }
 
     /// The value of each column after the key.
     pub(crate) fn of(&self, row: &Row) -> impl ExactSizeIterator<Item = (ColumnType, Value<'_>)> {
         let mut drawn = row.drawn.iter();
-        self.schema.columns.iter().enumerate().map(move |(number, column)| {
+        self.columns.iter().enumerate().map(move |(number, column)| {
             let value = match column.values {
-                Values::Random => self.random(&row.key, number),
-                Values::Uniform { .. } => drawn.next().map_or(Value::Null, |&value| Value::Int(value.into())),
+                Values::Owner { .. } => drawn.next().map_or(Value::Null, |&value| Value::Int(value.into())),
                 Values::Clock => Value::Int(i128::from(PRESENT_UNIX_MS) * 1000 + i128::from(row.made_at_ns / 1000)),
+                _ => self.random(&row.key, number),
             };
             (column.data_type, value)
         })
@@ -104,25 +89,25 @@ impl RowValues {
 
     /// The value beside `key` in a key-value store.
     pub(crate) fn payload(&self, key: &Key) -> &[u8] {
-        match self.schema.columns.first().map(|_| self.random(key, 0)) {
+        match self.columns.first().map(|_| self.random(key, 0)) {
             Some(Value::Bytes(payload)) => payload,
             _ => &[],
         }
     }
 
-    /// Whether a row that was read back has the right values in its [`Values::Random`] columns, which `cells` are.
+    /// Whether a row that was read back has the right values in its [`Values::HashOfKey`] columns, which `cells` are.
     pub(crate) fn matches(&self, key: &Key, cells: &[Value<'_>]) -> bool {
-        let columns = self.schema.columns.iter().enumerate().filter(|(_, column)| column.values == Values::Random);
+        let columns = self.columns.iter().enumerate().filter(|(_, column)| column.values == Values::HashOfKey);
         columns.map(|(number, _)| self.random(key, number)).eq(cells.iter().copied())
     }
 
     fn random(&self, key: &Key, column: usize) -> Value<'_> {
         let hash = mix(hash_key(key).wrapping_add(column as u64));
-        match self.schema.columns[column].data_type {
-            ColumnType::Integer => Value::Int((hash >> 33).into()),
-            ColumnType::BigInt => Value::Int((hash >> 1).into()),
-            ColumnType::Timestamp => Value::Int((hash >> 14).into()),
-            ColumnType::Bytes(bytes) => Value::Bytes(&self.pool[hash as usize % PAYLOAD_OFFSETS..][..bytes as usize]),
+        match self.columns[column].data_type {
+            ColumnType::INTEGER => Value::Int((hash >> 33).into()),
+            ColumnType::BIGINT => Value::Int((hash >> 1).into()),
+            ColumnType::TIMESTAMP => Value::Int((hash >> 14).into()),
+            _ => Value::Bytes(&self.pool[hash as usize % PAYLOAD_OFFSETS..][..self.columns[column].width[0] as usize]),
         }
     }
 }

@@ -11,7 +11,7 @@ mod tables;
 use super::sql::Server;
 use super::sql::dialect::DialectFacts;
 use super::{EngineFacts, Opener};
-use crate::trial::KeyEncoding;
+use crate::trial::{KeyEncoding, TableRules};
 
 pub(super) struct Mysql;
 
@@ -57,7 +57,11 @@ fn uuid_type_caution(uuid_version: Option<u8>) -> Option<&'static str> {
     }
 }
 
+const TABLE_RULES: TableRules =
+    TableRules { has_prefix_indexes: true, indexes_foreign_keys: true, ..TableRules::PLAIN };
+
 pub(super) static FACTS: EngineFacts = EngineFacts {
+    table_rules: TABLE_RULES,
     help_remark: Some("also MariaDB"),
     flushes_on_a_timer: true,
     // Half each way of the seventh by which MySQL's reserved pages exceed MariaDB's.

@@ -40,7 +40,7 @@ impl Probes for InnodbProbes {
 
     fn walk(&self, connection: &mut Connection, table: &SqlTable, rows: u64) -> anyhow::Result<Observations> {
         analyze(connection, &table.name)?;
-        let trees = table.schema.trees().map(|kind| Ok((kind, self.tree(connection, table, kind, rows)?)));
+        let trees = table.schema.root().trees().map(|kind| Ok((kind, self.tree(connection, table, kind, rows)?)));
         let trees: Vec<_> = trees.collect::<anyhow::Result<_>>()?;
         let mut observations = Observations::of_trees(rows, &trees);
         let no_order = Unavailable::because("InnoDB does not report the order of its leaves");
@@ -55,7 +55,8 @@ impl Probes for InnodbProbes {
         let (clustered, secondary) = (number(&clustered)?, number(&secondary)?);
         observations.total.set_counts([(Metric::IndexBytes, clustered), (Metric::TableBytes, clustered)]);
         // MySQL's change buffer merges secondary entries when it sees fit. MariaDB's is off or gone.
-        let kind = if table.schema.indexes.is_empty() || is_mariadb(&self.0) { Kind::Exact } else { Kind::Timed };
+        let kind =
+            if table.schema.root().indexes.is_empty() || is_mariadb(&self.0) { Kind::Exact } else { Kind::Timed };
         for (metric, bytes) in [(Metric::SecondaryIndexBytes, secondary), (Metric::TotalBytes, clustered + secondary)] {
             observations.total.set(metric, Observation { kind, ..Observation::counted(Ok(bytes), Scope::Table) });
         }
@@ -106,14 +107,19 @@ impl InnodbProbes {
 fn record_bytes(SqlTable { schema, encoding, .. }: &SqlTable, tree: TreeKind) -> u64 {
     let key_bytes = match encoding {
         KeyEncoding::Integer => 8,
+        KeyEncoding::Integer32 => 4,
         KeyEncoding::Native | KeyEncoding::Binary | KeyEncoding::Swapped => 16,
         // Text has a byte for its length.
         KeyEncoding::Text => 37,
     };
     let bytes = |column: &Column| stored_bytes(column.bytes());
     let other_bytes = match tree {
-        TreeKind::Secondary(index) => schema.indexes[index].iter().filter_map(|it| schema.column(it)).map(bytes).sum(),
-        _ => VERSION_BYTES + schema.columns.iter().map(bytes).sum::<u64>(),
+        TreeKind::Secondary(index) => schema.root().indexes[index]
+            .positions()
+            .filter(|&it| it > 0)
+            .map(|it| bytes(&schema.root().columns[it]))
+            .sum(),
+        _ => VERSION_BYTES + schema.other_columns().map(bytes).sum::<u64>(),
     };
     RECORD_HEADER + key_bytes + other_bytes
 }

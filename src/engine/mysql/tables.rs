@@ -15,6 +15,7 @@ impl TableSql for Mysql {
     fn key_type(&self, server: &Server, encoding: KeyEncoding) -> Observed<&'static str> {
         Ok(match encoding {
             KeyEncoding::Integer => "BIGINT UNSIGNED",
+            KeyEncoding::Integer32 => "INTEGER",
             KeyEncoding::Native if is_mariadb(server) => "uuid",
             KeyEncoding::Native => return Err(Unavailable::because("MySQL has no UUID type; MariaDB has, from 10.7")),
             KeyEncoding::Binary | KeyEncoding::Swapped => "BINARY(16)",
@@ -24,11 +25,13 @@ impl TableSql for Mysql {
 
     fn column_type(&self, column_type: ColumnType) -> String {
         String::from(match column_type {
-            ColumnType::Integer => "INTEGER",
-            ColumnType::BigInt => "BIGINT",
-            ColumnType::Timestamp => "DATETIME(6)",
-            ColumnType::Bytes(bytes @ ..=LONGEST_BINARY) => return format!("BINARY({bytes})"),
-            ColumnType::Bytes(_) => "MEDIUMBLOB",
+            ColumnType::INTEGER => "INTEGER",
+            ColumnType::BIGINT => "BIGINT",
+            ColumnType::TIMESTAMP => "DATETIME(6)",
+            ColumnType::Binary { limit: Some(bytes), .. } if u64::from(bytes) <= LONGEST_BINARY => {
+                return format!("BINARY({bytes})");
+            }
+            _ => "MEDIUMBLOB",
         })
     }
 
@@ -90,7 +93,7 @@ impl BulkInsert for MultiRowInsert {
             for cell in values.of(row) {
                 sql.push(',');
                 match cell {
-                    (ColumnType::Timestamp, Value::Int(unix_us)) => {
+                    (ColumnType::TIMESTAMP, Value::Int(unix_us)) => {
                         let time = jiff::Timestamp::from_microsecond(unix_us as i64)?;
                         write!(sql, "'{}'", jiff::tz::Offset::UTC.to_datetime(time))?;
                     }

@@ -8,11 +8,19 @@ mod tables;
 
 use super::sql::dialect::DialectFacts;
 use super::{EngineFacts, Opener};
-use crate::trial::KeyEncoding;
+use crate::trial::{KeyEncoding, TableRules};
 
 pub(super) struct Postgres;
 
+const TABLE_RULES: TableRules = TableRules {
+    uuid_encoding: KeyEncoding::Native,
+    has_partial_indexes: true,
+    has_included_columns: true,
+    ..TableRules::PLAIN
+};
+
 pub(super) static FACTS: EngineFacts = EngineFacts {
+    table_rules: TABLE_RULES,
     has_unsigned_keys: false,
     has_heap: true,
     has_checkpoints: true,

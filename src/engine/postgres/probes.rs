@@ -82,7 +82,7 @@ impl Probes for PostgresProbes {
     fn walk(&self, connection: &mut Connection, table: &SqlTable, rows: u64) -> anyhow::Result<Observations> {
         let [heap, key, indexes] = sizes(connection, &table.name)?;
         let (mut trees, mut fragmentation) = (Vec::new(), Ok(0.0));
-        for kind in table.schema.trees() {
+        for kind in table.schema.root().trees() {
             let tree = self.tree(connection, &qualified_index(&table.name, kind))?;
             if kind == TreeKind::Primary {
                 fragmentation = tree.clone().map(|(_, share)| share);

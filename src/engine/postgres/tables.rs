@@ -13,6 +13,7 @@ impl TableSql for Postgres {
     fn key_type(&self, _: &Server, encoding: KeyEncoding) -> Observed<&'static str> {
         Ok(match encoding {
             KeyEncoding::Integer => "bigint",
+            KeyEncoding::Integer32 => "integer",
             KeyEncoding::Native => "uuid",
             KeyEncoding::Binary | KeyEncoding::Swapped => "bytea",
             KeyEncoding::Text => "varchar(36)",
@@ -21,10 +22,10 @@ impl TableSql for Postgres {
 
     fn column_type(&self, column_type: ColumnType) -> String {
         String::from(match column_type {
-            ColumnType::Integer => "integer",
-            ColumnType::BigInt => "bigint",
-            ColumnType::Timestamp => "timestamptz",
-            ColumnType::Bytes(_) => "bytea",
+            ColumnType::INTEGER => "integer",
+            ColumnType::BIGINT => "bigint",
+            ColumnType::TIMESTAMP => "timestamptz",
+            _ => "bytea",
         })
     }
 
@@ -95,8 +96,8 @@ impl BinaryCopy {
             match cell {
                 (_, Value::Null) => chunk.extend((-1_i32).to_be_bytes()),
                 (_, Value::Bytes(bytes)) => field(chunk, bytes),
-                (ColumnType::Integer, Value::Int(number)) => field(chunk, &(number as i32).to_be_bytes()),
-                (ColumnType::Timestamp, Value::Int(unix_us)) => {
+                (ColumnType::INTEGER, Value::Int(number)) => field(chunk, &(number as i32).to_be_bytes()),
+                (ColumnType::TIMESTAMP, Value::Int(unix_us)) => {
                     field(chunk, &((unix_us - EPOCH_UNIX_US) as i64).to_be_bytes());
                 }
                 (_, Value::Int(number)) => field(chunk, &(number as i64).to_be_bytes()),

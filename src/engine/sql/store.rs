@@ -13,7 +13,7 @@ use crate::engine::store::{AlreadyThere, Store, Visit};
 use crate::id::Key;
 use crate::support::interrupt;
 use crate::trial::{
-    Figures, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value, Values,
+    Figures, Index, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value, Values,
 };
 
 /// A scratch space with one connection, which its tables share.
@@ -66,14 +66,15 @@ impl SqlStore {
         let encoding = design.encoding_or(dialect.facts().uuid_encodings[0]);
         let (key, key_type) = (Schema::KEY, dialect.key_type(session.server(), encoding)?);
         let mut columns = vec![format!("{key} {key_type} NOT NULL {} PRIMARY KEY", assignment.unwrap_or_default())];
-        for column in &schema.columns {
+        for column in schema.other_columns() {
             columns.push(format!("{} {} NOT NULL", column.name, dialect.column_type(column.data_type)));
         }
-        let indexes: Vec<String> = schema.indexes.iter().map(|columns| columns.join(", ")).collect();
+        let indexes: Vec<String> =
+            schema.root().indexes.iter().map(|index| column_names(schema, index).join(", ")).collect();
 
         let name = dialect.create_table(session, &columns.join(", "), &indexes)?;
         let checked =
-            schema.columns.iter().filter(|column| column.values == Values::Random).map(|column| &*column.name);
+            schema.other_columns().filter(|column| column.values == Values::HashOfKey).map(|column| &*column.name);
         let select = format!("SELECT {} FROM {name}", [key].into_iter().chain(checked).collect::<Vec<_>>().join(", "));
         let table = SqlTable { name, schema: schema.clone(), encoding, dirty_as_written: false };
         let connection = &mut *session.connection();
@@ -92,7 +93,7 @@ impl SqlStore {
     /// An `INSERT` of one row, for other connections to prepare. A key that the server assigns has no parameter.
     pub(crate) fn single_insert(&self) -> String {
         let [default, returning] = self.dialect.facts().assigned_key.map(|sql| self.is_key_assigned.then_some(sql));
-        let parameters = (1..=self.table.schema.columns.len() + usize::from(!self.is_key_assigned))
+        let parameters = (1..=self.table.schema.other_columns().count() + usize::from(!self.is_key_assigned))
             .map(|number| self.dialect.placeholder(number));
         let values: Vec<String> = default.map(str::to_owned).into_iter().chain(parameters).collect();
         format!("INSERT INTO {} VALUES ({}){}", self.table.name, values.join(", "), returning.unwrap_or_default())
@@ -148,8 +149,10 @@ impl SqlStore {
             Scan::All => return Ok((format!("{} ORDER BY {}", self.select, Schema::KEY), None)),
             Scan::Last(rows) => (TreeKind::Primary, None, Schema::KEY, rows),
             Scan::LastInIndex { index, leading, rows } => {
-                let columns = self.table.schema.indexes.get(index).context("the table has no such index")?;
-                (TreeKind::Secondary(index), leading.map(|_| (&*columns[0], value)), &*columns[columns.len() - 1], rows)
+                let schema = &self.table.schema;
+                let columns =
+                    column_names(schema, schema.root().indexes.get(index).context("the table has no such index")?);
+                (TreeKind::Secondary(index), leading.map(|_| (columns[0], value)), columns[columns.len() - 1], rows)
             }
         };
         let index = self.dialect.index_name(&self.table.name, tree);
@@ -188,6 +191,10 @@ impl SqlStore {
         })?;
         Ok(operations.iter().position(|it| it.inserted().is_some_and(|row| !seen.insert(row.key.clone()))))
     }
+}
+
+fn column_names<'a>(schema: &'a Schema, index: &Index) -> Vec<&'a str> {
+    index.positions().map(|column| &*schema.root().columns[column].name).collect()
 }
 
 impl Store for SqlStore {

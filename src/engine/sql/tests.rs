@@ -10,8 +10,8 @@ fn exercise(name: &str) {
     let server = Server::start(engine.dialect().unwrap(), 8 << 20).unwrap();
     assert_eq!(server.facts().cache_bytes, 8 << 20);
     let session = SqlSession::new(&server).unwrap();
-    let owner = Column::new("owner", ColumnType::Integer, Values::Uniform { distinct: 7 });
-    let schema = Schema { columns: vec![owner], indexes: vec![vec!["owner".to_owned(), Schema::KEY.to_owned()]] };
+    let owner = Column::new("owner", ColumnType::INTEGER, Values::Owner { distinct: 7 });
+    let schema = Schema::plain(vec![owner], &[&["owner", Schema::KEY]]);
     let trial = Trial::of_file(schema, 8, engine.default_settings());
     let mut table = LoadedTable::new(engine, Box::new(SqlStore::create(&session, &trial, None).unwrap()), &trial);
     let log_before = table.counters().unwrap().value(Metric::LogBytes).unwrap();
@@ -37,7 +37,9 @@ fn exercise(name: &str) {
     assert!(counters.value(Metric::LogBytes).unwrap() - log_before > 2100.0 * 12.0);
     counters.value(Metric::PageReads).unwrap();
     let walked = table.walk().unwrap();
-    for ((_, tree), total) in walked.trees.iter().zip([Metric::IndexBytes, Metric::SecondaryIndexBytes]) {
+    for (tree, total) in
+        walked.trees.iter().map(|tree| &tree.figures).zip([Metric::IndexBytes, Metric::SecondaryIndexBytes])
+    {
         assert!(tree.value(Metric::LeafPages).unwrap() > 1.0, "{tree:?}");
         assert!((0.3..1.0).contains(&tree.value(Metric::LeafFill).unwrap()), "{tree:?}");
         assert_eq!(tree.value(Metric::IndexBytes), walked.total.value(total));

@@ -5,8 +5,10 @@ mod model;
 mod store;
 
 use super::{EngineFacts, Opener};
+use crate::trial::TableRules;
 
 const PAGE_BYTES: u64 = 4096;
+const TABLE_RULES: TableRules = TableRules { has_partial_indexes: true, ..TableRules::PLAIN };
 
 const COUNTING: &str = "Leaves and fill come from the dbstat table. Splits are derived as leaves minus one for each \
     tree; since SQLite rebalances, they mean pages added. Bytes written are database pages plus the rollback journal.";
@@ -43,6 +45,7 @@ const fn shared(name: &'static str, title: &'static str, open: Opener) -> Engine
         default_cache_bytes: 2000 << 10,
         is_repeatable: true,
         has_unsigned_keys: false,
+        table_rules: TABLE_RULES,
         ..EngineFacts::new(name, title, open)
     }
 }

@@ -50,7 +50,7 @@ fn migrate(
     }
     let load = server.load(&mut table, new)?;
     found.extend(traffic(path, &load));
-    let (_, tree) = &load.end().trees[0];
+    let tree = &load.end().trees[0].figures;
     let leaves_added = tree.value(Metric::LeafPages).and_then(|leaves| Ok(leaves - leaves_before?));
     found.push(path.figure(Metric::LeafPagesAdded, leaves_added));
     found.push(path.observed(Metric::LeafFill, tree.get(Metric::LeafFill)));

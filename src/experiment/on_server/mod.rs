@@ -72,14 +72,13 @@ fn record(
 /// A table of rows that have an owner and a time, with these secondary indexes.
 fn owned_rows(scenario: &Scenario, payload: u64, indexes: &[&[&str]]) -> Schema {
     let mut columns = vec![
-        Column::new(CREATED_AT, ColumnType::Timestamp, Values::Clock),
-        Column::new(OWNER, ColumnType::Integer, Values::Uniform { distinct: scenario.live.owners }),
+        Column::new(CREATED_AT, ColumnType::TIMESTAMP, Values::Clock),
+        Column::new(OWNER, ColumnType::INTEGER, Values::Owner { distinct: scenario.live.owners }),
         // No index holds this one, so a read has to fetch its row.
-        Column::new("amount", ColumnType::Integer, Values::Random),
+        Column::new("amount", ColumnType::INTEGER, Values::HashOfKey),
     ];
-    columns.extend(Schema::with_payload(payload.min(LONGEST_PAYLOAD)).columns);
-    let names = |index: &&[&str]| index.iter().map(|&name| name.to_owned()).collect();
-    Schema { columns, indexes: indexes.iter().map(names).collect() }
+    columns.extend(Schema::with_payload(payload.min(LONGEST_PAYLOAD)).other_columns().cloned());
+    Schema::plain(columns, indexes)
 }
 
 /// One server's part in an experiment: its tables, and the measurements that these experiments share.
@@ -124,8 +123,8 @@ impl ServerFixture<'_> {
     /// InnoDB reserves a megabyte or more at a time, so schemes are compared by the pages in use.
     fn sizes(&self, path: &MeasurementPath, table: &Observations) -> Vec<Measurement> {
         let (total, page_bytes) = (&table.total, self.session.server().facts().page_bytes as f64);
-        let secondary = table.trees.iter().filter(|(kind, _)| kind.is_secondary());
-        let secondary: Observed<f64> = secondary.map(|(_, tree)| tree.value(Metric::LeafPages)).sum();
+        let secondary = table.trees.iter().filter(|tree| tree.kind.is_secondary());
+        let secondary: Observed<f64> = secondary.map(|tree| tree.figures.value(Metric::LeafPages)).sum();
         let heap_bytes = if self.engine.facts().has_heap { total.value(Metric::TableBytes) } else { Ok(0.0) };
         let leaves = total.value(Metric::LeafPages);
         let used = leaves.and_then(|leaves| Ok((leaves + secondary.clone()?) * page_bytes + heap_bytes?));

@@ -57,7 +57,7 @@ impl NewestFirst {
     /// Reads through the table's first secondary index, or through its key if it has none. If that index has two
     /// columns, the first is the owner, and each query asks for one owner's rows.
     pub(super) fn new(mut table: ServerTable, rows: &[Row], page: u32, path: &MeasurementPath) -> anyhow::Result<Self> {
-        let index_columns = table.trial.schema.indexes.first().map(Vec::len);
+        let index_columns = table.trial.schema.root().indexes.first().map(|index| index.columns.len());
         let mut groups: BTreeMap<Option<u64>, Vec<&Row>> = BTreeMap::new();
         for row in rows {
             groups.entry(row.drawn.first().copied().filter(|_| index_columns == Some(2))).or_default().push(row);

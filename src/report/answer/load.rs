@@ -7,7 +7,7 @@ use super::values_and_reasons;
 use crate::engine::{Engine, LoadOutcome};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::Unit;
-use crate::trial::{Metric, Observation, Observations, Scope, TreeKind, Trial};
+use crate::trial::{Metric, Observation, Observations, Scope, TreeFigures, TreeKind, Trial};
 
 /// The figures to print, with their titles. Those that an engine does not have are left out.
 const FIGURES: [(Metric, &str); 12] = [
@@ -66,7 +66,7 @@ fn figures(end: &Observations) -> impl Iterator<Item = (Metric, &'static str, &O
 
 /// The trees for which the engine counted leaves, splits and fill.
 fn trees(engine: Engine, end: &Observations) -> Vec<Tree> {
-    let trees = end.trees.iter().filter_map(|(kind, figures)| {
+    let trees = end.trees.iter().filter_map(|TreeFigures { kind, figures, .. }| {
         let name = match kind {
             TreeKind::Primary if engine.facts().has_heap => "primary_key",
             TreeKind::Primary if end.tree(TreeKind::Heap).is_some() => "key_index",

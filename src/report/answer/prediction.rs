@@ -118,8 +118,9 @@ pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> St
         "Modelled key by key.\n".to_owned()
     });
 
-    let shown =
-        FIGURES.into_iter().filter(|&(metric, _)| metric != Metric::SecondaryIndexBytes || !schema.indexes.is_empty());
+    let shown = FIGURES
+        .into_iter()
+        .filter(|&(metric, _)| metric != Metric::SecondaryIndexBytes || !schema.root().indexes.is_empty());
     let width = shown.clone().map(|(_, title)| title.len()).max().unwrap_or(0);
     let mut validations = Vec::new();
     for (metric, title) in shown {

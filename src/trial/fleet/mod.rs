@@ -1,5 +1,6 @@
 //! Many writers on a virtual clock, each running the real generator.
 
+mod companions;
 pub(crate) mod plan;
 mod queues;
 pub(crate) mod random;
@@ -9,6 +10,7 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
+use companions::CompanionMaker;
 pub(crate) use plan::FleetError;
 use queues::{Transit, Turns};
 
@@ -61,6 +63,7 @@ pub(crate) struct Fleet {
     /// Rows that no later row can overtake, last first.
     arrived: Vec<Arrival>,
     left_to_make: u64,
+    companions: Option<CompanionMaker>,
 }
 
 impl Fleet {
@@ -81,7 +84,8 @@ impl Fleet {
             turns.set(writers.len(), writer.next_request());
             writers.push(writer);
         }
-        Ok(Self { clock, writers, turns, transit: Transit::default(), arrived: Vec::new(), left_to_make: rows })
+        let (transit, arrived) = (Transit::default(), Vec::new());
+        Ok(Self { clock, writers, turns, transit, arrived, left_to_make: rows, companions: None })
     }
 
     fn make_batch(&mut self) -> Result<(), FleetError> {
@@ -92,6 +96,9 @@ impl Fleet {
             let (now_ns, index) = self.turns.first();
             let writer = &mut self.writers[index];
             let row = writer.make_row(&self.clock, now_ns)?;
+            if let Some(companions) = &mut self.companions {
+                companions.make(writer, &row)?;
+            }
             let made_at_ns = row.made_at_ns;
             self.transit.push(made_at_ns.saturating_add(writer.next_delay()), row);
             self.turns.set(index, writer.next_request().max(made_at_ns));
