@@ -8,12 +8,12 @@ use crate::id::Key;
 use crate::model;
 use crate::support::stats::shards::mix;
 use crate::trial::{
-    Column, ColumnType, EngineSettings, Metric, Observations, Operation, RowValues, Scan, Schema, TreeKind, Trial,
-    Values,
+    Column, ColumnType, EngineSettings, Metric, Observations, Operation, RowValues, Scan, Schema, TableRules, TreeKind,
+    Trial, Values,
 };
 
 const ROWS: u64 = 3000;
-const EVERY_POINT: LoadOptions = LoadOptions { stretch_rows: 1000, walk: Walk::AtEveryPoint };
+const EVERY_POINT: LoadOptions = LoadOptions { stretch_rows: 1000, walk: Walk::AtEveryPoint, takes_final_rates: false };
 
 fn engine(name: &str) -> Engine {
     name.parse().unwrap()
@@ -154,7 +154,7 @@ fn conforms_on_a_server(name: &str, random_rows: u64) -> (f64, Observations) {
     large.settings.checkpoint_rows = 20_000;
     let [roomy, tight] =
         [&large, &with_cache(&large, 64 << 10)].map(|trial| target.end(trial, scattered(8, random_rows)));
-    assert_eq!(roomy.trees, tight.trees);
+    assert_eq!(roomy.tree(TreeKind::Primary), tight.tree(TreeKind::Primary));
     let [few, many] = [&roomy, &tight].map(|end| end.total.value(Metric::PageReads).unwrap());
     assert!(many > 1000.0 && few < many / 4.0, "{few} and {many}");
 
@@ -224,7 +224,7 @@ fn single_threaded_engines_count_what_the_kernel_counts() {
         text.lines().find_map(|line| line.strip_prefix("wchar: ")).unwrap().parse().unwrap()
     };
     let trial = with_cache(&trial(16, 100), 64 << 10);
-    let (values, rows) = (RowValues::new(&trial.schema, 1), inserts(&trial, scattered(16, ROWS)));
+    let (values, rows) = (RowValues::new(&trial, &TableRules::PLAIN), inserts(&trial, scattered(16, ROWS)));
     for name in ["redb", "sqlite", "sqlite-rowid"] {
         let mut store = engine(name).open(&Servers::default(), &trial).unwrap();
         let gaps = [&rows[..2000], &rows[2000..2001], &rows[2001..]].map(|rows| {

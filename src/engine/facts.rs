@@ -21,6 +21,8 @@ pub(crate) struct EngineFacts {
     pub is_repeatable: bool,
     /// Whether its 64-bit column takes a key with the top bit set.
     pub has_unsigned_keys: bool,
+    /// Whether it has columns, indexes and foreign keys. Otherwise it holds a key and a payload alone.
+    pub has_tables: bool,
     /// Whether the rows are in a heap, and the key's tree is only an index.
     pub has_heap: bool,
     /// Whether checkpoints can be forced. Otherwise a trial's `checkpoint_rows` has no effect.
@@ -64,6 +66,7 @@ impl EngineFacts {
             default_cache_bytes: 128 << 20,
             is_repeatable: false,
             has_unsigned_keys: true,
+            has_tables: false,
             has_heap: false,
             has_checkpoints: false,
             flushes_on_a_timer: false,

@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
+use super::checksum::{Checksum, hash_record, hash_row};
 use super::recorder::Recorder;
 use super::store::AlreadyThere;
 use super::{Engine, Point, Store, Timing};
 use crate::id::Key;
 use crate::support::units::format_count;
 use crate::support::{interrupt, process_writes};
-use crate::trial::{Figures, KeyEncoding, Observations, Operation, RowValues, Scan, Trial, hash_key};
+use crate::trial::{Figures, KeyEncoding, Observations, Operation, Row, RowValues, Scan, Trial, hash_key};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -29,10 +30,13 @@ pub(crate) struct LoadOptions {
     /// A point is taken at the first commit to reach each multiple of this, and at the end.
     pub stretch_rows: u64,
     pub walk: Walk,
+    /// Whether to give the cost of a row at the end, for which the counters are read once more shortly before it. That
+    /// takes a trial which says how many rows there are.
+    pub takes_final_rates: bool,
 }
 
 impl LoadOptions {
-    pub(crate) const END_ONLY: Self = Self { stretch_rows: u64::MAX, walk: Walk::AtEnd };
+    pub(crate) const END_ONLY: Self = Self { stretch_rows: u64::MAX, walk: Walk::AtEnd, takes_final_rates: true };
 }
 
 #[derive(Clone, Debug)]
@@ -62,27 +66,16 @@ pub(crate) struct DuplicateKey {
     pub key: Key,
 }
 
-/// The count and the summed hashes of a set of keys. Neither depends on their order.
-#[derive(Clone, Copy, Default)]
-struct Checksum {
-    rows: u64,
-    sum: u64,
-}
-
-impl Checksum {
-    fn add(&mut self, key: &Key) {
-        self.rows += 1;
-        self.sum = self.sum.wrapping_add(hash_key(key));
-    }
-}
-
-/// A table in a real engine, with a record of what it should hold. It is removed when dropped.
+/// A trial's tables in a real engine, with a record of what they should hold. They are removed when dropped.
 pub(crate) struct LoadedTable<S: Store + ?Sized = dyn Store> {
     pub store: Box<S>,
     pub trial: Trial,
     pub values: RowValues,
     engine: Engine,
+    /// Of the chosen table's keys.
     written: Checksum,
+    /// Of each table's rows. It is empty where a key alone says what its row should hold.
+    tables_written: Vec<Checksum>,
     /// False once it has rows that other connections wrote, of which only the keys are known.
     knows_values: bool,
 }
@@ -90,15 +83,18 @@ pub(crate) struct LoadedTable<S: Store + ?Sized = dyn Store> {
 impl<S: Store + ?Sized> LoadedTable<S> {
     /// `store` holds the trial's table, and no rows.
     pub(crate) fn new(engine: Engine, store: Box<S>, trial: &Trial) -> Self {
-        let values = RowValues::new(&trial.schema, trial.fleet.seed);
-        Self { store, trial: trial.clone(), engine, values, written: Checksum::default(), knows_values: true }
+        let values = RowValues::new(trial, &engine.facts().table_rules);
+        let has_more_than_keys = trial.schema.is_declared || trial.design.public.is_some();
+        let tables_written = vec![Checksum::default(); if has_more_than_keys { values.tables().len() } else { 0 }];
+        let (trial, written) = (trial.clone(), Checksum::default());
+        Self { store, trial, values, engine, written, tables_written, knows_values: true }
     }
 
     pub(crate) fn rows(&self) -> u64 {
         self.written.rows
     }
 
-    /// Runs `operations` in order, and then reads the whole table back. They are fetched a commit at a time, outside
+    /// Runs `operations` in order, and then reads every row back. They are fetched a commit at a time, outside
     /// the timed part.
     ///
     /// `progress` is given the rows of this load so far, a few times a second.
@@ -123,10 +119,14 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             self.store.checkpoint()?;
         }
         let mut recorder = Recorder::new(self.store.as_mut(), engine.facts().is_repeatable)?;
+        let last_rows_from = (options.takes_final_rates && self.trial.rows > 0).then(|| self.start_of_last_rows());
         let mut operations = operations.into_iter().peekable();
         let (mut batch, mut rows, mut shown) = (Vec::new(), 0, Instant::now());
         while operations.peek().is_some() {
             interrupt::check()?;
+            if last_rows_from == Some(rows) {
+                recorder.start_last_rows(self.store.as_mut())?;
+            }
             batch.clear();
             for operation in operations.by_ref().take(settings.batch_rows.max(1) as usize) {
                 batch.push(operation?);
@@ -136,7 +136,7 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             let (elapsed, rows_before) = (started.elapsed(), rows);
             committed.map_err(|error| explain(error, engine, &batch, rows_before))?;
             for row in batch.iter().filter_map(Operation::inserted) {
-                self.written.add(&row.key);
+                self.note(row);
                 rows += 1;
             }
             recorder.commit(rows - rows_before, elapsed)?;
@@ -162,6 +162,25 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         self.verify()?;
         let (version, durability) = (self.store.version(), self.store.durability());
         Ok(LoadOutcome { version, durability, timing: recorder.whole.timing(), points: recorder.points })
+    }
+
+    /// The commit after which the last twentieth of the rows begins. Most of the log follows a checkpoint closely, so
+    /// those rows are made whole intervals between checkpoints.
+    fn start_of_last_rows(&self) -> u64 {
+        let Trial { rows, settings, .. } = self.trial;
+        let has_checkpoints = self.engine.facts().has_checkpoints && (1..rows).contains(&settings.checkpoint_rows);
+        let last_rows = rows.div_ceil(20).next_multiple_of(if has_checkpoints { settings.checkpoint_rows } else { 1 });
+        let start = rows.saturating_sub(last_rows);
+        start - start % settings.batch_rows.max(1)
+    }
+
+    /// Adds a row that was inserted to what [`Self::verify`] expects.
+    pub(super) fn note(&mut self, row: &Row) {
+        self.written.add(hash_key(&row.key));
+        let mut buffer = Vec::new();
+        for (table, written) in self.tables_written.iter_mut().enumerate() {
+            row.records(table).for_each(|record| written.add(hash_record(&self.values, &record, &mut buffer)));
+        }
     }
 
     /// Runs one transaction. `visit` is given the key of each row that it reads, once the row has been checked.
@@ -196,24 +215,38 @@ impl<S: Store + ?Sized> LoadedTable<S> {
     pub(crate) fn expect(&mut self, keys: &[Key]) {
         self.knows_values = false;
         for key in keys {
-            self.written.add(key);
+            self.written.add(hash_key(key));
         }
     }
 
     /// Reads every row back, and fails unless they are exactly those that were inserted.
     pub(crate) fn verify(&mut self) -> anyhow::Result<()> {
         let engine = self.engine;
-        self.read_back().with_context(|| format!("{engine} failed the read-back check"))
+        let checked = if self.tables_written.is_empty() { self.read_keys_back() } else { self.read_tables_back() };
+        checked.with_context(|| format!("{engine} failed the read-back check"))
     }
 
-    fn read_back(&mut self) -> anyhow::Result<()> {
+    fn read_tables_back(&mut self) -> anyhow::Result<()> {
+        for (table, written) in self.tables_written.iter().enumerate() {
+            let (mut read, name) = (Checksum::default(), self.values.tables()[table].name.escape_debug());
+            self.store.read_table(table, &mut |cells| {
+                read.add(hash_row(cells));
+                Ok(interrupt::check()?)
+            })?;
+            ensure!(read.rows == written.rows, "{} rows went into `{name}` and {} came back", written.rows, read.rows);
+            ensure!(read.sum == written.sum, "the rows of `{name}` came back with other values");
+        }
+        Ok(())
+    }
+
+    fn read_keys_back(&mut self) -> anyhow::Result<()> {
         // Text follows a collation, and MariaDB's native type has an order of its own.
         let keeps_order = matches!(self.trial.design.encoding, None | Some(KeyEncoding::Integer | KeyEncoding::Binary));
         let (mut read, mut previous) = (Checksum::default(), None);
         self.try_execute(&[Operation::Scan(Scan::All)], |key| {
             interrupt::check()?;
             ensure!(!keeps_order || previous.as_ref() < Some(&key), "key {key} is out of order");
-            read.add(&key);
+            read.add(hash_key(&key));
             previous = Some(key);
             Ok(())
         })?;

@@ -4,14 +4,18 @@
 //! An engine is a folder with its [`EngineFacts`], its store or SQL dialect, and optionally its model's split rules. It
 //! has a line in [`Engine::ALL`]. [`LoadedTable`] drives every store, and [`sql`] has what the servers share.
 
+mod checksum;
 #[cfg(test)]
 mod conformance;
 mod facts;
+mod limits;
 mod load;
 #[cfg(test)]
 mod model_tests;
 mod recorder;
 mod registry;
+#[cfg(test)]
+mod schema_tests;
 pub(crate) mod sql;
 mod store;
 

@@ -5,7 +5,19 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 
 use super::Store;
-use crate::trial::{Estimate, Figures, Kind, Metric, Observation, Observations, Scope, Unavailable};
+use crate::trial::{Estimate, Figures, Kind, Metric, Observation, Observations, Observed, Scope, Unavailable};
+
+/// Each cost of a row at the end of a load, with the counters that are added for it and those that are taken off.
+const FINAL_RATES: [(Metric, &[Metric], &[Metric]); 4] = [
+    (Metric::FinalBytesPerRow, &[Metric::BytesWritten], &[]),
+    (Metric::FinalLogBytesPerRow, &[Metric::LogBytes], &[]),
+    (Metric::FinalImagesPerRow, &[Metric::FullPageImages], &[]),
+    (
+        Metric::FinalReadsPerRow,
+        &[Metric::PageReads, Metric::HeapPageReads],
+        &[Metric::NewPageReads, Metric::NewHeapPageReads],
+    ),
+];
 
 /// The time that a number of commits took, each with its inserts.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +68,8 @@ pub(super) struct Recorder {
     /// The store's counters when they were last read, and how far they had moved during the load by then.
     last_counters: Figures,
     counted: Figures,
+    /// The rows of the load and its counts, when its last rows began.
+    before_last_rows: Option<(u64, Figures)>,
     pub points: Vec<Point>,
 }
 
@@ -67,6 +81,7 @@ impl Recorder {
             counter_kind: if is_repeatable { Kind::Exact } else { Kind::Timed },
             last_counters: store.counters()?,
             counted: Figures::default(),
+            before_last_rows: None,
             points: Vec::new(),
         })
     }
@@ -80,6 +95,35 @@ impl Recorder {
         Ok(())
     }
 
+    fn count(&mut self, store: &mut (impl Store + ?Sized)) -> anyhow::Result<()> {
+        let now = store.counters()?;
+        self.counted = now.iter().map(|(metric, now)| (metric, self.total(metric, now))).collect();
+        self.last_counters = now;
+        Ok(())
+    }
+
+    /// Later points also have the cost of each row from here on.
+    pub(super) fn start_last_rows(&mut self, store: &mut (impl Store + ?Sized)) -> anyhow::Result<()> {
+        self.count(store)?;
+        self.before_last_rows = Some((self.whole.rows, self.counted.clone()));
+        Ok(())
+    }
+
+    fn final_rates(&self) -> Figures {
+        let Some((rows, before)) = &self.before_last_rows else { return Figures::default() };
+        let moved = |counter| match self.counted.find(counter) {
+            Some(now) => Ok(now.value()? - before.value(counter)?),
+            None => Ok(0.0),
+        };
+        let rates = FINAL_RATES.iter().filter_map(|&(rate, added, taken_off)| {
+            let sum = |counters: &[Metric]| counters.iter().map(|&counter| moved(counter)).sum::<Observed<f64>>();
+            let total = sum(added).and_then(|added| Ok((added - sum(taken_off)?).max(0.0)));
+            let estimate = total.map(|total| Estimate::exactly(total / (self.whole.rows - rows) as f64));
+            Some((rate, Observation { estimate, ..*self.counted.find(added[0])? }))
+        });
+        rates.collect()
+    }
+
     /// Takes a point in a table that now holds `rows`, with or without its counters and a walk of its trees.
     pub(super) fn point(
         &mut self,
@@ -89,9 +133,7 @@ impl Recorder {
         walk: bool,
     ) -> anyhow::Result<()> {
         if count {
-            let now = store.counters()?;
-            self.counted = now.iter().map(|(metric, now)| (metric, self.total(metric, now))).collect();
-            self.last_counters = now;
+            self.count(store)?;
         }
         let disk_bytes = Observation::counted(store.disk_bytes()?, Scope::Table);
         let mut observations = Observations { rows, ..Observations::default() };
@@ -100,7 +142,8 @@ impl Recorder {
             // What the walk itself read is not charged to the load.
             self.last_counters = store.counters()?;
         }
-        for (metric, observation) in self.counted.iter().chain([(Metric::DiskBytes, &disk_bytes)]) {
+        let rates = self.final_rates();
+        for (metric, observation) in self.counted.iter().chain(rates.iter()).chain([(Metric::DiskBytes, &disk_bytes)]) {
             observations.total.set(metric, Observation { kind: self.counter_kind, ..observation.clone() });
         }
         self.points.push(Point { stretch: self.stretch.timing(), observations });

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::sql::{Dialect, Servers, SqlSession, SqlStore};
 use super::{EngineFacts, LoadedTable, Opener, Store};
@@ -107,18 +107,16 @@ impl Engine {
         self.0.zero_delay_warning.filter(|_| fleet.delay.is_zero() && fleet.writers > 1)
     }
 
-    /// Makes the trial's table, with no rows yet.
+    /// Makes the trial's tables, with no rows yet.
     pub(crate) fn create(self, servers: &Servers, trial: &Trial) -> anyhow::Result<LoadedTable> {
+        self.ensure_loadable(trial)?;
         let store = self.open(servers, trial).with_context(|| format!("cannot open a {self} store"))?;
         Ok(LoadedTable::new(self, store, trial))
     }
 
     pub(super) fn open(self, servers: &Servers, trial: &Trial) -> anyhow::Result<Box<dyn Store>> {
         match self.0.open {
-            Opener::Embedded(open) => {
-                ensure!(trial.schema.is_key_value(), "it is loaded with a key and a payload alone; use a server");
-                open(trial).map_err(disk::explain)
-            }
+            Opener::Embedded(open) => open(trial).map_err(disk::explain),
             Opener::Server(dialect) => {
                 let server = servers.get(dialect, trial.settings.cache_bytes)?;
                 let store = SqlSession::new(&server).and_then(|session| SqlStore::create(&session, trial, None));

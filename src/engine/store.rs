@@ -1,16 +1,30 @@
 //! What [`LoadedTable`](super::LoadedTable) asks of an engine.
 
+use super::sql::connection::EachRow;
 use crate::id::Key;
 use crate::support::disk;
-use crate::trial::{Figures, Observations, Observed, Operation, RowValues, Value};
+use crate::trial::{Figures, Observations, Observed, Operation, RowValues, TreeFigures, TreeKind, TreeShape, Value};
 
 /// Receives a row that was read: its key, and its cells in the columns whose values are
-/// [`Random`](crate::trial::Values::HashOfKey).
+/// [`HashOfKey`](crate::trial::Values::HashOfKey).
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(Key, &[Value<'_>]) -> anyhow::Result<()>;
 
 /// Passes on a row of a key-value store, in which an empty payload is no column at all.
 pub(super) fn visit_pair(visit: Visit<'_>, key: Key, payload: &[u8]) -> anyhow::Result<()> {
     visit(key, &[Value::Bytes(payload)][..usize::from(!payload.is_empty())])
+}
+
+/// The trees of one table, as an engine describes them.
+pub(super) type WalkedTrees = Vec<(TreeKind, Observed<TreeShape>)>;
+
+/// Every table's trees. The totals are those of the chosen table's primary key, and in idbench's own table of any tree
+/// beside it that holds the rows.
+pub(super) fn observe_trees(rows: u64, tables: &[WalkedTrees], is_declared: bool) -> Observations {
+    let keyed = tables[0].iter().filter(|(kind, _)| !is_declared || *kind == TreeKind::Primary);
+    let trees = tables.iter().enumerate().flat_map(|(table, trees)| {
+        Observations::of_trees(rows, trees).trees.into_iter().map(move |tree| TreeFigures { table, ..tree })
+    });
+    Observations { trees: trees.collect(), ..Observations::of_trees(rows, &keyed.cloned().collect::<Vec<_>>()) }
 }
 
 /// The operation at this position in a transaction inserts a key that the table has already.
@@ -22,7 +36,7 @@ pub(super) struct AlreadyThere(pub usize);
 #[error("a key-value store has no secondary index to read")]
 pub(super) struct NoSecondaryIndex;
 
-/// One table in an engine.
+/// A trial's tables in an engine.
 pub(crate) trait Store {
     /// The version of the engine that is running.
     fn version(&self) -> String;
@@ -35,6 +49,11 @@ pub(crate) trait Store {
     /// A repeated key fails with [`AlreadyThere`].
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()>;
 
+    /// Reads every row of the table with this number, in any order. Its cells are as [`RowValues::get`] gave them.
+    fn read_table(&mut self, _table: usize, _each: EachRow<'_>) -> anyhow::Result<()> {
+        anyhow::bail!("a key-value store has no columns to read")
+    }
+
     /// Running totals from any origin, for the same metrics each time. Reading them must not disturb the cache.
     ///
     /// They include bytes written and page reads, if only to say why those are not available.
@@ -42,7 +61,7 @@ pub(crate) trait Store {
 
     fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>>;
 
-    /// Walks the trees of a table that holds `rows`. It is slow, and may disturb the cache and the counters.
+    /// Walks every tree, once the chosen table holds `rows`. It is slow, and may disturb the cache and the counters.
     fn walk(&mut self, rows: u64) -> anyhow::Result<Observations>;
 
     /// Adds what the store knows of a failure's cause and remedy.

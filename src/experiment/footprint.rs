@@ -12,7 +12,7 @@ use crate::id::input::KeyReader;
 use crate::results::{Cache, Experiment};
 use crate::support::units::{format_count, format_size};
 use crate::support::{disk, memory};
-use crate::trial::{Row, Trial};
+use crate::trial::{Column, Row, Schema, Trial};
 
 /// A key with its place in a page. sled and SQLite store a small key in fewer bytes than it has.
 const KEY_BYTES: u64 = 4;
@@ -50,6 +50,25 @@ fn describe(rows: u64, payload: u64) -> String {
     format!("{} rows with {} of payload", format_count(rows), format_size(payload))
 }
 
+fn describe_rows(rows: u64, schema: &Schema) -> String {
+    if schema.is_declared {
+        format!("{} rows of `{}`", format_count(rows), schema.root().name.escape_debug())
+    } else {
+        describe(rows, schema.row_bytes())
+    }
+}
+
+/// What a row and its children take beside the row's key. A number may take as little as a byte.
+fn least_row_bytes(schema: &Schema) -> u64 {
+    let cell =
+        |column: &Column| (1.0 - column.nulls) * if column.data_type.has_width() { column.bytes() as f64 } else { 1.0 };
+    let tables = schema.tables.iter().map(|table| {
+        let whole_indexes = table.indexes.iter().filter(|index| index.filter.is_empty()).count() as u64;
+        table.rows_per_parent.mean * (table.columns.iter().map(cell).sum::<f64>() + (whole_indexes * KEY_BYTES) as f64)
+    });
+    if schema.is_declared { tables.sum::<f64>() as u64 } else { schema.row_bytes() + schema.index_count() * KEY_BYTES }
+}
+
 /// Refuses a scenario whose storage experiments cannot fit.
 pub(super) fn check_scenario(scenario: &Scenario, servers: &Servers) -> anyhow::Result<()> {
     let has = |experiment| scenario.experiments.contains(&experiment);
@@ -72,6 +91,13 @@ pub(super) fn check_scenario(scenario: &Scenario, servers: &Servers) -> anyhow::
     let tables = if at_once > 1 { format!(", in {at_once} tables at once,") } else { String::new() };
     let work = format!("a run of {}{tables}", describe(rows, payload));
     footprint.ensure_room(&work, "lower rows, payload or large_cache under [table]")
+}
+
+/// Refuses a load of a trial's own rows that cannot fit.
+pub(super) fn check_trial(engine: Engine, servers: &Servers, trial: &Trial) -> anyhow::Result<()> {
+    let footprint =
+        Footprint::of_store(engine, servers, trial.rows, least_row_bytes(&trial.schema), trial.settings.cache_bytes);
+    footprint.ensure_room(&format!("loading {}", describe_rows(trial.rows, &trial.schema)), "use a smaller --cache")
 }
 
 /// Refuses a load that cannot fit, and otherwise gives its keys back. `keys` were opened from `file` and `column`.

@@ -47,7 +47,7 @@ impl LoadCase {
     ) -> anyhow::Result<(LoadedTable, LoadOutcome)> {
         let trial = context.scenario.trial(stream.design.clone(), self.workload, self.cache);
         let mut table = self.engine.create(context.servers, &trial)?;
-        let options = LoadOptions { stretch_rows: trial.rows.div_ceil(POINTS), walk };
+        let options = LoadOptions { stretch_rows: trial.rows.div_ceil(POINTS), walk, takes_final_rates: false };
         let outcome = table.load(super::context::inserts(&stream.rows), options, |_| ())?;
         context.describe_engine(self.engine, outcome.version.clone(), outcome.durability.clone());
         Ok((table, outcome))

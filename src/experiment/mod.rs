@@ -21,6 +21,7 @@ pub(crate) mod self_check;
 #[cfg(test)]
 mod tests;
 mod timing;
+pub(crate) mod trial_load;
 mod writes;
 
 use std::time::Instant;

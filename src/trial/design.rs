@@ -5,10 +5,11 @@ use std::str::FromStr;
 
 use anyhow::{bail, ensure};
 use uuid::Uuid;
+use uuid::fmt::Hyphenated;
 
 use super::{ColumnType, Value};
 use crate::generator::{KeyText, Scheme};
-use crate::id::{Key, Layout};
+use crate::id::{Key, Layout, Ulid};
 use crate::support::choices::{self, choices};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -181,6 +182,9 @@ impl KeyEncoding {
     pub(crate) fn decode(self, cell: Option<&Value<'_>>) -> anyhow::Result<Key> {
         Ok(match (self, cell) {
             (_, Some(&Value::Int(number))) => u64::try_from(number)?.into(),
+            (Self::Text, Some(Value::Bytes(text))) if text.len() < Hyphenated::LENGTH => {
+                u128::from(str::from_utf8(text)?.parse::<Ulid>()?).into()
+            }
             // MariaDB sends its native type as text.
             (Self::Native | Self::Text, Some(Value::Bytes(text))) if text.len() > Key::UUID_BYTES => {
                 Uuid::try_parse_ascii(text)?.as_u128().into()

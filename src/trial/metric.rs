@@ -79,6 +79,7 @@ metrics! {
     /// The part of [`Self::PageReads`] that was only new pages, in an engine that counts those as reads.
     NewPageReads = "new_page_reads", "pages", Lower, Exact;
     HeapPageReads = "heap_page_reads", "pages", Lower, Exact;
+    NewHeapPageReads = "new_heap_page_reads", "pages", Lower, Exact;
     /// Whole pages copied into the log.
     FullPageImages = "full_page_images", "pages", Lower, Exact;
     BytesPerRow = "bytes_per_row", "bytes", Lower, Timed;

@@ -12,6 +12,7 @@ mod operation;
 mod ranks;
 mod row;
 mod schema;
+mod values;
 
 pub(crate) use cells::{Cell, Cells};
 pub(crate) use design::{DesignName, KeyDesign, KeyEncoding, StoredScheme};
@@ -21,13 +22,14 @@ pub(crate) use observations::{
     Estimate, Figures, Observation, Observations, Observed, Scope, TreeFigures, TreeKind, TreeShape, Unavailable,
     Validation,
 };
-pub(crate) use operation::{Operation, RowValues, Scan, Value, hash_key};
+pub(crate) use operation::{Operation, Scan, Value, hash_key};
 pub(crate) use ranks::Ranks;
 pub(crate) use row::{Record, Row};
 pub(crate) use schema::{
     Column, ColumnType, Condition, Distribution, ForeignKey, Index, IndexColumn, RowsPerParent, Schema, Table,
     TableRules, Test, Values,
 };
+pub(crate) use values::RowValues;
 
 /// What is stored, under which key, who writes it, and how the engine is set up.
 #[derive(Clone, Debug, PartialEq)]

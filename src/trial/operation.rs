@@ -1,10 +1,6 @@
-//! What is asked of a table, and the values in its rows.
+//! What is asked of a table, and what a statement takes and gives.
 
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{Rng, SeedableRng};
-
-use super::{Column, ColumnType, Row, Schema, Values};
-use crate::generator::PRESENT_UNIX_MS;
+use super::Row;
 use crate::id::Key;
 use crate::support::stats::shards::mix;
 
@@ -42,7 +38,7 @@ pub(crate) enum Scan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Value<'a> {
     Null,
-    /// A timestamp is its microseconds since 1970.
+    /// A number, a date or a time, as [`Cell::code`](super::Cell::code) has it.
     Int(i128),
     /// Binary strings and text. From PostgreSQL, any other type in its binary form, such as the 16 bytes of a `uuid`.
     Bytes(&'a [u8]),
@@ -52,63 +48,6 @@ impl<'a> Value<'a> {
     /// A key that is already in its column's encoding.
     pub(crate) fn of_key(stored: &'a Key) -> Self {
         stored.as_integer().map_or(Self::Bytes(stored.as_bytes()), |number| Self::Int(number.into()))
-    }
-}
-
-/// Far larger than a page, so that the rows in one page share nothing for a compressor to find.
-const PAYLOAD_OFFSETS: usize = 1 << 20;
-
-/// The values in idbench's own tables. Payloads are slices of one random pool, so none is made inside a timed loop.
-pub(crate) struct RowValues {
-    /// Those after the key.
-    columns: Vec<Column>,
-    pool: Vec<u8>,
-}
-
-impl RowValues {
-    pub(crate) fn new(schema: &Schema, seed: u64) -> Self {
-        let columns: Vec<Column> = schema.other_columns().filter(|_| !schema.is_declared).cloned().collect();
-        let longest = columns.iter().map(Column::bytes).max();
-        let mut pool = vec![0; longest.map_or(0, |bytes| PAYLOAD_OFFSETS + bytes as usize)];
-        ChaCha8Rng::seed_from_u64(seed).fill_bytes(&mut pool);
-        Self { columns, pool }
-    }
-
-    /// The value of each column after the key.
-    pub(crate) fn of(&self, row: &Row) -> impl ExactSizeIterator<Item = (ColumnType, Value<'_>)> {
-        let mut drawn = row.drawn.iter();
-        self.columns.iter().enumerate().map(move |(number, column)| {
-            let value = match column.values {
-                Values::Owner { .. } => drawn.next().map_or(Value::Null, |&value| Value::Int(value.into())),
-                Values::Clock => Value::Int(i128::from(PRESENT_UNIX_MS) * 1000 + i128::from(row.made_at_ns / 1000)),
-                _ => self.random(&row.key, number),
-            };
-            (column.data_type, value)
-        })
-    }
-
-    /// The value beside `key` in a key-value store.
-    pub(crate) fn payload(&self, key: &Key) -> &[u8] {
-        match self.columns.first().map(|_| self.random(key, 0)) {
-            Some(Value::Bytes(payload)) => payload,
-            _ => &[],
-        }
-    }
-
-    /// Whether a row that was read back has the right values in its [`Values::HashOfKey`] columns, which `cells` are.
-    pub(crate) fn matches(&self, key: &Key, cells: &[Value<'_>]) -> bool {
-        let columns = self.columns.iter().enumerate().filter(|(_, column)| column.values == Values::HashOfKey);
-        columns.map(|(number, _)| self.random(key, number)).eq(cells.iter().copied())
-    }
-
-    fn random(&self, key: &Key, column: usize) -> Value<'_> {
-        let hash = mix(hash_key(key).wrapping_add(column as u64));
-        match self.columns[column].data_type {
-            ColumnType::INTEGER => Value::Int((hash >> 33).into()),
-            ColumnType::BIGINT => Value::Int((hash >> 1).into()),
-            ColumnType::TIMESTAMP => Value::Int((hash >> 14).into()),
-            _ => Value::Bytes(&self.pool[hash as usize % PAYLOAD_OFFSETS..][..self.columns[column].width[0] as usize]),
-        }
     }
 }
 

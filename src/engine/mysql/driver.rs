@@ -58,7 +58,14 @@ impl Driver for Session {
             mysql::Value::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
             _ => String::new(),
         };
-        let rows: Vec<Row> = self.connection.query(sql).map_err(|error| explain(error, self.timeout))?;
+        let (mut rows, timeout) = (Vec::<Row>::new(), self.timeout);
+        let mut results = self.connection.query_iter(sql).map_err(|error| explain(error, timeout))?;
+        // Each statement has a result. The driver drops the error of any that is not asked for.
+        while let Some(result) = results.iter() {
+            for row in result {
+                rows.push(row.map_err(|error| explain(error, timeout))?);
+            }
+        }
         Ok(rows.into_iter().map(|row| row.unwrap().into_iter().map(text).collect()).collect())
     }
 

@@ -2,6 +2,7 @@
 
 mod driver;
 mod extents;
+mod fill;
 mod hosting;
 mod login;
 mod model;
@@ -62,6 +63,7 @@ const TABLE_RULES: TableRules =
 
 pub(super) static FACTS: EngineFacts = EngineFacts {
     table_rules: TABLE_RULES,
+    has_tables: true,
     help_remark: Some("also MariaDB"),
     flushes_on_a_timer: true,
     // Half each way of the seventh by which MySQL's reserved pages exceed MariaDB's.
@@ -99,10 +101,10 @@ static DIALECT: DialectFacts = DialectFacts {
     programs: "mariadbd or mysqld",
     package: "mariadb-server",
     schema_remedy: "; name a database in the URL to work in that instead",
-    session_settings: None,
+    session_settings: "SET time_zone = '+00:00'",
     drop_schema_options: "",
-    table_options: "ENGINE = InnoDB ROW_FORMAT = DYNAMIC STATS_PERSISTENT = 1 STATS_AUTO_RECALC = 0",
-    table_grant: "GRANT CREATE, DROP, INSERT, SELECT on the database",
+    table_rules: TABLE_RULES,
+    table_grant: "GRANT CREATE, DROP, INSERT, SELECT on the database, and REFERENCES for foreign keys",
     uuid_encodings: &[KeyEncoding::Binary, KeyEncoding::Native, KeyEncoding::Text, KeyEncoding::Swapped],
     counter: "AUTO_INCREMENT",
     assigned_key: ["NULL", ""],

@@ -1,14 +1,16 @@
 //! InnoDB's index statistics and status counters.
 
-use anyhow::ensure;
+use anyhow::bail;
 
-use super::{Mysql, RECORD_HEADER, VERSION_BYTES, is_mariadb, stored_bytes};
+use super::fill::{clustered_tree, record_bytes};
+use super::{Mysql, is_mariadb};
 use crate::engine::sql::dialect::TableSql;
-use crate::engine::sql::probes::{Probes, SqlTable, number, unless_refused, write_counters};
+use crate::engine::sql::probes::{Probes, number, unless_refused, write_counters};
+use crate::engine::sql::statements::SqlTables;
 use crate::engine::sql::{Connection, Server, TableName};
+use crate::engine::store::{WalkedTrees, observe_trees};
 use crate::trial::{
-    Column, Figures, KeyEncoding, Kind, Metric, Observation, Observations, Observed, Scope, TreeKind, TreeShape,
-    Unavailable,
+    Figures, Kind, Metric, Observation, Observations, Observed, Scope, TreeKind, TreeShape, Unavailable,
 };
 
 /// The headers, the trailer, and the two boundary records with their directory slots.
@@ -17,9 +19,9 @@ const PAGE_OVERHEAD: u64 = 132;
 pub(super) struct InnodbProbes(pub Server);
 
 impl Probes for InnodbProbes {
-    fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures> {
+    fn counters(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Figures> {
         let log_bytes = log_position(connection, &self.0)?;
-        let pages = pages_written(connection, table.dirty_as_written)?;
+        let pages = pages_written(connection, tables.dirty_as_written)?;
         let images = Err(Unavailable::because("InnoDB logs no page images; it has a doublewrite buffer instead"));
         let mut counters = write_counters(log_bytes, pages.map(|pages| pages * self.0.facts().page_bytes), images);
         let reads = status(connection, "Innodb_buffer_pool_reads")?;
@@ -27,37 +29,66 @@ impl Probes for InnodbProbes {
         Ok(counters)
     }
 
-    fn disk_bytes(&self, connection: &mut Connection, table: &TableName) -> anyhow::Result<Observed<u64>> {
+    fn disk_bytes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Observed<u64>> {
         let view = if is_mariadb(&self.0) { "innodb_sys_tablespaces" } else { "innodb_tablespaces" };
-        // InnoDB escapes the user's database name, but the table's own is unique there.
-        let pattern = format!("{}/{}", table.schema.as_deref().unwrap_or("%"), table.name);
-        let rows =
-            connection.rows(&format!("SELECT file_size FROM information_schema.{view} WHERE name LIKE '{pattern}'"));
         let remedy = "needs GRANT PROCESS ON *.*, and innodb_file_per_table";
-        let size = |rows: Vec<Vec<String>>| rows.concat().first()?.parse().ok();
-        Ok(unless_refused(rows, remedy)?.and_then(|rows| size(rows).ok_or(Unavailable::because(remedy))))
+        let sizes = tables.names.iter().map(|table| {
+            // InnoDB escapes the user's database name, but the table's own is unique there.
+            let pattern = format!("{}/{}", table.schema.as_deref().unwrap_or("%"), table.name);
+            let sql = format!("SELECT file_size FROM information_schema.{view} WHERE name LIKE '{pattern}'");
+            let size = |rows: Vec<Vec<String>>| rows.concat().first()?.parse::<u64>().ok();
+            let rows = unless_refused(connection.rows(&sql), remedy)?;
+            Ok(rows.and_then(|rows| size(rows).ok_or(Unavailable::because(remedy))))
+        });
+        sizes.sum()
     }
 
-    fn walk(&self, connection: &mut Connection, table: &SqlTable, rows: u64) -> anyhow::Result<Observations> {
-        analyze(connection, &table.name)?;
-        let trees = table.schema.root().trees().map(|kind| Ok((kind, self.tree(connection, table, kind, rows)?)));
-        let trees: Vec<_> = trees.collect::<anyhow::Result<_>>()?;
-        let mut observations = Observations::of_trees(rows, &trees);
+    fn walk(&self, connection: &mut Connection, tables: &SqlTables, rows: u64) -> anyhow::Result<Observations> {
+        let (mut walked, mut bytes) = (Vec::new(), Vec::new());
+        let (mut clustered, mut secondary) = (Vec::new(), 0);
+        for (position, (table, name)) in tables.iter().enumerate() {
+            analyze(connection, name)?;
+            let count = format!("SELECT count(*) FROM {name}");
+            let rows = if position == 0 { rows } else { number(&connection.row::<1>(&count)?[0])? };
+            let mut trees = WalkedTrees::new();
+            for kind in table.trees().chain(Some(clustered_tree(table)).filter(|&kind| kind == TreeKind::Heap)) {
+                let (pages, record_bytes) =
+                    (pages(connection, name, kind)?, record_bytes(table, &tables.tables[0], kind));
+                bytes.push(pages.clone().map(|[_, all]| all * self.0.facts().page_bytes));
+                let shape = pages.and_then(|pages| self.shape(pages, rows, record_bytes));
+                // A change buffer may still hold a secondary index's entries, and a declared row's size is only a mean.
+                let is_exact = !kind.is_secondary() && !tables.is_declared;
+                let overfull = shape.as_ref().ok().filter(|shape| is_exact && shape.fill > 1.0);
+                if let Some(TreeShape { leaf_pages, .. }) = overfull {
+                    bail!("the server's count of {leaf_pages} leaves cannot hold the rows");
+                }
+                trees.push((kind, shape));
+            }
+            walked.push(trees);
+            let [data, indexes] = connection.row(&format!(
+                "SELECT data_length, index_length FROM information_schema.tables WHERE table_schema = {} AND table_name = '{}'",
+                schema(name),
+                name.name
+            ))?;
+            clustered.push(number(&data)?);
+            secondary += number(&indexes)?;
+        }
+        let mut observations = observe_trees(rows, &walked, tables.is_declared);
+        for (tree, bytes) in observations.trees.iter_mut().zip(bytes) {
+            tree.figures.set(Metric::IndexBytes, Observation::counted(bytes, Scope::Table));
+        }
         let no_order = Unavailable::because("InnoDB does not report the order of its leaves");
-        let reason = trees[0].1.clone().err().unwrap_or(no_order);
+        let reason = walked[0][0].1.clone().err().unwrap_or(no_order);
         observations.total.set(Metric::Fragmentation, Observation::unavailable(reason));
 
-        let [clustered, secondary] = connection.row(&format!(
-            "SELECT data_length, index_length FROM information_schema.tables WHERE table_schema = {} AND table_name = '{}'",
-            schema(&table.name),
-            table.name.name
-        ))?;
-        let (clustered, secondary) = (number(&clustered)?, number(&secondary)?);
-        observations.total.set_counts([(Metric::IndexBytes, clustered), (Metric::TableBytes, clustered)]);
+        let all_clustered = clustered.iter().sum();
+        observations.total.set_counts([(Metric::IndexBytes, clustered[0]), (Metric::TableBytes, all_clustered)]);
         // MySQL's change buffer merges secondary entries when it sees fit. MariaDB's is off or gone.
-        let kind =
-            if table.schema.root().indexes.is_empty() || is_mariadb(&self.0) { Kind::Exact } else { Kind::Timed };
-        for (metric, bytes) in [(Metric::SecondaryIndexBytes, secondary), (Metric::TotalBytes, clustered + secondary)] {
+        let has_indexes = tables.tables.iter().any(|table| !table.indexes.is_empty());
+        let kind = if !has_indexes || is_mariadb(&self.0) { Kind::Exact } else { Kind::Timed };
+        for (metric, bytes) in
+            [(Metric::SecondaryIndexBytes, secondary), (Metric::TotalBytes, all_clustered + secondary)]
+        {
             observations.total.set(metric, Observation { kind, ..Observation::counted(Ok(bytes), Scope::Table) });
         }
         Ok(observations)
@@ -65,63 +96,36 @@ impl Probes for InnodbProbes {
 }
 
 impl InnodbProbes {
-    /// InnoDB does not say how full its leaves are, so that is calculated from the size of a record.
-    fn tree(
-        &self,
-        connection: &mut Connection,
-        table: &SqlTable,
-        tree: TreeKind,
-        rows: u64,
-    ) -> anyhow::Result<Observed<TreeShape>> {
-        // When MariaDB scans a small index whole, it leaves `n_leaf_pages` at 1, and the count is the sample's size.
-        let statistics = connection.rows(&format!(
-            "SELECT max(if(stat_name = 'n_leaf_pages', stat_value, sample_size)), max(if(stat_name = 'size', stat_value, 0))
-             FROM mysql.innodb_index_stats WHERE database_name = {} AND table_name = '{}' AND index_name = '{}'
-             GROUP BY index_name",
-            schema(&table.name),
-            table.name.name,
-            Mysql.index_name(&table.name, tree)
-        ));
-        let statistics = unless_refused(statistics, "needs GRANT SELECT ON mysql.innodb_index_stats")?;
-        let (leaf_pages, pages) = match statistics.map(|rows| rows.concat()).as_deref() {
-            Ok([leaves, pages]) => (number(leaves)?, number(pages)?),
-            Ok(_) => return Ok(Err(Unavailable::because("mysql.innodb_index_stats does not list the index"))),
-            Err(reason) => return Ok(Err(reason.clone())),
-        };
-        let (page_bytes, record_bytes) = (self.0.facts().page_bytes, record_bytes(table, tree));
+    fn shape(&self, [leaf_pages, pages]: [u64; 2], rows: u64, record_bytes: f64) -> Observed<TreeShape> {
+        let page_bytes = self.0.facts().page_bytes;
         // A leaf must hold two records, so InnoDB moves the payload of a longer one to pages of its own.
-        if record_bytes >= (page_bytes - PAGE_OVERHEAD) / 2 {
-            let reason = "InnoDB counts the overflow pages of rows this long among its leaves";
-            return Ok(Err(Unavailable::because(reason)));
+        if record_bytes >= ((page_bytes - PAGE_OVERHEAD) / 2) as f64 {
+            return Err(Unavailable::because("InnoDB counts the overflow pages of rows this long among its leaves"));
         }
         // Each record also takes half a byte of the page's directory.
         let leaf_room = leaf_pages * (page_bytes - PAGE_OVERHEAD);
-        let fill = rows as f64 * (record_bytes as f64 + 0.5) / leaf_room as f64;
-        // A change buffer may still hold a secondary index's entries.
-        ensure!(fill <= 1.0 || tree.is_secondary(), "the server's count of {leaf_pages} leaves cannot hold the rows");
-        Ok(Ok(TreeShape { leaf_pages, leaf_room, fill, bytes: Ok(pages * page_bytes) }))
+        let fill = rows as f64 * (record_bytes + 0.5) / leaf_room as f64;
+        Ok(TreeShape { leaf_pages, leaf_room, fill, bytes: Ok(pages * page_bytes) })
     }
 }
 
-/// Every record has the primary key, a secondary index's too.
-fn record_bytes(SqlTable { schema, encoding, .. }: &SqlTable, tree: TreeKind) -> u64 {
-    let key_bytes = match encoding {
-        KeyEncoding::Integer => 8,
-        KeyEncoding::Integer32 => 4,
-        KeyEncoding::Native | KeyEncoding::Binary | KeyEncoding::Swapped => 16,
-        // Text has a byte for its length.
-        KeyEncoding::Text => 37,
-    };
-    let bytes = |column: &Column| stored_bytes(column.bytes());
-    let other_bytes = match tree {
-        TreeKind::Secondary(index) => schema.root().indexes[index]
-            .positions()
-            .filter(|&it| it > 0)
-            .map(|it| bytes(&schema.root().columns[it]))
-            .sum(),
-        _ => VERSION_BYTES + schema.other_columns().map(bytes).sum::<u64>(),
-    };
-    RECORD_HEADER + key_bytes + other_bytes
+/// A tree's leaves, and all the pages that it has or has reserved.
+fn pages(connection: &mut Connection, table: &TableName, tree: TreeKind) -> anyhow::Result<Observed<[u64; 2]>> {
+    // When MariaDB scans a small index whole, it leaves `n_leaf_pages` at 1, and the count is the sample's size.
+    let statistics = connection.rows(&format!(
+        "SELECT max(if(stat_name = 'n_leaf_pages', stat_value, sample_size)), max(if(stat_name = 'size', stat_value, 0))
+         FROM mysql.innodb_index_stats WHERE database_name = {} AND table_name = '{}' AND index_name = '{}'
+         GROUP BY index_name",
+        schema(table),
+        table.name,
+        Mysql.index_name(table, tree)
+    ));
+    let statistics = unless_refused(statistics, "needs GRANT SELECT ON mysql.innodb_index_stats")?;
+    Ok(match statistics.map(|rows| rows.concat()).as_deref() {
+        Ok([leaves, pages]) => Ok([number(leaves)?, number(pages)?]),
+        Ok(_) => Err(Unavailable::because("mysql.innodb_index_stats does not list the index")),
+        Err(reason) => Err(reason.clone()),
+    })
 }
 
 fn schema(table: &TableName) -> String {

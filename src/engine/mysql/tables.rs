@@ -1,51 +1,155 @@
-//! MySQL's types, indexes and queries. Rows go in through multi-row `INSERT`s.
+//! MySQL's types, indexes and queries.
 
-use std::fmt::Write;
+use anyhow::ensure;
 
 use super::probes::InnodbProbes;
 use super::{LONGEST_BINARY, Mysql, is_mariadb};
-use crate::engine::sql::dialect::{BulkInsert, TableSql};
-use crate::engine::sql::probes::{Probes, SqlTable};
+use crate::engine::sql::dialect::{Inserter, TableSql};
+use crate::engine::sql::insert::MultiRowInsert;
+use crate::engine::sql::probes::Probes;
+use crate::engine::sql::statements::SqlTables;
+use crate::engine::sql::syntax::{Syntax, power_of_ten};
 use crate::engine::sql::{Connection, Scratch, Server, SqlSession, TableName};
-use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind, Unavailable, Value};
+use crate::trial::{Column, ColumnType, Index, KeyEncoding, Observed, Table, TreeKind, Unavailable};
 
-const LONGEST_INSERT_BYTES: u64 = 4 << 20;
+/// No background job changes the statistics of such a table.
+const TABLE_OPTIONS: &str = "ENGINE = InnoDB ROW_FORMAT = DYNAMIC STATS_PERSISTENT = 1 STATS_AUTO_RECALC = 0";
+const LONGEST_MESSAGE_BYTES: usize = 4 << 20;
+/// The most that an index's columns may be declared to hold.
+const LONGEST_KEY_BYTES: u64 = 3072;
+/// The greatest length of a `CHAR` or a `BINARY`.
+const LONGEST_PADDED: u32 = LONGEST_BINARY as u32;
 
-impl TableSql for Mysql {
-    fn key_type(&self, server: &Server, encoding: KeyEncoding) -> Observed<&'static str> {
-        Ok(match encoding {
-            KeyEncoding::Integer => "BIGINT UNSIGNED",
-            KeyEncoding::Integer32 => "INTEGER",
-            KeyEncoding::Native if is_mariadb(server) => "uuid",
-            KeyEncoding::Native => return Err(Unavailable::because("MySQL has no UUID type; MariaDB has, from 10.7")),
-            KeyEncoding::Binary | KeyEncoding::Swapped => "BINARY(16)",
-            KeyEncoding::Text => "CHAR(36) CHARACTER SET utf8mb4",
+/// How a text, binary or document column is declared.
+pub(super) struct StringType {
+    pub is_text: bool,
+    pub is_padded: bool,
+    /// In characters. `None` for `TEXT` and `BLOB`.
+    pub length: Option<u32>,
+    /// The most that a character takes.
+    pub character_bytes: u32,
+}
+
+impl StringType {
+    /// InnoDB stores all columns alike that can hold more than 255 bytes. So such a column is declared no longer than
+    /// it has to be if an index holds it whole, and otherwise as `TEXT` or `BLOB`, which do not count against a row's 64 KiB.
+    pub(super) fn of(table: &Table, position: usize) -> Option<Self> {
+        let column = &table.columns[position];
+        let (is_text, limit, is_padded, character_bytes) = match column.data_type.stored() {
+            ColumnType::Text { limit, is_padded, is_single_byte } => {
+                (true, limit, is_padded, if is_single_byte || limit.is_none() { 1 } else { 4 })
+            }
+            ColumnType::Binary { limit, is_padded } => (false, limit, is_padded, 1),
+            ColumnType::Document => (false, None, false, 1),
+            _ => return None,
+        };
+        let is_padded = is_padded && limit.is_some_and(|limit| limit <= LONGEST_PADDED);
+        let least_long = LONGEST_PADDED / character_bytes + 1;
+        let mut parts = table.primary_key.iter().chain(&table.indexes).flat_map(|index| &index.columns);
+        let is_indexed = parts.any(|part| part.column == position && part.prefix_bytes.is_none());
+        let length = match limit {
+            Some(limit) if is_padded || limit < least_long => Some(limit),
+            _ => is_indexed.then_some(least_long.max(column.width[1])),
+        };
+        Some(Self { is_text, is_padded, length, character_bytes })
+    }
+
+    fn sql(&self) -> String {
+        let (short, long) = if self.is_text { ("CHAR", "LONGTEXT") } else { ("BINARY", "MEDIUMBLOB") };
+        let varying = if self.is_padded { "" } else { "VAR" };
+        let name = self.length.map_or(long.to_owned(), |length| format!("{varying}{short}({length})"));
+        let character_set = if self.character_bytes == 1 { "latin1" } else { "utf8mb4" };
+        if self.is_text { format!("{name} CHARACTER SET {character_set}") } else { name }
+    }
+}
+
+impl Syntax for Mysql {
+    fn column_type(&self, table: &Table, position: usize) -> String {
+        String::from(match table.columns[position].data_type {
+            ColumnType::Key { encoding: KeyEncoding::Integer, .. } => "BIGINT UNSIGNED",
+            ColumnType::Key { encoding: KeyEncoding::Native, .. } => "uuid",
+            data_type => match data_type.stored() {
+                ColumnType::Boolean => "TINYINT(1)",
+                ColumnType::Enum => "TINYINT UNSIGNED",
+                ColumnType::Integer { bytes: 1 } => "TINYINT",
+                ColumnType::Integer { bytes: 2 } => "SMALLINT",
+                ColumnType::Integer { bytes: 3 } => "MEDIUMINT",
+                ColumnType::Integer { bytes: 4 } => "INTEGER",
+                ColumnType::Integer { .. } => "BIGINT",
+                ColumnType::Float { bytes: 4 } => "FLOAT",
+                ColumnType::Float { .. } => "DOUBLE",
+                ColumnType::Decimal { precision, scale } => return format!("DECIMAL({precision}, {scale})"),
+                ColumnType::Date => "DATE",
+                ColumnType::Time => "TIME",
+                ColumnType::Timestamp { digits, is_short } => {
+                    return format!("{}({digits})", if is_short { "TIMESTAMP" } else { "DATETIME" });
+                }
+                _ => return StringType::of(table, position).map_or("BINARY(16)".to_owned(), |it| it.sql()),
+            },
         })
     }
 
-    fn column_type(&self, column_type: ColumnType) -> String {
-        String::from(match column_type {
-            ColumnType::INTEGER => "INTEGER",
-            ColumnType::BIGINT => "BIGINT",
-            ColumnType::TIMESTAMP => "DATETIME(6)",
-            ColumnType::Binary { limit: Some(bytes), .. } if u64::from(bytes) <= LONGEST_BINARY => {
-                return format!("BINARY({bytes})");
+    fn read_back(&self, column: &Column, name: &str) -> String {
+        match column.data_type {
+            ColumnType::Key { encoding: KeyEncoding::Native, .. } => format!("UNHEX(REPLACE({name}, '-', ''))"),
+            ColumnType::Float { .. } => format!("CAST(FLOOR({name}) AS SIGNED)"),
+            ColumnType::Decimal { scale, .. } => format!("CAST({name} * {} AS SIGNED)", power_of_ten(scale)),
+            ColumnType::Date => format!("DATEDIFF({name}, '1970-01-01')"),
+            ColumnType::Time => format!("CAST(TIME_TO_SEC({name}) AS SIGNED)"),
+            ColumnType::Timestamp { .. } => {
+                format!("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {name}) DIV {}", column.tick_us())
             }
-            _ => "MEDIUMBLOB",
-        })
+            _ => name.to_owned(),
+        }
+    }
+}
+
+/// MariaDB would not refuse a longer index, but would make it of a prefix or a hash.
+fn ensure_fits(table: &Table, index: &Index) -> anyhow::Result<()> {
+    let declared_bytes = index.columns.iter().map(|part| match StringType::of(table, part.column) {
+        Some(it) => u64::from(part.prefix_bytes.or(it.length).unwrap_or(0)) * u64::from(it.character_bytes),
+        None => table.columns[part.column].bytes(),
+    });
+    ensure!(
+        declared_bytes.sum::<u64>() <= LONGEST_KEY_BYTES,
+        "the index `{}` is longer than the {LONGEST_KEY_BYTES} bytes that InnoDB allows; give its columns a prefix or a \
+         smaller width",
+        index.name.escape_debug()
+    );
+    Ok(())
+}
+
+impl TableSql for Mysql {
+    fn check_encoding(&self, server: &Server, encoding: KeyEncoding) -> Observed<()> {
+        if encoding == KeyEncoding::Native && !is_mariadb(server) {
+            return Err(Unavailable::because("MySQL has no UUID type; MariaDB has, from 10.7"));
+        }
+        Ok(())
     }
 
     /// The indexes are a part of the statement, because `CREATE INDEX` would take one more privilege.
-    fn create_table(&self, session: &SqlSession, columns: &str, indexes: &[String]) -> anyhow::Result<TableName> {
-        let indexes = indexes.iter().enumerate().map(|(number, columns)| format!(", INDEX i{number} ({columns})"));
-        let definitions = indexes.fold(columns.to_owned(), |all, index| all + &index);
-        session.scratch.create_table(&mut session.connection(), &definitions)
+    fn create_table(&self, session: &SqlSession, tables: &mut SqlTables) -> anyhow::Result<()> {
+        let number = tables.names.len();
+        let table = &tables.tables[number];
+        table.primary_key.iter().chain(&table.indexes).try_for_each(|index| ensure_fits(table, index))?;
+        let name = session.scratch.create_table(&mut session.connection(), |name| {
+            let key = table.primary_key.iter().map(|key| format!("PRIMARY KEY ({})", tables.index_parts(number, key)));
+            let indexes = table.indexes.iter().enumerate().map(|(position, index)| {
+                let (unique, parts) = (if index.is_unique { "UNIQUE " } else { "" }, tables.index_parts(number, index));
+                format!("{unique}INDEX {} ({parts})", self.index_name(name, TreeKind::Secondary(position)))
+            });
+            let definitions = tables.columns(number).chain(key).chain(indexes).chain(tables.foreign_keys(number, name));
+            format!("({}) {TABLE_OPTIONS}", definitions.collect::<Vec<_>>().join(", "))
+        })?;
+        tables.names.push(name);
+        Ok(())
     }
 
     fn index_name(&self, _: &TableName, tree: TreeKind) -> String {
         match tree {
+            TreeKind::Primary => "PRIMARY".to_owned(),
+            TreeKind::Heap => "GEN_CLUST_INDEX".to_owned(),
             TreeKind::Secondary(number) => format!("i{number}"),
-            _ => "PRIMARY".to_owned(),
         }
     }
 
@@ -58,65 +162,16 @@ impl TableSql for Mysql {
         format!("FORCE INDEX ({index}) {filter} ORDER BY {last} DESC")
     }
 
-    fn bulk_insert(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Box<dyn BulkInsert>> {
+    fn inserter(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Box<dyn Inserter>> {
         let [packet] = connection.row("SELECT @@max_allowed_packet")?;
-        let longest_bytes = LONGEST_INSERT_BYTES.min(packet.parse::<u64>()? / 2);
-        let opening = format!("INSERT INTO {} VALUES ", table.name);
-        Ok(Box::new(MultiRowInsert { opening, longest_bytes, encoding: table.encoding }))
+        // A message may go past its length by one row, in which a byte takes two characters.
+        let row_bytes = |table: &Table| table.columns.iter().map(|it| 2 * it.width[1] as usize).sum::<usize>();
+        let longest_row = tables.tables.iter().map(row_bytes).max().unwrap_or(0);
+        let message_bytes = LONGEST_MESSAGE_BYTES.min(packet.parse::<usize>()? / 2).saturating_sub(longest_row);
+        Ok(Box::new(MultiRowInsert { message_bytes }))
     }
 
     fn probes(&self, scratch: &Scratch, _: &mut Connection) -> anyhow::Result<Box<dyn Probes>> {
         Ok(Box::new(InnodbProbes(scratch.server().clone())))
-    }
-}
-
-struct MultiRowInsert {
-    opening: String,
-    longest_bytes: u64,
-    encoding: KeyEncoding,
-}
-
-impl BulkInsert for MultiRowInsert {
-    /// A byte takes two characters, and a key at most 44 with its punctuation.
-    fn most_rows(&self, row_bytes: u64) -> usize {
-        (self.longest_bytes / (44 + 2 * row_bytes)).max(1) as usize
-    }
-
-    fn insert(&self, connection: &mut Connection, rows: &[&Row], values: &RowValues) -> anyhow::Result<()> {
-        let mut sql = self.opening.clone();
-        for row in rows {
-            sql.push('(');
-            match self.encoding {
-                KeyEncoding::Native | KeyEncoding::Text => write!(sql, "'{}'", row.key)?,
-                encoding => push_literal(&mut sql, Value::of_key(&encoding.encode(&row.key))),
-            }
-            for cell in values.of(row) {
-                sql.push(',');
-                match cell {
-                    (ColumnType::TIMESTAMP, Value::Int(unix_us)) => {
-                        let time = jiff::Timestamp::from_microsecond(unix_us as i64)?;
-                        write!(sql, "'{}'", jiff::tz::Offset::UTC.to_datetime(time))?;
-                    }
-                    (_, value) => push_literal(&mut sql, value),
-                }
-            }
-            sql.push_str("),");
-        }
-        sql.pop();
-        connection.execute(&sql)
-    }
-}
-
-fn push_literal(sql: &mut String, value: Value<'_>) {
-    const DIGITS: &[u8; 16] = b"0123456789abcdef";
-    match value {
-        Value::Null => sql.push_str("NULL"),
-        Value::Int(number) => sql.push_str(itoa::Buffer::new().format(number)),
-        Value::Bytes(bytes) => {
-            sql.push_str("x'");
-            let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-            sql.extend(digits.map(|digit| char::from(DIGITS[usize::from(digit)])));
-            sql.push('\'');
-        }
     }
 }

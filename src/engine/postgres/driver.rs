@@ -137,7 +137,8 @@ impl Driver for Session {
 fn refused(error: &tokio_postgres::error::DbError) -> ServerError {
     let grounds = match *error.code() {
         SqlState::UNIQUE_VIOLATION => Grounds::DuplicateKey,
-        SqlState::INSUFFICIENT_PRIVILEGE => Grounds::NoPrivilege,
+        // An account that may use no schema in its search path is told that it has none to create in.
+        SqlState::INSUFFICIENT_PRIVILEGE | SqlState::INVALID_SCHEMA_NAME => Grounds::NoPrivilege,
         _ => Grounds::Other,
     };
     ServerError::Refused { message: error.message().to_owned(), grounds }

@@ -1,5 +1,6 @@
 //! PostgreSQL 13 and later: rows go to a heap, and the key has an index of its own.
 
+mod copy;
 mod driver;
 mod hosting;
 mod model;
@@ -21,6 +22,7 @@ const TABLE_RULES: TableRules = TableRules {
 
 pub(super) static FACTS: EngineFacts = EngineFacts {
     table_rules: TABLE_RULES,
+    has_tables: true,
     has_unsigned_keys: false,
     has_heap: true,
     has_checkpoints: true,
@@ -58,12 +60,10 @@ static DIALECT: DialectFacts = DialectFacts {
     package: "postgresql",
     schema_remedy: "",
     // The tables have no statistics, so the planner would otherwise guess.
-    session_settings: Some(
-        "SET enable_seqscan = off; SET enable_sort = off; SET enable_bitmapscan = off; SET jit = off;
-         SET max_parallel_workers_per_gather = 0",
-    ),
+    session_settings: "SET enable_seqscan = off; SET enable_sort = off; SET enable_bitmapscan = off; SET jit = off;
+         SET max_parallel_workers_per_gather = 0; SET timezone = 'UTC'; SET standard_conforming_strings = on",
     drop_schema_options: " CASCADE",
-    table_options: "WITH (autovacuum_enabled = false)",
+    table_rules: TABLE_RULES,
     table_grant: "GRANT CREATE ON DATABASE, or on a schema in the search path",
     uuid_encodings: &[KeyEncoding::Native, KeyEncoding::Binary, KeyEncoding::Text],
     counter: "GENERATED ALWAYS AS IDENTITY",

@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use super::Postgres;
 use crate::engine::sql::dialect::TableSql;
-use crate::engine::sql::probes::{Probes, SqlTable, count, number, unless_refused, write_counters};
+use crate::engine::sql::probes::{Probes, count, number, unless_refused, write_counters};
+use crate::engine::sql::statements::SqlTables;
 use crate::engine::sql::{Connection, Scratch, Server, ServerError, TableName};
-use crate::trial::{Figures, Metric, Observation, Observations, Observed, Scope, TreeKind, TreeShape, Unavailable};
+use crate::engine::store::{WalkedTrees, observe_trees};
+use crate::trial::{
+    Figures, Metric, Observation, Observations, Observed, Scope, TreeFigures, TreeKind, TreeShape, Unavailable,
+};
 
 const GRANT: &str = "GRANT pg_stat_scan_tables";
 /// The page header, and the B-tree's links at the page's end.
@@ -53,16 +57,16 @@ impl PostgresProbes {
 
 impl Probes for PostgresProbes {
     /// The server does not count its dirty pages, so they are written out where a checkpoint is allowed.
-    fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures> {
-        if table.dirty_as_written {
+    fn counters(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Figures> {
+        if tables.dirty_as_written {
             self.checkpoint(connection)?;
         }
-        let table = &table.name;
-        publish(connection, &self.server, table)?;
+        let listed = tables.names.iter().map(|name| format!("'{name}'::regclass")).collect::<Vec<_>>().join(", ");
+        publish(connection, &self.server, &listed)?;
         let mut counters = writes(connection, &self.server)?;
         let counted = connection.row(&format!(
-            "SELECT current_setting('track_counts'), coalesce(idx_blks_read, 0), heap_blks_read
-             FROM pg_statio_user_tables WHERE relid = '{table}'::regclass"
+            "SELECT current_setting('track_counts'), coalesce(sum(idx_blks_read), 0), sum(heap_blks_read)
+             FROM pg_statio_user_tables WHERE relid IN ({listed})"
         ));
         let [index, heap] = match unless_refused(counted, "needs GRANT SELECT ON pg_statio_user_tables")? {
             Ok([tracked, index, heap]) if tracked == "on" => [Ok(number(&index)?), Ok(number(&heap)?)],
@@ -71,36 +75,58 @@ impl Probes for PostgresProbes {
         };
         counters.set(Metric::PageReads, Observation::counted(index, Scope::Table));
         counters.set(Metric::HeapPageReads, Observation::counted(heap, Scope::Table));
+        // Before version 16, adding a page to a file counts as reading it.
+        if self.server.facts().major_version < 16 {
+            let [indexes, heaps] = connection.row(&format!(
+                "SELECT sum(pg_indexes_size(name)), sum(pg_relation_size(name)) FROM unnest(ARRAY[{listed}]) AS name"
+            ))?;
+            let [indexes, heaps] = [number(&indexes)?, number(&heaps)?].map(|it| it / self.server.facts().page_bytes);
+            counters.set_counts([(Metric::NewPageReads, indexes), (Metric::NewHeapPageReads, heaps)]);
+        }
         Ok(counters)
     }
 
-    fn disk_bytes(&self, connection: &mut Connection, table: &TableName) -> anyhow::Result<Observed<u64>> {
-        let [heap, _, indexes] = sizes(connection, table)?;
-        Ok(Ok(heap + indexes))
+    fn disk_bytes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Observed<u64>> {
+        let sizes = tables.names.iter().map(|name| size(connection, "pg_total_relation_size", &name.to_string()));
+        sizes.sum::<anyhow::Result<u64>>().map(Ok)
     }
 
-    fn walk(&self, connection: &mut Connection, table: &SqlTable, rows: u64) -> anyhow::Result<Observations> {
-        let [heap, key, indexes] = sizes(connection, &table.name)?;
-        let (mut trees, mut fragmentation) = (Vec::new(), Ok(0.0));
-        for kind in table.schema.root().trees() {
-            let tree = self.tree(connection, &qualified_index(&table.name, kind))?;
-            if kind == TreeKind::Primary {
-                fragmentation = tree.clone().map(|(_, share)| share);
+    fn walk(&self, connection: &mut Connection, tables: &SqlTables, rows: u64) -> anyhow::Result<Observations> {
+        let (mut walked, mut fragmentation) = (Vec::new(), None);
+        for (table, name) in tables.iter() {
+            let mut trees = WalkedTrees::new();
+            for kind in table.trees() {
+                let tree = self.tree(connection, &qualified_index(name, kind))?;
+                // The first is the chosen table's primary key.
+                fragmentation.get_or_insert_with(|| tree.clone().map(|(_, share)| share));
+                trees.push((kind, tree.map(|(shape, _)| shape)));
             }
-            trees.push((kind, tree.map(|(shape, _)| shape)));
+            walked.push(trees);
         }
-        let mut observations = Observations::of_trees(rows, &trees);
-        observations.total.set(Metric::Fragmentation, Observation::measured(fragmentation));
-        let facts = self.server.facts();
-        // Before version 16, adding a page to an index counts as reading it. The first page came before the load.
-        let new_pages = (facts.major_version < 16).then(|| (Metric::NewPageReads, key / facts.page_bytes - 1));
-        let sizes = [
-            (Metric::IndexBytes, key),
-            (Metric::SecondaryIndexBytes, indexes.saturating_sub(key)),
-            (Metric::TableBytes, heap),
-            (Metric::TotalBytes, heap + indexes),
-        ];
-        observations.total.set_counts(sizes.into_iter().chain(new_pages));
+        let mut observations = observe_trees(rows, &walked, tables.is_declared);
+        observations.total.set(Metric::Fragmentation, Observation::measured(fragmentation.unwrap_or(Ok(0.0))));
+
+        // Sizes need no privilege. A heap's includes its maps, and the TOAST table that holds its long values.
+        let (mut heaps, mut secondary, mut primary) = (0, 0, Vec::new());
+        for tree in &mut observations.trees {
+            let bytes = size(connection, "pg_table_size", &qualified_index(&tables.names[tree.table], tree.kind))?;
+            tree.figures.set_counts([(Metric::IndexBytes, bytes)]);
+            if tree.kind.is_secondary() { secondary += bytes } else { primary.push(bytes) }
+        }
+        for (table, name) in tables.names.iter().map(TableName::to_string).enumerate() {
+            let pages = size(connection, "pg_relation_size", &name)? / self.server.facts().page_bytes;
+            let bytes = size(connection, "pg_table_size", &name)?;
+            let figures = Figures::of_counts([(Metric::LeafPages, pages), (Metric::IndexBytes, bytes)]);
+            observations.trees.push(TreeFigures { table, kind: TreeKind::Heap, figures });
+            heaps += bytes;
+        }
+        observations.trees.sort_by_key(|tree| tree.table);
+        observations.total.set_counts([
+            (Metric::IndexBytes, primary[0]),
+            (Metric::SecondaryIndexBytes, secondary),
+            (Metric::TableBytes, heaps),
+            (Metric::TotalBytes, heaps + secondary + primary.iter().sum::<u64>()),
+        ]);
         Ok(observations)
     }
 
@@ -134,12 +160,10 @@ fn qualified_index(table: &TableName, tree: TreeKind) -> String {
     table.sibling(&Postgres.index_name(table, tree))
 }
 
-/// The bytes of the heap, of the primary key's index, and of all the indexes. They need no privilege.
-fn sizes(connection: &mut Connection, table: &TableName) -> anyhow::Result<[u64; 3]> {
-    let key = qualified_index(table, TreeKind::Primary);
-    let [heap, key, indexes] = connection
-        .row(&format!("SELECT pg_table_size('{table}'), pg_table_size('{key}'), pg_indexes_size('{table}')"))?;
-    Ok([number(&heap)?, number(&key)?, number(&indexes)?])
+/// What one of the server's size functions says of a table or an index.
+fn size(connection: &mut Connection, function: &str, relation: &str) -> anyhow::Result<u64> {
+    let [bytes] = connection.row(&format!("SELECT {function}('{relation}')"))?;
+    number(&bytes)
 }
 
 fn writes(connection: &mut Connection, server: &Server) -> anyhow::Result<Figures> {
@@ -168,8 +192,8 @@ fn writes(connection: &mut Connection, server: &Server) -> anyhow::Result<Figure
     Ok(write_counters(log_bytes, page_bytes, images))
 }
 
-/// Makes this session hand in its counts of work on `table`. Before version 15 that takes up to a second.
-fn publish(connection: &mut Connection, server: &Server, table: &TableName) -> anyhow::Result<()> {
+/// Makes this session hand in its counts of work on the `listed` tables. Before version 15 that takes up to a second.
+fn publish(connection: &mut Connection, server: &Server, listed: &str) -> anyhow::Result<()> {
     // Before 16, pages that sessions write are counted only when the checkpointer wakes, which a reload makes it do.
     if server.facts().major_version < 16 && server.is_throwaway() {
         connection.execute("SELECT pg_reload_conf()")?;
@@ -186,7 +210,7 @@ fn publish(connection: &mut Connection, server: &Server, table: &TableName) -> a
         };
     }
     let held_back = format!(
-        "SELECT sum(pg_stat_get_xact_blocks_fetched(indexrelid)) > 0 FROM pg_index WHERE indrelid = '{table}'::regclass"
+        "SELECT sum(pg_stat_get_xact_blocks_fetched(indexrelid)) > 0 FROM pg_index WHERE indrelid IN ({listed})"
     );
     for _ in 0..30 {
         if connection.row(&held_back)? != ["t"] {

@@ -1,42 +1,103 @@
-//! PostgreSQL's types, indexes and queries. Rows go in through binary `COPY`.
-
-use anyhow::ensure;
+//! PostgreSQL's types, indexes and queries.
 
 use super::Postgres;
+use super::copy::BinaryCopy;
 use super::probes::PostgresProbes;
-use crate::engine::sql::dialect::{BulkInsert, TableSql};
-use crate::engine::sql::probes::{Probes, SqlTable};
-use crate::engine::sql::{Connection, Scratch, Server, SqlSession, Statement, TableName};
-use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind, Value};
+use crate::engine::sql::dialect::{Inserter, TableSql};
+use crate::engine::sql::insert::MultiRowInsert;
+use crate::engine::sql::probes::Probes;
+use crate::engine::sql::statements::SqlTables;
+use crate::engine::sql::syntax::{Syntax, power_of_ten};
+use crate::engine::sql::{Connection, Scratch, SqlSession, TableName};
+use crate::trial::{Column, ColumnType, Index, Table, TreeKind};
+
+/// The server holds a statement's values many times over while it plans it.
+const MESSAGE_BYTES: usize = 1 << 20;
+/// The greatest limit that a text type can state.
+const LONGEST_LIMIT: u32 = 10 << 20;
+
+impl Syntax for Postgres {
+    fn column_type(&self, table: &Table, position: usize) -> String {
+        let declared = table.columns[position].data_type;
+        String::from(match declared.stored() {
+            ColumnType::Boolean => "boolean",
+            ColumnType::Integer { bytes: ..=2 } => "smallint",
+            ColumnType::Integer { bytes: 3 | 4 } | ColumnType::Enum => "integer",
+            ColumnType::Integer { .. } => "bigint",
+            ColumnType::Float { bytes: 4 } => "real",
+            ColumnType::Float { .. } => "double precision",
+            ColumnType::Decimal { precision, scale } => return format!("numeric({precision}, {scale})"),
+            ColumnType::Date => "date",
+            ColumnType::Time => "time",
+            ColumnType::Timestamp { .. } => "timestamptz",
+            ColumnType::Uuid => "uuid",
+            ColumnType::Text { limit: Some(limit @ 1..=LONGEST_LIMIT), is_padded, .. } => {
+                let is_key = matches!(declared, ColumnType::Key { .. });
+                return format!("{}({limit})", if is_padded && !is_key { "char" } else { "varchar" });
+            }
+            ColumnType::Text { .. } => "text",
+            ColumnType::Binary { .. } | ColumnType::Document | ColumnType::Key { .. } => "bytea",
+        })
+    }
+
+    fn hex_opening(&self, data_type: ColumnType) -> &'static str {
+        if data_type == ColumnType::Uuid { "'" } else { "'\\x" }
+    }
+
+    fn read_back(&self, column: &Column, name: &str) -> String {
+        match column.data_type {
+            ColumnType::Boolean => format!("{name}::integer"),
+            ColumnType::Float { .. } => format!("floor({name})::bigint"),
+            ColumnType::Decimal { scale, .. } => format!("({name} * {})::bigint", power_of_ten(scale)),
+            ColumnType::Date => format!("{name} - date '1970-01-01'"),
+            ColumnType::Time => format!("extract(epoch FROM {name})::bigint"),
+            ColumnType::Timestamp { digits, .. } => {
+                format!("(extract(epoch FROM {name}) * {})::bigint", power_of_ten(digits))
+            }
+            _ => name.to_owned(),
+        }
+    }
+}
+
+/// What follows an index's columns.
+fn index_options(tables: &SqlTables, table: usize, index: &Index) -> String {
+    let columns = &tables.tables[table].columns;
+    let mut settings = Vec::from_iter(index.fill_factor.map(|percent| format!("fillfactor = {percent}")));
+    // A document is loaded as `bytea`, so that it has just its width. Equal values of `jsonb` or of an array are
+    // never merged into one entry, and those of `bytea` would be.
+    if index.positions().any(|column| columns[column].data_type == ColumnType::Document) {
+        settings.push("deduplicate_items = off".to_owned());
+    }
+    let included = tables.column_list(table, index.included.iter().copied());
+    let clauses = [("INCLUDE", included), ("WITH", settings.join(", "))];
+    let clauses = clauses.iter().filter(|(_, list)| !list.is_empty()).map(|(word, list)| format!(" {word} ({list})"));
+    clauses.collect()
+}
 
 impl TableSql for Postgres {
-    fn key_type(&self, _: &Server, encoding: KeyEncoding) -> Observed<&'static str> {
-        Ok(match encoding {
-            KeyEncoding::Integer => "bigint",
-            KeyEncoding::Integer32 => "integer",
-            KeyEncoding::Native => "uuid",
-            KeyEncoding::Binary | KeyEncoding::Swapped => "bytea",
-            KeyEncoding::Text => "varchar(36)",
-        })
-    }
-
-    fn column_type(&self, column_type: ColumnType) -> String {
-        String::from(match column_type {
-            ColumnType::INTEGER => "integer",
-            ColumnType::BIGINT => "bigint",
-            ColumnType::TIMESTAMP => "timestamptz",
-            _ => "bytea",
-        })
-    }
-
-    fn create_table(&self, session: &SqlSession, columns: &str, indexes: &[String]) -> anyhow::Result<TableName> {
-        let connection = &mut session.connection();
-        let table = session.scratch.create_table(connection, columns)?;
-        for (number, columns) in indexes.iter().enumerate() {
-            let index = self.index_name(&table, TreeKind::Secondary(number));
-            connection.execute(&format!("CREATE INDEX {index} ON {table} ({columns})"))?;
+    fn create_table(&self, session: &SqlSession, tables: &mut SqlTables) -> anyhow::Result<()> {
+        let (connection, number) = (&mut session.connection(), tables.names.len());
+        let table = &tables.tables[number];
+        // A constraint cannot descend, so such a key becomes a unique index.
+        let constraint = table.primary_key.as_ref().filter(|key| key.columns.iter().all(|part| !part.is_descending));
+        let key = constraint.map(|key| {
+            format!("PRIMARY KEY ({}){}", tables.index_parts(number, key), index_options(tables, number, key))
+        });
+        let fill_factor = table.fill_factor.map(|percent| format!(", fillfactor = {percent}")).unwrap_or_default();
+        let columns = tables.columns(number).chain(key).collect::<Vec<_>>().join(", ");
+        let name = session
+            .scratch
+            .create_table(connection, |_| format!("({columns}) WITH (autovacuum_enabled = false{fill_factor})"))?;
+        tables.names.push(name.clone());
+        for tree in table.trees().skip(constraint.iter().len()) {
+            let Some(index) = table.index(tree) else { continue };
+            let options = index_options(tables, number, index);
+            connection.execute(&tables.create_index(number, index, &self.index_name(&name, tree), &options)?)?;
         }
-        Ok(table)
+        // These come last, since a table that refers to itself needs its own unique index first.
+        tables
+            .foreign_keys(number, &name)
+            .try_for_each(|key| connection.execute(&format!("ALTER TABLE {name} ADD {key}")))
     }
 
     /// An index's name must be unique in its schema, so it starts with the table's.
@@ -61,68 +122,14 @@ impl TableSql for Postgres {
         }
     }
 
-    fn bulk_insert(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Box<dyn BulkInsert>> {
-        let statement = connection.prepare(&format!("COPY {} FROM STDIN (FORMAT binary)", table.name))?;
-        Ok(Box::new(BinaryCopy { statement, encoding: table.encoding }))
+    fn inserter(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Box<dyn Inserter>> {
+        if tables.is_declared {
+            return Ok(Box::new(MultiRowInsert { message_bytes: MESSAGE_BYTES }));
+        }
+        Ok(Box::new(BinaryCopy(connection.prepare(&format!("COPY {} FROM STDIN (FORMAT binary)", tables.names[0]))?)))
     }
 
     fn probes(&self, scratch: &Scratch, connection: &mut Connection) -> anyhow::Result<Box<dyn Probes>> {
         Ok(Box::new(PostgresProbes::new(scratch, connection)?))
-    }
-}
-
-/// The signature of binary `COPY`, then no flags and no extension.
-const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
-const COPY_TRAILER: &[u8] = &[0xff, 0xff];
-const COPY_CHUNK_BYTES: usize = 64 << 10;
-/// PostgreSQL counts a timestamp's microseconds from 2000-01-01.
-const EPOCH_UNIX_US: i128 = 946_684_800_000_000;
-
-struct BinaryCopy {
-    statement: Statement,
-    encoding: KeyEncoding,
-}
-
-impl BinaryCopy {
-    fn push_row(&self, chunk: &mut Vec<u8>, row: &Row, values: &RowValues) {
-        let field = |chunk: &mut Vec<u8>, bytes: &[u8]| {
-            chunk.extend((bytes.len() as u32).to_be_bytes());
-            chunk.extend(bytes);
-        };
-        let cells = values.of(row);
-        chunk.extend((1 + cells.len() as u16).to_be_bytes());
-        field(chunk, self.encoding.encode(&row.key).as_bytes());
-        for cell in cells {
-            match cell {
-                (_, Value::Null) => chunk.extend((-1_i32).to_be_bytes()),
-                (_, Value::Bytes(bytes)) => field(chunk, bytes),
-                (ColumnType::INTEGER, Value::Int(number)) => field(chunk, &(number as i32).to_be_bytes()),
-                (ColumnType::TIMESTAMP, Value::Int(unix_us)) => {
-                    field(chunk, &((unix_us - EPOCH_UNIX_US) as i64).to_be_bytes());
-                }
-                (_, Value::Int(number)) => field(chunk, &(number as i64).to_be_bytes()),
-            }
-        }
-    }
-}
-
-impl BulkInsert for BinaryCopy {
-    fn insert(&self, connection: &mut Connection, rows: &[&Row], values: &RowValues) -> anyhow::Result<()> {
-        for key in rows.iter().filter_map(|row| row.key.as_integer()) {
-            ensure!(key >> 63 == 0, "key {key} is too large for PostgreSQL's signed bigint");
-        }
-        let (mut rows, mut next) = (rows.iter().peekable(), Some(COPY_HEADER.to_vec()));
-        let mut chunks = std::iter::from_fn(|| {
-            let mut chunk = next.take()?;
-            while let Some(row) = rows.next_if(|_| chunk.len() < COPY_CHUNK_BYTES) {
-                self.push_row(&mut chunk, row, values);
-            }
-            match rows.peek() {
-                Some(_) => next = Some(Vec::with_capacity(chunk.len())),
-                None => chunk.extend(COPY_TRAILER),
-            }
-            Some(chunk)
-        });
-        connection.copy_in(&self.statement, &mut chunks)
     }
 }

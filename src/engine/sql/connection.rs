@@ -107,7 +107,7 @@ impl Connection {
         note_loss(&self.lost, call(self.driver.as_mut()))
     }
 
-    /// Runs one statement, which commits by itself unless a `BEGIN` came before.
+    /// Runs statements in one round trip. A lone statement commits by itself unless a `BEGIN` came before.
     pub(crate) fn execute(&mut self, sql: &str) -> anyhow::Result<()> {
         self.rows(sql).map(drop)
     }

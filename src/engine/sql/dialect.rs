@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::connection::Driver;
-use super::probes::{Probes, SqlTable};
+use super::probes::Probes;
 use super::server::ServerFacts;
+use super::statements::SqlTables;
+use super::syntax::Syntax;
 use super::throwaway::Recipe;
 use super::{Connection, Permissions, Scratch, Server, SqlSession, TableName, Target};
-use crate::trial::{ColumnType, KeyEncoding, Observed, Row, RowValues, TreeKind};
+use crate::trial::{KeyEncoding, Observed, Row, RowValues, TableRules, TreeKind};
 
 pub(crate) type Dialect = &'static dyn SqlDialect;
 
@@ -37,12 +39,11 @@ pub(crate) struct DialectFacts {
     pub package: &'static str,
     /// What to add to the message when a scratch schema cannot be made.
     pub schema_remedy: &'static str,
-    /// Statements that make a session's reads follow the index under test, where the planner needs that.
-    pub session_settings: Option<&'static str>,
+    /// Statements that fix how a session reads literals, and make its reads follow the index under test.
+    pub session_settings: &'static str,
     /// What follows `DROP SCHEMA name`, so that its tables go too.
     pub drop_schema_options: &'static str,
-    /// What follows `CREATE TABLE name (...)`, so that no background job disturbs the table's figures.
-    pub table_options: &'static str,
+    pub table_rules: TableRules,
     pub table_grant: &'static str,
     /// The ways to store a UUID. The first is the natural one.
     pub uuid_encodings: &'static [KeyEncoding],
@@ -84,13 +85,15 @@ pub(crate) trait Hosting {
 }
 
 /// How to make, fill, read and measure a table.
-pub(crate) trait TableSql {
-    fn key_type(&self, server: &Server, encoding: KeyEncoding) -> Observed<&'static str>;
+pub(crate) trait TableSql: Syntax {
+    /// Says why this server has no type for such keys, if it has none.
+    fn check_encoding(&self, _server: &Server, _encoding: KeyEncoding) -> Observed<()> {
+        Ok(())
+    }
 
-    fn column_type(&self, column_type: ColumnType) -> String;
-
-    /// `columns` are the definitions, and each of `indexes` is a list of names. The indexes get [`Self::index_name`]s.
-    fn create_table(&self, session: &SqlSession, columns: &str, indexes: &[String]) -> anyhow::Result<TableName>;
+    /// Makes the first of `tables` that has no name yet, and adds its name. Its indexes get [`Self::index_name`]s, and
+    /// no background job disturbs its figures.
+    fn create_table(&self, session: &SqlSession, tables: &mut SqlTables) -> anyhow::Result<()>;
 
     /// A tree's name, as the server's plans show it.
     fn index_name(&self, table: &TableName, tree: TreeKind) -> String;
@@ -102,18 +105,21 @@ pub(crate) trait TableSql {
     /// column and a value, only the rows that have that value are read.
     fn backward_scan(&self, index: &str, leading: Option<(&str, &str)>, last: &str) -> String;
 
-    fn bulk_insert(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Box<dyn BulkInsert>>;
+    fn inserter(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Box<dyn Inserter>>;
 
     fn probes(&self, scratch: &Scratch, connection: &mut Connection) -> anyhow::Result<Box<dyn Probes>>;
 }
 
-/// The quickest way that a server has to take many rows in order.
-pub(crate) trait BulkInsert {
-    /// How many rows of about this size one statement can take.
-    fn most_rows(&self, _row_bytes: u64) -> usize {
-        usize::MAX
-    }
-
-    /// Sends one statement.
-    fn insert(&self, connection: &mut Connection, rows: &[&Row], values: &RowValues) -> anyhow::Result<()>;
+/// A way to send a server many rows in order.
+pub(crate) trait Inserter {
+    /// Inserts all the chosen table's rows, then each child table's. With `must_commit` they are a transaction of their
+    /// own, which a failure may leave open.
+    fn insert(
+        &self,
+        connection: &mut Connection,
+        tables: &SqlTables,
+        rows: &[&Row],
+        values: &RowValues,
+        must_commit: bool,
+    ) -> anyhow::Result<()>;
 }

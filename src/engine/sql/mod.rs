@@ -2,13 +2,17 @@
 //!
 //! [`Servers`] gives a [`Server`]. All work on it goes in a [`Scratch`] space, through any number of [`Connection`]s.
 //! [`SqlStore`] loads every table there, and asks the engine's [`Dialect`] for all that differs between servers.
+//! SQLite has no server, and shares [`statements`] and [`syntax`].
 
 pub(super) mod connection;
 pub(super) mod dialect;
+pub(super) mod insert;
 pub(super) mod probes;
 pub(super) mod scratch;
 pub(super) mod server;
+pub(super) mod statements;
 mod store;
+pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 pub(super) mod throwaway;

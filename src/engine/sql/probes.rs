@@ -4,28 +4,19 @@
 
 use anyhow::Context;
 
-use super::{Connection, ServerError, TableName};
-use crate::trial::{Figures, KeyEncoding, Metric, Observation, Observations, Observed, Schema, Scope};
+use super::statements::SqlTables;
+use super::{Connection, ServerError};
+use crate::trial::{Figures, Metric, Observation, Observations, Observed, Scope};
 
 const NOT_PROVIDED: &str = "this server does not provide it";
 
-/// A table on a server.
-pub(crate) struct SqlTable {
-    pub name: TableName,
-    pub schema: Schema,
-    pub encoding: KeyEncoding,
-    /// Whether its counters take the pages that are dirty in the cache for written. That suits tables which share a
-    /// cache and stay there, since otherwise each load would be charged for the pages of the one before.
-    pub dirty_as_written: bool,
-}
-
 /// The probes for the tables of one scratch space. [`Store`](crate::engine::Store) describes the methods.
 pub(crate) trait Probes {
-    fn counters(&self, connection: &mut Connection, table: &SqlTable) -> anyhow::Result<Figures>;
+    fn counters(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Figures>;
 
-    fn disk_bytes(&self, connection: &mut Connection, table: &TableName) -> anyhow::Result<Observed<u64>>;
+    fn disk_bytes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Observed<u64>>;
 
-    fn walk(&self, connection: &mut Connection, table: &SqlTable, rows: u64) -> anyhow::Result<Observations>;
+    fn walk(&self, connection: &mut Connection, tables: &SqlTables, rows: u64) -> anyhow::Result<Observations>;
 
     fn checkpoint(&self, _connection: &mut Connection) -> anyhow::Result<()> {
         Ok(())

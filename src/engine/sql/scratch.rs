@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, anyhow};
 
 use super::connection::Lost;
-use super::dialect::DialectFacts;
 use super::{Connection, Dialect, Server, ServerError, Target};
 use crate::support::interrupt::{self, CleanUp};
 use crate::support::progress;
@@ -77,23 +76,28 @@ impl Scratch {
         self.space.is_schema.then_some(&self.space.name)
     }
 
-    /// Creates a table whose figures no background job disturbs. Tables are named `t1`, `t2` and so on.
-    pub(crate) fn create_table(&self, connection: &mut Connection, columns: &str) -> anyhow::Result<TableName> {
+    /// Tables are named `t1`, `t2` and so on. Given that name, `definition` gives what follows it in `CREATE TABLE`.
+    pub(crate) fn create_table(
+        &self,
+        connection: &mut Connection,
+        definition: impl FnOnce(&TableName) -> String,
+    ) -> anyhow::Result<TableName> {
         let tables = || self.space.tables.lock().unwrap_or_else(PoisonError::into_inner);
         let name = format!("t{}", tables().len() + 1);
         let table = match self.schema() {
             Some(schema) => TableName { schema: Some(schema.to_owned()), name },
             None => TableName { schema: None, name: format!("{}_{name}", self.space.name) },
         };
-        let DialectFacts { table_options: options, table_grant: grant, .. } = self.server.dialect().facts();
         // Listed first, so that an interrupt cannot come between making it and listing it.
         tables().push(table.clone());
-        if let Err(error) = connection.execute(&format!("CREATE TABLE {table} ({columns}) {options}")) {
+        if let Err(error) = connection.execute(&format!("CREATE TABLE {table} {}", definition(&table))) {
             if ServerError::refusal(&error).is_none() {
                 return Err(error);
             }
             tables().retain(|listed| *listed != table);
-            return Err(error.context(format!("cannot create a scratch table (it takes {grant})")));
+            let grant = self.server.dialect().facts().table_grant;
+            let needs_grant = ServerError::lacks_privilege(&error);
+            return Err(if needs_grant { error.context(format!("it takes {grant}")) } else { error });
         }
         Ok(table)
     }
@@ -129,7 +133,8 @@ impl Space {
             return Some(format!("DROP SCHEMA IF EXISTS {}{}", self.name, dialect.facts().drop_schema_options));
         }
         let tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        let names: Vec<String> = tables.iter().map(TableName::to_string).collect();
+        // MariaDB drops them one by one, so a table must come before the one that it refers to.
+        let names: Vec<String> = tables.iter().rev().map(TableName::to_string).collect();
         (!names.is_empty()).then(|| format!("DROP TABLE IF EXISTS {}", names.join(", ")))
     }
 

@@ -6,14 +6,16 @@ use std::rc::Rc;
 
 use anyhow::{Context, bail, ensure};
 
-use super::dialect::BulkInsert;
-use super::probes::{Probes, SqlTable};
+use super::connection::EachRow;
+use super::dialect::Inserter;
+use super::probes::Probes;
+use super::statements::SqlTables;
 use super::{Connection, Dialect, Scratch, Server, ServerError, Statement};
 use crate::engine::store::{AlreadyThere, Store, Visit};
 use crate::id::Key;
 use crate::support::interrupt;
 use crate::trial::{
-    Figures, Index, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value, Values,
+    ColumnType, Figures, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value,
 };
 
 /// A scratch space with one connection, which its tables share.
@@ -28,9 +30,7 @@ impl SqlSession {
     pub(crate) fn new(server: &Server) -> anyhow::Result<Rc<Self>> {
         let scratch = Scratch::new(server)?;
         let mut connection = scratch.connect()?;
-        if let Some(settings) = server.dialect().facts().session_settings {
-            connection.execute(settings)?;
-        }
+        connection.execute(server.dialect().facts().session_settings)?;
         let probes = server.dialect().probes(&scratch, &mut connection)?;
         Ok(Rc::new(Self { connection: connection.into(), probes, scratch }))
     }
@@ -46,15 +46,14 @@ impl SqlSession {
 }
 
 pub(crate) struct SqlStore {
-    pub table: SqlTable,
+    pub tables: SqlTables,
     dialect: Dialect,
-    bulk_insert: Box<dyn BulkInsert>,
+    inserter: Box<dyn Inserter>,
     /// The start of every read.
     select: String,
     lookup: Statement,
     /// The scans that have been prepared, each with zero for its leading value, which is a parameter.
     scans: Vec<(Scan, Statement)>,
-    is_key_assigned: bool,
     /// Dropped last, since the statements are prepared on its connection.
     session: Rc<SqlSession>,
 }
@@ -62,61 +61,61 @@ pub(crate) struct SqlStore {
 impl SqlStore {
     /// `assignment` follows the key's type where the server is to assign the key.
     pub(crate) fn create(session: &Rc<SqlSession>, trial: &Trial, assignment: Option<&str>) -> anyhow::Result<Self> {
-        let (Trial { schema, design, .. }, dialect) = (trial, session.server().dialect());
-        let encoding = design.encoding_or(dialect.facts().uuid_encodings[0]);
-        let (key, key_type) = (Schema::KEY, dialect.key_type(session.server(), encoding)?);
-        let mut columns = vec![format!("{key} {key_type} NOT NULL {} PRIMARY KEY", assignment.unwrap_or_default())];
-        for column in schema.other_columns() {
-            columns.push(format!("{} {} NOT NULL", column.name, dialect.column_type(column.data_type)));
+        let dialect = session.server().dialect();
+        let mut tables = SqlTables::new(trial, &dialect.facts().table_rules, dialect);
+        tables.assignment = assignment.map(str::to_owned);
+        for column in &tables.tables[0].columns {
+            if let ColumnType::Key { encoding, .. } = column.data_type {
+                dialect.check_encoding(session.server(), encoding)?;
+            }
         }
-        let indexes: Vec<String> =
-            schema.root().indexes.iter().map(|index| column_names(schema, index).join(", ")).collect();
-
-        let name = dialect.create_table(session, &columns.join(", "), &indexes)?;
-        let checked =
-            schema.other_columns().filter(|column| column.values == Values::HashOfKey).map(|column| &*column.name);
-        let select = format!("SELECT {} FROM {name}", [key].into_iter().chain(checked).collect::<Vec<_>>().join(", "));
-        let table = SqlTable { name, schema: schema.clone(), encoding, dirty_as_written: false };
-        let connection = &mut *session.connection();
+        for number in 0..tables.tables.len() {
+            dialect.create_table(session, &mut tables).with_context(|| tables.creation_failure(number))?;
+        }
+        let (select, connection) = (tables.select_keys(), &mut *session.connection());
         Ok(Self {
-            bulk_insert: dialect.bulk_insert(connection, &table)?,
-            lookup: connection.prepare(&format!("{select} WHERE {key} = {}", dialect.placeholder(1)))?,
-            table,
+            inserter: dialect.inserter(connection, &tables)?,
+            lookup: connection.prepare(&format!("{select} WHERE {} = {}", Schema::KEY, dialect.placeholder(1)))?,
+            tables,
             dialect,
             select,
             scans: Vec::new(),
-            is_key_assigned: assignment.is_some(),
             session: session.clone(),
         })
     }
 
-    /// An `INSERT` of one row, for other connections to prepare. A key that the server assigns has no parameter.
+    /// An `INSERT` of one row into idbench's own table, for other connections to prepare. A key that the server assigns
+    /// has no parameter.
     pub(crate) fn single_insert(&self) -> String {
-        let [default, returning] = self.dialect.facts().assigned_key.map(|sql| self.is_key_assigned.then_some(sql));
-        let parameters = (1..=self.table.schema.other_columns().count() + usize::from(!self.is_key_assigned))
+        let is_assigned = self.tables.assignment.is_some();
+        let [default, returning] = self.dialect.facts().assigned_key.map(|sql| is_assigned.then_some(sql));
+        let parameters = (1..=self.tables.tables[0].columns.len() - usize::from(is_assigned))
             .map(|number| self.dialect.placeholder(number));
         let values: Vec<String> = default.map(str::to_owned).into_iter().chain(parameters).collect();
-        format!("INSERT INTO {} VALUES ({}){}", self.table.name, values.join(", "), returning.unwrap_or_default())
+        format!("INSERT INTO {} VALUES ({}){}", self.tables.names[0], values.join(", "), returning.unwrap_or_default())
     }
 
-    /// Frees the table's room in the cache. Its dirty pages are never written, so the next count of writes is low.
-    pub(crate) fn drop_table(&self) -> anyhow::Result<()> {
-        self.session.connection().execute(&format!("DROP TABLE {}", self.table.name))
+    /// Frees the tables' room in the cache. Their dirty pages are never written, so the next count of writes is low.
+    pub(crate) fn drop_tables(&self) -> anyhow::Result<()> {
+        let mut children_first = self.tables.names.iter().rev();
+        children_first.try_for_each(|name| self.session.connection().execute(&format!("DROP TABLE {name}")))
     }
 
-    /// Runs one statement: inserts, or one read.
-    fn run(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
-        let encoding = self.table.encoding;
-        let stored;
+    /// Runs inserts, or one read. `is_alone` says that no transaction is open.
+    fn run(
+        &mut self,
+        operations: &[Operation],
+        is_alone: bool,
+        values: &RowValues,
+        visit: Visit<'_>,
+    ) -> anyhow::Result<()> {
+        let (encoding, mut buffer) = (self.tables.encoding, Vec::new());
         let (statement, parameter) = match operations[0] {
             Operation::Insert(_) => {
                 let rows: Vec<&Row> = operations.iter().filter_map(Operation::inserted).collect();
-                return self.bulk_insert.insert(&mut self.session.connection(), &rows, values);
+                return self.inserter.insert(&mut self.session.connection(), &self.tables, &rows, values, is_alone);
             }
-            Operation::Get(ref key) => {
-                stored = encoding.encode(key);
-                (self.lookup.clone(), Some(Value::of_key(&stored)))
-            }
+            Operation::Get(ref key) => (self.lookup.clone(), Some(values.key(key, &mut buffer))),
             Operation::Scan(Scan::LastInIndex { index, leading: Some(value), rows }) => {
                 (self.prepare(Scan::LastInIndex { index, leading: Some(0), rows })?, Some(Value::Int(value.into())))
             }
@@ -147,35 +146,32 @@ impl SqlStore {
     fn scan_sql(&self, scan: Scan, value: &str) -> anyhow::Result<(String, Option<String>)> {
         let (tree, leading, last, rows) = match scan {
             Scan::All => return Ok((format!("{} ORDER BY {}", self.select, Schema::KEY), None)),
-            Scan::Last(rows) => (TreeKind::Primary, None, Schema::KEY, rows),
+            Scan::Last(rows) => (TreeKind::Primary, None, Schema::KEY.to_owned(), rows),
             Scan::LastInIndex { index, leading, rows } => {
-                let schema = &self.table.schema;
-                let columns =
-                    column_names(schema, schema.root().indexes.get(index).context("the table has no such index")?);
-                (TreeKind::Secondary(index), leading.map(|_| (columns[0], value)), columns[columns.len() - 1], rows)
+                let parts = &self.tables.tables[0].indexes.get(index).context("the table has no such index")?.columns;
+                let [first, last] = [0, parts.len() - 1].map(|part| self.tables.column_name(0, parts[part].column));
+                (TreeKind::Secondary(index), leading.map(|_| first), last, rows)
             }
         };
-        let index = self.dialect.index_name(&self.table.name, tree);
-        Ok((format!("{} {} LIMIT {rows}", self.select, self.dialect.backward_scan(&index, leading, last)), Some(index)))
+        let index = self.dialect.index_name(&self.tables.names[0], tree);
+        let order = self.dialect.backward_scan(&index, leading.as_deref().map(|column| (column, value)), &last);
+        Ok((format!("{} {order} LIMIT {rows}", self.select), Some(index)))
     }
 
-    /// Several statements go between `BEGIN` and `COMMIT`. One commits by itself.
     fn transact(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
-        let most_rows = self.bulk_insert.most_rows(self.table.schema.row_bytes());
-        let runs = operations.chunk_by(|a, b| a.inserted().and(b.inserted()).is_some());
-        let statements: Vec<&[Operation]> = runs.flat_map(|run| run.chunks(most_rows)).collect();
-        if let [only] = statements[..] {
-            return self.run(only, values, visit);
-        }
-        self.session.connection().execute("BEGIN")?;
-        let outcome = statements.into_iter().try_for_each(|statement| {
-            interrupt::check()?;
-            self.run(statement, values, visit)
-        });
-        match &outcome {
-            Ok(()) => self.session.connection().execute("COMMIT")?,
-            Err(error) if ServerError::refusal(error).is_some() => self.session.connection().execute("ROLLBACK")?,
-            Err(_) => {}
+        let runs: Vec<&[Operation]> = operations.chunk_by(|a, b| a.inserted().and(b.inserted()).is_some()).collect();
+        let outcome = if let [only] = runs[..] {
+            self.run(only, true, values, visit)
+        } else {
+            self.session.connection().execute("BEGIN")?;
+            let outcome = runs.into_iter().try_for_each(|run| {
+                interrupt::check()?;
+                self.run(run, false, values, visit)
+            });
+            outcome.and_then(|()| self.session.connection().execute("COMMIT"))
+        };
+        if outcome.as_ref().is_err_and(|error| ServerError::refusal(error).is_some()) {
+            self.session.connection().execute("ROLLBACK")?;
         }
         outcome
     }
@@ -193,10 +189,6 @@ impl SqlStore {
     }
 }
 
-fn column_names<'a>(schema: &'a Schema, index: &Index) -> Vec<&'a str> {
-    index.positions().map(|column| &*schema.root().columns[column].name).collect()
-}
-
 impl Store for SqlStore {
     fn version(&self) -> String {
         self.session.server().engine_version()
@@ -208,24 +200,31 @@ impl Store for SqlStore {
 
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
         let outcome = self.transact(operations, values, visit);
-        if outcome.as_ref().is_err_and(ServerError::is_duplicate_key)
-            && let Some(position) = self.find_duplicate(operations, values)?
-        {
-            bail!(AlreadyThere(position));
+        if !outcome.as_ref().is_err_and(ServerError::is_duplicate_key) {
+            return outcome;
         }
-        outcome
+        if self.tables.is_declared {
+            return outcome.with_context(|| self.tables.repeated_value(0..self.tables.tables.len()));
+        }
+        self.find_duplicate(operations, values)?.map_or(outcome, |position| bail!(AlreadyThere(position)))
+    }
+
+    fn read_table(&mut self, table: usize, each: EachRow<'_>) -> anyhow::Result<()> {
+        let mut connection = self.session.connection();
+        let statement = connection.prepare(&self.tables.select_all(table))?;
+        connection.run(&statement, &[], each)
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {
-        self.session.probes.counters(&mut self.session.connection(), &self.table)
+        self.session.probes.counters(&mut self.session.connection(), &self.tables)
     }
 
     fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>> {
-        self.session.probes.disk_bytes(&mut self.session.connection(), &self.table.name)
+        self.session.probes.disk_bytes(&mut self.session.connection(), &self.tables)
     }
 
     fn walk(&mut self, rows: u64) -> anyhow::Result<Observations> {
-        self.session.probes.walk(&mut self.session.connection(), &self.table, rows)
+        self.session.probes.walk(&mut self.session.connection(), &self.tables, rows)
     }
 
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {

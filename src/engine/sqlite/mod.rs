@@ -3,6 +3,7 @@
 mod cells;
 mod model;
 mod store;
+mod tables;
 
 use super::{EngineFacts, Opener};
 use crate::trial::TableRules;
@@ -45,6 +46,7 @@ const fn shared(name: &'static str, title: &'static str, open: Opener) -> Engine
         default_cache_bytes: 2000 << 10,
         is_repeatable: true,
         has_unsigned_keys: false,
+        has_tables: true,
         table_rules: TABLE_RULES,
         ..EngineFacts::new(name, title, open)
     }

@@ -1,5 +1,6 @@
-//! The table in SQLite, and its counters.
+//! The tables in SQLite, and its counters.
 
+use std::collections::HashMap;
 use std::ffi::c_int;
 use std::fs;
 use std::path::PathBuf;
@@ -9,14 +10,25 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ffi};
 
 use super::PAGE_BYTES;
-use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
-use crate::id::Key;
+use super::tables::{self, bind, tree_name};
+use crate::engine::sql::connection::EachRow;
+use crate::engine::sql::statements::SqlTables;
+use crate::engine::store::{AlreadyThere, Store, Visit, WalkedTrees, observe_trees};
 use crate::support::files::ScratchDir;
-use crate::trial::{Figures, Metric, Observations, Observed, Operation, RowValues, Scan, TreeKind, TreeShape, Trial};
+use crate::trial::{
+    Figures, Metric, Observations, Observed, Operation, RowValues, Scan, Schema, TreeKind, TreeShape, Trial, Value,
+};
+
+/// Room for every kind of read, beside an `INSERT` for each table.
+const CACHED_READS: usize = 16;
 
 struct Sqlite {
     connection: Connection,
-    has_payload: bool,
+    tables: SqlTables,
+    /// An `INSERT` of one row, for each table.
+    inserts: Vec<String>,
+    /// The start of every read.
+    select: String,
     path: PathBuf,
     counts: Counts,
     _folder: ScratchDir,
@@ -30,63 +42,84 @@ struct Counts {
     journal_bytes: u64,
 }
 
-pub(super) fn open(trial: &Trial, table_options: &str) -> anyhow::Result<Box<dyn Store>> {
+pub(super) fn open(trial: &Trial, keyed_options: &str) -> anyhow::Result<Box<dyn Store>> {
     let folder = ScratchDir::new()?;
     let path = folder.path().join("store.sqlite");
     let connection = Connection::open(&path)?;
     // In pages, because a size in KiB includes headers that differ between platforms.
     let cache_pages = (trial.settings.cache_bytes / PAGE_BYTES).min(1 << 30);
-    let key_type = if trial.design.is_integer() { "INTEGER" } else { "BLOB" };
-    let has_payload = trial.schema.payload_bytes() > 0;
-    let payload = if has_payload { ", payload BLOB" } else { "" };
     connection.execute_batch(&format!(
         "PRAGMA page_size = {PAGE_BYTES};
          PRAGMA cache_size = {cache_pages};
          PRAGMA synchronous = OFF;
-         CREATE TABLE t (id {key_type} NOT NULL PRIMARY KEY{payload}) {table_options};"
+         PRAGMA foreign_keys = ON;"
     ))?;
-    Ok(Box::new(Sqlite { connection, has_payload, path, counts: Counts::default(), _folder: folder }))
+    let tables = tables::create(&connection, trial, keyed_options)?;
+    let inserts = tables
+        .iter()
+        .map(|(table, name)| format!("INSERT INTO {name} VALUES ({})", vec!["?"; table.columns.len()].join(", ")));
+    let (inserts, select): (Vec<String>, _) = (inserts.collect(), tables.select_keys());
+    connection.set_prepared_statement_cache_capacity(inserts.len() + CACHED_READS);
+    Ok(Box::new(Sqlite { connection, tables, inserts, select, path, counts: Counts::default(), _folder: folder }))
 }
 
-fn bind_key(statement: &mut Statement<'_>, key: &Key) -> anyhow::Result<()> {
-    let Some(number) = key.as_integer() else { return Ok(statement.raw_bind_parameter(1, key.as_bytes())?) };
-    let Ok(signed) = i64::try_from(number) else {
-        bail!("key {key} is too large for SQLite's signed integers; use sled or redb for unsigned keys");
-    };
-    Ok(statement.raw_bind_parameter(1, signed)?)
+/// Runs a statement whose parameters are bound.
+fn query(statement: &mut Statement<'_>, each: EachRow<'_>) -> anyhow::Result<()> {
+    let (columns, mut rows) = (statement.column_count(), statement.raw_query());
+    while let Some(row) = rows.next()? {
+        let cell = |column| match row.get_ref(column)? {
+            ValueRef::Null => Ok(Value::Null),
+            ValueRef::Integer(number) => Ok(Value::Int(number.into())),
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes)),
+            ValueRef::Real(_) => bail!("a column is neither an integer nor a string"),
+        };
+        // Lookups are timed, and a key with its payload needs no allocation.
+        match columns {
+            1 => each(&[cell(0)?]),
+            2 => each(&[cell(0)?, cell(1)?]),
+            _ => each(&(0..columns).map(cell).collect::<anyhow::Result<Vec<_>>>()?),
+        }?;
+    }
+    Ok(())
 }
 
 impl Sqlite {
-    /// Runs operations that are all of one kind, through one statement. The first is at `start` in its transaction.
+    /// Runs operations that are all of one kind. The first is at `start` in its transaction.
     fn run(&self, start: usize, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+        let (select, key) = (&self.select, Schema::KEY);
         let mut statement = self.connection.prepare_cached(&match operations[0] {
-            Operation::Insert(_) => format!("INSERT INTO t VALUES (?{})", if self.has_payload { ", ?" } else { "" }),
-            Operation::Get(_) => "SELECT * FROM t WHERE id = ?".to_owned(),
-            Operation::Scan(Scan::All) => "SELECT * FROM t ORDER BY id".to_owned(),
-            Operation::Scan(Scan::Last(rows)) => format!("SELECT * FROM t ORDER BY id DESC LIMIT {rows}"),
-            Operation::Scan(Scan::LastInIndex { .. }) => bail!(NoSecondaryIndex),
+            Operation::Insert(_) => return self.insert(start, operations, values),
+            Operation::Get(_) => format!("{select} WHERE {key} = ?"),
+            Operation::Scan(Scan::All) => format!("{select} ORDER BY {key}"),
+            Operation::Scan(Scan::Last(rows)) => format!("{select} ORDER BY {key} DESC LIMIT {rows}"),
+            Operation::Scan(Scan::LastInIndex { .. }) => bail!("only a server is read along a secondary index"),
         })?;
-        for (position, operation) in (start..).zip(operations) {
-            if let Operation::Insert(row) = operation {
-                bind_key(&mut statement, &row.key)?;
-                if self.has_payload {
-                    statement.raw_bind_parameter(2, values.payload(&row.key))?;
-                }
-                if let Err(error) = statement.raw_execute() {
-                    ensure!(error.sqlite_error_code() != Some(ErrorCode::ConstraintViolation), AlreadyThere(position));
-                    return Err(error.into());
-                }
-                continue;
-            } else if let Operation::Get(key) = operation {
-                bind_key(&mut statement, key)?;
+        let (chosen, mut buffer) = (&self.tables.tables[0], Vec::new());
+        let key_column = &chosen.columns[chosen.key_column().unwrap_or_default()];
+        for operation in operations {
+            if let Operation::Get(key) = operation {
+                bind(&mut statement, 1, key_column, values.key(key, &mut buffer))?;
             }
-            let mut rows = statement.raw_query();
-            while let Some(row) = rows.next()? {
-                let key = match row.get_ref(0)? {
-                    ValueRef::Integer(key) => u64::try_from(key)?.into(),
-                    other => Key::from_bytes(other.as_blob()?),
-                };
-                visit_pair(visit, key, if self.has_payload { row.get_ref(1)?.as_blob()? } else { &[] })?;
+            query(&mut statement, &mut |row| visit(self.tables.encoding.decode(row.first())?, &row[1..]))?;
+        }
+        Ok(())
+    }
+
+    /// Inserts all the chosen table's rows, then each child table's.
+    fn insert(&self, start: usize, operations: &[Operation], values: &RowValues) -> anyhow::Result<()> {
+        let mut buffer = Vec::new();
+        for (number, (table, sql)) in self.tables.tables.iter().zip(&self.inserts).enumerate() {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            for (position, row) in (start..).zip(operations.iter().filter_map(Operation::inserted)) {
+                for record in row.records(number) {
+                    for (at, column) in table.columns.iter().enumerate() {
+                        bind(&mut statement, at + 1, column, values.get(&record, at, &mut buffer))?;
+                    }
+                    let Err(error) = statement.raw_execute() else { continue };
+                    ensure!(error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation), error);
+                    ensure!(self.tables.is_declared, AlreadyThere(position));
+                    return Err(error).context(self.tables.repeated_value([number]));
+                }
             }
         }
         Ok(())
@@ -147,6 +180,10 @@ impl Store for Sqlite {
         self.collect_status()
     }
 
+    fn read_table(&mut self, table: usize, each: EachRow<'_>) -> anyhow::Result<()> {
+        query(&mut self.connection.prepare(&self.tables.select_all(table))?, each)
+    }
+
     fn counters(&mut self) -> anyhow::Result<Figures> {
         self.collect_status()?;
         Ok(Figures::of_counts([
@@ -164,19 +201,34 @@ impl Store for Sqlite {
         // A connection of its own leaves the writer's cache as it was.
         let reader = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         let mut select = reader.prepare(
-            "SELECT sum(pagetype = 'leaf'), sum((pagetype = 'leaf') * (pgsize - unused)), sum(pgsize)
-             FROM dbstat WHERE name <> 'sqlite_schema' GROUP BY name ORDER BY name = 't' DESC",
+            "SELECT sum(pagetype = 'leaf'), sum((pagetype = 'leaf') * (pgsize - unused)), sum(pgsize), name
+             FROM dbstat GROUP BY name",
         )?;
-        let trees = select.query_map([], |row| {
+        let shapes = select.query_map([], |row| {
             let count = |column| row.get::<_, i64>(column).map(i64::unsigned_abs);
             let (leaf_pages, used_bytes, bytes) = (count(0)?, count(1)?, count(2)?);
             let leaf_room = leaf_pages * PAGE_BYTES;
-            Ok(TreeShape { leaf_pages, leaf_room, fill: used_bytes as f64 / leaf_room as f64, bytes: Ok(bytes) })
+            let fill = used_bytes as f64 / leaf_room as f64;
+            Ok((row.get(3)?, TreeShape { leaf_pages, leaf_room, fill, bytes: Ok(bytes) }))
         })?;
-        let shapes: Vec<TreeShape> = trees.collect::<Result<_, _>>()?;
-        // A table that has an index for its key is itself in order of arrival.
-        let kinds = if shapes.len() > 1 { &[TreeKind::Heap, TreeKind::Primary][..] } else { &[TreeKind::Primary] };
-        let trees: Vec<_> = kinds.iter().copied().zip(shapes.into_iter().map(Ok)).collect();
-        Ok(Observations::of_trees(rows, &trees))
+        let shapes: HashMap<String, TreeShape> = shapes.collect::<Result<_, _>>()?;
+        let walked = self.tables.iter().map(|(table, name)| {
+            let shape = |kind| Some((kind, Ok(shapes.get(&tree_name(name, kind))?.clone())));
+            let mut trees: WalkedTrees = [TreeKind::Heap].into_iter().chain(table.trees()).filter_map(shape).collect();
+            // Where the primary key has no index of its own, the table itself is in its order.
+            if table.primary_key.is_some() && trees.iter().all(|(kind, _)| *kind != TreeKind::Primary) {
+                trees[0].0 = TreeKind::Primary;
+            }
+            trees
+        });
+        let mut observations = observe_trees(rows, &walked.collect::<Vec<_>>(), self.tables.is_declared);
+        let bytes = |counts: fn(TreeKind) -> bool| {
+            let trees = observations.trees.iter().filter(|tree| counts(tree.kind));
+            trees.filter_map(|tree| tree.figures.value(Metric::IndexBytes).ok()).sum::<f64>() as u64
+        };
+        let sizes =
+            [(Metric::SecondaryIndexBytes, bytes(TreeKind::is_secondary)), (Metric::TotalBytes, bytes(|_| true))];
+        observations.total.set_counts(sizes);
+        Ok(observations)
     }
 }

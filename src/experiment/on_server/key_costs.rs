@@ -42,8 +42,8 @@ pub(crate) fn measure(context: &mut Context, server: &ServerFixture, path: &Meas
                 trial.design.encoding = encoding;
                 let encoding = trial.design.encoding_or(uuid_encodings[0]);
                 let path = path.at(encoding).at(scheme);
-                let found = match server.dialect.key_type(server.session.server(), encoding) {
-                    Ok(_) => load(server, table, &trial, &path, &mut reads),
+                let found = match server.dialect.check_encoding(server.session.server(), encoding) {
+                    Ok(()) => load(server, table, &trial, &path, &mut reads),
                     Err(reason) => Ok(vec![path.not_available(Metric::AllocatedBytes, reason)]),
                 };
                 record(context, &path, Metric::AllocatedBytes, found)?;
@@ -71,7 +71,7 @@ fn load(
         found.push(read.correctness());
         reads.push(read);
     } else {
-        table.store.drop_table()?;
+        table.store.drop_tables()?;
     }
     Ok(found)
 }

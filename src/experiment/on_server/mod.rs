@@ -111,13 +111,14 @@ impl ServerFixture<'_> {
     /// `assignment` follows the key's type where the server is to assign the key.
     fn create(&self, trial: &Trial, assignment: Option<&str>) -> anyhow::Result<ServerTable> {
         let mut store = SqlStore::create(&self.session, trial, assignment)?;
-        store.table.dirty_as_written = true;
+        store.tables.dirty_as_written = true;
         Ok(LoadedTable::new(self.engine, Box::new(store), trial))
     }
 
     fn load(&self, table: &mut ServerTable, rows: &[Row]) -> anyhow::Result<LoadOutcome> {
         let before = self.bar.position();
-        table.load(inserts(rows), LoadOptions::END_ONLY, |rows| self.bar.set_position(before + rows))
+        let options = LoadOptions { takes_final_rates: false, ..LoadOptions::END_ONLY };
+        table.load(inserts(rows), options, |rows| self.bar.set_position(before + rows))
     }
 
     /// InnoDB reserves a megabyte or more at a time, so schemes are compared by the pages in use.
@@ -138,7 +139,7 @@ impl ServerFixture<'_> {
             path.observed(Metric::UsedBytesPerRow, &per_row(used)),
             path.observed(Metric::AllocatedBytes, allocated),
         ];
-        if table.trees.len() > 1 {
+        if table.trees.iter().any(|tree| tree.kind.is_secondary()) {
             let bytes = secondary.map(|leaves| leaves * page_bytes);
             found.push(path.observed(Metric::SecondaryBytesPerRow, &per_row(bytes)));
         }

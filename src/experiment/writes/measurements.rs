@@ -29,11 +29,13 @@ pub(super) fn counts(
         let curve = curve(points, |point| point.observations.total.value(metric).ok());
         Some(path.observed(metric, end.total.find(metric)?).with_curve(curve))
     };
-    let same_tree = walked.filter(|walked| walked.end().trees == end.trees).map_or(&[][..], LoadOutcome::points);
+    let same_tree = walked.filter(|walked| walked.end().tree(TreeKind::Primary) == end.tree(TreeKind::Primary));
+    let same_tree = same_tree.map_or(&[][..], LoadOutcome::points);
     let sizes = SIZES.into_iter().chain(SERVER_SIZES);
     let mut found: Vec<Measurement> = sizes.filter_map(|metric| with_curve(metric, same_tree)).collect();
     // Where the rows have a tree of their own, the figures above cover both trees, and these the key's index alone.
-    if let Some(index) = end.tree(TreeKind::Heap).and(end.tree(TreeKind::Primary)) {
+    if let Some(index) = end.tree(TreeKind::Heap).and(end.tree(TreeKind::Primary)).filter(|_| !engine.facts().has_heap)
+    {
         found.push(path.observed(Metric::KeyIndexLeafPages, index.get(Metric::LeafPages)));
         found.push(path.observed(Metric::KeyIndexLeafFill, index.get(Metric::LeafFill)));
     }

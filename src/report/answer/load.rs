@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::values_and_reasons;
 use crate::engine::{Engine, LoadOutcome};
 use crate::support::units::{format_count, format_size};
-use crate::support::wording::Unit;
+use crate::support::wording::{Unit, counted, printable};
 use crate::trial::{Metric, Observation, Observations, Scope, TreeFigures, TreeKind, Trial};
 
 /// The figures to print, with their titles. Those that an engine does not have are left out.
@@ -25,12 +25,26 @@ const FIGURES: [(Metric, &str); 12] = [
     (Metric::HeapPageReads, "Heap page reads"),
 ];
 
+/// The further figures of a load that is more than a file of keys with a payload.
+const OF_ALL_TREES: [(Metric, &str); 6] = [
+    (Metric::SecondaryIndexBytes, "Bytes in secondary indexes"),
+    (Metric::TotalBytes, "Bytes in tables and indexes"),
+    (Metric::FinalBytesPerRow, "Bytes written per row, at the end"),
+    (Metric::FinalLogBytesPerRow, "Log bytes per row, at the end"),
+    (Metric::FinalReadsPerRow, "Cache misses per row, at the end"),
+    (Metric::FinalImagesPerRow, "Full-page images per row, at the end"),
+];
+
 #[derive(Serialize)]
 struct Json<'a> {
     engine: &'a str,
     version: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scheme: Option<String>,
     key_bits: usize,
     payload_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    indexes: Option<u64>,
     batch_rows: u64,
     cache_bytes: u64,
     rows: u64,
@@ -54,47 +68,76 @@ struct ServerJson {
 
 #[derive(Serialize)]
 struct Tree {
-    name: &'static str,
-    leaf_pages: u64,
-    leaf_splits: u64,
-    leaf_fill: f64,
+    name: String,
+    #[serde(flatten)]
+    place: Option<Place>,
+    leaf_pages: Option<u64>,
+    /// PostgreSQL's heaps have neither.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    leaf_splits: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    leaf_fill: Option<f64>,
 }
 
-fn figures(end: &Observations) -> impl Iterator<Item = (Metric, &'static str, &Observation)> {
-    FIGURES.into_iter().filter_map(|(metric, title)| Some((metric, title, end.total.find(metric)?)))
+#[derive(Serialize)]
+struct Place {
+    table: String,
+    kind: &'static str,
+    bytes: Option<u64>,
 }
 
-/// The trees for which the engine counted leaves, splits and fill.
-fn trees(engine: Engine, end: &Observations) -> Vec<Tree> {
-    let trees = end.trees.iter().filter_map(|TreeFigures { kind, figures, .. }| {
+/// Whether it is a file of keys with at most a payload. Its answer is about the key's tree alone.
+fn is_bare(trial: &Trial) -> bool {
+    trial.design.scheme.is_none() && trial.schema.is_key_value()
+}
+
+fn figures<'a>(trial: &Trial, end: &'a Observations) -> Vec<(Metric, &'static str, &'a Observation)> {
+    let listed = FIGURES.iter().chain(if is_bare(trial) { &[][..] } else { &OF_ALL_TREES });
+    listed.filter_map(|&(metric, title)| Some((metric, title, end.total.find(metric)?))).collect()
+}
+
+fn trees(engine: Engine, trial: &Trial, end: &Observations) -> Vec<Tree> {
+    let tables = trial.tables(&engine.facts().table_rules);
+    let trees = end.trees.iter().map(|&TreeFigures { table, kind, ref figures }| {
+        let (table, has_heap) = (&tables[table], engine.facts().has_heap);
         let name = match kind {
-            TreeKind::Primary if engine.facts().has_heap => "primary_key",
+            _ if trial.design.scheme.is_some() => table.tree_name(kind),
+            TreeKind::Primary if has_heap => "primary_key",
             TreeKind::Primary if end.tree(TreeKind::Heap).is_some() => "key_index",
-            _ => "table",
+            TreeKind::Primary | TreeKind::Heap => "table",
+            TreeKind::Secondary(_) => table.tree_name(kind),
         };
-        let [pages, splits, fill] =
-            [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill].map(|it| figures.value(it).ok());
-        Some(Tree { name, leaf_pages: pages? as u64, leaf_splits: splits? as u64, leaf_fill: fill? })
+        let count = |metric| figures.value(metric).ok().map(|count| count as u64);
+        let place = Place { table: table.name.clone(), kind: kind.name(), bytes: count(Metric::IndexBytes) };
+        Tree {
+            name: name.to_owned(),
+            place: (!is_bare(trial)).then_some(place),
+            leaf_pages: count(Metric::LeafPages),
+            leaf_splits: count(Metric::LeafSplits),
+            leaf_fill: figures.value(Metric::LeafFill).ok(),
+        }
     });
-    trees.collect()
+    trees.filter(|tree| !is_bare(trial) || tree.leaf_fill.is_some()).collect()
 }
 
 pub(crate) fn json(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> serde_json::Result<String> {
-    let end = outcome.end();
-    let [values, not_available] = values_and_reasons(figures(end).map(|(metric, _, figure)| (metric, figure)));
+    let (end, figures) = (outcome.end(), figures(trial, outcome.end()));
+    let [values, not_available] = values_and_reasons(figures.iter().map(|&(metric, _, figure)| (metric, figure)));
     let server_wide =
-        figures(end).filter(|(.., figure)| figure.scope == Scope::Server).map(|(metric, ..)| metric.name());
+        figures.iter().filter(|(.., figure)| figure.scope == Scope::Server).map(|(metric, ..)| metric.name());
     let checkpoint_rows = Some(trial.settings.checkpoint_rows).filter(|&rows| rows > 0);
     serde_json::to_string(&Json {
         engine: engine.name(),
         version: &outcome.version,
+        scheme: trial.design.name().map(|name| name.to_string()),
         key_bits: 8 * trial.design.key_bytes,
         payload_bytes: trial.schema.payload_bytes(),
+        indexes: (!is_bare(trial)).then(|| trial.schema.index_count()),
         batch_rows: trial.settings.batch_rows,
         cache_bytes: trial.settings.cache_bytes,
         rows: end.rows,
         values,
-        trees: trees(engine, end),
+        trees: trees(engine, trial, end),
         insert_seconds: outcome.timing.elapsed.as_secs_f64(),
         commit_p50_seconds: outcome.timing.commit_p50.as_secs_f64(),
         commit_p99_seconds: outcome.timing.commit_p99.as_secs_f64(),
@@ -103,13 +146,50 @@ pub(crate) fn json(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> serd
     })
 }
 
+fn heading(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
+    let Trial { schema, design, settings, .. } = trial;
+    let mut parts = vec![design.name().map_or(format!("{}-bit keys", 8 * design.key_bytes), |it| format!("{it} keys"))];
+    if schema.is_declared {
+        let children = schema.tables.len() - 1;
+        let children =
+            if children == 0 { String::new() } else { format!(" with {}", counted(children, "child table")) };
+        parts.insert(0, format!("{}{children}", printable(&schema.root().name)));
+    } else {
+        parts.push(format!("{} of payload", format_size(schema.payload_bytes())));
+    }
+    parts.push(format!("{} cache", format_size(settings.cache_bytes)));
+    parts.push(format!("{} a commit", counted(settings.batch_rows as usize, "row")));
+    if settings.checkpoint_rows > 0 {
+        parts.push(format!("a checkpoint every {} rows", format_count(settings.checkpoint_rows)));
+    }
+    format!("{} {}: {}\n", engine.title(), outcome.version, parts.join(", "))
+}
+
+/// A tree's pages, their fill and its size, as far as the engine gives them.
+fn describe(tree: &Tree) -> String {
+    let pages = if tree.leaf_fill.is_some() { "leaves" } else { "pages" };
+    let parts = [
+        tree.leaf_pages.map(|count| format!("{} {pages}", format_count(count))),
+        tree.leaf_fill.map(|fill| format!("{} full", Unit::Share.short(fill))),
+        tree.place.as_ref().and_then(|place| place.bytes).map(format_size),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { "not available".to_owned() } else { parts.join(", ") }
+}
+
+fn aligned(rows: &[(String, String)]) -> String {
+    let width = rows.iter().map(|(title, _)| title.chars().count()).max().unwrap_or(0);
+    rows.iter().fold(String::new(), |text, (title, figure)| format!("{text}\n{title:width$}  {figure}"))
+}
+
 pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
-    let (end, trees) = (outcome.end(), trees(engine, outcome.end()));
+    let (end, trees) = (outcome.end(), trees(engine, trial, outcome.end()));
     let mut rows = vec![("Rows".to_owned(), format_count(end.rows))];
-    for (metric, title, figure) in figures(end) {
+    for (metric, title, figure) in figures(trial, end) {
         let text = match figure.value() {
-            Ok(count) if metric.is_count() => format_count(count as u64),
-            Ok(share) => Unit::Share.short(share),
+            Ok(count) if metric.is_count() || count >= 100.0 => format_count(count.round() as u64),
+            Ok(share) if metric.format() == Unit::Share => Unit::Share.short(share),
+            Ok(rate) => format!("{rate:.3}"),
             Err(reason) => format!("not available: {reason}"),
         };
         let scope = match figure.scope {
@@ -118,28 +198,22 @@ pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> Stri
             Scope::Server => " (server-wide)",
         };
         rows.push((format!("{title}{scope}"), text));
-        if metric == Metric::LeafFill && trees.len() > 1 {
-            rows.extend(trees.iter().map(|tree| {
-                let figures =
-                    format!("{} leaves, {} full", format_count(tree.leaf_pages), Unit::Share.short(tree.leaf_fill));
-                (format!("  {}", tree.name.replace('_', " ")), figures)
-            }));
+        if metric == Metric::LeafFill && is_bare(trial) && trees.len() > 1 {
+            rows.extend(trees.iter().map(|tree| (format!("  {}", tree.name.replace('_', " ")), describe(tree))));
         }
     }
     rows.push(("Rows a second (one run)".to_owned(), format_count(outcome.timing.rows_per_second() as u64)));
-    let checkpoints = match trial.settings.checkpoint_rows {
-        0 => String::new(),
-        rows => format!(", a checkpoint every {} rows", format_count(rows)),
-    };
-    let heading = format!(
-        "{} {}: {}-bit keys, {} of payload, {} cache, {} rows a commit{checkpoints}\n",
-        engine.title(),
-        outcome.version,
-        8 * trial.design.key_bytes,
-        format_size(trial.schema.payload_bytes()),
-        format_size(trial.settings.cache_bytes),
-        format_count(trial.settings.batch_rows),
-    );
-    let width = rows.iter().map(|(title, _)| title.len()).max().unwrap_or(0);
-    rows.iter().fold(heading, |text, (title, figure)| format!("{text}\n{title:width$}  {figure}"))
+    let mut text = heading(engine, trial, outcome) + &aligned(&rows);
+    if !is_bare(trial) && trees.len() > 1 {
+        let title = |tree: &Tree| match tree.place.as_ref().filter(|_| trial.schema.is_declared) {
+            Some(place) => printable(&format!("{}: {}", place.table, tree.name)).into_owned(),
+            None => tree.name.clone(),
+        };
+        text.push('\n');
+        text += &aligned(&trees.iter().map(|tree| (title(tree), describe(tree))).collect::<Vec<_>>());
+    }
+    if trial.schema.is_declared {
+        text += "\n\nA row counts with its children. The first leaves, splits, fill and tree are the primary key's.";
+    }
+    text
 }

@@ -1,0 +1,43 @@
+//! What a load should have left, in a few bytes.
+
+use crate::support::stats::shards::mix;
+use crate::trial::{Record, RowValues, Value};
+
+/// The count and the summed hashes of a set of keys or rows. Neither depends on their order.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Checksum {
+    pub rows: u64,
+    pub sum: u64,
+}
+
+impl Checksum {
+    pub(super) fn add(&mut self, hash: u64) {
+        self.rows += 1;
+        self.sum = self.sum.wrapping_add(hash);
+    }
+}
+
+/// The hash of a row that is to be inserted.
+pub(super) fn hash_record(values: &RowValues, record: &Record<'_>, buffer: &mut Vec<u8>) -> u64 {
+    let columns = 0..values.tables()[record.table].columns.len();
+    columns.fold(0, |hash, column| with_value(hash, values.get(record, column, buffer)))
+}
+
+/// The hash of a row that was read back.
+pub(super) fn hash_row(cells: &[Value<'_>]) -> u64 {
+    cells.iter().copied().fold(0, with_value)
+}
+
+fn with_value(hash: u64, value: Value<'_>) -> u64 {
+    let with = |hash: u64, word: u64| mix((hash ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15));
+    match value {
+        Value::Null => with(hash, 0),
+        Value::Int(number) => with(with(hash, 1), number as u64),
+        Value::Bytes(bytes) => {
+            // Some engines give a short value back with the spaces or zeros that pad it.
+            let length = bytes.iter().rposition(|byte| !b" \0".contains(byte)).map_or(0, |last| last + 1);
+            let word = |bytes: &[u8]| bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            bytes[..length].chunks(8).map(word).fold(with(hash, 2 + length as u64), with)
+        }
+    }
+}
