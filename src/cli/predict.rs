@@ -15,7 +15,7 @@ use crate::model::{self, SampleSize, Simulation};
 use crate::report::answer::prediction as answer;
 use crate::support::units::{format_count, parse_count, parse_size};
 use crate::support::{limits, memory, progress};
-use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
+use crate::trial::{DesignName, EngineSettings, Schema, Trial};
 
 /// Predict a table's pages and cache traffic, at any size, without loading it
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub(super) struct Args {
     column: Option<String>,
     /// Take the keys from a simulated fleet, such as snowflake, uuid-v7, uuid-v4 or auto-increment
     #[arg(long, value_name = "SCHEME", requires = "rows")]
-    scheme: Option<Scheme>,
+    scheme: Option<DesignName>,
     /// The size of the table, with --scheme
     #[arg(long, short = 'n', value_name = "N", allow_negative_numbers = true, value_parser = parse_rows)]
     rows: Option<u64>,
@@ -95,10 +95,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         }
         (None, Some((scheme, rows))) => {
             ensure!(
-                scheme.uses_layout() || !args.layout.given(),
+                scheme.schemes().any(Scheme::uses_layout) || !args.layout.given(),
                 "{scheme} has no layout; drop --layout, --epoch and --tick"
             );
-            let design = KeyDesign::new(scheme, &args.layout.layout()?);
+            let design = scheme.in_layout(&args.layout.layout()?);
             let trial = Trial { schema: table, design, fleet: args.fleet.spec(), rows, settings };
             let size = match args.sample {
                 _ if args.exact => SampleSize::EVERY_ROW,

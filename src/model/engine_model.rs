@@ -4,9 +4,10 @@ use anyhow::ensure;
 
 use super::index::{AnyTree, TreeSize};
 use super::pool::{BufferPool, Eviction};
+use super::tables::SchemaRules;
 use super::{InsertWork, TestedInputs};
 use crate::id::Key;
-use crate::trial::{ColumnType, EngineSettings, Metric, Observed, TreeKind, Trial, Unavailable, Values};
+use crate::trial::{EngineSettings, Metric, Observed, TreeKind, Trial, Unavailable};
 
 pub(crate) struct EngineModel {
     pub page_bytes: u64,
@@ -42,6 +43,8 @@ pub(crate) struct EngineModel {
     /// whether the pages being written have outgrown the cache.
     pub weakness: fn(&ModelledTable, Metric, bool) -> Option<ModelWeakness>,
     pub tested: TestedInputs,
+    /// `None` for a key-value store.
+    pub schema: Option<&'static SchemaRules>,
 }
 
 impl EngineModel {
@@ -71,7 +74,13 @@ impl EngineModel {
             weakness: |_, _, _| None,
             log_between_checkpoints: None,
             tested: TestedInputs::NONE,
+            schema: None,
         }
+    }
+
+    pub(super) fn cache_pages(&self, cache_bytes: u64) -> u64 {
+        // An insert holds a path and some siblings at once, so no engine works with fewer.
+        (self.cached_pages)(cache_bytes / self.page_bytes).max(16)
     }
 }
 
@@ -101,23 +110,9 @@ pub(crate) struct ModelledTable {
 impl ModelledTable {
     /// Refuses a trial that has more in it than the model follows.
     pub(super) fn new(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<Self> {
-        let Trial { schema, design, .. } = trial;
         ensure!(
-            design.encoding.is_none() && [Key::INTEGER_BYTES, Key::UUID_BYTES].contains(&design.key_bytes),
-            "the model has keys of 64 or 128 bits in the engine's natural type; load any other on a real engine"
-        );
-        let is_random = |column: usize| {
-            let column = &schema.root().columns[column];
-            (column.data_type, column.values) == (ColumnType::BIGINT, Values::HashOfKey)
-        };
-        ensure!(
-            !schema.is_declared
-                && schema
-                    .root()
-                    .indexes
-                    .iter()
-                    .all(|index| index.columns.len() == 1 && index.positions().all(is_random)),
-            "the model of one key has indexes on a random 8-byte column alone; load any other on a real engine"
+            !super::tables::is_needed(trial) && [Key::INTEGER_BYTES, Key::UUID_BYTES].contains(&trial.design.key_bytes),
+            "the model follows a file's keys only if they have 64 or 128 bits; load any others on a real engine"
         );
         Ok(Self { model, trial: trial.clone() })
     }
@@ -141,8 +136,7 @@ impl ModelledTable {
     }
 
     pub(crate) fn cache_pages(&self) -> u64 {
-        // An insert holds a path and some siblings at once, so no engine works with fewer.
-        (self.model.cached_pages)(self.settings().cache_bytes / self.model.page_bytes).max(16)
+        self.model.cache_pages(self.settings().cache_bytes)
     }
 
     /// Rows between the moments at which every changed page is written out.

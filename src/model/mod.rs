@@ -3,6 +3,8 @@
 //! A [`Simulation`] puts each key through B+trees that follow an engine's own [`Rules`](tree::Rules), over a model of
 //! its cache. [`predict`] simulates the start of a fleet's stream, and projects it to any size. Both give a
 //! [`Prediction`]. The rules themselves are in each engine's folder, as its [`EngineModel`].
+//!
+//! That is the model of one key, which is quick enough for billions of them. [`tables`] is the model of a whole schema.
 
 mod checkpoints;
 mod engine_model;
@@ -15,6 +17,7 @@ mod project;
 mod sampling;
 mod simulation;
 mod snapshot;
+pub(crate) mod tables;
 mod traffic;
 pub(crate) mod tree;
 mod validation;
@@ -25,4 +28,5 @@ pub(crate) use prediction::{Prediction, follows_cache};
 pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};
 pub(crate) use snapshot::{InsertWork, TOO_SHORT};
+pub(crate) use tables::predict_rebuilt;
 pub(crate) use validation::TestedInputs;

@@ -14,21 +14,27 @@ const INDEXES_NOTE: &str =
     "Each secondary index is taken to be on an 8-byte column of the payload, with random values.";
 
 /// What is predicted of each tree. Their totals leave out the secondary indexes, as a real engine's do.
-const OF_TREES: [Metric; 5] =
+pub(super) const OF_TREES: [Metric; 5] =
     [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::Height, Metric::IndexBytes];
 const SIZES: [Metric; 2] = [Metric::SecondaryIndexBytes, Metric::TotalBytes];
 /// The figures for cache, log and writes. Unlike the sizes of the trees, they include the secondary indexes.
-const TRAFFIC: [Metric; 9] = [
+const TRAFFIC: [Metric; 10] = [
     Metric::BytesWritten,
     Metric::LogBytes,
     Metric::PageReads,
     Metric::FullPageImages,
     Metric::FinalPagesTouched,
     Metric::FinalBytesPerRow,
+    Metric::FinalLogBytesPerRow,
     Metric::FinalReadsPerRow,
     Metric::FinalImagesPerRow,
     Metric::OutgrowsCacheAt,
 ];
+
+/// Everything that is predicted of a whole table.
+pub(super) fn metrics() -> impl Iterator<Item = Metric> {
+    OF_TREES.into_iter().chain(SIZES).chain(TRAFFIC)
+}
 
 /// Whether a figure depends on which pages the cache keeps.
 pub(crate) fn follows_cache(metric: Metric) -> bool {
@@ -55,14 +61,15 @@ impl Prediction {
         let rows = snapshots[0].rows.round() as u64;
         let source = if simulated_rows < rows { Source::Projected } else { Source::Modelled };
         let spills = snapshots.iter().any(|snapshot| snapshot.outgrown_at.is_some());
+        let inputs = validation::Inputs::of_table(table, rows);
         let weakness = |metric| (table.model.weakness)(table, metric, spills);
         let observe = |metric, is_secondary: bool, value: &dyn Fn(&TableSnapshot) -> Observed<f64>| {
             let estimate = estimate(metric, snapshots.iter().map(value).collect());
             let is_untested = is_secondary || weakness(metric).is_some();
-            let validation = if is_untested { Validation::None } else { validation::of_figure(metric, table, rows) };
+            let validation = if is_untested { Validation::None } else { inputs.of_figure(metric) };
             (metric, Observation { estimate, source, kind: Kind::Exact, scope: Scope::Table, validation })
         };
-        let metrics = || OF_TREES.into_iter().chain(SIZES).chain(TRAFFIC);
+
         let total = metrics().map(|metric| observe(metric, false, &|it| it.value(table, metric)));
         let trees = snapshots[0].trees.iter().enumerate().map(|(number, &TreeSnapshot { kind, .. })| {
             let figures = OF_TREES.map(|metric| {
@@ -70,7 +77,7 @@ impl Prediction {
             });
             TreeFigures { table: 0, kind, figures: figures.into_iter().collect() }
         });
-        let mut notes: Vec<String> = validation::note(table, rows).into_iter().collect();
+        let mut notes: Vec<String> = inputs.note().into_iter().collect();
         notes.extend((table.indexes() > 0).then(|| INDEXES_NOTE.to_owned()));
         for note in metrics().filter_map(weakness).map(|weakness| weakness.note.to_owned()) {
             notes.extend((!notes.contains(&note)).then_some(note));
@@ -107,7 +114,7 @@ impl Prediction {
 }
 
 /// The first of `values` is the estimate, and the least and the greatest are its bounds.
-fn estimate(metric: Metric, values: Vec<Observed<f64>>) -> Observed<Estimate> {
+pub(super) fn estimate(metric: Metric, values: Vec<Observed<f64>>) -> Observed<Estimate> {
     let round = |value: f64| match value {
         _ if metric.is_count() => value.round(),
         ..LEAST_RATE => 0.0,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::project::{Cycle, StreamShape, project};
 
-use super::{EngineModel, ModelledTable, Prediction, Simulation};
+use super::{EngineModel, ModelledTable, Prediction, Simulation, tables};
 use crate::generator::{KeyOrder, Scheme};
 use crate::id::{Layout, Role};
 use crate::support::units::format_count;
@@ -52,6 +52,9 @@ pub(crate) fn predict(
     size: SampleSize,
     progress: impl Fn(u64),
 ) -> anyhow::Result<Prediction> {
+    if tables::is_needed(trial) {
+        return tables::predict(model, trial, size, progress);
+    }
     let table = ModelledTable::new(model, trial)?;
     let most_rows = Simulation::most_rows(trial);
     anyhow::ensure!(
@@ -103,6 +106,41 @@ pub(crate) fn predict(
         prediction.notes.push(format!("These writers can make only {ceiling} IDs a second, so they fall behind."));
     }
     Ok(prediction)
+}
+
+/// Where a scheme's keys arrive in a tree that is sorted by them.
+pub(super) struct KeySpread {
+    pub is_random: bool,
+    /// How many ranges of keys a layout keeps apart.
+    pub ranges: f64,
+    /// How many rows can arrive between two keys that end up side by side.
+    pub late_rows: f64,
+    /// At how many places in a range late keys arrive. Skew gives each writer its own, and delays give any number.
+    pub most_heads: f64,
+}
+
+impl KeySpread {
+    pub(super) fn of(trial: &Trial, scheme: Option<Scheme>) -> Result<Self, FleetError> {
+        let writers =
+            Writers { scheme: scheme.ok_or(FleetError::NoScheme)?, layout: &trial.design.layout, fleet: &trial.fleet };
+        if writers.random_span()?.is_some() {
+            return Ok(Self { is_random: true, ranges: 1.0, late_rows: 0.0, most_heads: 1.0 });
+        }
+        let apart = writers.cycles().into_iter().filter(|cycle| cycle.rows > cycle.ranges * ROWS_APART);
+        let most_heads =
+            trial.fleet.writers as f64 * (1.0 + DELAY_TAIL * trial.fleet.delay.as_secs_f64() * writers.rate());
+        Ok(Self {
+            is_random: false,
+            ranges: apart.map(|cycle| cycle.ranges).product(),
+            late_rows: writers.late_rows(),
+            most_heads,
+        })
+    }
+
+    /// How many rows it takes to show what the keys do to their leaves.
+    pub(super) fn rows_to_show(&self) -> f64 {
+        (self.late_rows * REPEATS).max(self.ranges * ROWS_PER_RANGE)
+    }
 }
 
 /// Who makes the keys.

@@ -5,10 +5,11 @@ use super::index::TreeSize;
 use super::traffic::{TOUCH_ROWS, Traffic};
 use crate::trial::{EngineSettings, Metric, Observed, TreeKind, Unavailable};
 
-const NO_IMAGES: Unavailable = Unavailable::because("only PostgreSQL logs full-page images");
+pub(super) const NO_IMAGES: Unavailable = Unavailable::because("only PostgreSQL logs full-page images");
 pub(crate) const TOO_SHORT: Unavailable =
     Unavailable::because("the rows do not cover a whole interval after a checkpoint");
-const NOT_OUTGROWN: Unavailable = Unavailable::because("the pages being written still fit in the cache at this size");
+pub(super) const NOT_OUTGROWN: Unavailable =
+    Unavailable::because("the pages being written still fit in the cache at this size");
 
 /// One tree's size, and the traffic of all its inserts so far.
 #[derive(Clone, Debug)]
@@ -134,8 +135,11 @@ impl TableSnapshot {
             Metric::PageReads => of_pages(table, total.traffic.reads),
             Metric::FullPageImages => images(total.traffic.copies + total.checkpoints),
             Metric::FinalPagesTouched => Ok(self.end.traffic.touched * self.rows.min(TOUCH_ROWS as f64)),
-            Metric::FinalBytesPerRow | Metric::FinalImagesPerRow if is_too_short => Err(TOO_SHORT),
+            Metric::FinalBytesPerRow | Metric::FinalLogBytesPerRow | Metric::FinalImagesPerRow if is_too_short => {
+                Err(TOO_SHORT)
+            }
             Metric::FinalBytesPerRow => (model.bytes_written)(table, &self.end),
+            Metric::FinalLogBytesPerRow => (model.log_bytes)(table, &self.end),
             Metric::FinalReadsPerRow => of_pages(table, self.end.traffic.reads),
             Metric::FinalImagesPerRow => images(self.end.traffic.copies + self.end.checkpoints),
             Metric::OutgrowsCacheAt => of_pages(table, 0.0).and(self.outgrown_at.ok_or(NOT_OUTGROWN)),

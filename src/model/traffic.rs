@@ -30,6 +30,9 @@ pub(crate) struct Traffic {
     pub moved_room: f64,
     /// Pages that were reserved for splits which could not use any that were reserved already.
     pub reserved: f64,
+    /// The room in use in the pages of `copies`, and the bytes of the log's records. Only a schema's trees count these.
+    pub copied_room: f64,
+    pub logged: f64,
 }
 
 impl Traffic {
@@ -46,6 +49,8 @@ impl Traffic {
             moved: operation(self.moved, other.moved),
             moved_room: operation(self.moved_room, other.moved_room),
             reserved: operation(self.reserved, other.reserved),
+            copied_room: operation(self.copied_room, other.copied_room),
+            logged: operation(self.logged, other.logged),
         }
     }
 }

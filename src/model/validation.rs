@@ -3,7 +3,7 @@
 use super::ModelledTable;
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::list;
-use crate::trial::{Metric, Validation};
+use crate::trial::{EngineSettings, Metric, Table, Trial, Validation};
 
 /// The widest payload that the tests load, in any engine.
 const MOST_PAYLOAD_BYTES: u64 = 1024;
@@ -28,51 +28,89 @@ impl TestedInputs {
     pub(crate) const LEAVES: &[Metric] = &[Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill];
     pub(crate) const LEAVES_AND_BYTES: &[Metric] =
         &[Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::IndexBytes, Metric::TotalBytes];
-}
-
-/// Each setting that traffic depends on: its value, its tested range, and that range in words.
-fn settings(table: &ModelledTable) -> Vec<(u64, [u64; 2], String)> {
-    let (tested, settings) = (&table.model.tested, table.settings());
-    let span = |[least, most]: [u64; 2], show: fn(u64) -> String| format!("{} to {}", show(least), show(most));
-    let mut all = vec![
-        (settings.cache_bytes, tested.cache_bytes, format!("caches of {}", span(tested.cache_bytes, format_size))),
-        (settings.batch_rows, tested.batch_rows, format!("{} rows a commit", span(tested.batch_rows, format_count))),
+    pub(crate) const OF_SCHEMAS: &[Metric] = &[
+        Metric::LeafPages,
+        Metric::LeafSplits,
+        Metric::LeafFill,
+        Metric::IndexBytes,
+        Metric::SecondaryIndexBytes,
+        Metric::TotalBytes,
     ];
-    all.extend(tested.checkpoint_rows.map(|range| {
-        (settings.checkpoint_rows, range, format!("{} rows between checkpoints", span(range, format_count)))
-    }));
-    all
 }
 
-pub(super) fn of_figure(metric: Metric, table: &ModelledTable, rows: u64) -> Validation {
-    let tested = &table.model.tested;
-    let is_size = tested.sizes.contains(&metric);
-    let counts_indexes = !is_size || metric == Metric::TotalBytes;
-    let settings = if is_size { Vec::new() } else { settings(table) };
-    if !(is_size || tested.traffic.contains(&metric))
-        || table.payload_bytes() > MOST_PAYLOAD_BYTES
-        || (counts_indexes && table.indexes() > 0)
-        || settings.iter().any(|(value, [least, _], _)| value < least)
-    {
-        Validation::None
-    } else if rows > tested.most_rows || settings.iter().any(|(value, [_, most], _)| value > most) {
-        Validation::WhenSmaller
-    } else {
-        Validation::Full
-    }
+/// A prediction's inputs, as far as they decide which tests cover it.
+pub(super) struct Inputs<'a> {
+    tested: &'a TestedInputs,
+    settings: EngineSettings,
+    rows: u64,
+    /// Whether a row can be wider than any that the tests load.
+    is_too_wide: bool,
+    /// Whether it has secondary indexes that no test of this model has.
+    has_untested_indexes: bool,
 }
 
-/// Says how this table lies outside the tests, if it does.
-pub(super) fn note(table: &ModelledTable, rows: u64) -> Option<String> {
-    let tested = &table.model.tested;
-    if table.payload_bytes() > MOST_PAYLOAD_BYTES {
-        let limit = format_size(MOST_PAYLOAD_BYTES);
-        return Some(format!("No figure has been validated for payloads above {limit}; check with `idbench load`."));
+impl<'a> Inputs<'a> {
+    pub(super) fn of_table(table: &'a ModelledTable, rows: u64) -> Self {
+        let (is_too_wide, has_untested_indexes) = (table.payload_bytes() > MOST_PAYLOAD_BYTES, table.indexes() > 0);
+        Self { tested: &table.model.tested, settings: *table.settings(), rows, is_too_wide, has_untested_indexes }
     }
-    let settings = if tested.traffic.is_empty() { Vec::new() } else { settings(table) };
-    let outside = settings.into_iter().filter(|(value, [least, most], _)| !(least..=most).contains(&value));
-    let too_long = (rows > tested.most_rows).then(|| format!("up to {} rows", format_count(tested.most_rows)));
-    let ranges: Vec<String> = too_long.into_iter().chain(outside.map(|(_, _, words)| words)).collect();
-    (!ranges.is_empty() && tested.most_rows > 0)
-        .then(|| format!("Tests hold the model to the real engine only with {}.", list(ranges)))
+
+    pub(super) fn of_schema(tested: &'a TestedInputs, trial: &Trial, tables: &[Table]) -> Self {
+        let mean_bytes =
+            |table: &Table| table.columns.iter().map(|it| it.bytes() as f64 * (1.0 - it.nulls)).sum::<f64>();
+        let is_too_wide = tables.iter().any(|table| mean_bytes(table) > MOST_PAYLOAD_BYTES as f64);
+        Self { tested, settings: trial.settings, rows: trial.rows, is_too_wide, has_untested_indexes: false }
+    }
+
+    /// Each setting that traffic depends on: its value, its tested range, and that range in words.
+    fn settings(&self) -> Vec<(u64, [u64; 2], String)> {
+        let Self { tested, settings, .. } = self;
+        let span = |[least, most]: [u64; 2], show: fn(u64) -> String| format!("{} to {}", show(least), show(most));
+        let mut all = vec![
+            (settings.cache_bytes, tested.cache_bytes, format!("caches of {}", span(tested.cache_bytes, format_size))),
+            (
+                settings.batch_rows,
+                tested.batch_rows,
+                format!("{} rows a commit", span(tested.batch_rows, format_count)),
+            ),
+        ];
+        all.extend(tested.checkpoint_rows.map(|range| {
+            (settings.checkpoint_rows, range, format!("{} rows between checkpoints", span(range, format_count)))
+        }));
+        all
+    }
+
+    pub(super) fn of_figure(&self, metric: Metric) -> Validation {
+        let is_size = self.tested.sizes.contains(&metric);
+        let counts_indexes = !is_size || metric == Metric::TotalBytes;
+        let settings = if is_size { Vec::new() } else { self.settings() };
+        if !(is_size || self.tested.traffic.contains(&metric))
+            || self.is_too_wide
+            || (counts_indexes && self.has_untested_indexes)
+            || settings.iter().any(|(value, [least, _], _)| value < least)
+        {
+            Validation::None
+        } else if self.rows > self.tested.most_rows || settings.iter().any(|(value, [_, most], _)| value > most) {
+            Validation::WhenSmaller
+        } else {
+            Validation::Full
+        }
+    }
+
+    /// Says how these inputs lie outside the tests, if they do.
+    pub(super) fn note(&self) -> Option<String> {
+        let tested = self.tested;
+        if self.is_too_wide {
+            let limit = format_size(MOST_PAYLOAD_BYTES);
+            return Some(format!(
+                "No figure has been validated for payloads above {limit}; check with `idbench load`."
+            ));
+        }
+        let settings = if tested.traffic.is_empty() { Vec::new() } else { self.settings() };
+        let outside = settings.into_iter().filter(|(value, [least, most], _)| !(least..=most).contains(&value));
+        let too_long = (self.rows > tested.most_rows).then(|| format!("up to {} rows", format_count(tested.most_rows)));
+        let ranges: Vec<String> = too_long.into_iter().chain(outside.map(|(_, _, words)| words)).collect();
+        (!ranges.is_empty() && tested.most_rows > 0)
+            .then(|| format!("Tests hold the model to the real engine only with {}.", list(ranges)))
+    }
 }

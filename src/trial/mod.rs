@@ -57,4 +57,12 @@ impl Trial {
     pub(crate) fn of_file(schema: Schema, key_bytes: usize, settings: EngineSettings) -> Self {
         Self { schema, design: KeyDesign::of_file(key_bytes), fleet: FleetSpec::default(), rows: 0, settings }
     }
+
+    /// The commit after which the last twentieth of the rows begins, over which the final rates are taken. Most of the
+    /// log follows a checkpoint closely, so in an engine that has those it is a whole number of intervals.
+    pub(crate) fn start_of_last_rows(&self, has_checkpoints: bool) -> u64 {
+        let interval = if has_checkpoints { self.settings.checkpoint_rows.max(1) } else { 1 };
+        let start = self.rows.saturating_sub(self.rows.div_ceil(20).next_multiple_of(interval));
+        start - start % self.settings.batch_rows.max(1)
+    }
 }

@@ -11,6 +11,31 @@ pub(super) const EXTENT_PAGES: u8 = 64;
 const SINGLE_PAGES: f64 = 32.0;
 const MOST_FREE_SHARE: f64 = 1.0 / 8.0;
 
+/// What a leaf knows of the pages that follow it in its extent.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ExtentPlace {
+    /// How many they are, if they are all still free.
+    free_after: u8,
+    /// Whether it was the last to take a page of its extent.
+    is_newest: bool,
+}
+
+impl ExtentPlace {
+    pub(super) fn free_after(self) -> f64 {
+        self.free_after.into()
+    }
+
+    /// The place of the page that this leaf's split takes. An extent that is reserved out of turn adds to `reserved`.
+    pub(super) fn take_next(&mut self, reserved: &mut f64) -> Self {
+        let Self { free_after, is_newest } = std::mem::take(self);
+        let free_after = free_after.checked_sub(1).unwrap_or(EXTENT_PAGES - 1);
+        if !is_newest {
+            *reserved += f64::from(free_after);
+        }
+        Self { free_after, is_newest: true }
+    }
+}
+
 /// Leaves with their overflow pages are one segment of the file, and branches are another.
 pub(super) fn allocated_pages(tree: &TreeSize) -> f64 {
     // The root is always in the segment of the branches.

@@ -6,6 +6,7 @@ mod fill;
 mod hosting;
 mod login;
 mod model;
+mod pages;
 mod probes;
 mod tables;
 

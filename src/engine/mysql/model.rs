@@ -1,6 +1,6 @@
 //! InnoDB: rows live in the key's tree. See `btr0cur.cc` and `btr0btr.cc` in MariaDB's or MySQL's source.
 
-use super::extents::{EXTENT_PAGES, allocated_pages};
+use super::extents::{ExtentPlace, allocated_pages};
 use super::{PAGE_BYTES, RECORD_HEADER, VERSION_BYTES, scan_depth, stored_bytes};
 use crate::model::index::empty_tree;
 use crate::model::pool::{BufferPool, Eviction};
@@ -8,30 +8,31 @@ use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
 use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelWeakness, ModelledTable, TestedInputs};
 use crate::trial::{Metric, TreeKind};
 
-const PAGE_ROOM: u64 = 16_252;
+pub(super) const PAGE_ROOM: u64 = 16_252;
 
-const CHILD_POINTER: u64 = 4;
+pub(super) const CHILD_POINTER: u64 = 4;
 /// What stays in the record of a column that is stored in pages of its own, and the room in each of those.
-const OUTSIDE_REFERENCE: u64 = 20;
-const OUTSIDE_ROOM: u64 = 16_330;
+pub(super) const OUTSIDE_REFERENCE: u64 = 20;
+pub(super) const OUTSIDE_ROOM: u64 = 16_330;
 
 /// A page is not compacted to gain less than this.
-const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
+pub(super) const WORTH_COMPACTING: u64 = PAGE_BYTES / 32;
 /// An insert's undo record, less the key.
-const UNDO_RECORD: u64 = 12;
+pub(super) const UNDO_RECORD: u64 = 12;
 /// Redo bytes beyond the record itself: for an insert with its undo record, and for a record that a split moves.
-const INSERT_REDO: u64 = 24;
-const MOVE_REDO: u64 = 15;
+pub(super) const INSERT_REDO: u64 = 24;
+pub(super) const MOVE_REDO: u64 = 15;
 /// Redo for a transaction's undo log, its commit and its purge. It is measured, on MariaDB 10.11.
-const COMMIT_REDO: u64 = 130;
+pub(super) const COMMIT_REDO: u64 = 130;
 /// InnoDB flushes pages as its redo log fills. This is most of the default log.
-const REDO_BETWEEN_FLUSHES: u64 = 75 << 20;
+pub(super) const REDO_BETWEEN_FLUSHES: u64 = 75 << 20;
 
 pub(super) static MODEL: EngineModel = EngineModel {
     cached_pages: |buffers| buffers.saturating_sub(scan_depth(buffers)),
     allocated_pages,
     flush_rows: |table| REDO_BETWEEN_FLUSHES / (redo_per_row(table) + COMMIT_REDO / table.settings().batch_rows.max(1)),
     transient_pages: undo_pages,
+    schema: Some(&super::pages::RULES),
     premise: Some(
         "InnoDB is taken to have the doublewrite buffer on, a small innodb_lru_scan_depth, and a flush after every 75 MiB \
          of redo, as with the default log. A larger log lowers the bytes written for random keys. Sizes are MySQL's: \
@@ -95,7 +96,7 @@ fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
 }
 
 /// A two-byte slot for every four records.
-fn directory_bytes(records: u64) -> u64 {
+pub(super) fn directory_bytes(records: u64) -> u64 {
     (2 * records).div_ceil(4)
 }
 
@@ -111,19 +112,29 @@ struct InnodbRules {
 #[derive(Clone, Copy, Default)]
 struct PageState {
     last_insert: Option<u128>,
-    /// The pages that follow this one in its extent, if they are all still free.
-    free_after: u8,
-    /// Whether it was the last to take a page of its extent.
-    is_newest: bool,
+    extent: ExtentPlace,
     /// Records that a split moved away. Each leaves a hole, which a later insert into this page fills.
     holes: u64,
 }
 
 /// The direction of consecutive inserts, when a new record lands right beside the page's last insert.
 #[derive(Clone, Copy, PartialEq)]
-enum Run {
+pub(super) enum Run {
     Ascending,
     Descending,
+}
+
+impl Run {
+    /// How many of a full page's `records` go left, and whether the new one at `position` does.
+    pub(super) fn cut(run: Option<Self>, position: usize, records: usize) -> (usize, bool) {
+        match run {
+            Some(Self::Ascending) if position + 1 < records => (position + 1, true),
+            Some(Self::Ascending) => (position, false),
+            Some(Self::Descending) if position < 2 && position < records => (position, true),
+            Some(Self::Descending) => (position.saturating_sub(1), false),
+            None => (records / 2, position <= records / 2),
+        }
+    }
 }
 
 impl InnodbRules {
@@ -167,7 +178,7 @@ impl InnodbRules {
             (tree.leaf().state, run) = (PageState::default(), None);
         }
         let leaf = tree.leaf();
-        let (records, old) = (leaf.entries.len(), leaf.state);
+        let (records, mut old) = (leaf.entries.len(), leaf.state);
         let position = leaf.entries.iter().filter(|&&other| other < key).count();
         if let Some((next, fork)) = next
             && position == records
@@ -182,14 +193,7 @@ impl InnodbRules {
             return tree.forget_path();
         }
 
-        // How many of the old records go left, and whether the new one does.
-        let (old_left, goes_left) = match run {
-            Some(Run::Ascending) if position + 1 < records => (position + 1, true),
-            Some(Run::Ascending) => (position, false),
-            Some(Run::Descending) if position < 2 && position < records => (position, true),
-            Some(Run::Descending) => (position.saturating_sub(1), false),
-            None => (records / 2, position <= records / 2),
-        };
+        let (old_left, goes_left) = Run::cut(run, position, records);
         tree.leaf().entries.push(key);
         let right = tree.split_leaf(self, old_left + usize::from(goes_left), |_, first_moved| first_moved, pool);
         if run == Some(Run::Descending) {
@@ -206,10 +210,7 @@ impl InnodbRules {
             tree.node(left).state = old.without(records - old_left);
         }
         let added = &mut tree.node(if run == Some(Run::Descending) { left } else { right }).state;
-        (added.free_after, added.is_newest) = (old.free_after.checked_sub(1).unwrap_or(EXTENT_PAGES - 1), true);
-        if !old.is_newest {
-            pool.traffic.reserved += f64::from(added.free_after);
-        }
+        added.extent = old.extent.take_next(&mut pool.traffic.reserved);
         if let Some(relinked) = if run == Some(Run::Descending) { previous } else { next.map(|(next, _)| next) } {
             tree.change_leaf(relinked, pool);
             pool.traffic.sibling_reads -= 1.0;
@@ -287,7 +288,7 @@ impl Rules for InnodbRules {
     }
 
     fn reserved_pages(&self, leaf: &Node<Self>) -> f64 {
-        leaf.state.free_after.into()
+        leaf.state.extent.free_after()
     }
 
     fn shift_state(state: PageState, shift: impl Fn(u128) -> u128) -> PageState {

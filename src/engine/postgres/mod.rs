@@ -4,6 +4,7 @@ mod copy;
 mod driver;
 mod hosting;
 mod model;
+mod pages;
 mod probes;
 mod tables;
 

@@ -6,19 +6,24 @@ use crate::model::tree::{EntryCost, Node, RowId, Rules, Tree};
 use crate::model::{COLUMN_BYTES, EngineModel, InsertWork, ModelledTable, TestedInputs};
 use crate::trial::{Metric, TreeKind};
 
-const PAGE_BYTES: u64 = 8192;
-const HEAP_ROOM: u64 = PAGE_BYTES - 24;
+pub(super) const PAGE_BYTES: u64 = 8192;
+pub(super) const HEAP_ROOM: u64 = PAGE_BYTES - 24;
 /// An index page also ends with links to its siblings.
-const INDEX_ROOM: u64 = HEAP_ROOM - 16;
-const LINE_POINTER: u64 = 4;
+pub(super) const INDEX_ROOM: u64 = HEAP_ROOM - 16;
+pub(super) const LINE_POINTER: u64 = 4;
 const INDEX_TUPLE_HEADER: u64 = 8;
 const HEAP_TUPLE_HEADER: u64 = 24;
 /// A split sets this aside in case the new high key needs a heap address.
-const TIE_BREAKER: u64 = 8;
+pub(super) const TIE_BREAKER: u64 = 8;
 /// The share that stays when the last page of a level splits.
-const LEAF_FILL_FACTOR: f64 = 0.9;
-const BRANCH_FILL_FACTOR: f64 = 0.7;
+pub(super) const LEAF_FILL_FACTOR: f64 = 0.9;
+pub(super) const BRANCH_FILL_FACTOR: f64 = 0.7;
 const COPY_BUFFER_ROWS: u64 = 1000;
+pub(super) const COMMIT_RECORD: f64 = 40.0;
+/// A split's record and its parent's, less the entries that move.
+pub(super) const SPLIT_RECORDS: f64 = 100.0;
+/// The log's own page headers.
+pub(super) const FRAMING: f64 = 1.003;
 const WAL_SEGMENT_BYTES: u64 = 16 << 20;
 /// The default `checkpoint_completion_target`.
 const COMPLETION_TARGET: f64 = 0.9;
@@ -26,6 +31,7 @@ const COMPLETION_TARGET: f64 = 0.9;
 pub(super) static MODEL: EngineModel = EngineModel {
     flush_rows: |table| if table.settings().checkpoint_rows == 0 { u64::MAX } else { table.settings().checkpoint_rows },
     logs_images: true,
+    schema: Some(&super::pages::RULES),
     heap_pages,
     transient_pages: heap_pages,
     // Each `COPY` has a ring of buffers for the heap.
@@ -87,14 +93,10 @@ fn log_bytes(table: &ModelledTable, work: &InsertWork) -> f64 {
     const HEAP_ROW: u64 = 8;
     /// A record lists its rows' places in the page, unless they are the page's first.
     const ROW_OFFSET: f64 = 2.0;
-    const COMMIT_RECORD: f64 = 40.0;
-    /// A split's record and its parent's, less the entries that move.
-    const SPLIT_RECORDS: f64 = 100.0;
+
     /// The fill of a page that a random key lands in, over a whole wave of splits. It lies between ln 2, where every page
     /// is changed, and 1 ÷ (2 ln 2), where a page's chance follows its fill.
     const MEAN_IMAGE_FILL: f64 = 0.707;
-    /// The log's own page headers.
-    const FRAMING: f64 = 1.003;
 
     let heap_row = (heap_tuple_bytes(table) - HEAP_TUPLE_HEADER + HEAP_ROW).next_multiple_of(2) as f64;
     let entries =

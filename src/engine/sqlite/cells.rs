@@ -28,7 +28,7 @@ pub(super) fn varint_bytes(value: u64) -> u64 {
 }
 
 /// A column takes a byte in the record's header, or more for a long blob, and then its value.
-fn integer_column(value: u64) -> u64 {
+pub(super) fn integer_column(value: u64) -> u64 {
     1 + match value {
         0 | 1 => 0,
         2..0x80 => 1,
@@ -40,7 +40,7 @@ fn integer_column(value: u64) -> u64 {
     }
 }
 
-fn blob_column(bytes: u64) -> u64 {
+pub(super) fn blob_column(bytes: u64) -> u64 {
     varint_bytes(12 + 2 * bytes) + bytes
 }
 
@@ -68,17 +68,21 @@ impl Cells {
             (TreeKind::Primary, true) => key + integer_column(rowid),
             _ => key + payload,
         };
-        let record = 1 + columns;
-        let (max_local, rowid_bytes) =
-            if self.by_rowid { (TABLE_MAX_LOCAL, varint_bytes(rowid)) } else { (INDEX_MAX_LOCAL, 0) };
-        let prefix = varint_bytes(record) + rowid_bytes;
-        if record <= max_local {
-            return ((prefix + record).max(MIN_CELL), 0);
-        }
-        // The cell keeps what would not fill the last overflow page, if it may.
-        let overflow_room = PAGE_BYTES - PAGE_NUMBER;
-        let remainder = MIN_LOCAL + (record - MIN_LOCAL) % overflow_room;
-        let local = if remainder <= max_local { remainder } else { MIN_LOCAL };
-        (prefix + local + PAGE_NUMBER, (record - local).div_ceil(overflow_room))
+        cell_bytes(1 + columns, self.by_rowid.then_some(rowid))
     }
+}
+
+/// The bytes of the cell that holds a `record`, and its overflow pages. A table's cell has a rowid, and an index's none.
+#[inline]
+pub(super) fn cell_bytes(record: u64, rowid: Option<u64>) -> (u64, u64) {
+    let (max_local, rowid_bytes) = rowid.map_or((INDEX_MAX_LOCAL, 0), |rowid| (TABLE_MAX_LOCAL, varint_bytes(rowid)));
+    let prefix = varint_bytes(record) + rowid_bytes;
+    if record <= max_local {
+        return ((prefix + record).max(MIN_CELL), 0);
+    }
+    // The cell keeps what would not fill the last overflow page, if it may.
+    let overflow_room = PAGE_BYTES - PAGE_NUMBER;
+    let remainder = MIN_LOCAL + (record - MIN_LOCAL) % overflow_room;
+    let local = if remainder <= max_local { remainder } else { MIN_LOCAL };
+    (prefix + local + PAGE_NUMBER, (record - local).div_ceil(overflow_room))
 }

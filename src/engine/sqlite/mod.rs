@@ -2,6 +2,7 @@
 
 mod cells;
 mod model;
+mod pages;
 mod store;
 mod tables;
 

@@ -7,19 +7,22 @@ use super::cells::{Cells, varint_bytes};
 use crate::model::index::empty_tree;
 use crate::model::pool::{BufferPool, Eviction};
 use crate::model::tree::{Entry, EntryCost, Node, NodeId, RowId, Rules, Step, Tree};
-use crate::model::{EngineModel, InsertWork, ModelWeakness, ModelledTable, TestedInputs, follows_cache};
+use crate::model::{EngineModel, ModelWeakness, ModelledTable, TestedInputs, follows_cache};
 use crate::trial::{Metric, TreeKind};
 
-const LEAF_HEADER: u64 = 8;
-const CELL_POINTER: u64 = 2;
+pub(super) const LEAF_HEADER: u64 = 8;
+pub(super) const CELL_POINTER: u64 = 2;
 /// A branch has a child's number in its header and in each cell.
-const CHILD_POINTER: u64 = 4;
-const SIBLINGS: usize = 3;
+pub(super) const CHILD_POINTER: u64 = 4;
+pub(super) const SIBLINGS: usize = 3;
 
 pub(super) static CLUSTERED: EngineModel = EngineModel {
-    log_bytes: |_, work| Ok(journal_bytes(work)),
-    bytes_written: |_, work| Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work)),
+    log_bytes: |_, work| Ok(journal_bytes(work.traffic.copies, work.commits)),
+    bytes_written: |_, work| {
+        Ok((work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work.traffic.copies, work.commits))
+    },
     weakness,
+    schema: Some(&super::pages::CLUSTERED),
     tested: TestedInputs {
         most_rows: 300_000,
         sizes: TestedInputs::LEAVES_AND_BYTES,
@@ -45,6 +48,7 @@ pub(super) static ROWID: EngineModel = EngineModel {
     },
     tree: |table, kind, pool| empty_tree(SqliteRules(Cells::new(table, kind, true)), pool),
     weakness: |_, _, _| None,
+    schema: Some(&super::pages::ROWID),
     ..CLUSTERED
 };
 
@@ -59,10 +63,10 @@ fn weakness(table: &ModelledTable, metric: Metric, spills: bool) -> Option<Model
 }
 
 /// The rollback journal. Each commit also changes the file's first page.
-fn journal_bytes(work: &InsertWork) -> f64 {
+pub(super) fn journal_bytes(copies: f64, commits: f64) -> f64 {
     const HEADER: f64 = 512.0;
     const ENTRY: f64 = PAGE_BYTES as f64 + 8.0;
-    (work.traffic.copies + work.commits) * ENTRY + work.commits * HEADER
+    (copies + commits) * ENTRY + commits * HEADER
 }
 
 /// A row's key and its size in the page. The key is in two halves, since a `u128` would pad the cell to 32 bytes.
@@ -101,29 +105,28 @@ struct PageState {
 
 /// The room in a page of one level, and what it adds to each cell.
 #[derive(Clone, Copy, PartialEq)]
-struct Level {
-    room: u64,
-    per_cell: u64,
+pub(super) struct Level {
+    pub room: u64,
+    pub per_cell: u64,
 }
 
-const LEAF: Level = Level { room: PAGE_BYTES - LEAF_HEADER, per_cell: CELL_POINTER };
-const BRANCH: Level = Level { room: LEAF.room - CHILD_POINTER, per_cell: CELL_POINTER + CHILD_POINTER };
+pub(super) const LEAF: Level = Level { room: PAGE_BYTES - LEAF_HEADER, per_cell: CELL_POINTER };
+pub(super) const BRANCH: Level = Level { room: LEAF.room - CHILD_POINTER, per_cell: CELL_POINTER + CHILD_POINTER };
 
 /// The cells that one page gets: up to `end`, taking `used` bytes.
 #[derive(Clone, Copy)]
-struct Share {
-    end: usize,
+pub(super) struct Share {
+    pub end: usize,
     used: u64,
 }
 
-/// Packs `cells` into as few pages as will hold them, then evens the pages out from the right.
+/// Packs so many `cells`, each of which takes `cost`, into as few pages as will hold them, then evens the pages out from the right.
 ///
 /// `gap` is 1 where the cell between two pages moves up to their parent.
-fn distribute(cells: &[Cell], level: Level, gap: usize) -> Vec<Share> {
-    let cost = |at: usize| cells[at].bytes + level.per_cell;
+pub(super) fn distribute(cells: usize, cost: impl Fn(usize) -> u64, level: Level, gap: usize) -> Vec<Share> {
     let mut shares = Vec::with_capacity(SIBLINGS + 2);
     let mut share = Share { end: 0, used: 0 };
-    while share.end < cells.len() {
+    while share.end < cells {
         if share.used + cost(share.end) > level.room {
             shares.push(share);
             share = Share { end: share.end + gap, used: 0 };
@@ -228,7 +231,7 @@ impl SqliteRules {
             grandchildren.append(&mut node.children);
         }
 
-        let shares = distribute(&cells, level, gap);
+        let shares = distribute(cells.len(), |at| cells[at].bytes + level.per_cell, level, gap);
         tree.spare.extend(pages.iter().skip(shares.len()));
         pages.resize_with(shares.len(), || tree.add_node(Vec::new(), Vec::new(), pool));
         let mut start = 0;

@@ -25,7 +25,7 @@ pub(crate) enum Eviction {
     },
 }
 
-const MAX_USES: u8 = 5;
+pub(super) const MAX_USES: u8 = 5;
 /// The first two pages are the heads of circular lists, most recent first. Only `CleanFirst` uses the second.
 const MAIN: PageId = 0;
 const DIRTY: PageId = 1;
@@ -192,6 +192,18 @@ impl BufferPool {
             self.note_changed(id);
             self.keep_old_version();
         }
+    }
+
+    /// As [`Self::change`], for a page with this much `room` in use.
+    pub(crate) fn change_holding(&mut self, id: PageId, room: u64) {
+        let copies = self.traffic.copies;
+        self.change(id);
+        self.traffic.copied_room += (self.traffic.copies - copies) * room as f64;
+    }
+
+    /// How many pages have been created.
+    pub(crate) fn page_count(&self) -> usize {
+        self.pages.len() - [MAIN, DIRTY].len()
     }
 
     #[inline]

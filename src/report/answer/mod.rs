@@ -2,6 +2,7 @@
 
 pub(crate) mod load;
 pub(crate) mod prediction;
+mod trees;
 pub(crate) mod tuning;
 
 use serde_json::{Map, Value};

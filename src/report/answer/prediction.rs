@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::trees::{self, Tree};
 use super::{number, values_and_reasons};
 use crate::engine::Engine;
 use crate::model::Prediction;
@@ -10,7 +11,7 @@ use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, counted};
 use crate::trial::{Estimate, Metric, Source, Trial, Validation};
 
-const FIGURES: [(Metric, &str); 16] = [
+const FIGURES: [(Metric, &str); 17] = [
     (Metric::LeafPages, "Leaf pages"),
     (Metric::LeafSplits, "Leaf splits"),
     (Metric::LeafFill, "Leaf fill"),
@@ -24,6 +25,7 @@ const FIGURES: [(Metric, &str); 16] = [
     (Metric::FullPageImages, "Full-page images"),
     (Metric::FinalPagesTouched, "Pages touched per 1,000 rows, at the end"),
     (Metric::FinalBytesPerRow, "Bytes written per row, at the end"),
+    (Metric::FinalLogBytesPerRow, "Log bytes per row, at the end"),
     (Metric::FinalReadsPerRow, "Cache misses per row, at the end"),
     (Metric::FinalImagesPerRow, "Full-page images per row, at the end"),
     (Metric::OutgrowsCacheAt, "Outgrows the cache at row"),
@@ -45,6 +47,7 @@ struct Json<'a> {
     values: Map<String, Value>,
     /// The [`Provenance`] of each figure that has a value.
     figures: Map<String, Value>,
+    trees: Vec<Tree>,
     not_available: Map<String, Value>,
     notes: &'a [String],
 }
@@ -83,6 +86,7 @@ pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> se
         rows: prediction.observations.rows,
         values,
         figures: provenance.collect(),
+        trees: trees::list(engine, trial, &prediction.observations),
         not_available,
         notes: &prediction.notes,
     })
@@ -118,9 +122,9 @@ pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> St
         "Modelled key by key.\n".to_owned()
     });
 
-    let shown = FIGURES
-        .into_iter()
-        .filter(|&(metric, _)| metric != Metric::SecondaryIndexBytes || !schema.root().indexes.is_empty());
+    let shown = FIGURES.into_iter().filter(|&(metric, _)| {
+        metric != Metric::SecondaryIndexBytes || schema.index_count() > 0 || design.public.is_some()
+    });
     let width = shown.clone().map(|(_, title)| title.len()).max().unwrap_or(0);
     let mut validations = Vec::new();
     for (metric, title) in shown {
@@ -137,6 +141,10 @@ pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> St
         lines.push(format!("{title:width$}  {}", text.trim_end()));
     }
     lines.push(String::new());
+    if schema.is_declared || design.public.is_some() {
+        lines.extend(trees::lines(&trees::list(engine, trial, &prediction.observations)));
+        lines.push(String::new());
+    }
     lines.extend(Validation::legend(&validations));
     lines.extend(prediction.notes.iter().cloned());
     lines.extend(engine.facts().model.and_then(|model| model.premise).map(str::to_owned));

@@ -1,0 +1,62 @@
+//! The model of a schema in PostgreSQL: a heap for each table, and an index for each key.
+
+mod heap;
+mod index;
+mod posting;
+mod split;
+mod tuples;
+
+use super::TABLE_RULES;
+use super::model::{COMMIT_RECORD, FRAMING, PAGE_BYTES};
+use crate::model::TestedInputs;
+use crate::model::tables::{Flush, RowId, SchemaRules, TreePlan, Work};
+use crate::trial::{Metric, Table, TreeKind};
+
+/// The record by which a foreign key's check locks the row that it found.
+const LOCK_RECORD: f64 = 56.0;
+/// An image leaves out a page's free space. It has the page's own header and links, and a header of its own.
+const IMAGE_OVERHEAD: f64 = 24.0 + 16.0 + 5.0;
+/// How many heap pages one page of the free space map describes.
+const MAP_SLOTS: usize = 4069;
+
+pub(super) static RULES: SchemaRules = SchemaRules {
+    table_rules: TABLE_RULES,
+    plans,
+    tree: |columns, plan, pool| match plan.kind {
+        TreeKind::Heap => Box::new(heap::Heap::new(columns, plan)),
+        _ => Box::new(index::Index::new(columns, plan, pool)),
+    },
+    allocated_pages: |kind, size| match kind {
+        // The free space map has two levels above its own leaves.
+        TreeKind::Heap if size.leaves() > 1.0 => size.pages() + 2.0 + (size.leaves() / MAP_SLOTS as f64).ceil(),
+        TreeKind::Heap => size.pages(),
+        // An index starts with a page that points at its root.
+        _ => size.pages() + 1.0,
+    },
+    flush: Flush::AtCheckpoints,
+    commit_pages: [0; 2],
+    log_bytes,
+    // A new page is written twice, since a file is extended with an empty one.
+    bytes_written: |work| {
+        log_bytes(work) + (work.traffic.writes + work.new_pages - work.unwritten).max(0.0) * PAGE_BYTES as f64
+    },
+    tested: TestedInputs {
+        most_rows: 300_000,
+        sizes: TestedInputs::OF_SCHEMAS,
+        traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow, Metric::FinalBytesPerRow],
+        cache_bytes: [1 << 20, 128 << 20],
+        batch_rows: [1, 500],
+        checkpoint_rows: Some([500, 100_000]),
+    },
+};
+
+fn plans(table: &Table) -> Vec<TreePlan> {
+    let address = Some(RowId::Assigned);
+    let indexes = table.trees().filter_map(|kind| Some(TreePlan::of_index(kind, table.index(kind)?, address)));
+    [TreePlan::of_rows(table, TreeKind::Heap, None, address)].into_iter().chain(indexes).collect()
+}
+
+fn log_bytes(work: &Work) -> f64 {
+    let images = work.traffic.copied_room + work.traffic.copies * IMAGE_OVERHEAD;
+    (work.traffic.logged + images + work.commits * COMMIT_RECORD + work.referenced_rows * LOCK_RECORD) * FRAMING
+}

@@ -1,0 +1,107 @@
+//! The model of a schema: every tree and heap of a table and its children, under any key design.
+//!
+//! A small schema is simulated row by row, over one modelled cache. For a large one, each tree's size comes from a
+//! scale model of that tree alone, and the cache's traffic from how often each kind of page is used.
+
+mod answer;
+mod btree;
+mod hot_pages;
+mod projection;
+mod rules;
+mod sample;
+mod simulation;
+mod sort_key;
+mod steady;
+
+use anyhow::Context;
+
+pub(crate) use btree::{BTree, Node, packed_pages, room};
+pub(crate) use rules::{Flush, RowId, SchemaRules, StoredRow, StoredTree, TreePlan, Work};
+pub(crate) use sort_key::SortKey;
+
+use super::{EngineModel, Prediction, SampleSize};
+use crate::trial::{Table, Trial, Values};
+
+/// A trial as one engine has it.
+struct ModelledSchema<'a> {
+    model: &'static EngineModel,
+    rules: &'static SchemaRules,
+    trial: &'a Trial,
+    tables: Vec<Table>,
+    /// Every tree, with its table's position.
+    plans: Vec<(usize, TreePlan)>,
+}
+
+impl<'a> ModelledSchema<'a> {
+    fn new(model: &'static EngineModel, trial: &'a Trial) -> anyhow::Result<Self> {
+        let rules = model.schema.context(
+            "a key-value store holds a key and a payload alone; for a schema, a stored form or a public column, \
+             use a SQL engine such as postgres, mysql or sqlite",
+        )?;
+        // This checks that the fleet can run to the full size.
+        drop(trial.rows()?);
+        let tables = trial.tables(&rules.table_rules);
+        let plans =
+            tables.iter().enumerate().flat_map(|(at, table)| (rules.plans)(table).into_iter().map(move |it| (at, it)));
+        Ok(Self { model, rules, trial, plans: plans.collect(), tables })
+    }
+
+    /// The most entries that a row and its children add to all the trees.
+    fn entries_per_row(&self) -> f64 {
+        self.plans.iter().map(|(table, _)| self.tables[*table].rows_per_parent.mean).sum()
+    }
+
+    fn cache_pages(&self) -> u64 {
+        self.model.cache_pages(self.trial.settings.cache_bytes)
+    }
+
+    /// The share of rows that a foreign key's check looks up.
+    fn referenced_share(&self) -> f64 {
+        let unreferenced = self.tables[1..].iter().flat_map(|table| {
+            let keys = table.foreign_keys.iter().filter(|key| key.is_enforced && !key.referenced.is_empty());
+            keys.map(|key| 1.0 - table.rows_per_parent.share * (1.0 - table.columns[key.columns[0]].nulls))
+        });
+        1.0 - unreferenced.product::<f64>()
+    }
+}
+
+/// Whether the trial has more in it than the model of one key follows.
+pub(super) fn is_needed(trial: &Trial) -> bool {
+    let is_random = |column: usize| trial.schema.root().columns[column].values == Values::HashOfKey;
+    let has_other_indexes = !trial.schema.root().indexes.iter().all(|index| index.positions().all(is_random));
+    trial.schema.is_declared || has_other_indexes || trial.design.public.is_some() || trial.design.encoding.is_some()
+}
+
+/// `progress` is given the rows simulated so far, now and then, where every row is.
+pub(super) fn predict(
+    model: &'static EngineModel,
+    trial: &Trial,
+    size: SampleSize,
+    progress: impl Fn(u64),
+) -> anyhow::Result<Prediction> {
+    let schema = ModelledSchema::new(model, trial)?;
+    if trial.rows as f64 * schema.entries_per_row() <= 2.0 * size.rows as f64 {
+        let snapshot = simulation::simulate(&schema, progress)?;
+        return Ok(answer::prediction(&schema, trial.rows, &[snapshot]));
+    }
+    projection::project(&schema, size, false)
+}
+
+/// The trial's tables just after their indexes have been rebuilt. Only their sizes and their final rates are of use.
+pub(crate) fn predict_rebuilt(
+    model: &'static EngineModel,
+    trial: &Trial,
+    size: SampleSize,
+    _progress: impl Fn(u64),
+) -> anyhow::Result<Prediction> {
+    projection::project(&ModelledSchema::new(model, trial)?, size, true)
+}
+
+/// How many entries a row adds to the trees. A [`SampleSize`] counts those.
+pub(crate) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {
+    if is_needed(trial) {
+        Ok(ModelledSchema::new(model, trial)?.entries_per_row())
+    } else {
+        Ok(1.0 + trial.schema.index_count() as f64)
+    }
+}

@@ -1,0 +1,140 @@
+//! What an engine's folder tells the model about a schema: which trees a table has, how each fills, and what is logged.
+
+use crate::model::TestedInputs;
+use crate::model::index::TreeSize;
+use crate::model::pool::BufferPool;
+use crate::model::traffic::Traffic;
+use crate::trial::{Cell, Column, Condition, Index, IndexColumn, Table, TableRules, TreeKind};
+
+pub(crate) struct SchemaRules {
+    pub table_rules: TableRules,
+    /// In the order in which an insert reaches them.
+    pub plans: fn(&Table) -> Vec<TreePlan>,
+    /// An empty tree, given its table's columns.
+    pub tree: fn(&[Column], &TreePlan, &mut BufferPool) -> Box<dyn StoredTree>,
+    /// The pages that a tree takes in its file, with any that the engine has reserved for it.
+    pub allocated_pages: fn(TreeKind, &TreeSize) -> f64,
+    pub flush: Flush,
+    /// Pages outside the trees that commits take turns to change, and how many of them each commit does.
+    pub commit_pages: [u64; 2],
+    pub log_bytes: fn(&Work) -> f64,
+    /// Pages and log together.
+    pub bytes_written: fn(&Work) -> f64,
+    pub tested: TestedInputs,
+}
+
+/// When every changed page is written out.
+#[derive(Clone, Copy)]
+pub(crate) enum Flush {
+    AtCheckpoints,
+    AtCommits,
+    AfterLogBytes(u64),
+}
+
+/// What some rows did in all the trees.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    pub commits: f64,
+    /// Rows of the chosen table that a foreign key's check found, each counted once in a transaction.
+    pub referenced_rows: f64,
+    pub new_pages: f64,
+    /// Pages that are still dirty in the cache.
+    pub unwritten: f64,
+    pub traffic: Traffic,
+}
+
+impl Work {
+    /// This, and `times` as much as `other`.
+    pub(super) fn plus(self, other: &Self, times: f64) -> Self {
+        Self {
+            commits: self.commits + other.commits * times,
+            referenced_rows: self.referenced_rows + other.referenced_rows * times,
+            new_pages: self.new_pages + other.new_pages * times,
+            unwritten: self.unwritten + other.unwritten * times,
+            traffic: self.traffic + other.traffic * times,
+        }
+    }
+}
+
+/// What one tree holds, and in which order.
+#[derive(Clone, Debug)]
+pub(crate) struct TreePlan {
+    pub kind: TreeKind,
+    pub order: Vec<IndexColumn>,
+    /// Every column of an entry, apart from its row ID.
+    pub stored: Vec<IndexColumn>,
+    /// It follows `order`, as the last thing that entries are sorted by.
+    pub row_id: Option<RowId>,
+    /// Whether the table's rows are here.
+    pub holds_rows: bool,
+    pub is_unique: bool,
+    pub filter: Vec<Condition>,
+    pub fill_factor: Option<u8>,
+    /// Whether it stands for the middle of a larger tree, so that no page is the last of its level.
+    pub is_slice: bool,
+}
+
+/// What an engine knows a row by, where that is not its primary key's columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RowId {
+    /// It rises as rows arrive: a counter, or a place in a heap.
+    Assigned,
+    Column(usize),
+}
+
+impl TreePlan {
+    /// A table's rows, in the order of `index` or else of their row IDs.
+    pub(crate) fn of_rows(table: &Table, kind: TreeKind, index: Option<&Index>, row_id: Option<RowId>) -> Self {
+        let stored = (0..table.columns.len()).map(IndexColumn::ascending).collect();
+        let plan = Self::of_index(kind, index.unwrap_or(&Index::default()), row_id);
+        Self { stored, holds_rows: true, fill_factor: table.fill_factor, ..plan }
+    }
+
+    pub(crate) fn of_index(kind: TreeKind, index: &Index, row_id: Option<RowId>) -> Self {
+        let included = index.included.iter().copied().map(IndexColumn::ascending);
+        Self {
+            kind,
+            order: index.columns.clone(),
+            stored: index.columns.iter().copied().chain(included).collect(),
+            row_id,
+            holds_rows: false,
+            is_unique: index.is_unique,
+            filter: index.filter.clone(),
+            fill_factor: index.fill_factor,
+            is_slice: false,
+        }
+    }
+
+    /// Adds those columns of the key that the rows are kept under which the index does not hold whole already.
+    pub(crate) fn pointing_to(mut self, key: &Index) -> Self {
+        for &part in &key.columns {
+            if !self.order.iter().any(|own| own.column == part.column && own.prefix_bytes.is_none()) {
+                self.order.push(part);
+                self.stored.push(part);
+            }
+        }
+        self
+    }
+}
+
+/// One table's record, as its trees see it.
+pub(crate) struct StoredRow {
+    /// By column. `None` is a null.
+    pub cells: Vec<Option<Cell>>,
+    /// In order of arrival, from 1.
+    pub number: u64,
+    /// Its heap page in the high 32 bits, and its place there in the low ones. A heap sets it for the indexes.
+    pub address: u64,
+}
+
+/// A B-tree or a heap that follows one engine's rules.
+pub(crate) trait StoredTree {
+    fn insert(&mut self, row: &mut StoredRow, pool: &mut BufferPool);
+    /// Visits the pages on the way to the row's entry.
+    fn find(&mut self, row: &StoredRow, pool: &mut BufferPool);
+    fn size(&self) -> TreeSize;
+    /// How many children a full branch has. Infinite for a heap, which has no branches.
+    fn fanout(&self) -> f64;
+    /// The leaves that it would have if it were built again from its entries in order.
+    fn rebuilt_leaves(&self) -> f64;
+}
