@@ -21,6 +21,8 @@ mod audit;
 #[cfg(feature = "suite")]
 mod cli;
 #[cfg(feature = "suite")]
+mod ddl;
+#[cfg(feature = "suite")]
 mod engine;
 #[cfg(feature = "suite")]
 mod experiment;

@@ -85,7 +85,7 @@ fn a_bad_scenario_is_refused_with_its_place_and_remedy() {
         ("schemes = ['ulid', 'ulid']", &["twice"]),
         ("schemes = []", &["empty"]),
         ("[snowflake]\nlayout = 'time:50,machine:10,sequence:12'", &["line 1", "72", "64"]),
-        ("format_version = 2\nnew_key = 1", &["format_version 2", "upgrade"]),
+        ("format_version = 3\nnew_key = 1", &["format_version 3", "upgrade"]),
         ("", &["empty"]),
         ("experiments = ['live']", &["measured nothing", "--start"]),
     ] {

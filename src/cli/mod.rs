@@ -18,6 +18,7 @@ mod server_args;
 mod shared_args;
 mod simulate;
 mod suite;
+mod table_args;
 mod tune;
 
 use std::io::{self, Write};

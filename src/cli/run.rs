@@ -24,7 +24,7 @@ Examples:
   idbench run small-service --out reports/small
   idbench run datasets/orders.toml --seed 7")]
 pub(super) struct Args {
-    /// A scenario file, or a built-in scenario: default, full, small-service, machine-first, orders, ci, paired
+    /// A scenario file, or a built-in scenario: default, full, small-service, machine-first, orders, shop, ci, paired
     #[arg(default_value = "default")]
     scenario: PathBuf,
     /// Run every experiment with fewer rows and rounds, in seconds

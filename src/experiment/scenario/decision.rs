@@ -59,7 +59,8 @@ impl Scenario {
             batch_rows: self.table.batch,
             checkpoint_rows: if checkpoint == 0 { CHECKPOINT_SECONDS * fleet.rate } else { checkpoint },
         };
-        let schema = Schema::with_payload(self.decision_payload()).with_random_indexes(indexes);
+        let plain = || Schema::with_payload(self.decision_payload()).with_random_indexes(indexes);
+        let schema = self.schema().map_or_else(plain, |declared| declared.schema.clone());
         Ok(AdviceRequest {
             engine,
             trial: Trial { schema, design: self.design(Scheme::SNOWFLAKE), fleet, rows, settings },

@@ -99,13 +99,13 @@ bounded!(time fault_step, FAULT_STEP);
 /// Declares sections of a scenario file. A key's line has its type, its default, and any `serde` options for it.
 macro_rules! sections {
     ($($(#[$meta:meta])* $section:ident {
-        $($(#[$doc:meta])* $key:ident: $type:ty = $default:expr $(, $option:ident = $value:literal)*;)+
+        $($(#[$doc:meta])* $key:ident: $type:ty = $default:expr $(, $option:ident $(= $value:literal)?)*;)+
     })+) => {$(
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
         $(#[$meta])*
         pub(crate) struct $section {
-            $($(#[$doc])* $(#[serde($option = $value)])* pub $key: $type),+
+            $($(#[$doc])* $(#[serde($option $(= $value)?)])* pub $key: $type),+
         }
 
         impl Default for $section {

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::{FORMAT_VERSION, Scenario, sections};
+use super::{SCHEMA_VERSION, Scenario, SchemaFlags, sections};
 use crate::support::files;
+use crate::trial::fleet::FleetSpec;
 
 /// The files in `datasets/`, by name, so that an installed binary has them too.
 const BUILT_IN: &[(&str, &str)] = &[
@@ -15,6 +16,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("full", include_str!("../../../datasets/full.toml")),
     ("small-service", include_str!("../../../datasets/small-service.toml")),
     ("orders", include_str!("../../../datasets/orders.toml")),
+    ("shop", include_str!("../../../datasets/shop.toml")),
     ("ci", include_str!("../../../datasets/ci.toml")),
     ("paired", include_str!("../../../datasets/paired.toml")),
     ("machine-first", include_str!("../../../datasets/machine-first.toml")),
@@ -24,8 +26,21 @@ const MAX_BYTES: u64 = 1 << 20;
 impl Scenario {
     /// Opens a file, `-` for standard input, or a built-in scenario where no file has that name.
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
-        let mut scenario = Self::find(path)?;
-        sections::prepare_key_files(&mut scenario.key_files, path.parent().unwrap_or(path), scenario.table.rows)?;
+        Self::open_with(path, SchemaFlags::default())
+    }
+
+    pub(crate) fn open_with(path: &Path, flags: SchemaFlags<'_>) -> anyhow::Result<Self> {
+        let (mut scenario, folder) = (Self::find(path)?, path.parent().unwrap_or(path));
+        scenario.read_schema(folder, flags)?;
+        sections::prepare_key_files(&mut scenario.key_files, folder, scenario.table.rows)?;
+        Ok(scenario)
+    }
+
+    /// The defaults, with a schema that flags name and with this fleet.
+    pub(crate) fn of_schema(flags: SchemaFlags<'_>, fleet: FleetSpec) -> anyhow::Result<Self> {
+        let FleetSpec { writers, rate, skew, delay, seed } = fleet;
+        let mut scenario = Self { fleet: sections::Fleet { writers, rate, skew, delay }, seed, ..Self::default() };
+        scenario.read_schema(Path::new(""), flags)?;
         Ok(scenario)
     }
 
@@ -59,13 +74,17 @@ impl Scenario {
         let table: toml::Table = toml::from_str(text).map_err(locate)?;
         ensure!(!table.is_empty(), "it is empty; set at least one key, or give no scenario to use the default");
         match table.get("format_version").and_then(toml::Value::as_integer) {
-            Some(version) if version > FORMAT_VERSION.into() => bail!(
-                "it has format_version {version}, newer than the {FORMAT_VERSION} that this idbench reads; upgrade idbench"
+            Some(version) if version > SCHEMA_VERSION.into() => bail!(
+                "it has format_version {version}, newer than the {SCHEMA_VERSION} that this idbench reads; upgrade idbench"
             ),
-            Some(version) if version < 1 => bail!("there is no format_version {version}; use {FORMAT_VERSION}"),
+            Some(version) if version < 1 => bail!("there is no format_version {version}; use 1 or {SCHEMA_VERSION}"),
+            Some(1) if table.contains_key("schema") => {
+                bail!("[schema] needs format_version = {SCHEMA_VERSION}; change it")
+            }
             _ => {}
         }
         let mut scenario: Self = toml::from_str(text).map_err(locate)?;
+        scenario.table.is_batch_stated = table.get("table").is_some_and(|section| section.get("batch").is_some());
         if scenario.name.is_empty() {
             default_name.clone_into(&mut scenario.name);
         }
@@ -81,10 +100,14 @@ mod tests {
     #[test]
     fn built_in_scenarios_survive_being_saved_and_read_again() {
         for (name, text) in BUILT_IN {
-            let scenario = Scenario::parse(text, name).unwrap();
-            let saved = toml::to_string(&scenario).unwrap();
-            let again = Scenario::parse(&saved, "").unwrap();
-            assert_eq!(serde_json::to_value(again).unwrap(), serde_json::to_value(scenario).unwrap());
+            let read = |text: &str| {
+                let mut scenario = Scenario::parse(text, name).unwrap();
+                scenario.read_schema(Path::new(""), SchemaFlags::default()).map(|()| scenario).unwrap()
+            };
+            let scenario = read(text);
+            for saved in [toml::to_string(&scenario).unwrap(), scenario.to_editable().unwrap()] {
+                assert_eq!(serde_json::to_value(read(&saved)).unwrap(), serde_json::to_value(&scenario).unwrap());
+            }
         }
     }
 

@@ -1,13 +1,16 @@
 //! A scenario file: parsed, validated, with defaults. Its sections are as the file has them, and become trials.
 
 mod decision;
+mod editable;
 mod field;
 mod file;
+mod schema;
 mod sections;
 
 use std::time::Duration;
 
 use anyhow::Context;
+pub(crate) use schema::SchemaFlags;
 
 use crate::generator::Scheme;
 use crate::id::Layout;
@@ -16,11 +19,12 @@ use crate::support::limits;
 use crate::trial::fleet::{Fleet, FleetSpec};
 use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
 
-const FORMAT_VERSION: u32 = 1;
+/// The newest version, which added `[schema]`. A scenario without one stays at version 1, which older releases read.
+const SCHEMA_VERSION: u32 = 2;
 
 field::sections! {
     Scenario {
-        format_version: u32 = FORMAT_VERSION;
+        format_version: u32 = 1;
         name: String = String::new();
         description: String = String::new();
         seed: u64 = 1;
@@ -37,6 +41,7 @@ field::sections! {
         live: sections::Live = sections::Live::default();
         decision: decision::DecisionSection = decision::DecisionSection::default();
         faults: sections::Faults = sections::Faults::default();
+        schema_section: Option<schema::SchemaSection> = None, rename = "schema", skip_serializing_if = "Option::is_none";
     }
 }
 
@@ -56,13 +61,13 @@ impl Scenario {
 
     /// The table that the storage experiments load.
     pub(crate) fn trial(&self, design: KeyDesign, workload: Workload, cache: Cache) -> Trial {
-        let table = &self.table;
+        let schema = self.schema().map_or_else(|| Schema::with_payload(self.table.payload), |it| it.schema.clone());
+        let table = sections::TableSection { payload: schema.row_bytes(), ..self.table };
         let settings = EngineSettings {
             cache_bytes: table.cache_bytes(cache),
             batch_rows: table.batch,
             checkpoint_rows: table.checkpoint_rows(),
         };
-        let schema = Schema::with_payload(table.payload);
         Trial { schema, design, fleet: self.fleet_spec(workload), rows: table.rows, settings }
     }
 

@@ -33,6 +33,8 @@ sections! {
         payload: u64 = 0, with = "field::payload";
         /// Rows in a commit.
         batch: u64 = 1000, with = "field::held_rows";
+        /// Otherwise a schema brings a default of its own.
+        is_batch_stated: bool = false, skip;
         /// Zero follows the table's size: see [`Self::cache_bytes`].
         small_cache: u64 = 0, with = "field::cache";
         large_cache: u64 = 0, with = "field::cache";

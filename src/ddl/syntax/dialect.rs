@@ -1,0 +1,55 @@
+//! Whose SQL a file is written in. That decides how it quotes, and what its type names mean.
+
+use sqlparser::dialect::{MySqlDialect, PostgreSqlDialect, SQLiteDialect};
+
+use crate::support::choices::choices;
+
+choices! {
+    Dialect, "dialect" {
+        Postgres = "postgres" => "PostgreSQL",
+        Mysql = "mysql" => "MySQL",
+        Sqlite = "sqlite" => "SQLite",
+    }
+}
+
+/// Spellings that give a dialect away, each with the dialects that use it.
+const SIGNS: &[(&[&str], &[Dialect])] = &[
+    (
+        &["::", "OWNER TO", "SERIAL ", "TIMESTAMPTZ", "JSONB", "BTREE (", "TIME ZONE", "PUBLIC.", "$$"],
+        &[Dialect::Postgres],
+    ),
+    (&["ENGINE=", "ENGINE =", "AUTO_INCREMENT", " UNSIGNED", "CHARSET", "UNIQUE KEY", " ENUM('"], &[Dialect::Mysql]),
+    (&["AUTOINCREMENT", "WITHOUT ROWID", "SQLITE_", "PRAGMA ", "TABLE [", ") STRICT"], &[Dialect::Sqlite]),
+    (&["`", " DATETIME ", " DATETIME(", " DATETIME,", " TINYINT", " BLOB"], &[Dialect::Mysql, Dialect::Sqlite]),
+    (&["TABLE \"", "EXISTS \""], &[Dialect::Postgres, Dialect::Sqlite]),
+];
+const LINES_TO_GUESS_FROM: usize = 20_000;
+
+impl Dialect {
+    /// The dialect with the most signs outside comments and strings. Standard SQL counts as PostgreSQL's.
+    pub(crate) fn guess(sql: &str) -> Self {
+        let mut votes = [0_usize; 3];
+        for line in sql.lines().take(LINES_TO_GUESS_FROM) {
+            if line.starts_with("-- PostgreSQL database dump") {
+                return Self::Postgres;
+            } else if line.starts_with("-- MySQL dump") || line.starts_with("-- MariaDB dump") {
+                return Self::Mysql;
+            }
+            let unquoted = line.split('\'').step_by(2).collect::<Vec<_>>().join("'");
+            let code = unquoted.split("--").next().unwrap_or_default().to_ascii_uppercase();
+            for (signs, dialects) in SIGNS {
+                let found = signs.iter().filter(|sign| code.contains(**sign)).count();
+                dialects.iter().for_each(|&dialect| votes[dialect as usize] += found);
+            }
+        }
+        Self::ALL.iter().copied().rev().max_by_key(|&dialect| votes[dialect as usize]).unwrap_or(Self::Postgres)
+    }
+
+    pub(super) fn grammar(self) -> &'static dyn sqlparser::dialect::Dialect {
+        match self {
+            Self::Postgres => &PostgreSqlDialect {},
+            Self::Mysql => &MySqlDialect {},
+            Self::Sqlite => &SQLiteDialect {},
+        }
+    }
+}

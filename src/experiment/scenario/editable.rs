@@ -1,0 +1,90 @@
+//! Writes a scenario out as one file that needs no other, for a person to correct.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use super::Scenario;
+use crate::ddl::{DeclaredSchema, Origin, Setting};
+use crate::support::wording::{list, wrap};
+
+/// The sections that are written even where they have only their defaults.
+const MAIN_SECTIONS: &[&str] = &["[fleet]", "[table]", "[decision]"];
+
+impl Scenario {
+    /// The first line of such a file.
+    pub(crate) const SIGNATURE: &str = "# A scenario written by idbench.";
+
+    /// Every value is spelt out, with a comment that says where it came from. Read again, it gives the same trials.
+    pub(crate) fn to_editable(&self) -> anyhow::Result<String> {
+        let own = toml::to_string(&Self { schema_section: None, ..self.clone() })?;
+        let defaults = toml::to_string(&Self::default())?;
+        let is_default = |section: &str| defaults.split("\n\n").any(|it| it.trim_end() == section.trim_end());
+        let is_main = |section: &str| MAIN_SECTIONS.iter().any(|start| section.starts_with(start));
+        let mut text = format!("{} Correct what it assumed, and give the file to `idbench advise`.\n", Self::SIGNATURE);
+        for section in own.split("\n\n").filter(|section| is_main(section) || !is_default(section)) {
+            writeln!(text, "{}\n", section.trim_end())?;
+        }
+        if let Some(declared) = self.schema() {
+            write_schema(&mut text, declared)?;
+        }
+        Ok(text)
+    }
+}
+
+fn write_schema(text: &mut String, declared: &DeclaredSchema) -> std::fmt::Result {
+    if !declared.left_out.is_empty() {
+        writeln!(text, "# Not costed:")?;
+    }
+    for (number, line) in declared.left_out.iter().flat_map(|sentence| wrap(sentence, 110).into_iter().enumerate()) {
+        writeln!(text, "# {} {line}", if number == 0 { '-' } else { ' ' })?;
+    }
+    writeln!(text, "[schema]\ntable = {}", quoted(&declared.schema.root().name))?;
+    writeln!(text, "dialect = \"{}\"\nsql = {}", declared.dialect, toml::Value::from(declared.sql.as_str()))?;
+    for table in &declared.settings {
+        let path = format!("schema.tables.{}", key(&table.name));
+        if !table.own.is_empty() {
+            writeln!(text, "\n[{path}]")?;
+        }
+        for setting in &table.own {
+            // A share that follows from the mean would contradict it as soon as the mean was corrected.
+            let follows = setting.key == "parents_with_rows" && setting.origin == Origin::Assumed;
+            writeln!(text, "{}{} # {}", if follows { "# " } else { "" }, assignment(setting), setting.origin)?;
+        }
+        writeln!(text, "\n[{path}.columns]")?;
+        for (name, settings) in &table.columns {
+            let values: Vec<String> = settings.iter().map(assignment).collect();
+            writeln!(text, "{} = {{ {} }} # {}", key(name), values.join(", "), origins(settings))?;
+        }
+    }
+    Ok(())
+}
+
+/// "assumed", or "distinct stated; skew and nulls assumed".
+fn origins(settings: &[Setting]) -> String {
+    let clause = |&origin: &Origin| {
+        let keys: Vec<&str> = settings.iter().filter(|it| it.origin == origin).map(|it| it.key).collect();
+        match keys.len() {
+            0 => None,
+            count if count == settings.len() => Some(origin.to_string()),
+            _ => Some(format!("{} {origin}", list(keys))),
+        }
+    };
+    Origin::ALL.iter().filter_map(clause).collect::<Vec<_>>().join("; ")
+}
+
+fn assignment(Setting { key, value, .. }: &Setting) -> String {
+    match value {
+        Value::String(text) => format!("{key} = {}", quoted(text)),
+        other => format!("{key} = {}", other.to_string().replace(',', ", ")),
+    }
+}
+
+/// On one line, as a key or a value in an inline table must be. JSON's escapes are TOML's too.
+fn quoted(text: &str) -> String {
+    Value::from(text).to_string().replace('\u{7f}', "\\u007f")
+}
+
+fn key(name: &str) -> String {
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') { name.to_owned() } else { quoted(name) }
+}

@@ -1,0 +1,103 @@
+//! The `[schema]` section: a user's own tables, and what is known of their values.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Map, Value, json};
+
+use super::{SCHEMA_VERSION, Scenario};
+use crate::ddl::{self, DeclaredSchema, Dialect, Setting, StatedTables, TableSettings};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SchemaSection {
+    /// From the scenario file's folder.
+    file: Option<PathBuf>,
+    sql: Option<String>,
+    table: Option<String>,
+    #[serde(deserialize_with = "read_dialect")]
+    dialect: Option<Dialect>,
+    tables: StatedTables,
+    /// What the rest come to, once the SQL has been read.
+    #[serde(skip)]
+    declared: Option<Box<DeclaredSchema>>,
+}
+
+/// `--schema` and `--table`, which replace the section's own SQL and table.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SchemaFlags<'a> {
+    pub file: Option<&'a Path>,
+    pub table: Option<&'a str>,
+}
+
+impl Scenario {
+    pub(crate) fn schema(&self) -> Option<&DeclaredSchema> {
+        self.schema_section.as_ref()?.declared.as_deref()
+    }
+
+    /// Reads the SQL, if the scenario or the flags give any. `folder` is the scenario file's.
+    pub(super) fn read_schema(&mut self, folder: &Path, flags: SchemaFlags<'_>) -> anyhow::Result<()> {
+        if flags.file.is_some() && self.schema_section.is_none() {
+            (self.table.payload, self.decision.payload, self.decision.indexes) = (0, None, 0);
+            self.schema_section = Some(SchemaSection::default());
+        }
+        let Some(section) = &mut self.schema_section else {
+            ensure!(flags.table.is_none(), "--table needs --schema, or a scenario with a [schema] section");
+            return Ok(());
+        };
+        ensure!(
+            self.table.payload == 0 && self.decision.payload.is_none_or(|it| it == 0) && self.decision.indexes == 0,
+            "[schema] gives the columns and the indexes; remove `payload` and `indexes`"
+        );
+        ensure!(self.key_files.is_empty(), "a key_file has no values for a schema's columns; remove one of the two");
+        let read = |sql: &str| {
+            DeclaredSchema::read(sql, section.dialect, flags.table.or(section.table.as_deref()), &section.tables)
+        };
+        let from_file = |path: &Path| {
+            ddl::read_file(path).and_then(|sql| read(&sql)).with_context(|| format!("schema {}", path.display()))
+        };
+        let declared = match (flags.file, &section.file, &section.sql) {
+            (Some(path), ..) => from_file(path)?,
+            (None, Some(path), None) => from_file(&folder.join(path))?,
+            (None, None, Some(sql)) => read(sql).context("the `sql` of [schema], whose first line counts as line 1")?,
+            (None, Some(_), Some(_)) => bail!("[schema] has both `file` and `sql`; keep one"),
+            (None, None, None) => bail!("[schema] has no SQL; give it a `file` or its `sql`, or use --schema"),
+        };
+        section.declared = Some(Box::new(declared));
+        self.format_version = SCHEMA_VERSION;
+        if !self.table.is_batch_stated {
+            // An application inserts a row and its children in one transaction.
+            self.table.batch = 1;
+        }
+        Ok(())
+    }
+}
+
+fn read_dialect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Dialect>, D::Error> {
+    String::deserialize(deserializer)?.parse().map(Some).map_err(de::Error::custom)
+}
+
+/// Results hold the SQL itself and every value, so that they stand alone, and a changed schema shows in a comparison.
+impl Serialize for SchemaSection {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let object = |settings: &[Setting]| -> Map<String, Value> {
+            settings.iter().map(|setting| (setting.key.to_owned(), setting.value.clone())).collect()
+        };
+        let table = |TableSettings { name, own, columns }: &TableSettings| {
+            let mut table = object(own);
+            let columns = columns.iter().map(|(name, settings)| (name.clone(), Value::from(object(settings))));
+            table.insert("columns".to_owned(), columns.collect());
+            (name.clone(), Value::from(table))
+        };
+        let stored = self.declared.as_ref().map(|declared| {
+            json!({
+                "table": declared.schema.root().name,
+                "dialect": declared.dialect.name(),
+                "sql": declared.sql,
+                "tables": declared.settings.iter().map(table).collect::<Value>(),
+            })
+        });
+        stored.serialize(serializer)
+    }
+}
