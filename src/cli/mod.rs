@@ -19,6 +19,7 @@ mod shared_args;
 mod simulate;
 mod suite;
 mod table_args;
+mod trial_args;
 mod tune;
 
 use std::io::{self, Write};

@@ -5,8 +5,10 @@ use anyhow::anyhow;
 use super::prefetch::LANES;
 use super::simulation::{SimulatedTree, Simulation};
 use super::tree::RowId;
+use super::{EngineModel, tables};
 use crate::support::memory;
 use crate::support::units::format_count;
+use crate::trial::Trial;
 
 /// No engine's entry is smaller than a key's position.
 const ENTRY_BYTES: f64 = size_of::<u128>() as f64;
@@ -14,6 +16,23 @@ const ENTRY_BYTES: f64 = size_of::<u128>() as f64;
 const LEAF_BYTES: f64 = 80.0;
 /// How many entries are added between two looks at the memory that is left.
 const ENTRIES_PER_LOOK: u64 = 1 << 18;
+
+/// How many entries a row and its children add to the trees. A [`SampleSize`](super::SampleSize) counts those.
+pub(crate) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {
+    if tables::is_needed(trial) {
+        tables::entries_per_row(model, trial)
+    } else {
+        Ok(1.0 + trial.schema.index_count() as f64)
+    }
+}
+
+/// A lower bound on the memory that it takes to simulate this many of the trial's rows.
+pub(crate) fn least_memory(model: &'static EngineModel, trial: &Trial, rows: u64) -> anyhow::Result<u64> {
+    if tables::is_needed(trial) {
+        return Ok((rows as f64 * tables::entries_per_row(model, trial)? * ENTRY_BYTES) as u64);
+    }
+    Ok(Simulation::new(model, trial)?.least_memory(rows))
+}
 
 impl Simulation {
     /// A lower bound on the memory for this many rows: that of trees whose leaves are all full.

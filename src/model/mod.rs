@@ -24,6 +24,7 @@ mod validation;
 
 pub(crate) use checkpoints::checkpoint_rows;
 pub(crate) use engine_model::{COLUMN_BYTES, EngineModel, ModelWeakness, ModelledTable};
+pub(crate) use memory::{entries_per_row, least_memory};
 pub(crate) use prediction::{Prediction, follows_cache};
 pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};

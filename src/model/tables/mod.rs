@@ -41,8 +41,11 @@ impl<'a> ModelledSchema<'a> {
         // This checks that the fleet can run to the full size.
         drop(trial.rows()?);
         let tables = trial.tables(&rules.table_rules);
-        let plans =
-            tables.iter().enumerate().flat_map(|(at, table)| (rules.plans)(table).into_iter().map(move |it| (at, it)));
+        let is_bulk = !trial.schema.is_declared && trial.settings.batch_rows > 1;
+        let plans = tables
+            .iter()
+            .enumerate()
+            .flat_map(|(at, table)| (rules.plans)(table).into_iter().map(move |it| (at, TreePlan { is_bulk, ..it })));
         Ok(Self { model, rules, trial, plans: plans.collect(), tables })
     }
 
@@ -97,11 +100,6 @@ pub(crate) fn predict_rebuilt(
     projection::project(&ModelledSchema::new(model, trial)?, size, true)
 }
 
-/// How many entries a row adds to the trees. A [`SampleSize`] counts those.
-pub(crate) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {
-    if is_needed(trial) {
-        Ok(ModelledSchema::new(model, trial)?.entries_per_row())
-    } else {
-        Ok(1.0 + trial.schema.index_count() as f64)
-    }
+pub(super) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {
+    Ok(ModelledSchema::new(model, trial)?.entries_per_row())
 }

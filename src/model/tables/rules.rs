@@ -72,6 +72,8 @@ pub(crate) struct TreePlan {
     pub fill_factor: Option<u8>,
     /// Whether it stands for the middle of a larger tree, so that no page is the last of its level.
     pub is_slice: bool,
+    /// Whether its rows come through the engine's bulk load, as those of idbench's own tables do.
+    pub is_bulk: bool,
 }
 
 /// What an engine knows a row by, where that is not its primary key's columns.
@@ -102,6 +104,7 @@ impl TreePlan {
             filter: index.filter.clone(),
             fill_factor: index.fill_factor,
             is_slice: false,
+            is_bulk: false,
         }
     }
 

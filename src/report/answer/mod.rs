@@ -7,7 +7,9 @@ pub(crate) mod tuning;
 
 use serde_json::{Map, Value};
 
-use crate::trial::{Metric, Observation};
+use crate::support::units::format_size;
+use crate::support::wording::counted;
+use crate::trial::{Metric, Observation, Trial};
 
 /// A count is written as an integer, so that scripts may read it as one.
 fn number(metric: Metric, value: f64) -> Value {
@@ -22,4 +24,15 @@ fn values_and_reasons<'a>(figures: impl Iterator<Item = (Metric, &'a Observation
         reasons.extend(figure.value().err().map(|reason| (metric.to_string(), reason.to_string().into())));
     }
     [values, reasons]
+}
+
+/// The keys and what is stored beside them, for a heading.
+fn describe_table(Trial { schema, design, .. }: &Trial) -> String {
+    let name = design.name().filter(|name| schema.is_declared || name.public.is_some() || name.key.encoding.is_some());
+    let keys = name.map_or_else(|| format!("{}-bit keys", 8 * design.key_bytes), |name| format!("{name} keys"));
+    match schema.tables.len() - 1 {
+        _ if !schema.is_declared => format!("{keys}, {} of payload", format_size(schema.payload_bytes())),
+        0 => format!("{keys} in {}", schema.root().name.escape_debug()),
+        children => format!("{keys} in {} and {}", schema.root().name.escape_debug(), counted(children, "child table")),
+    }
 }

@@ -105,13 +105,12 @@ fn show(metric: Metric, value: f64) -> String {
 pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> String {
     let Trial { schema, design, settings, .. } = trial;
     let mut lines = vec![format!(
-        "{}: {}, {}-bit keys, {} of payload, {} cache, {} rows a commit",
+        "{}: {}, {}, {} cache, {} a commit",
         engine.title(),
         counted(prediction.observations.rows as usize, "row"),
-        8 * design.key_bytes,
-        format_size(schema.payload_bytes()),
+        super::describe_table(trial),
         format_size(settings.cache_bytes),
-        format_count(settings.batch_rows),
+        counted(settings.batch_rows as usize, "row"),
     )];
     if engine.facts().has_checkpoints && settings.checkpoint_rows > 0 {
         lines.push(format!("A checkpoint every {} rows.", format_count(settings.checkpoint_rows)));

@@ -10,6 +10,8 @@ use crate::trial::{Column, ColumnType};
 
 /// The record of an insert, less the tuple from its null bitmap on.
 const INSERT_RECORD: u64 = 54;
+/// What `COPY` adds to a row, in the one record that it writes for a page's rows.
+const COPIED_ROW: u64 = 8;
 /// The free space map counts a page's room in steps of this.
 const MAP_STEP: u64 = 32;
 /// A value in a TOAST table is cut into rows of this many bytes. Each has a header, and an entry in an index.
@@ -28,6 +30,7 @@ pub(super) struct Heap {
     /// Where the next search of the map starts.
     next_slot: usize,
     toast_bytes: u64,
+    is_copied: bool,
 }
 
 struct HeapPage {
@@ -46,6 +49,7 @@ impl Heap {
             map: Vec::new(),
             next_slot: 0,
             toast_bytes: 0,
+            is_copied: plan.is_bulk,
         }
     }
 
@@ -87,7 +91,10 @@ impl StoredTree for Heap {
         let page = &mut self.pages[self.target];
         pool.change_holding(page.id, page.used.into());
         pool.traffic.leaf_changes += 1.0;
-        pool.traffic.logged += (INSERT_RECORD + length - HEAP_HEADER).next_multiple_of(8) as f64;
+        pool.traffic.logged += match length - HEAP_HEADER {
+            bytes if self.is_copied => bytes + COPIED_ROW + INSERT_RECORD * u64::from(page.rows == 0),
+            bytes => (INSERT_RECORD + bytes).next_multiple_of(8),
+        } as f64;
         (page.used, page.rows) = (page.used + (padded + LINE_POINTER) as u16, page.rows + 1);
         row.address = (self.target as u64) << 32 | u64::from(page.rows);
     }

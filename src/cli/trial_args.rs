@@ -1,0 +1,115 @@
+//! The flags from which `predict` and `load` both make a trial, so that the two answer the same question.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::shared_args::{FleetArgs, LayoutArgs};
+use super::table_args::TableArgs;
+use crate::engine::Engine;
+use crate::experiment::scenario::Scenario;
+use crate::generator::Scheme;
+use crate::id::input::KeyReader;
+use crate::results::Workload;
+use crate::support::limits;
+use crate::support::units::{parse_count, parse_size};
+use crate::trial::{DesignName, EngineSettings, Schema, Trial};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("keys").required(true).args(["file", "scheme"]))]
+pub(super) struct TrialArgs {
+    /// Keys in arrival order, as a list, CSV or JSON; - is standard input
+    #[arg(conflicts_with_all = ["rows", "LayoutArgs", "FleetArgs", "schema", "table", "scenario"])]
+    pub file: Option<PathBuf>,
+    /// The column that holds the keys, where the file has several
+    #[arg(long, value_name = "NAME", conflicts_with = "scheme")]
+    pub column: Option<String>,
+    /// Take the keys from a simulated fleet, in a design such as uuid-v7, uuid-v4:text or auto-increment+uuid-v4
+    #[arg(long, value_name = "DESIGN")]
+    scheme: Option<DesignName>,
+    /// The size of the table, with --scheme; each row brings its children
+    #[arg(long, short = 'n', value_name = "N", allow_negative_numbers = true, value_parser = parse_rows)]
+    rows: Option<u64>,
+    /// Bytes in each row beside the key [default: 0, which is keys only]
+    #[arg(long, value_name = "BYTES", conflicts_with = "schema", allow_negative_numbers = true, value_parser = |text: &str| limits::PAYLOAD.parse(text, parse_size))]
+    payload: Option<u64>,
+    /// Secondary indexes, each on 8 bytes of the payload, with random values [default: 0]
+    #[arg(long, value_name = "N", conflicts_with = "schema", allow_negative_numbers = true, value_parser = |text: &str| limits::PLANNED_INDEXES.parse(text, parse_count))]
+    indexes: Option<u64>,
+    /// The engine's cache [default: the engine's own]
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
+    pub cache: Option<u64>,
+    /// Rows in each commit [default: 10k, or 1 with a schema]
+    #[arg(long, value_name = "ROWS", allow_negative_numbers = true, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
+    batch: Option<u64>,
+    /// Rows between PostgreSQL checkpoints; 0 is none [default: 100k]
+    #[arg(long, value_name = "ROWS", allow_negative_numbers = true, value_parser = |text: &str| limits::STREAMED_IDS.parse(text, parse_count))]
+    pub checkpoint: Option<u64>,
+    #[command(flatten)]
+    table: TableArgs,
+    #[command(flatten)]
+    layout: LayoutArgs,
+    #[command(flatten)]
+    fleet: FleetArgs,
+}
+
+pub(super) fn parse_rows(text: &str) -> Result<u64, String> {
+    match limits::STREAMED_IDS.parse(text, parse_count)? {
+        0 => Err("use at least one row".to_owned()),
+        rows => Ok(rows),
+    }
+}
+
+pub(super) struct Question {
+    pub engine: Engine,
+    pub trial: Trial,
+    /// Where the keys come from a file.
+    pub keys: Option<KeyReader>,
+}
+
+impl TrialArgs {
+    /// `rows_of` gives the rows that a scenario has for this command.
+    pub(super) fn question(&self, engine: Option<Engine>, rows_of: fn(&Scenario) -> u64) -> anyhow::Result<Question> {
+        let scenario = self.table.open()?;
+        let (scenario, is_from_file) = (scenario.as_ref(), self.table.scenario.is_some());
+        let engine =
+            engine.or(scenario.map(|it| it.decision.engine)).context("give --engine, or a schema or a scenario")?;
+        let (usual, stated) =
+            (engine.default_settings(), |of: fn(&Scenario) -> u64| scenario.map(of).filter(|&it| it > 0));
+        let settings = EngineSettings {
+            cache_bytes: self.cache.or(stated(|it| it.decision.cache)).unwrap_or(usual.cache_bytes),
+            batch_rows: self.batch.or(stated(|it| it.table.batch)).unwrap_or(usual.batch_rows),
+            checkpoint_rows: self.checkpoint.or(stated(|it| it.decision.checkpoint)).unwrap_or(usual.checkpoint_rows),
+        };
+        let schema = if let Some(declared) = scenario.and_then(Scenario::schema) {
+            ensure!(self.payload.or(self.indexes).is_none(), "the scenario has a schema; drop --payload and --indexes");
+            declared.schema.clone()
+        } else {
+            let payload = self.payload.or(stated(Scenario::decision_payload)).unwrap_or(0);
+            Schema::with_payload(payload)
+                .with_random_indexes(self.indexes.or(stated(|it| it.decision.indexes)).unwrap_or(0))
+        };
+        if let Some(file) = &self.file {
+            let keys = KeyReader::open(file, self.column.as_deref())?;
+            return Ok(Question { engine, trial: Trial::of_file(schema, keys.width(), settings), keys: Some(keys) });
+        }
+        let name = self.scheme.context("give a file of keys, or --scheme and --rows")?;
+        let rows =
+            self.rows.or(stated(rows_of).filter(|_| is_from_file)).context("give the table's size with --rows")?;
+        ensure!(
+            name.schemes().any(Scheme::uses_layout) || !self.layout.given(),
+            "{name} has no layout; drop --layout, --epoch and --tick"
+        );
+        let (layout, fleet) = match scenario {
+            Some(scenario) => {
+                (self.layout.over(scenario.layout())?, self.fleet.over(scenario.fleet_spec(Workload::Fleet)))
+            }
+            None => (self.layout.layout()?, self.fleet.spec()),
+        };
+        Ok(Question {
+            engine,
+            trial: Trial { schema, design: name.in_layout(&layout), fleet, rows, settings },
+            keys: None,
+        })
+    }
+}
