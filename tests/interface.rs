@@ -61,6 +61,7 @@ fn every_json_field_stays() {
         ("decode 017f22e2-79b0-7cc3-98c4-dc0c0c07398f c232ab00-9414-11ec-b3c8-9f6bdeced846", ""),
         ("layout", ""),
         ("load - --engine sqlite", &snowflakes),
+        ("load --scenario shop --scheme uuid-v7 --rows 100 --batch 50 --engine sqlite", ""),
         ("predict --scheme uuid-v4 --rows 100k --sample 20k --engine postgres", ""),
         ("predict - --engine sled", &snowflakes),
         ("tune --engine redb --writers 2 --rate 100", ""),

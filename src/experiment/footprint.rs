@@ -93,11 +93,17 @@ pub(super) fn check_scenario(scenario: &Scenario, servers: &Servers) -> anyhow::
     footprint.ensure_room(&work, "lower rows, payload or large_cache under [table]")
 }
 
-/// Refuses a load of a trial's own rows that cannot fit.
-pub(super) fn check_trial(engine: Engine, servers: &Servers, trial: &Trial) -> anyhow::Result<()> {
-    let footprint =
-        Footprint::of_store(engine, servers, trial.rows, least_row_bytes(&trial.schema), trial.settings.cache_bytes);
-    footprint.ensure_room(&format!("loading {}", describe_rows(trial.rows, &trial.schema)), "use a smaller --cache")
+/// Refuses a load of a trial's own rows that cannot fit. `holds_rows` says that they are all made beforehand.
+pub(super) fn check_trial(engine: Engine, servers: &Servers, trial: &Trial, holds_rows: bool) -> anyhow::Result<()> {
+    let Trial { schema, rows, settings, .. } = trial;
+    let mut footprint = Footprint::of_store(engine, servers, *rows, least_row_bytes(schema), settings.cache_bytes);
+    let records: f64 = schema.tables.iter().map(|table| table.rows_per_parent.mean).sum();
+    let held_rows = if holds_rows { *rows } else { settings.batch_rows.min(*rows) };
+    // A child's record holds at least a key.
+    footprint.memory += (held_rows as f64 * records) as u64 * size_of::<Key>() as u64;
+    let remedy =
+        if holds_rows { "lower rows or large_cache under [table]" } else { "use a smaller --cache or --batch" };
+    footprint.ensure_room(&format!("loading {}", describe_rows(*rows, schema)), remedy)
 }
 
 /// Refuses a load that cannot fit, and otherwise gives its keys back. `keys` were opened from `file` and `column`.

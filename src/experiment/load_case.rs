@@ -7,7 +7,7 @@ use crate::engine::sql::Servers;
 use crate::engine::{Engine, LoadOptions, LoadOutcome, LoadedTable, Walk};
 use crate::results::{Cache, Case, Experiment, MeasurementPath, Setting, Workload};
 use crate::support::units::{format_count, format_duration, format_size};
-use crate::support::wording::counted;
+use crate::support::wording::{counted, list, printable};
 use crate::trial::{EngineSettings, Schema, Trial};
 
 /// Points on a curve over rows inserted.
@@ -47,7 +47,11 @@ impl LoadCase {
     ) -> anyhow::Result<(LoadedTable, LoadOutcome)> {
         let trial = context.scenario.trial(stream.design.clone(), self.workload, self.cache);
         let mut table = self.engine.create(context.servers, &trial)?;
-        let options = LoadOptions { stretch_rows: trial.rows.div_ceil(POINTS), walk, takes_final_rates: false };
+        let options = LoadOptions {
+            stretch_rows: trial.rows.div_ceil(POINTS),
+            walk,
+            takes_final_rates: trial.schema.is_declared,
+        };
         let outcome = table.load(super::context::inserts(&stream.rows), options, |_| ())?;
         context.describe_engine(self.engine, outcome.version.clone(), outcome.durability.clone());
         Ok((table, outcome))
@@ -86,8 +90,10 @@ pub(super) fn with_table(case: Case, engine: Engine, trial: &Trial) -> Case {
     let case = case
         .saying(describe_row(&trial.schema))
         .saying(format!("{} cache", format_size(cache_bytes)))
-        .saying(format!("{} rows a commit", format_count(batch_rows)))
-        .with_values_of(trial, &[Setting::PayloadBytes, Setting::BatchRows, Setting::CacheBytes]);
+        .saying(format!("{} a commit", counted(batch_rows as usize, "row")))
+        // A schema has no payload, so that nothing takes its figures for those of a table of keys alone.
+        .with_values_of(trial, &[Setting::PayloadBytes][..usize::from(!trial.schema.is_declared)])
+        .with_values_of(trial, &[Setting::BatchRows, Setting::CacheBytes]);
     match checkpoint_rows {
         _ if !engine.facts().has_checkpoints => case,
         0 => case.saying("the server's own checkpoints".to_owned()),
@@ -98,6 +104,9 @@ pub(super) fn with_table(case: Case, engine: Engine, trial: &Trial) -> Case {
 }
 
 pub(super) fn describe_row(schema: &Schema) -> String {
+    if schema.is_declared {
+        return format!("the schema's {}", list(schema.tables.iter().map(|table| printable(&table.name))));
+    }
     let (payload, others) = (schema.payload_bytes(), schema.row_bytes() - schema.payload_bytes());
     let parts = [(others, "other columns"), (payload, "payload")].into_iter().filter(|&(bytes, _)| bytes > 0);
     let parts: Vec<String> = parts.map(|(bytes, what)| format!("{} of {what}", format_size(bytes))).collect();

@@ -26,14 +26,17 @@ mod writes;
 
 use std::time::Instant;
 
+use anyhow::ensure;
 use context::Context;
 use on_server::on_each_server;
 use scenario::Scenario;
 
+use crate::engine::Engine;
 use crate::engine::sql::Servers;
 use crate::generator::Properties;
-use crate::results::{Cache, Experiment, FORMAT_VERSION, Flag, Kind, Results, SchemeInfo, Status, Tool};
+use crate::results::{Cache, Experiment, FORMAT_VERSION, Flag, Kind, Results, SchemeInfo, Status, Tool, Workload};
 use crate::support::host::{self, OtherWork};
+use crate::support::wording::list;
 use crate::support::{interrupt, progress};
 
 /// An experiment records its own failures as measurements. An error from here ends the whole run.
@@ -55,6 +58,11 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
     }
 }
 
+/// The other experiments are about the key alone, and run as they would if the scenario had no schema.
+const TAKE_A_SCHEMA: [Experiment; 2] = [Experiment::Writes, Experiment::Advice];
+/// Those of the others that load or model a table.
+const HAVE_OWN_TABLES: [Experiment; 3] = [Experiment::Reads, Experiment::Calibration, Experiment::Maps];
+
 /// Cores' worth of other work from which timings are flagged. Kernel threads flushing our own writes stay below it.
 const BUSY_CORES: f64 = 0.25;
 const BUSY_WARNING: &str =
@@ -69,12 +77,15 @@ pub(crate) fn run(
     command: String,
     save: impl Fn(&Results) -> anyhow::Result<()>,
 ) -> anyhow::Result<(Results, anyhow::Result<()>)> {
-    footprint::check_scenario(scenario, servers)?;
+    let without_schema = scenario.without_schema();
+    footprint::check_scenario(&without_schema, servers)?;
+    check_schema(scenario, servers)?;
     interrupt::watch();
     let mut results = begin(scenario, command)?;
     results.warnings.iter().for_each(progress::warn);
     let (started, mut context) = (Instant::now(), Context::new(scenario, servers, results.clone()));
     let outcome = planned(scenario).try_for_each(|experiment| {
+        context.scenario = if TAKE_A_SCHEMA.contains(&experiment) { scenario } else { &without_schema };
         run_one(experiment, &mut context)?;
         context.results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
         save(&context.results)?;
@@ -83,6 +94,21 @@ pub(crate) fn run(
         Ok(())
     });
     Ok((results, outcome))
+}
+
+/// Refuses a schema that the writes experiment could not load.
+fn check_schema(scenario: &Scenario, servers: &Servers) -> anyhow::Result<()> {
+    if scenario.schema().is_none() || !scenario.experiments.contains(&Experiment::Writes) {
+        return Ok(());
+    }
+    let (engines, able) = (writes::engines(scenario), Engine::matching(|engine| engine.facts().has_tables));
+    ensure!(!engines.is_empty(), "no engine under [writes] can hold a schema; add one of {}", Engine::names(&able));
+    for (engine, &scheme) in engines.iter().flat_map(|&engine| scenario.schemes.iter().map(move |it| (engine, it))) {
+        let trial = scenario.trial(scenario.design(scheme), Workload::Fleet, Cache::Large);
+        engine.ensure_loadable(&trial)?;
+        footprint::check_trial(engine, servers, &trial, true)?;
+    }
+    Ok(())
 }
 
 fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
@@ -134,6 +160,15 @@ pub(crate) fn begin(scenario: &Scenario, command: String) -> anyhow::Result<Resu
         warnings.push(
             "The rate is above what one Snowflake generator can issue, so a single writer falls behind it.".to_owned(),
         );
+    }
+    warnings.extend(scenario.schema().iter().flat_map(|declared| &declared.left_out).cloned());
+    let own_tables = planned(scenario).filter(|it| HAVE_OWN_TABLES.contains(it) || on_server::EXPERIMENTS.contains(it));
+    let own_tables = list(own_tables.map(|experiment| format!("`{experiment}`")));
+    if scenario.schema().is_some() && !own_tables.is_empty() {
+        warnings.push(format!(
+            "Only the writes experiment and the advice use the schema. The figures of {own_tables} are for idbench's \
+             own tables."
+        ));
     }
     Ok(Results {
         format_version: FORMAT_VERSION,

@@ -9,7 +9,7 @@ use crate::trial::{Operation, Trial};
 /// A load that cannot work is refused before any server starts.
 pub(crate) fn load(engine: Engine, servers: &Servers, trial: &Trial) -> anyhow::Result<LoadOutcome> {
     engine.ensure_loadable(trial)?;
-    footprint::check_trial(engine, servers, trial)?;
+    footprint::check_trial(engine, servers, trial, false)?;
     let inserts = trial.rows()?.map(|row| Ok(Operation::Insert(row?)));
     engine.unchecked_foreign_keys(trial).iter().for_each(progress::warn);
     let bar = progress::bar("rows", Some(trial.rows));

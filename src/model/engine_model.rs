@@ -43,6 +43,8 @@ pub(crate) struct EngineModel {
     /// whether the pages being written have outgrown the cache.
     pub weakness: fn(&ModelledTable, Metric, bool) -> Option<ModelWeakness>,
     pub tested: TestedInputs,
+    /// The same for the figures that count the indexes of `--indexes`.
+    pub tested_with_indexes: TestedInputs,
     /// `None` for a key-value store.
     pub schema: Option<&'static SchemaRules>,
 }
@@ -74,6 +76,7 @@ impl EngineModel {
             weakness: |_, _, _| None,
             log_between_checkpoints: None,
             tested: TestedInputs::NONE,
+            tested_with_indexes: TestedInputs::NONE,
             schema: None,
         }
     }

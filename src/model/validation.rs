@@ -1,12 +1,14 @@
 //! Which of a prediction's figures a test holds to the real engine.
 
-use super::ModelledTable;
+use super::{COLUMN_BYTES, ModelledTable};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::list;
 use crate::trial::{EngineSettings, Metric, Table, Trial, Validation};
 
 /// The widest payload that the tests load, in any engine.
 const MOST_PAYLOAD_BYTES: u64 = 1024;
+/// The most indexes of `--indexes` that they load.
+const MOST_INDEXES: u64 = 4;
 
 /// What `tests/model` holds to the real engine. It has a case at each end of each range.
 #[derive(Clone, Copy)]
@@ -28,6 +30,7 @@ impl TestedInputs {
     pub(crate) const LEAVES: &[Metric] = &[Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill];
     pub(crate) const LEAVES_AND_BYTES: &[Metric] =
         &[Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::IndexBytes, Metric::TotalBytes];
+    pub(crate) const WITH_INDEXES: &[Metric] = &[Metric::SecondaryIndexBytes, Metric::TotalBytes];
     pub(crate) const OF_SCHEMAS: &[Metric] = &[
         Metric::LeafPages,
         Metric::LeafSplits,
@@ -45,21 +48,25 @@ pub(super) struct Inputs<'a> {
     rows: u64,
     /// Whether a row can be wider than any that the tests load.
     is_too_wide: bool,
-    /// Whether it has secondary indexes that no test of this model has.
-    has_untested_indexes: bool,
+    /// For a table with `--indexes`, what covers the figures that count those, and how many it has.
+    indexed: Option<(&'a TestedInputs, u64)>,
 }
 
 impl<'a> Inputs<'a> {
     pub(super) fn of_table(table: &'a ModelledTable, rows: u64) -> Self {
-        let (is_too_wide, has_untested_indexes) = (table.payload_bytes() > MOST_PAYLOAD_BYTES, table.indexes() > 0);
-        Self { tested: &table.model.tested, settings: *table.settings(), rows, is_too_wide, has_untested_indexes }
+        let (model, indexes, payload) = (table.model, table.indexes(), table.payload_bytes());
+        // No real row has its indexed columns in a payload that is narrower than they are.
+        let with_indexes =
+            if payload >= indexes * COLUMN_BYTES { &model.tested_with_indexes } else { &TestedInputs::NONE };
+        let (is_too_wide, indexed) = (payload > MOST_PAYLOAD_BYTES, (indexes > 0).then_some((with_indexes, indexes)));
+        Self { tested: &model.tested, settings: *table.settings(), rows, is_too_wide, indexed }
     }
 
     pub(super) fn of_schema(tested: &'a TestedInputs, trial: &Trial, tables: &[Table]) -> Self {
         let mean_bytes =
             |table: &Table| table.columns.iter().map(|it| it.bytes() as f64 * (1.0 - it.nulls)).sum::<f64>();
         let is_too_wide = tables.iter().any(|table| mean_bytes(table) > MOST_PAYLOAD_BYTES as f64);
-        Self { tested, settings: trial.settings, rows: trial.rows, is_too_wide, has_untested_indexes: false }
+        Self { tested, settings: trial.settings, rows: trial.rows, is_too_wide, indexed: None }
     }
 
     /// Each setting that traffic depends on: its value, its tested range, and that range in words.
@@ -82,11 +89,13 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn of_figure(&self, metric: Metric) -> Validation {
         let is_size = self.tested.sizes.contains(&metric);
-        let counts_indexes = !is_size || metric == Metric::TotalBytes;
+        if let Some((tested, indexes)) = self.indexed.filter(|_| !is_size || metric == Metric::TotalBytes) {
+            let least = if indexes > MOST_INDEXES { Validation::WhenSmaller } else { Validation::Full };
+            return Self { tested, indexed: None, ..*self }.of_figure(metric).max(least);
+        }
         let settings = if is_size { Vec::new() } else { self.settings() };
         if !(is_size || self.tested.traffic.contains(&metric))
             || self.is_too_wide
-            || (counts_indexes && self.has_untested_indexes)
             || settings.iter().any(|(value, [least, _], _)| value < least)
         {
             Validation::None
@@ -105,6 +114,12 @@ impl<'a> Inputs<'a> {
             return Some(format!(
                 "No figure has been validated for payloads above {limit}; check with `idbench load`."
             ));
+        }
+        if let Some((tested, indexes)) = self.indexed.filter(|(tested, _)| tested.most_rows > 0) {
+            let too_many =
+                (indexes > MOST_INDEXES).then(|| format!("The tests have up to {MOST_INDEXES} secondary indexes."));
+            let notes = Self { tested, indexed: None, ..*self }.note().into_iter().chain(too_many);
+            return notes.reduce(|first, second| format!("{first} {second}"));
         }
         let settings = if tested.traffic.is_empty() { Vec::new() } else { self.settings() };
         let outside = settings.into_iter().filter(|(value, [least, most], _)| !(least..=most).contains(&value));

@@ -38,6 +38,7 @@ choices! {
         Pace = "pace",
         Tick = "tick",
         Table = "table",
+        Tree = "tree",
         Form = "form",
         Through = "through",
         Path = "path",

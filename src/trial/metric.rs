@@ -67,6 +67,9 @@ metrics! {
     /// Every tree, and any heap.
     TotalBytes = "total_bytes", "bytes", Lower, Exact;
     DiskBytes = "disk_bytes", "bytes", Lower, Exact;
+    /// One tree of a schema: its leaves or a heap's pages, and all its bytes.
+    TreePages = "tree_pages", "pages", Lower, Exact;
+    TreeBytes = "tree_bytes", "bytes", Lower, Exact;
     KeyIndexLeafPages = "key_index_leaf_pages", "pages", Lower, Exact;
     KeyIndexLeafFill = "key_index_leaf_fill", "share", Higher, Exact;
 

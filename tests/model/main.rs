@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod indexes;
 mod leaves;
 mod validated;
 

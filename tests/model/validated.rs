@@ -7,29 +7,29 @@ use serde_json::Value;
 use crate::common::{idbench, json, stdout};
 use crate::figures;
 
-const KIB: u64 = 1 << 10;
-const MIB: u64 = 1 << 20;
-const FLEET: &str = "snowflake --writers 25 --skew 3ms --delay 1ms";
+pub const KIB: u64 = 1 << 10;
+pub const MIB: u64 = 1 << 20;
+pub const FLEET: &str = "snowflake --writers 25 --skew 3ms --delay 1ms";
 const MACHINE_FIRST: &str = "snowflake --writers 12 --layout machine:10,time:41,sequence:12";
 /// Each rate at the final size, with the total of which it is the slope.
-const RATES: [(&str, &str); 3] = [
+pub const RATES: [(&str, &str); 3] = [
     ("final_bytes_per_row", "bytes_written"),
     ("final_page_reads_per_row", "page_reads"),
     ("final_full_page_images_per_row", "full_page_images"),
 ];
 
 #[derive(Clone, Copy, Debug)]
-struct Case {
-    keys: &'static str,
-    rows: u64,
-    payload: u64,
-    cache: u64,
-    batch: u64,
+pub struct Case {
+    pub keys: &'static str,
+    pub rows: u64,
+    pub payload: u64,
+    pub cache: u64,
+    pub batch: u64,
     /// Zero in an engine without checkpoints.
-    checkpoint: u64,
+    pub checkpoint: u64,
 }
 
-const fn case(keys: &'static str, rows: u64, payload: u64, cache: u64, batch: u64) -> Case {
+pub const fn case(keys: &'static str, rows: u64, payload: u64, cache: u64, batch: u64) -> Case {
     Case { keys, rows, payload, cache, batch, checkpoint: 0 }
 }
 
@@ -61,7 +61,7 @@ const INNODB: &[Case] = &[
 ];
 
 impl Case {
-    fn options(&self, engine: &str) -> String {
+    pub fn options(&self, engine: &str) -> String {
         let Self { payload, cache, batch, checkpoint, .. } = self;
         let checkpoint = if engine == "postgres" { format!("--checkpoint {checkpoint}") } else { String::new() };
         format!("--engine {engine} --payload {payload} --cache {cache} --batch {batch} {checkpoint}")
@@ -82,22 +82,23 @@ fn is_mariadb(real: &Value) -> bool {
 }
 
 /// A real total, as the model counts it.
-fn total(real: &Value, field: &str) -> f64 {
+pub fn total(real: &Value, field: &str) -> f64 {
     let count = |field: &str| real[field].as_f64().unwrap_or_else(|| panic!("`load` gives no {field}: {real}"));
     let is_postgres = real["engine"] == "postgres";
     match field {
+        "total_bytes" if real.get(field).is_some() => count(field),
         "total_bytes" if is_postgres => count("index_bytes") + count("table_bytes"),
         "total_bytes" => count("index_bytes"),
         // Before version 16, each new page counted as a read.
         "page_reads" if is_postgres && real["version"].as_str() < Some("16") => {
-            count(field) - count("index_bytes") / 8192.0
+            count(field) - (count("index_bytes") + real["secondary_index_bytes"].as_f64().unwrap_or(0.0)) / 8192.0
         }
         _ => count(field),
     }
 }
 
 /// The error allowed in a total: a share of the real figure, and an amount on top. `docs/model.md` has this table.
-fn allowed(real: &Value, field: &str) -> (f64, f64) {
+pub fn allowed(real: &Value, field: &str) -> (f64, f64) {
     match (real["engine"].as_str().unwrap(), field) {
         ("mysql", "leaf_pages" | "leaf_splits") | (_, "leaf_fill") => (0.01, 0.0),
         (_, "leaf_pages" | "leaf_splits") => (0.0, 0.0),
@@ -116,7 +117,7 @@ fn allowed(real: &Value, field: &str) -> (f64, f64) {
     }
 }
 
-fn marked(prediction: &Value) -> BTreeSet<&str> {
+pub fn marked(prediction: &Value) -> BTreeSet<&str> {
     let all = prediction["figures"].as_object().unwrap();
     all.iter().filter(|(_, figure)| figure["validated"] == true).map(|(field, _)| field.as_str()).collect()
 }

@@ -59,6 +59,22 @@ pub(super) static MODEL: EngineModel = EngineModel {
         batch_rows: [1, 10_000],
         checkpoint_rows: Some([2000, 100_000]),
     },
+    tested_with_indexes: TestedInputs {
+        most_rows: 100_000,
+        sizes: TestedInputs::WITH_INDEXES,
+        traffic: &[
+            Metric::LogBytes,
+            Metric::BytesWritten,
+            Metric::PageReads,
+            Metric::FullPageImages,
+            Metric::FinalBytesPerRow,
+            Metric::FinalReadsPerRow,
+            Metric::FinalImagesPerRow,
+        ],
+        cache_bytes: [1 << 20, 128 << 20],
+        batch_rows: [1, 10_000],
+        checkpoint_rows: Some([2000, 20_000]),
+    },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::ClockSweep), |table, kind, pool| {
         empty_tree(PostgresRules::new(table, kind), pool)
     })

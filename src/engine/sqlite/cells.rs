@@ -20,7 +20,8 @@ pub(super) struct Cells {
     has_rowids: bool,
     kind: TreeKind,
     has_integer_key: bool,
-    payload_bytes: u64,
+    /// What the columns beside the key take in a record.
+    other_bytes: u64,
 }
 
 pub(super) fn varint_bytes(value: u64) -> u64 {
@@ -48,7 +49,10 @@ impl Cells {
     pub(super) fn new(table: &ModelledTable, kind: TreeKind, has_rowids: bool) -> Self {
         let has_integer_key = table.trial.design.is_integer();
         let by_rowid = has_rowids && (kind == TreeKind::Heap || (kind == TreeKind::Primary && has_integer_key));
-        Self { by_rowid, has_rowids, kind, has_integer_key, payload_bytes: table.payload_bytes() }
+        // Each indexed column is a part of the payload, with a byte of its own in the header.
+        let (payload, indexed) = (table.payload_bytes(), table.indexes().min(table.payload_bytes() / COLUMN_BYTES));
+        let blob = if payload == 0 { 0 } else { blob_column(payload - indexed * COLUMN_BYTES) };
+        Self { by_rowid, has_rowids, kind, has_integer_key, other_bytes: blob + indexed * (1 + COLUMN_BYTES) }
     }
 
     /// The bytes of the row's cell in a leaf, and its overflow pages.
@@ -59,14 +63,13 @@ impl Cells {
         } else {
             (blob_column(16), row.number)
         };
-        let payload = if self.payload_bytes == 0 { 0 } else { blob_column(self.payload_bytes) };
         let columns = match (self.kind, self.has_rowids) {
             (TreeKind::Secondary(_), true) => 1 + COLUMN_BYTES + integer_column(rowid),
             (TreeKind::Secondary(_), false) => 1 + COLUMN_BYTES + key,
             // A key that is the rowid is stored as a null.
-            (TreeKind::Primary, true) if self.by_rowid => 1 + payload,
+            (TreeKind::Primary, true) if self.by_rowid => 1 + self.other_bytes,
             (TreeKind::Primary, true) => key + integer_column(rowid),
-            _ => key + payload,
+            _ => key + self.other_bytes,
         };
         cell_bytes(1 + columns, self.by_rowid.then_some(rowid))
     }

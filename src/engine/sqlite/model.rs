@@ -37,6 +37,14 @@ pub(super) static CLUSTERED: EngineModel = EngineModel {
         batch_rows: [1, 10_000],
         checkpoint_rows: None,
     },
+    tested_with_indexes: TestedInputs {
+        most_rows: 30_000,
+        sizes: TestedInputs::WITH_INDEXES,
+        traffic: &[Metric::LogBytes, Metric::BytesWritten, Metric::FinalBytesPerRow],
+        cache_bytes: [512 << 10, 128 << 20],
+        batch_rows: [1, 10_000],
+        checkpoint_rows: None,
+    },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::CleanFirst { dirty_share: 1.0 }), |table, kind, pool| {
         empty_tree(SqliteRules(Cells::new(table, kind, false)), pool)
     })

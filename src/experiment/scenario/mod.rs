@@ -71,6 +71,15 @@ impl Scenario {
         Trial { schema, design, fleet: self.fleet_spec(workload), rows: table.rows, settings }
     }
 
+    /// The scenario as it would be with no `[schema]`.
+    pub(crate) fn without_schema(&self) -> Self {
+        let mut plain = Self { schema_section: None, ..self.clone() };
+        if self.schema().is_some() && !self.table.is_batch_stated {
+            plain.table.batch = sections::TableSection::default().batch;
+        }
+        plain
+    }
+
     pub(crate) fn design(&self, scheme: Scheme) -> KeyDesign {
         KeyDesign::new(scheme, self.layout())
     }

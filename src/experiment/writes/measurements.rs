@@ -4,7 +4,7 @@ use crate::engine::{Engine, LoadOutcome, Point, Timing};
 use crate::experiment::samples::Samples;
 use crate::results::{Measurement, MeasurementPath};
 use crate::support::stats;
-use crate::trial::{Metric, TreeKind};
+use crate::trial::{Figures, Metric, TreeKind};
 
 const SIZES: [Metric; 4] = [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill, Metric::IndexBytes];
 const SERVER_SIZES: [Metric; 2] = [Metric::Fragmentation, Metric::TableBytes];
@@ -34,8 +34,8 @@ pub(super) fn counts(
     let sizes = SIZES.into_iter().chain(SERVER_SIZES);
     let mut found: Vec<Measurement> = sizes.filter_map(|metric| with_curve(metric, same_tree)).collect();
     // Where the rows have a tree of their own, the figures above cover both trees, and these the key's index alone.
-    if let Some(index) = end.tree(TreeKind::Heap).and(end.tree(TreeKind::Primary)).filter(|_| !engine.facts().has_heap)
-    {
+    let is_beside_rows = |index: &&Figures| index.get(Metric::LeafPages) != end.total.get(Metric::LeafPages);
+    if let Some(index) = end.tree(TreeKind::Heap).and(end.tree(TreeKind::Primary)).filter(is_beside_rows) {
         found.push(path.observed(Metric::KeyIndexLeafPages, index.get(Metric::LeafPages)));
         found.push(path.observed(Metric::KeyIndexLeafFill, index.get(Metric::LeafFill)));
     }

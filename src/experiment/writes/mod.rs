@@ -1,25 +1,37 @@
 //! What loading each scheme's keys costs in each engine. Counts are taken once; timings in rounds.
 
 mod measurements;
+mod trees;
 
 use indicatif::ProgressBar;
 
 use super::Context;
 use super::load_case::LoadCase;
+use super::scenario::Scenario;
 use crate::engine::{Engine, LoadOutcome, Walk};
 use crate::results::{Cache, Experiment, Label, Metric, Workload};
 use crate::support::units::format_size;
 use crate::support::{interrupt, progress};
+use crate::trial::Trial;
 
 const EXPERIMENT: Experiment = Experiment::Writes;
 
+/// The scenario's engines, less those that cannot hold its schema.
+pub(super) fn engines(scenario: &Scenario) -> Vec<Engine> {
+    let can_hold = |engine: &Engine| scenario.schema().is_none() || engine.facts().has_tables;
+    scenario.writes.engines.iter().copied().filter(can_hold).collect()
+}
+
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
-    let settings = &context.scenario.writes;
+    let (settings, engines) = (&context.scenario.writes, engines(context.scenario));
+    for engine in settings.engines.iter().filter(|engine| !engines.contains(engine)) {
+        context.warn(format_args!("{} holds no tables, so the writes experiment left it out.", engine.title()));
+    }
     let passes = settings.workloads.len() as u64 + settings.timed_workloads().len() as u64 * settings.rounds;
     let caches = |&engine| LoadCase::for_each_cache(context.servers, engine, Workload::Fleet).len();
-    let loads = (settings.engines.iter().map(caches).sum::<usize>() * context.scheme_names().len()) as u64 * passes;
+    let loads = (engines.iter().map(caches).sum::<usize>() * context.scheme_names().len()) as u64 * passes;
     let bar = progress::bar(EXPERIMENT.name(), Some(loads));
-    for &engine in &settings.engines {
+    for engine in engines {
         bar.set_message(engine.title());
         for &workload in &settings.workloads {
             count(context, engine, workload, &bar)?;
@@ -55,7 +67,12 @@ fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &Progre
             context.describe_case(case.describe(EXPERIMENT, context));
             if let Ok(outcome) = outcome {
                 check_cache_size(context, case, outcome);
-                context.loads.insert((case, scheme), outcome.end().clone());
+                if let Some(trial) = declared_trial(context.scenario, case, scheme) {
+                    context.record_all(trees::measurements(&path, engine, &trial, outcome.end()));
+                    engine.unchecked_foreign_keys(&trial).iter().for_each(|warning| context.warn(warning));
+                } else {
+                    context.loads.insert((case, scheme), outcome.end().clone());
+                }
             }
             bar.inc(1);
         }
@@ -63,12 +80,20 @@ fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &Progre
     Ok(())
 }
 
+/// `None` where the scenario has no schema.
+fn declared_trial(scenario: &Scenario, case: LoadCase, scheme: usize) -> Option<Trial> {
+    let scheme = scenario.schema().and(scenario.schemes.get(scheme))?;
+    Some(scenario.trial(scenario.design(*scheme), case.workload, case.cache))
+}
+
 /// Warns if an index fits in the small cache, or does not fit in the large one.
 fn check_cache_size(context: &mut Context, case: LoadCase, outcome: &LoadOutcome) {
-    let Ok(index_bytes) = outcome.end().total.value(Metric::IndexBytes) else { return };
+    let size = if context.scenario.schema().is_some() { Metric::TotalBytes } else { Metric::IndexBytes };
+    let Ok(index_bytes) = outcome.end().total.value(size) else { return };
     let (cache, cache_bytes) = (case.cache, case.actual_settings(context).cache_bytes);
+    let asked_bytes = context.any_trial(case.workload, cache).settings.cache_bytes;
     match (cache, index_bytes <= cache_bytes as f64) {
-        (Cache::Small, true) if cache_bytes > context.scenario.table.cache_bytes(cache) => context.warn(format_args!(
+        (Cache::Small, true) if cache_bytes > asked_bytes => context.warn(format_args!(
             "{} takes no cache under {}, and that holds a whole index. Raise rows to see it short of cache.",
             case.engine.title(),
             format_size(cache_bytes)

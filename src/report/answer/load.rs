@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::values_and_reasons;
+use super::{trees, values_and_reasons};
 use crate::engine::{Engine, LoadOutcome};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, counted, printable};
@@ -50,7 +50,7 @@ struct Json<'a> {
     rows: u64,
     #[serde(flatten)]
     values: Map<String, Value>,
-    trees: Vec<Tree>,
+    trees: Trees,
     insert_seconds: f64,
     commit_p50_seconds: f64,
     commit_p99_seconds: f64,
@@ -67,23 +67,18 @@ struct ServerJson {
 }
 
 #[derive(Serialize)]
-struct Tree {
-    name: String,
-    #[serde(flatten)]
-    place: Option<Place>,
-    leaf_pages: Option<u64>,
-    /// PostgreSQL's heaps have neither.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    leaf_splits: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    leaf_fill: Option<f64>,
+#[serde(untagged)]
+enum Trees {
+    OfKeys(Vec<KeyTree>),
+    All(Vec<trees::Tree>),
 }
 
 #[derive(Serialize)]
-struct Place {
-    table: String,
-    kind: &'static str,
-    bytes: Option<u64>,
+struct KeyTree {
+    name: &'static str,
+    leaf_pages: u64,
+    leaf_splits: u64,
+    leaf_fill: f64,
 }
 
 /// Whether it is a file of keys with at most a payload. Its answer is about the key's tree alone.
@@ -96,28 +91,19 @@ fn figures<'a>(trial: &Trial, end: &'a Observations) -> Vec<(Metric, &'static st
     listed.filter_map(|&(metric, title)| Some((metric, title, end.total.find(metric)?))).collect()
 }
 
-fn trees(engine: Engine, trial: &Trial, end: &Observations) -> Vec<Tree> {
-    let tables = trial.tables(&engine.facts().table_rules);
-    let trees = end.trees.iter().map(|&TreeFigures { table, kind, ref figures }| {
-        let (table, has_heap) = (&tables[table], engine.facts().has_heap);
+/// For a bare file of keys, the trees for which the engine counted leaves, splits and fill.
+fn key_trees(engine: Engine, end: &Observations) -> Vec<KeyTree> {
+    let trees = end.trees.iter().filter_map(|TreeFigures { kind, figures, .. }| {
         let name = match kind {
-            _ if trial.design.scheme.is_some() => table.tree_name(kind),
-            TreeKind::Primary if has_heap => "primary_key",
+            TreeKind::Primary if engine.facts().has_heap => "primary_key",
             TreeKind::Primary if end.tree(TreeKind::Heap).is_some() => "key_index",
-            TreeKind::Primary | TreeKind::Heap => "table",
-            TreeKind::Secondary(_) => table.tree_name(kind),
+            _ => "table",
         };
-        let count = |metric| figures.value(metric).ok().map(|count| count as u64);
-        let place = Place { table: table.name.clone(), kind: kind.name(), bytes: count(Metric::IndexBytes) };
-        Tree {
-            name: name.to_owned(),
-            place: (!is_bare(trial)).then_some(place),
-            leaf_pages: count(Metric::LeafPages),
-            leaf_splits: count(Metric::LeafSplits),
-            leaf_fill: figures.value(Metric::LeafFill).ok(),
-        }
+        let [pages, splits, fill] =
+            [Metric::LeafPages, Metric::LeafSplits, Metric::LeafFill].map(|it| figures.value(it).ok());
+        Some(KeyTree { name, leaf_pages: pages? as u64, leaf_splits: splits? as u64, leaf_fill: fill? })
     });
-    trees.filter(|tree| !is_bare(trial) || tree.leaf_fill.is_some()).collect()
+    trees.collect()
 }
 
 pub(crate) fn json(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> serde_json::Result<String> {
@@ -137,7 +123,11 @@ pub(crate) fn json(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> serd
         cache_bytes: trial.settings.cache_bytes,
         rows: end.rows,
         values,
-        trees: trees(engine, trial, end),
+        trees: if is_bare(trial) {
+            Trees::OfKeys(key_trees(engine, end))
+        } else {
+            Trees::All(trees::list(engine, trial, end))
+        },
         insert_seconds: outcome.timing.elapsed.as_secs_f64(),
         commit_p50_seconds: outcome.timing.commit_p50.as_secs_f64(),
         commit_p99_seconds: outcome.timing.commit_p99.as_secs_f64(),
@@ -165,25 +155,8 @@ fn heading(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
     format!("{} {}: {}\n", engine.title(), outcome.version, parts.join(", "))
 }
 
-/// A tree's pages, their fill and its size, as far as the engine gives them.
-fn describe(tree: &Tree) -> String {
-    let pages = if tree.leaf_fill.is_some() { "leaves" } else { "pages" };
-    let parts = [
-        tree.leaf_pages.map(|count| format!("{} {pages}", format_count(count))),
-        tree.leaf_fill.map(|fill| format!("{} full", Unit::Share.short(fill))),
-        tree.place.as_ref().and_then(|place| place.bytes).map(format_size),
-    ];
-    let parts: Vec<String> = parts.into_iter().flatten().collect();
-    if parts.is_empty() { "not available".to_owned() } else { parts.join(", ") }
-}
-
-fn aligned(rows: &[(String, String)]) -> String {
-    let width = rows.iter().map(|(title, _)| title.chars().count()).max().unwrap_or(0);
-    rows.iter().fold(String::new(), |text, (title, figure)| format!("{text}\n{title:width$}  {figure}"))
-}
-
 pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
-    let (end, trees) = (outcome.end(), trees(engine, trial, outcome.end()));
+    let (end, key_trees) = (outcome.end(), key_trees(engine, outcome.end()));
     let mut rows = vec![("Rows".to_owned(), format_count(end.rows))];
     for (metric, title, figure) in figures(trial, end) {
         let text = match figure.value() {
@@ -198,22 +171,26 @@ pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> Stri
             Scope::Server => " (server-wide)",
         };
         rows.push((format!("{title}{scope}"), text));
-        if metric == Metric::LeafFill && is_bare(trial) && trees.len() > 1 {
-            rows.extend(trees.iter().map(|tree| (format!("  {}", tree.name.replace('_', " ")), describe(tree))));
+        if metric == Metric::LeafFill && is_bare(trial) && key_trees.len() > 1 {
+            rows.extend(key_trees.iter().map(|tree| {
+                let figures =
+                    format!("{} leaves, {} full", format_count(tree.leaf_pages), Unit::Share.short(tree.leaf_fill));
+                (format!("  {}", tree.name.replace('_', " ")), figures)
+            }));
         }
     }
     rows.push(("Rows a second (one run)".to_owned(), format_count(outcome.timing.rows_per_second() as u64)));
-    let mut text = heading(engine, trial, outcome) + &aligned(&rows);
-    if !is_bare(trial) && trees.len() > 1 {
-        let title = |tree: &Tree| match tree.place.as_ref().filter(|_| trial.schema.is_declared) {
-            Some(place) => printable(&format!("{}: {}", place.table, tree.name)).into_owned(),
-            None => tree.name.clone(),
-        };
-        text.push('\n');
-        text += &aligned(&trees.iter().map(|tree| (title(tree), describe(tree))).collect::<Vec<_>>());
+    let width = rows.iter().map(|(title, _)| title.len()).max().unwrap_or(0);
+    let mut lines = vec![heading(engine, trial, outcome)];
+    lines.extend(rows.iter().map(|(title, figure)| format!("{title:width$}  {figure}")));
+    if !is_bare(trial) && end.trees.len() > 1 {
+        lines.push(String::new());
+        lines.extend(trees::lines(&trees::list(engine, trial, end)));
     }
     if trial.schema.is_declared {
-        text += "\n\nA row counts with its children. The first leaves, splits, fill and tree are the primary key's.";
+        lines.push(
+            "\nA row counts with its children. The figures for leaves and for the tree are the primary key's.".into(),
+        );
     }
-    text
+    lines.join("\n")
 }

@@ -15,6 +15,7 @@ mod overview;
 mod reads;
 mod remainder;
 mod run;
+mod trees;
 mod write_findings;
 mod writes;
 

@@ -1,6 +1,6 @@
 //! What loading a table costs in each engine.
 
-use super::write_findings;
+use super::{trees, write_findings};
 use crate::report::document::{Block, Figure};
 use crate::report::figures::{self, cases, engine_panels};
 use crate::report::query::Query;
@@ -132,6 +132,8 @@ pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let notes: Vec<String> = notes.map(|engine| format!("{}: {}", engine.title, engine.notes.join(" "))).collect();
     let notes = Vec::from_iter((!notes.is_empty()).then_some(Block::List(notes)));
     blocks.extend(Block::details("How each engine splits, and how it was counted", notes));
+
+    blocks.extend(trees::blocks(&writes));
 
     let mut folded: Vec<Vec<Block>> = cases.iter().map(|_| Vec::new()).collect();
     for view in VIEWS {
