@@ -1,20 +1,19 @@
-//! What would flip the answer: one input at a time is changed, and the schemes are ranked again.
+//! What would flip the answer: one input at a time is changed, and the designs are ranked again.
 
 use std::time::Duration;
 
 use super::costs::{CostCache, NoEvidence};
 use super::layouts::{self, Constraints, Search};
-use super::rank::{self, Candidate};
-use super::{AdviceRequest, Need, screen};
+use super::{AdviceRequest, Need, field, screen};
 use crate::engine::Engine;
-use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::model::SampleSize;
 use crate::results::advice::Change;
 use crate::support::units::{format_count, format_duration, format_size};
+use crate::support::wording::counted;
 use crate::support::{limits, parallel};
 use crate::trial::fleet::FleetError;
-use crate::trial::{Schema, Trial};
+use crate::trial::{DesignName, Schema, Trial};
 
 /// How far a tuned layout may let key order stray from time order, on top of the skew.
 const TUNED_DISORDER: Duration = Duration::from_secs(60);
@@ -47,12 +46,21 @@ impl Variants<'_> {
                 self.add(format!("{need} is required"), Some(format!("--require {need}")), |it| it.needs.push(need));
             }
         }
+        if self.base.could_have_a_public_id() {
+            let words = "outsiders can be shown a second ID in place of the key".to_owned();
+            self.add(words, Some("--public-id".to_owned()), |it| it.has_public_id = true);
+        } else if self.base.public_needs().next().is_some() {
+            self.add("outsiders must be shown the key itself".to_owned(), None, |it| it.has_public_id = false);
+        }
     }
 
+    /// A declared schema has its own rows and is written for one engine, so neither is changed. Each other size or
+    /// fleet has all its trees modelled again, so it gets fewer of those.
     fn workload(&mut self) {
-        let base = self.base;
+        let (base, is_declared) = (self.base, self.base.trial.schema.is_declared);
         let (rows, cache) = (base.trial.rows, base.trial.settings.cache_bytes);
-        for rows in [rows * 10, rows / 10, rows / 1000].into_iter().flat_map(|it| limits::PLANNED_ROWS.check(it)) {
+        let sizes = if is_declared { vec![rows * 10, rows / 100] } else { vec![rows * 10, rows / 10, rows / 1000] };
+        for rows in sizes.into_iter().flat_map(|it| limits::PLANNED_ROWS.check(it)) {
             let words = format!("the table has {} rows", format_count(rows));
             self.add(words, Some(format!("--rows {rows}")), |it| it.trial.rows = rows);
         }
@@ -67,11 +75,17 @@ impl Variants<'_> {
             let words = format!("max_wal_size is {}", format_size(size));
             self.add(words, Some(format!("--max-wal-size {size}")), |it| it.max_wal_size = size);
         }
-        for payload in [0, 1000] {
+        for payload in [0, 1000].into_iter().filter(|_| !is_declared) {
             let words = format!("a row has {} beside its key", format_size(payload));
             self.add(words, Some(format!("--payload {payload}")), |it| it.set_payload(payload));
         }
-        self.add("there is one writer".to_owned(), Some("--writers 1".to_owned()), |it| it.trial.fleet.writers = 1);
+        if is_declared {
+            let batch = if base.trial.settings.batch_rows == 1 { 1000 } else { 1 };
+            let words = format!("a commit has {}", counted(batch as usize, "row"));
+            self.add(words, Some(format!("--batch {batch}")), |it| it.trial.settings.batch_rows = batch);
+        } else {
+            self.add("there is one writer".to_owned(), Some("--writers 1".to_owned()), |it| it.trial.fleet.writers = 1);
+        }
         let skew = (base.trial.fleet.skew * 10).max(Duration::from_millis(10));
         if base.trial.fleet.writers > 1 && limits::LAG.check(skew).is_ok() {
             let text = format_duration(skew);
@@ -82,7 +96,7 @@ impl Variants<'_> {
             let words = format!("the peak rate is {} rows/s", format_count(peak));
             self.add(words, Some(format!("--peak-rate {peak}")), |it| it.peak_rate = peak);
         }
-        for engine in Engine::matching(|engine| engine.is_server() && engine.is_modelled()) {
+        for engine in Engine::matching(|engine| engine.is_server() && engine.is_modelled() && !is_declared) {
             let words = format!("the engine is {}", engine.title());
             self.add(words, Some(format!("--engine {engine}")), |it| it.set_engine(engine));
         }
@@ -93,14 +107,14 @@ impl Variants<'_> {
     }
 
     /// Tries other layouts for a Snowflake that lost: one that meets the limits, and the one that `tune` would choose.
-    fn layouts(&mut self) -> anyhow::Result<()> {
+    fn layouts(&mut self, snowflakes: &[DesignName]) -> anyhow::Result<()> {
         let base = self.base;
-        let Some(constraints) = constraints(base) else { return Ok(()) };
+        let Some(constraints) = constraints(base, snowflakes) else { return Ok(()) };
         let Some(plain) = constraints.plain_layout() else { return Ok(()) };
         let fits = |layout: &Layout| {
             let mut changed = base.clone();
             changed.trial.design.layout = layout.clone();
-            screen::unmet(Scheme::SNOWFLAKE, &changed).is_empty()
+            snowflakes.iter().any(|&design| screen::unmet(design, &changed).is_empty())
         };
         if !fits(&plain) {
             return Ok(());
@@ -109,6 +123,10 @@ impl Variants<'_> {
             let (bits, machines) = (plain.bits(), format_count(plain.machines()));
             let words = format!("Snowflake has a {bits}-bit layout with {machines} machine numbers");
             self.add(words, Some(layouts::flags(&plain)), |it| it.trial.design.layout = plain);
+        }
+        // `tune` weighs one tree, and knows nothing of the indexes that repeat a key.
+        if base.trial.schema.is_declared {
+            return Ok(());
         }
         let sample_size = SampleSize { rows: base.sample / 5, ..base.sample_size() };
         let trial = Trial { schema: Schema::with_payload(base.trial.schema.payload_bytes()), ..base.trial.clone() };
@@ -124,12 +142,13 @@ impl Variants<'_> {
 }
 
 /// With spare machine numbers if they fit, and otherwise with none.
-fn constraints(request: &AdviceRequest) -> Option<Constraints> {
+fn constraints(request: &AdviceRequest, snowflakes: &[DesignName]) -> Option<Constraints> {
+    let per_row = snowflakes.iter().map(|&design| request.snowflakes_per_row(design)).fold(1.0, f64::max);
     let writers = request.trial.fleet.writers;
     let with = |machines| Constraints {
         bits: if request.needs.contains(&Need::JsSafe) { 53 } else { 63 },
         machines,
-        ids_per_second: request.peak_rate() as f64 / writers as f64,
+        ids_per_second: request.peak_rate() as f64 * per_row / writers as f64,
         epoch_unix_ms: Layout::default().epoch_unix_ms(),
         until_unix_ms: request.until_unix_ms(),
         max_disorder: request.trial.fleet.skew + TUNED_DISORDER,
@@ -137,33 +156,29 @@ fn constraints(request: &AdviceRequest) -> Option<Constraints> {
     [layouts::usual_machines(writers), writers].map(with).into_iter().find(|it| it.plain_layout().is_some())
 }
 
-fn winner(request: &AdviceRequest, cache: &CostCache) -> anyhow::Result<Option<Scheme>> {
-    let eligible: Vec<Scheme> =
-        request.schemes.iter().copied().filter(|&it| screen::unmet(it, request).is_empty()).collect();
-    if eligible.len() < 2 {
-        return Ok(eligible.first().copied());
-    }
-    let candidates = eligible
-        .into_iter()
-        .map(|scheme| Ok(Candidate { scheme, costs: cache.get(scheme, request, request.sample_size())? }));
-    let mut candidates: Vec<Candidate> = candidates.collect::<anyhow::Result<_>>()?;
-    rank::refine_ties(&mut candidates, request, cache, false)?;
-    Ok(rank::contest(&candidates.iter().collect::<Vec<_>>(), request).map(|outcome| outcome.winner))
-}
-
-pub(super) fn try_all(base: &AdviceRequest, answer: Option<Scheme>, cache: &CostCache) -> anyhow::Result<Vec<Change>> {
+pub(super) fn try_all(
+    base: &AdviceRequest,
+    answer: Option<DesignName>,
+    cache: &CostCache,
+) -> anyhow::Result<Vec<Change>> {
     let mut variants = Variants { base, list: Vec::new() };
     variants.requirements();
-    if base.engine.is_modelled() && base.schemes.contains(&Scheme::SNOWFLAKE) && answer != Some(Scheme::SNOWFLAKE) {
-        variants.layouts().or_else(skip_impossible)?;
+    let snowflakes: Vec<DesignName> = base.options().into_iter().filter(|design| design.uses_layout()).collect();
+    if base.engine.is_modelled() && !snowflakes.is_empty() && !answer.is_some_and(DesignName::uses_layout) {
+        variants.layouts(&snowflakes).or_else(skip_impossible)?;
     }
     variants.workload();
     let changes = parallel::map_shown("what if", &variants.list, |Variant { words, flags, request }| {
-        let change = |winner: Option<Scheme>| {
-            let recommended = winner.map(|scheme| scheme.name().to_owned());
-            Some(Change { input: words.clone(), flags: flags.clone(), recommended, flips: winner != answer })
+        let change = |winner: Option<DesignName>| {
+            Some(Change {
+                input: words.clone(),
+                flags: flags.clone(),
+                recommended: winner.map(|design| design.to_string()),
+                title: winner.filter(|design| !base.options().contains(design)).map(DesignName::title),
+                flips: winner != answer,
+            })
         };
-        winner(request, cache).map(change).or_else(skip_impossible)
+        field::winner(request.options(), request, cache).map(change).or_else(skip_impossible)
     })?;
     Ok(changes.into_iter().flatten().collect())
 }

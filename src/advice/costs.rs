@@ -1,15 +1,16 @@
-//! A scheme's figures at the table's full size.
+//! A design's figures at the table's full size.
 
 use std::sync::{Mutex, PoisonError};
 
 use super::AdviceRequest;
 use super::evidence::Evidence;
+use super::rank::Candidate;
+use super::verify::Corrections;
 use crate::engine::Engine;
-use crate::generator::Scheme;
 use crate::model::{self, EngineModel, Prediction, SampleSize};
 use crate::support::units::format_count;
 use crate::support::wording::Unit;
-use crate::trial::{Metric, Observation, Source, Trial, Validation};
+use crate::trial::{DesignName, Metric, Observation, Source, Trial, Validation};
 
 /// A share of the bytes written that is far within the model's own error.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
@@ -30,7 +31,7 @@ pub(super) const SHOWN: [(Metric, &str); 8] = [
 pub(super) const CHECKPOINTS: (Metric, &str) = (Metric::CheckpointRows, "Rows between checkpoints");
 
 pub(super) fn title(metric: Metric) -> &'static str {
-    SHOWN.iter().find(|(shown, _)| *shown == metric).map_or(metric.name(), |(_, title)| title)
+    SHOWN.iter().chain([&CHECKPOINTS]).find(|(shown, _)| *shown == metric).map_or(metric.name(), |(_, title)| title)
 }
 
 /// An engine without a model has no costs but those of a load like the request's.
@@ -44,25 +45,59 @@ type Question = (Engine, Trial, SampleSize, Option<u64>);
 /// Works out costs, and remembers them, since most changes of input leave some as they were.
 pub(super) struct CostCache<'a> {
     evidence: &'a Evidence,
+    corrections: Option<Corrections>,
+    /// Without the corrections, which are known only once some costs are.
     known: Mutex<Vec<(Question, Prediction)>>,
 }
 
 impl<'a> CostCache<'a> {
     pub(super) fn new(evidence: &'a Evidence) -> Self {
-        Self { evidence, known: Mutex::default() }
+        Self { evidence, corrections: None, known: Mutex::default() }
     }
 
-    pub(super) fn get(&self, scheme: Scheme, request: &AdviceRequest, size: SampleSize) -> anyhow::Result<Prediction> {
-        let question = (request.engine, request.trial_for(scheme), size, request.log_between_checkpoints());
+    pub(super) fn correct_by(&mut self, corrections: Corrections) {
+        self.corrections = Some(corrections);
+    }
+
+    pub(super) fn get(
+        &self,
+        design: DesignName,
+        request: &AdviceRequest,
+        size: SampleSize,
+    ) -> anyhow::Result<Prediction> {
+        let mut costs = self.uncorrected(design, request, size)?;
+        if let Some(corrections) = &self.corrections {
+            corrections.apply(design, request, &mut costs, true);
+        }
+        Ok(costs)
+    }
+
+    /// Today's table just after its indexes are rebuilt. `None` outside the SQL engines that have a model.
+    pub(super) fn rebuilt(&self, today: &Candidate, request: &AdviceRequest) -> anyhow::Result<Option<Prediction>> {
+        let facts = request.engine.facts();
+        let Some(model) = facts.model.filter(|_| facts.has_tables) else { return Ok(None) };
+        let mut trial = request.trial_for(today.design);
+        if let Some(rows) = today.costs.value(Metric::CheckpointRows) {
+            trial.settings.checkpoint_rows = (rows as u64).min(trial.rows / 2).max(1);
+        }
+        let mut costs = model::predict_rebuilt(model, &trial, request.sample_size(), |_| ())?;
+        if let Some(corrections) = &self.corrections {
+            corrections.apply(today.design, request, &mut costs, false);
+        }
+        Ok(Some(costs))
+    }
+
+    fn uncorrected(&self, design: DesignName, request: &AdviceRequest, size: SampleSize) -> anyhow::Result<Prediction> {
+        let question = (request.engine, request.trial_for(design), size, request.log_between_checkpoints());
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, costs)) = known().iter().find(|(asked, _)| *asked == question) {
             return Ok(costs.clone());
         }
         let mut costs = match request.engine.facts().model {
             Some(model) => predict(model, question.1.clone(), request, size)?,
-            None => self.evidence.in_proportion(scheme, request).ok_or(NoEvidence(request.engine))?,
+            None => self.evidence.in_proportion(design, request).ok_or(NoEvidence(request.engine))?,
         };
-        self.evidence.correct(scheme, request, &mut costs.observations.total);
+        self.evidence.correct(design, request, &mut costs.observations.total);
         known().push((question, costs.clone()));
         Ok(costs)
     }

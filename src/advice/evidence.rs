@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{AdviceRequest, costs};
-use crate::generator::Scheme;
+use super::{AdviceRequest, Measured, costs};
 use crate::model::{self, Prediction, SampleSize};
 use crate::results::{Case, Experiment, Measurement, Results, Setting};
 use crate::support::parallel;
 use crate::support::units::format_count;
 use crate::support::wording::{Unit, list};
-use crate::trial::{Figures, Kind, Metric, Observation, Observations, Schema, Source, Trial, Unavailable, Validation};
+use crate::trial::{
+    DesignName, Figures, Kind, Metric, Observation, Observations, Schema, Source, Trial, Unavailable, Validation,
+};
 
 /// The settings that shape a tree at any size.
 const SHAPING: [Setting; 5] =
@@ -19,9 +20,9 @@ const SIZES: [Metric; 3] = [Metric::LeafPages, Metric::IndexBytes, Metric::LeafF
 const TRAFFIC: [(Metric, Metric); 2] =
     [(Metric::FinalReadsPerRow, Metric::PageReadsPerRow), (Metric::FinalBytesPerRow, Metric::BytesPerRow)];
 
-/// One scheme's load into the real engine, from the request's fleet and with its payload.
+/// One design's load into the real engine, from the request's fleet and with its payload.
 struct Load {
-    scheme: Scheme,
+    design: DesignName,
     case: Case,
     rows: u64,
     measurements: Vec<Measurement>,
@@ -44,11 +45,23 @@ fn differences(case: &Case, trial: &Trial) -> Vec<String> {
 }
 
 impl Evidence {
-    pub(super) fn new(request: &AdviceRequest, results: Option<&Results>) -> anyhow::Result<Self> {
+    pub(super) fn new(request: &AdviceRequest, measured: Measured<'_>) -> anyhow::Result<Self> {
         let unused = |note: String| Ok(Self { request: request.clone(), loads: Vec::new(), notes: vec![note] });
-        let Some(results) = results else {
-            return unused("No saved results were given (--results), so no cost here is measured.".to_owned());
+        let results = match measured {
+            Measured::Saved(results) => results,
+            Measured::Samples(_) => return Ok(Self { request: request.clone(), loads: Vec::new(), notes: Vec::new() }),
+            Measured::Nothing => {
+                return unused("No saved results were given (--results), so no cost here is measured.".to_owned());
+            }
         };
+        if results.scenario["schema"] != request.stored_schema {
+            let table = match (results.scenario["schema"]["table"].as_str(), &request.declared) {
+                (None, _) => "a key and a payload, and not on this schema".to_owned(),
+                (Some(name), None) => format!("the schema of {name}, and not on a key and a payload"),
+                (Some(name), Some(_)) => format!("{name} with other tables, columns, indexes or values than these"),
+            };
+            return unused(format!("The results were not used: they were measured on {table}."));
+        }
         let (engine, trial) = (request.engine.title(), &request.trial);
         let writes = results.measurements.iter().filter(|it| it.is_from(Experiment::Writes) && it.has(request.engine));
         let mut writes: Vec<(&Case, &Measurement)> = writes.filter_map(|it| Some((results.case_of(it)?, it))).collect();
@@ -59,17 +72,18 @@ impl Evidence {
             }
             Some(_) => writes.retain(|(case, _)| differences(case, trial).is_empty()),
         }
-        let loads =
-            parallel::map_shown("results", &request.schemes, |&scheme| Load::find(scheme, request, results, &writes))?;
+        let loads = parallel::map_shown("results", &request.options(), |&design| {
+            Load::find(design, request, results, &writes)
+        })?;
         let evidence =
             Self { request: request.clone(), loads: loads.into_iter().flatten().collect(), notes: Vec::new() };
-        Ok(Self { notes: request.schemes.iter().map(|&scheme| evidence.note(scheme)).collect(), ..evidence })
+        Ok(Self { notes: request.options().into_iter().map(|design| evidence.note(design)).collect(), ..evidence })
     }
 
-    fn note(&self, scheme: Scheme) -> String {
-        let (request, title) = (&self.request, scheme.title());
-        let Some(load) = self.load(scheme, request) else {
-            let layout = if scheme.uses_layout() { " in this layout" } else { "" };
+    fn note(&self, design: DesignName) -> String {
+        let (request, title) = (&self.request, design.title());
+        let Some(load) = self.load(design, request) else {
+            let layout = if design.uses_layout() { " in this layout" } else { "" };
             return format!("The results hold no load of {title}{layout}, so none of its costs is measured.");
         };
         let rows = format_count(load.rows);
@@ -99,16 +113,16 @@ impl Evidence {
     }
 
     /// `request` may be the original with an input changed, and then the load may no longer apply.
-    fn load(&self, scheme: Scheme, request: &AdviceRequest) -> Option<&Load> {
+    fn load(&self, design: DesignName, request: &AdviceRequest) -> Option<&Load> {
         let inputs = |it: &AdviceRequest| {
-            (it.engine, it.trial.fleet, it.trial.schema.payload_bytes(), it.trial_for(scheme).design)
+            (it.engine, it.trial.fleet, it.trial.schema.payload_bytes(), it.trial_for(design).design)
         };
-        self.loads.iter().find(|load| load.scheme == scheme).filter(|_| inputs(&self.request) == inputs(request))
+        self.loads.iter().find(|load| load.design == design).filter(|_| inputs(&self.request) == inputs(request))
     }
 
     /// For an engine without a model: the measured sizes, as if they grew in proportion to the rows.
-    pub(super) fn in_proportion(&self, scheme: Scheme, request: &AdviceRequest) -> Option<Prediction> {
-        let (load, rows) = (self.load(scheme, request)?, request.trial.rows);
+    pub(super) fn in_proportion(&self, design: DesignName, request: &AdviceRequest) -> Option<Prediction> {
+        let (load, rows) = (self.load(design, request)?, request.trial.rows);
         let figures = costs::SHOWN.map(|(metric, _)| {
             let measured = load.get(metric).filter(|_| SIZES.contains(&metric)).and_then(|it| it.value);
             let factor = if metric.is_count() { rows as f64 / load.rows as f64 } else { 1.0 };
@@ -123,8 +137,8 @@ impl Evidence {
     }
 
     /// Scales the sizes in `costs` by what was measured, and replaces those that were measured at the full size.
-    pub(super) fn correct(&self, scheme: Scheme, request: &AdviceRequest, costs: &mut Figures) {
-        let Some(load) = self.load(scheme, request) else { return };
+    pub(super) fn correct(&self, design: DesignName, request: &AdviceRequest, costs: &mut Figures) {
+        let Some(load) = self.load(design, request) else { return };
         let is_whole = load.rows == request.trial.rows;
         let modelled_index = costs.get(Metric::IndexBytes).estimate.clone();
         for metric in SIZES {
@@ -161,15 +175,15 @@ fn final_rate(measurement: &Measurement) -> Option<f64> {
 impl Load {
     /// Of the loads that match, one with the request's cache is preferred.
     fn find(
-        scheme: Scheme,
+        design: DesignName,
         request: &AdviceRequest,
         results: &Results,
         writes: &[(&Case, &Measurement)],
     ) -> anyhow::Result<Option<Self>> {
-        if scheme.uses_layout() && results.layout().as_ref() != Some(request.layout()) {
+        if design.uses_layout() && results.layout().as_ref() != Some(request.layout()) {
             return Ok(None);
         }
-        let own = || writes.iter().filter(|(_, measurement)| measurement.has(scheme));
+        let own = || writes.iter().filter(|(_, measurement)| measurement.has(design));
         let sized = own().filter(|(_, it)| it.is(Metric::LeafPages)).filter_map(|&(case, leaves)| {
             Some((case, leaves.value?, case.setting(Setting::Rows)?))
                 .filter(|&(_, leaves, rows)| leaves >= 1.0 && rows >= 1.0)
@@ -179,27 +193,26 @@ impl Load {
             return Ok(None);
         };
         let measurements = own().filter(|(of, _)| of.id == case.id).map(|&(_, it)| it.clone()).collect();
-        let mut trial = request.trial_for(scheme);
-        (trial.rows, trial.fleet.seed, trial.schema) =
-            (rows as u64, results.seed, Schema::with_payload(trial.schema.payload_bytes()));
+        let mut trial = request.trial_for(design);
+        (trial.rows, trial.fleet.seed) = (rows as u64, results.seed);
+        if !trial.schema.is_declared {
+            trial.schema = Schema::with_payload(trial.schema.payload_bytes());
+        }
         let modelled = match request.engine.facts().model {
             Some(model) => model::predict(model, &trial, SampleSize::THOROUGH, |_| ())?.value(Metric::LeafPages),
             None => Some(leaves),
         };
         let (case, rows) = (case.clone(), trial.rows);
-        Ok(modelled.map(|modelled| Self { scheme, case, rows, measurements, ratio: leaves / modelled }))
+        Ok(modelled.map(|modelled| Self { design, case, rows, measurements, ratio: leaves / modelled }))
     }
 
     fn has_same_traffic(&self, request: &AdviceRequest) -> bool {
         let same = |setting| self.case.agrees_with(&request.trial, setting);
         // A server that was left to its own checkpoints has none recorded, and so matches no interval. Nor does a
-        // request that leaves each scheme to find its own.
+        // request that leaves each design to find its own.
         let checkpoints =
             !request.engine.facts().has_checkpoints || (request.is_checkpoint_stated && same(Setting::CheckpointRows));
-        request.trial.schema.root().indexes.is_empty()
-            && same(Setting::CacheBytes)
-            && same(Setting::BatchRows)
-            && checkpoints
+        request.trial.schema.is_key_value() && same(Setting::CacheBytes) && same(Setting::BatchRows) && checkpoints
     }
 
     fn get(&self, metric: Metric) -> Option<&Measurement> {

@@ -1,82 +1,91 @@
-//! Recommends a key for one table at its full size, and searches Snowflake layouts.
+//! Recommends a key design for one table at its full size, and searches Snowflake layouts.
 //!
-//! [`advise`] screens the schemes against an [`AdviceRequest`], costs them with the model and any saved results, ranks
+//! [`advise`] screens the designs against an [`AdviceRequest`], costs them with the model and any measurements, ranks
 //! them, and ranks them again with each input changed.
 
 mod changes;
+mod choice;
 mod costs;
+mod design;
 mod evidence;
+mod field;
+mod inputs;
 pub(crate) mod layouts;
 mod properties;
+mod public_id;
 mod rank;
 mod reasons;
 mod request;
+mod savings;
 mod screen;
+mod tables;
+mod verify;
 
-use anyhow::Context;
+use choice::Describer;
 use costs::CostCache;
 use evidence::Evidence;
+use field::Field;
 use rank::{Candidate, Outcome};
 pub(crate) use request::{AdviceRequest, Need};
+use savings::Baselines;
 
-use crate::generator::Scheme;
-use crate::model::Prediction;
-use crate::results::advice::{Advice, Choice, Cost};
-use crate::results::{Experiment, Measurement, MeasurementPath, Results};
-use crate::support::parallel;
-use crate::trial::fleet::FleetError;
-use crate::trial::{Metric, Validation};
+use crate::engine::sql::Servers;
+use crate::results::advice::{Advice, TwoColumns};
+use crate::results::{Measurement, Results};
 
-/// The advice, and its costs again as measurements. Loads in `saved` take precedence over the model.
-pub(crate) fn advise(request: &AdviceRequest, saved: Option<&Results>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
-    let evidence = Evidence::new(request, saved)?;
-    let cache = CostCache::new(&evidence);
-    let costed = parallel::map_shown("schemes", &request.schemes, |&scheme| {
-        match cache.get(scheme, request, request.sample_size()) {
-            Ok(costs) => Ok(Some(Candidate { scheme, costs })),
-            // A fleet that breaks a limit of the layout cannot be modelled, and the screening reports that limit.
-            Err(error) if error.is::<FleetError>() && screen::breaks_a_limit(scheme, request) => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("cannot model {scheme}")),
-        }
-    })?;
-    let (mut eligible, out): (Vec<Candidate>, Vec<Candidate>) =
-        costed.into_iter().flatten().partition(|it| screen::unmet(it.scheme, request).is_empty());
-    rank::refine_ties(&mut eligible, request, &cache, true)?;
-    let costed: Vec<&Candidate> = eligible.iter().chain(&out).collect();
-    let eligible = &costed[..eligible.len()];
-    let outcome = rank::contest(eligible, request);
-    let order = rank::order(eligible, request);
+/// What takes precedence over the model.
+#[derive(Clone, Copy)]
+pub(crate) enum Measured<'a> {
+    Nothing,
+    /// The loads of a run, where their conditions match.
+    Saved(&'a Results),
+    /// A scaled sample of each leading design, loaded now. An engine that needs a server takes it from these.
+    Samples(&'a Servers),
+}
+
+/// The advice, and its costs again as measurements.
+pub(crate) fn advise(request: &AdviceRequest, measured: Measured<'_>) -> anyhow::Result<(Advice, Vec<Measurement>)> {
+    let evidence = Evidence::new(request, measured)?;
+    let mut cache = CostCache::new(&evidence);
+    let (mut field, mut verification) = (Field::cost(request, &cache)?, None);
+    if let Measured::Samples(servers) = measured {
+        let (corrections, record) = verify::load_samples(request, &field, &cache, servers)?;
+        cache.correct_by(corrections);
+        (field, verification) = (Field::cost(request, &cache)?, Some(record));
+    }
+    let costed: Vec<&Candidate> = field.all().collect();
+    let eligible = &costed[..field.eligible.len()];
+    let (outcome, order) = (rank::contest(eligible, request), field.order(request));
+    let winner = outcome.as_ref().map(|outcome| outcome.winner);
     let ranked = rank::criteria(if eligible.is_empty() { &costed } else { eligible }, request);
 
-    let (mut options, mut measurements, mut notes) = (Vec::new(), Vec::new(), evidence.notes.clone());
-    for &scheme in order.iter().chain(request.schemes.iter().filter(|scheme| !order.contains(scheme))) {
-        let rank = order.iter().position(|&placed| placed == scheme).map(|index| index as u32 + 1);
-        let mut option = describe(scheme, request, rank, outcome.as_ref());
-        if let Some(Candidate { costs, .. }) = costed.iter().find(|candidate| candidate.scheme == scheme) {
-            let path = MeasurementPath::new(Experiment::Advice).at(request.engine).at(scheme);
-            let (own, measured): (_, Vec<_>) = figures(&path, costs, &ranked).unzip();
-            option.costs = own;
-            measurements.extend(measured);
-            for note in &costs.notes {
-                let shared = costed.iter().all(|other| other.costs.notes.contains(note));
-                let note = if shared { note.clone() } else { format!("{}: {note}", scheme.title()) };
-                notes.extend((!notes.contains(&note)).then_some(note));
-            }
-        }
-        options.push(option);
-    }
+    let baselines = Baselines::cost(request, &field, &cache)?;
+    let mut describer = Describer::new(request, &ranked, baselines.as_ref().map(|it| &it.today.costs));
+    let ruled_out = request.options().into_iter().filter(|design| !order.contains(design));
+    let designs: Vec<_> = order.iter().copied().chain(ruled_out).collect();
+    let options = (1..).zip(&designs).map(|(place, &design)| {
+        let outcome = outcome.as_ref().filter(|_| order.contains(&design));
+        let reason = outcome.map_or_else(|| reasons::ruled_out(design, request), |outcome| outcome.reason(design));
+        describer.option(design, field.find(design).map(|it| &it.costs), outcome.map(|_| place), reason)
+    });
+    let options = options.collect();
+    let two_columns = public_id::cheaper_design(request, &field, &cache)?.map(|(design, summary)| TwoColumns {
+        option: describer.option(design.design, Some(&design.costs), None, summary.clone()),
+        summary,
+    });
+    let from = baselines.as_ref().map(|it| it.describe(winner.and_then(|winner| field.find(winner)), &mut describer));
 
     let conflict = screen::conflict(request);
     let (headline, because) = match &outcome {
         Some(outcome) => (outcome.headline(), outcome.grounds(&ranked, request)),
         None => reasons::no_scheme(&conflict, request),
     };
-    let winner = outcome.as_ref().map(|outcome| outcome.winner);
+    let in_order: Vec<&Candidate> = designs.iter().filter_map(|&design| field.find(design)).collect();
     let advice = Advice {
-        recommended: winner.map(|scheme| scheme.name().to_owned()),
+        recommended: winner.map(|design| design.to_string()),
         headline,
         because,
-        too_close_to_call: outcome.iter().flat_map(Outcome::tied).map(|scheme| scheme.name().to_owned()).collect(),
+        too_close_to_call: outcome.iter().flat_map(Outcome::tied).map(|design| design.to_string()).collect(),
         conflict: conflict.into_iter().map(str::to_owned).collect(),
         date: layouts::day(request.today_unix_ms),
         engine: request.engine.name().to_owned(),
@@ -85,47 +94,25 @@ pub(crate) fn advise(request: &AdviceRequest, saved: Option<&Results>) -> anyhow
         rule: rank::rule(eligible, request),
         options,
         changes: changes::try_all(request, winner, &cache)?,
-        notes,
+        notes: [evidence.notes.clone(), model_notes(&in_order)].concat(),
+        warnings: request.warnings(),
+        schema: tables::describe(request),
+        two_columns,
+        from,
+        verification,
     };
-    Ok((advice, measurements))
+    Ok((advice, describer.measurements))
 }
 
-/// Everything about an option but its costs.
-fn describe(scheme: Scheme, request: &AdviceRequest, rank: Option<u32>, outcome: Option<&Outcome>) -> Choice {
-    let unmet = screen::unmet(scheme, request);
-    Choice {
-        scheme: scheme.name().to_owned(),
-        title: scheme.title().to_owned(),
-        rank,
-        unmet: unmet.iter().map(|unmet| unmet.name.to_owned()).collect(),
-        reason: rank.and(outcome).map_or_else(|| reasons::ruled_out(&unmet), |outcome| outcome.reason(scheme)),
-        costs: Vec::new(),
-        lifetime: properties::lifetime(scheme, request),
-        collisions: properties::collisions(scheme, request),
-        reveals: properties::reveals(scheme, request),
-        to_operate: properties::to_operate(scheme).to_owned(),
-        cautions: properties::cautions(scheme, request),
+/// What the model says of its own figures. A note that is not about every design names the one that it is about.
+fn model_notes(candidates: &[&Candidate]) -> Vec<String> {
+    let mut notes = Vec::new();
+    for candidate in candidates {
+        for note in &candidate.costs.notes {
+            let shared = candidates.iter().all(|other| other.costs.notes.contains(note));
+            let note = if shared { note.clone() } else { format!("{}: {note}", candidate.design.title()) };
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
     }
-}
-
-fn figures(path: &MeasurementPath, costs: &Prediction, ranked: &[Metric]) -> impl Iterator<Item = (Cost, Measurement)> {
-    let checkpoints = costs.value(costs::CHECKPOINTS.0).map(|_| costs::CHECKPOINTS);
-    costs::SHOWN.into_iter().chain(checkpoints).map(move |(metric, title)| {
-        let figure = costs.figure(metric);
-        let measurement = path.observed(metric, figure);
-        let cost = Cost {
-            id: measurement.id.clone(),
-            metric: measurement.metric.clone(),
-            title: title.to_owned(),
-            unit: measurement.unit.clone(),
-            value: measurement.value,
-            bounds: figure.known().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
-            source: figure.source,
-            validated: figure.is_validated(),
-            validated_when_smaller: figure.validation == Validation::WhenSmaller,
-            ranked: ranked.contains(&metric),
-            reason: measurement.reason.clone(),
-        };
-        (cost, measurement)
-    })
+    notes
 }

@@ -1,4 +1,4 @@
-//! What follows from a scheme's facts in any engine: the needs that it meets, its odds, and what it gives away.
+//! What follows from a design's facts in any engine: the needs that it meets, its odds, and what it gives away.
 
 use super::layouts::{self, YEAR_MS, day};
 use super::{AdviceRequest, Need};
@@ -8,10 +8,41 @@ use crate::id::Key;
 use crate::results::advice::Reveals;
 use crate::support::units::{format_count, format_duration};
 use crate::support::wording::Unit;
+use crate::trial::{DesignName, KeyEncoding, StoredScheme};
 
 const JS_SAFE_BITS: u32 = 53;
 
-pub(super) fn to_operate(scheme: Scheme) -> &'static str {
+/// The name and the rows of the longest table whose keys the design makes.
+pub(super) fn longest_keyed_table(request: &AdviceRequest) -> (&str, f64) {
+    let schema = &request.trial.schema;
+    let keyed = schema.tables.iter().filter(|table| table.key_column().is_some());
+    let longest = keyed.max_by(|a, b| a.rows_per_parent.mean.total_cmp(&b.rows_per_parent.mean));
+    let longest = longest.unwrap_or(schema.root());
+    let name = if schema.is_declared { &longest.name } else { "the table" };
+    (name, longest.rows_per_parent.mean * request.trial.rows as f64)
+}
+
+/// A fact about the key, and the same about any public ID. `fact` is given the most IDs that one table gets for a row.
+fn of_each_column(design: DesignName, request: &AdviceRequest, fact: impl Fn(StoredScheme, f64) -> String) -> String {
+    let of_key = fact(design.key, longest_keyed_table(request).1 / request.trial.rows as f64);
+    match design.public {
+        Some(public) => format!("{of_key}; public ID: {}", fact(public, 1.0)),
+        None => of_key,
+    }
+}
+
+pub(super) fn to_operate(design: DesignName) -> String {
+    let of_key = work_for(design.key.scheme);
+    match design.public.map(|public| work_for(public.scheme)) {
+        None => of_key.to_owned(),
+        Some(of_public) if of_public == of_key || design.key.scheme.assigned_by_database() => {
+            format!("{of_public}, and a lookup from the public ID to the key")
+        }
+        Some(of_public) => format!("{of_key}; {of_public}, and a lookup from the public ID to the key"),
+    }
+}
+
+fn work_for(scheme: Scheme) -> &'static str {
     match scheme.facts().coordination {
         Coordination::CentralCounter => "nothing, as the database assigns it",
         Coordination::None => "a library in each writer",
@@ -20,10 +51,17 @@ pub(super) fn to_operate(scheme: Scheme) -> &'static str {
     }
 }
 
-pub(super) fn lifetime(scheme: Scheme, request: &AdviceRequest) -> String {
-    match scheme.facts().order {
+pub(super) fn lifetime(design: DesignName, request: &AdviceRequest) -> String {
+    of_each_column(design, request, |stored, per_row| lifetime_of(stored, per_row, request))
+}
+
+fn lifetime_of(stored: StoredScheme, per_row: f64, request: &AdviceRequest) -> String {
+    match stored.scheme.facts().order {
+        Consecutive if stored.encoding == Some(KeyEncoding::Integer32) => {
+            format!("{} rows, in a signed column", format_count((f64::from(i32::MAX) / per_row) as u64))
+        }
         Consecutive => {
-            let years = i64::MAX as f64 / request.peak_rate() as f64 / (YEAR_MS / 1e3);
+            let years = i64::MAX as f64 / per_row / request.peak_rate() as f64 / (YEAR_MS / 1e3);
             format!("at least {} years at the peak rate", Unit::Number.short(years))
         }
         Random => "no limit".to_owned(),
@@ -38,15 +76,19 @@ pub(super) fn lifetime(scheme: Scheme, request: &AdviceRequest) -> String {
     }
 }
 
-/// The chance that any two of the table's keys are equal, by the birthday bound.
-pub(super) fn collisions(scheme: Scheme, request: &AdviceRequest) -> String {
-    let (rows, values) = (request.trial.rows as f64, 2_f64.powi(scheme.facts().random_bits.cast_signed()));
+/// The chance that any two of a table's keys are equal, by the birthday bound.
+pub(super) fn collisions(design: DesignName, request: &AdviceRequest) -> String {
+    of_each_column(design, request, |stored, per_row| collisions_of(stored.scheme, per_row, request))
+}
+
+fn collisions_of(scheme: Scheme, per_row: f64, request: &AdviceRequest) -> String {
+    let (rows, values) = (request.trial.rows as f64 * per_row, 2_f64.powi(scheme.facts().random_bits.cast_signed()));
     let odds = |pairs: f64| format!("under 1 in 10^{}", (values / pairs).log10().floor());
     match scheme.facts().order {
         Consecutive => "none, while one counter serves every writer".to_owned(),
         Random => odds(rows * rows / 2.0),
         ByTime { tick, .. } => {
-            let rows_per_tick = request.peak_rate() as f64 * tick.as_millis().max(1) as f64 / 1e3;
+            let rows_per_tick = request.peak_rate() as f64 * per_row * tick.as_millis().max(1) as f64 / 1e3;
             odds(rows * rows_per_tick.min(rows) / 2.0)
         }
         ByLayout => "none, while machine numbers are unique and no tick is used twice".to_owned(),
@@ -54,8 +96,9 @@ pub(super) fn collisions(scheme: Scheme, request: &AdviceRequest) -> String {
     }
 }
 
-/// Why `scheme` does not meet `need`, in words that follow its name.
-pub(super) fn falls_short(scheme: Scheme, need: Need, request: &AdviceRequest) -> Option<String> {
+/// Why a column's IDs do not meet `need`, in words that follow their name.
+pub(super) fn falls_short(stored: StoredScheme, need: Need, request: &AdviceRequest) -> Option<String> {
+    let scheme = stored.scheme;
     let (facts, layout) = (scheme.facts(), request.layout());
     let is_integer = facts.key_bytes == Key::INTEGER_BYTES;
     let words = match (need, facts.order) {
@@ -75,6 +118,7 @@ pub(super) fn falls_short(scheme: Scheme, need: Need, request: &AdviceRequest) -
             "needs a machine number for each writer"
         }
         (Need::TimeOrdered, Random) => "is random",
+        (Need::TimeOrdered, _) if stored.scatters() => "does not start with its time, once its groups are swapped",
         (Need::TimeOrdered, ByLayout) if layouts::disorder(layout, &request.trial.fleet).is_none() => {
             "does not have time in its top bits, in this layout"
         }
@@ -91,8 +135,9 @@ pub(super) fn falls_short(scheme: Scheme, need: Need, request: &AdviceRequest) -
     Some(words.to_owned())
 }
 
-pub(super) fn reveals(scheme: Scheme, request: &AdviceRequest) -> Reveals {
-    let order = scheme.facts().order;
+/// Of the ID that outsiders see.
+pub(super) fn reveals(design: DesignName, request: &AdviceRequest) -> Reveals {
+    let order = design.public.unwrap_or(design.key).scheme.facts().order;
     let tick = format_duration(if let ByTime { tick, .. } = order { tick } else { request.layout().tick() });
     let (to_tick, from_two) = (format!("yes, to {tick}"), format!("only from two IDs of one writer within {tick}"));
     let from_count = format!("an estimate, from the count within each {tick}");
@@ -109,8 +154,30 @@ pub(super) fn reveals(scheme: Scheme, request: &AdviceRequest) -> Reveals {
     Reveals { creation_time, machine, business_volume }
 }
 
-/// What to settle before adopting `scheme`.
-pub(super) fn cautions(scheme: Scheme, request: &AdviceRequest) -> Vec<String> {
+/// What to settle before adopting `design`.
+pub(super) fn cautions(design: DesignName, request: &AdviceRequest) -> Vec<String> {
+    let mut cautions = order_cautions(design, request);
+    if let Some(public) = design.public {
+        let column = match request.public_column() {
+            Some(column) => format!("The public ID is the table's {}", column.name),
+            None => "The public ID is a new column with a unique index".to_owned(),
+        };
+        cautions.push(format!(
+            "{column}. Foreign keys and joins use the key, which must never reach a URL or an API. Child tables get no \
+             public ID. Reads are not costed, and one by public ID goes through that index first."
+        ));
+        if public.scheme.uses_layout() && !design.key.scheme.uses_layout() {
+            cautions.extend(snowflake_cautions(design, request));
+        }
+    }
+    for caution in [design.key].into_iter().chain(design.public).flat_map(|stored| form_cautions(stored, request)) {
+        cautions.extend((!cautions.contains(&caution)).then_some(caution));
+    }
+    cautions
+}
+
+fn order_cautions(design: DesignName, request: &AdviceRequest) -> Vec<String> {
+    let scheme = design.key.scheme;
     let of_order: &[&str] = match scheme.facts().order {
         Consecutive => &[
             "A writer learns a key only from the database, and two databases' keys clash when they are merged.",
@@ -120,20 +187,34 @@ pub(super) fn cautions(scheme: Scheme, request: &AdviceRequest) -> Vec<String> {
         Random => &["Keys say nothing of age, so listing the newest rows needs an index on a time column."],
         ByTime { .. } => &["Keys from different writers sort only as well as their clocks agree, so they cannot \
                             order events across machines."],
-        ByLayout => return snowflake_cautions(request),
+        ByLayout => return snowflake_cautions(design, request),
         Unknown => &["Only its width and its pages are known, so check its other properties yourself."],
     };
-    let mut cautions: Vec<String> = of_order.iter().map(|&caution| caution.to_owned()).collect();
-    if scheme.facts().key_bytes == Key::UUID_BYTES {
-        let engine = request.engine.facts();
-        cautions
-            .push(format!("The costs are for 16 bytes in {}. As text, the key is far wider.", engine.wide_key_column));
-        cautions.extend((engine.uuid_type_caution)(scheme.facts().uuid_version).map(str::to_owned));
-    }
-    cautions
+    of_order.iter().map(|&caution| caution.to_owned()).collect()
 }
 
-fn snowflake_cautions(request: &AdviceRequest) -> Vec<String> {
+fn form_cautions(stored: StoredScheme, request: &AdviceRequest) -> Vec<String> {
+    let (facts, engine) = (stored.scheme.facts(), request.engine.facts());
+    let of_uuid_type = (engine.uuid_type_caution)(facts.uuid_version).map(str::to_owned);
+    match stored.encoding {
+        Some(KeyEncoding::Integer32) => {
+            vec!["Rolled-back inserts use up keys too, and widening the column later rewrites the table.".to_owned()]
+        }
+        Some(KeyEncoding::Text) => {
+            vec!["Text is more than twice as wide as the 16 bytes that it spells, wherever it is repeated.".to_owned()]
+        }
+        Some(KeyEncoding::Native) => of_uuid_type.into_iter().collect(),
+        None if facts.key_bytes == Key::UUID_BYTES => {
+            let column = engine.wide_key_column;
+            let costs = format!("The costs are for 16 bytes in {column}. As text, the key is far wider.");
+            [costs].into_iter().chain(of_uuid_type).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn snowflake_cautions(design: DesignName, request: &AdviceRequest) -> Vec<String> {
+    let peak_rate = (request.peak_rate() as f64 * request.snowflakes_per_row(design)).ceil() as u64;
     let layout = request.layout();
     let order = match layouts::disorder(layout, &request.trial.fleet) {
         _ if request.trial.fleet.writers == 1 => "that starts to matter with a second writer".to_owned(),
@@ -157,7 +238,7 @@ fn snowflake_cautions(request: &AdviceRequest) -> Vec<String> {
             "A writer can make {} IDs a second (calculated) and then waits for the next tick. At the peak, each needs \
              {} if the load is even.",
             format_count(layout.ids_per_second() as u64),
-            format_count(request.peak_rate().div_ceil(request.trial.fleet.writers))
+            format_count(peak_rate.div_ceil(request.trial.fleet.writers))
         ),
     ];
     if layout.bits() > JS_SAFE_BITS {
@@ -179,7 +260,8 @@ mod tests {
     fn each_need_is_met_by_the_documented_schemes() {
         let request = AdviceRequest::sample_for_tests();
         let meeting = |need| {
-            let schemes = Scheme::ALL[..4].iter().filter(|&&scheme| falls_short(scheme, need, &request).is_none());
+            let schemes =
+                Scheme::ALL[..4].iter().filter(|&&scheme| falls_short(scheme.into(), need, &request).is_none());
             schemes.map(|scheme| scheme.name()).collect::<Vec<_>>().join(" ")
         };
         assert_eq!(meeting(Need::Bits64), "auto-increment snowflake");
@@ -196,6 +278,6 @@ mod tests {
         let mut request = AdviceRequest::sample_for_tests();
         // 103 trillion UUIDs are known to give one chance in a billion.
         request.trial.rows = 103_000_000_000_000;
-        assert_eq!(collisions(Scheme::UUID_V4, &request), "under 1 in 10^9");
+        assert_eq!(collisions(Scheme::UUID_V4.into(), &request), "under 1 in 10^9");
     }
 }

@@ -1,10 +1,8 @@
 //! The ranking rule. [`rule`] is the same in words, and goes into every record.
 
-use super::AdviceRequest;
-use super::costs::{self, CostCache};
-use crate::generator::{KeyOrder, Scheme};
+use super::{AdviceRequest, costs};
 use crate::model::Prediction;
-use crate::trial::{Estimate, Kind, Metric, Observation, Source, Validation};
+use crate::trial::{DesignName, Figures, Kind, Metric, Observation, Source, Validation};
 
 /// The model's error, as a share either way. Each engine's facts have the error in its validated figures, and an
 /// unvalidated size adds this.
@@ -18,17 +16,21 @@ const NEGLIGIBLE_PAGES_PER_ROW: f64 = 0.01;
 const NEGLIGIBLE_BYTES_PER_SECOND: f64 = 100e3;
 const NEGLIGIBLE_CACHE_SHARE: f64 = 0.01;
 
+#[derive(Clone)]
 pub(super) struct Candidate {
-    pub scheme: Scheme,
+    pub design: DesignName,
     pub costs: Prediction,
+    /// The traffic that every design has, where the best candidate's may be more than that.
+    pub shared: Option<Figures>,
 }
 
 /// Why a candidate did not win.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Loss {
-    /// It is clearly dearer in this than that scheme.
-    Dearer(Metric, Scheme),
+    /// It is clearly dearer in this than that design.
+    Dearer(Metric, DesignName),
     MoreToOperate,
+    SecondColumn,
     Unordered,
     Larger,
 }
@@ -36,14 +38,14 @@ pub(super) enum Loss {
 /// The winner among some candidates, and why each of the others lost.
 pub(super) struct Outcome<'a> {
     pub candidates: &'a [&'a Candidate],
-    pub winner: Scheme,
-    pub losses: Vec<(Scheme, Loss)>,
+    pub winner: DesignName,
+    pub losses: Vec<(DesignName, Loss)>,
 }
 
 impl Outcome<'_> {
     /// The losers that are not clearly dearer than any other candidate.
-    pub(super) fn tied(&self) -> Vec<Scheme> {
-        self.losses.iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..))).map(|&(scheme, _)| scheme).collect()
+    pub(super) fn tied(&self) -> Vec<DesignName> {
+        self.losses.iter().filter(|(_, loss)| !matches!(loss, Loss::Dearer(..))).map(|&(design, _)| design).collect()
     }
 }
 
@@ -51,7 +53,7 @@ impl Outcome<'_> {
 pub(super) fn criteria(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<Metric> {
     let known = |metric: &Metric| candidates.iter().all(|candidate| candidate.costs.figure(*metric).estimate.is_ok());
     // Without a model of the cache, pages touched stand in for misses once the bare rows cannot fit in it.
-    let spills = request.trial.rows as f64 * (8 + request.trial.schema.payload_bytes()) as f64
+    let spills = request.trial.rows as f64 * (8 + request.trial.schema.row_bytes()) as f64
         > request.trial.settings.cache_bytes as f64;
     // They also stand in where the model knows that its misses are far from the real engine's.
     let misses_hold = !candidates.iter().any(|it| it.costs.misses_mislead);
@@ -92,13 +94,15 @@ fn error(metric: Metric, figure: &Observation, request: &AdviceRequest) -> f64 {
     }
 }
 
-/// For each candidate, the scheme that is clearly cheaper in `metric`, if one is.
-fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) -> Vec<Option<Scheme>> {
+/// For each candidate, the design that is clearly cheaper in `metric`, if one is.
+fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) -> Vec<Option<DesignName>> {
     let figures = candidates.iter().map(|candidate| candidate.costs.figure(metric));
-    let least = figures.clone().filter_map(Observation::known).map(|it| it.value).fold(f64::INFINITY, f64::min);
-    // Every key pays for the secondary indexes, so the error applies only to the traffic beyond the best key's.
-    let shared = !is_size(metric) && (metric != Metric::FinalBytesPerRow || request.trial.schema.index_count() > 0);
-    let common = if shared { least } else { 0.0 };
+    let shared = candidates.iter().filter_map(|candidate| Some(candidate.shared.as_ref()?.get(metric)));
+    let least = figures.clone().chain(shared).filter_map(Observation::known).map(|it| it.value);
+    // Every design pays what the best ordered key does, so the error applies only to the traffic beyond that.
+    let has_indexes = request.trial.schema.index_count() > 0;
+    let is_shared = !is_size(metric) && (metric != Metric::FinalBytesPerRow || has_indexes);
+    let common = if is_shared { least.fold(f64::INFINITY, f64::min) } else { 0.0 };
     let ranges = figures.map(|figure| {
         figure.estimate.as_ref().map_or([0.0, f64::INFINITY], |estimate| {
             let own = if estimate.value > 0.0 { 1.0 - common / estimate.value } else { 1.0 };
@@ -112,7 +116,7 @@ fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) ->
         return Vec::new();
     };
     let line = high * (1.0 + request.margin as f64 / 100.0) + negligible(metric, request);
-    ranges.iter().map(|[low, _]| (*low > line).then_some(best.scheme)).collect()
+    ranges.iter().map(|[low, _]| (*low > line).then_some(best.design)).collect()
 }
 
 /// `None` if there is no candidate.
@@ -123,69 +127,46 @@ pub(super) fn contest<'a>(candidates: &'a [&'a Candidate], request: &AdviceReque
         let mut beaten = beaten(&left, metric, request).into_iter();
         left.retain(|candidate| {
             let by = beaten.next().flatten();
-            losses.extend(by.map(|by| (candidate.scheme, Loss::Dearer(metric, by))));
+            losses.extend(by.map(|by| (candidate.design, Loss::Dearer(metric, by))));
             by.is_none()
         });
     }
     let standing = |candidate: &Candidate| {
-        let facts = candidate.scheme.facts();
+        let design = candidate.design;
         let size = criteria.last().and_then(|&size| candidate.costs.figure(size).known());
-        (facts.coordination, facts.order == KeyOrder::Random, size.map(|size| size.value as u64))
+        (
+            design.coordination(),
+            request.adds_a_column(design),
+            design.key.scatters(),
+            size.map(|size| size.value as u64),
+        )
     };
     let winner = *left.iter().min_by_key(|candidate| standing(candidate))?;
-    for candidate in left.iter().filter(|candidate| candidate.scheme != winner.scheme) {
+    for candidate in left.iter().filter(|candidate| candidate.design != winner.design) {
         let loss = match (standing(candidate), standing(winner)) {
             (own, best) if own.0 != best.0 => Loss::MoreToOperate,
-            (own, best) if own.1 != best.1 => Loss::Unordered,
+            (own, best) if own.1 != best.1 => Loss::SecondColumn,
+            (own, best) if own.2 != best.2 => Loss::Unordered,
             _ => Loss::Larger,
         };
-        losses.push((candidate.scheme, loss));
+        losses.push((candidate.design, loss));
     }
-    Some(Outcome { candidates, winner: winner.scheme, losses })
+    Some(Outcome { candidates, winner: winner.design, losses })
 }
 
-/// Where only the projection's bounds keep the leaders tied, costs them again from a larger sample.
-///
-/// With `every_tie`, that is also done for a tie which would not change the winner.
-pub(super) fn refine_ties(
-    candidates: &mut [Candidate],
-    request: &AdviceRequest,
-    cache: &CostCache,
-    every_tie: bool,
-) -> anyhow::Result<()> {
-    let leaders = |candidates: &[Candidate]| -> Vec<Scheme> {
-        let candidates: Vec<&Candidate> = candidates.iter().collect();
-        contest(&candidates, request).map(|it| [vec![it.winner], it.tied()].concat()).unwrap_or_default()
-    };
-    let certain = candidates.iter().map(|it| Candidate { scheme: it.scheme, costs: without_bounds(&it.costs) });
-    let (bounded, certain) = (leaders(candidates), leaders(&certain.collect::<Vec<_>>()));
-    if bounded == certain || (!every_tie && bounded.first() == certain.first()) {
-        return Ok(());
-    }
-    let close = candidates.iter_mut().filter(|it| bounded.contains(&it.scheme) || certain.contains(&it.scheme));
-    let close: Vec<&mut Candidate> = close.collect();
-    // Without `every_tie` this is one step of work that has its own bar.
-    let bar = every_tie.then(|| crate::support::progress::slow_bar("ties", close.len()));
-    for candidate in close {
-        candidate.costs = cache.get(candidate.scheme, request, request.larger_sample_size())?;
-        bar.as_ref().inspect(|bar| bar.inc(1));
-    }
-    Ok(())
-}
-
-fn without_bounds(costs: &Prediction) -> Prediction {
-    let mut certain = costs.clone();
-    let exact = |figure: &Observation| Observation { estimate: figure.value().map(Estimate::exactly), ..*figure };
-    certain.observations.total = costs.observations.total.iter().map(|(metric, it)| (metric, exact(it))).collect();
-    certain
+/// Whether one estimate is below another by more than the margin, and by enough to count. Errors are not allowed for.
+pub(super) fn is_lower(costs: &Prediction, than: &Prediction, metric: Metric, request: &AdviceRequest) -> bool {
+    let margin = request.margin.max(1) as f64 / 100.0;
+    let values = costs.value(metric).zip(than.value(metric));
+    values.is_some_and(|(own, other)| own * (1.0 + margin) + negligible(metric, request) < other)
 }
 
 /// Each place goes to the winner among those that have none yet.
-pub(super) fn order(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<Scheme> {
+pub(super) fn order(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<DesignName> {
     let mut left = candidates.to_vec();
     let next = || {
         let winner = contest(&left, request)?.winner;
-        left.retain(|candidate| candidate.scheme != winner);
+        left.retain(|candidate| candidate.design != winner);
         Some(winner)
     };
     std::iter::from_fn(next).collect()
@@ -222,13 +203,23 @@ pub(super) fn rule(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<St
          then a UUID or ULID, then Snowflake), then to an ordered key over a random one, then to the smaller estimate."
             .to_owned(),
     ]);
+    steps.extend(candidates.iter().any(|candidate| candidate.shared.is_some()).then(|| {
+        "Designs with random IDs miss in different trees, so between them that excess is counted from an ordered \
+         key's traffic, and not from the better one's."
+            .to_owned()
+    }));
+    steps.extend(candidates.iter().any(|candidate| request.adds_a_column(candidate.design)).then(|| {
+        "A design has as much to operate as the more demanding of its columns. Where that is equal, the tie goes to \
+         the one that adds no column."
+            .to_owned()
+    }));
     steps
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::trial::Observations;
+    use crate::trial::{Estimate, Observations};
 
     fn projected(estimate: Estimate, validated: bool) -> Observation {
         let validation = if validated { Validation::Full } else { Validation::None };
@@ -242,7 +233,7 @@ mod tests {
         observations.total.set(Metric::FinalReadsPerRow, projected(Estimate::exactly(misses), true));
         observations.total.set(Metric::TotalBytes, projected(Estimate { value, low, high }, true));
         let costs = Prediction { observations, ..Prediction::default() };
-        Candidate { scheme: name.parse().unwrap(), costs }
+        Candidate { design: name.parse().unwrap(), costs, shared: None }
     }
 
     fn outcome(first: &Candidate, second: &Candidate) -> (&'static str, Loss) {
@@ -250,13 +241,13 @@ mod tests {
         let pair = [first, second];
         let Outcome { winner, losses, .. } = contest(&pair, &request).unwrap();
         assert_eq!(contest(&[second, first], &request).unwrap().winner, winner);
-        (winner.name(), losses[0].1)
+        (winner.key.scheme.name(), losses[0].1)
     }
 
     #[test]
     fn a_saving_must_clear_the_bounds_the_error_and_the_margin() {
         let snowflake = candidate("snowflake", 0.0, 100.0, 0.0);
-        let dearer = Loss::Dearer(Metric::TotalBytes, snowflake.scheme);
+        let dearer = Loss::Dearer(Metric::TotalBytes, snowflake.design);
         assert_eq!(outcome(&snowflake, &candidate("uuid-v7", 0.0, 108.0, 0.0)), ("snowflake", dearer));
         assert_eq!(outcome(&snowflake, &candidate("uuid-v7", 0.0, 106.0, 0.0)), ("uuid-v7", Loss::MoreToOperate));
         assert_eq!(outcome(&snowflake, &candidate("uuid-v7", 0.0, 120.0, 15.0)), ("uuid-v7", Loss::MoreToOperate));
@@ -270,7 +261,23 @@ mod tests {
             candidate.costs.observations.total.set(Metric::FinalReadsPerRow, misses);
             candidate
         });
-        assert_eq!(outcome(&ordered, &random), ("uuid-v7", Loss::Dearer(Metric::FinalReadsPerRow, ordered.scheme)));
+        assert_eq!(outcome(&ordered, &random), ("uuid-v7", Loss::Dearer(Metric::FinalReadsPerRow, ordered.design)));
+    }
+
+    #[test]
+    fn misses_in_different_trees_keep_their_whole_error() {
+        let pair = |shared: f64| {
+            [("auto-increment+uuid-v4", 3.0, 130.0), ("uuid-v4", 4.0, 100.0)].map(|(name, misses, size)| {
+                let mut design = candidate(name, misses, size, 0.0);
+                let unvalidated = projected(Estimate::exactly(misses), false);
+                design.costs.observations.total.set(Metric::FinalReadsPerRow, unvalidated);
+                Candidate { shared: Some(candidate("snowflake", shared, 0.0, 0.0).costs.observations.total), ..design }
+            })
+        };
+        // Three misses against four prove nothing if each is the design's own, and much if nearly three are shared.
+        let ([two_columns, random], [sharing, sharing_random]) = (pair(0.0), pair(2.9));
+        assert_eq!(outcome(&two_columns, &random), ("uuid-v4", Loss::Dearer(Metric::TotalBytes, random.design)));
+        assert_eq!(outcome(&sharing, &sharing_random).1, Loss::Dearer(Metric::FinalReadsPerRow, sharing.design));
     }
 
     #[test]

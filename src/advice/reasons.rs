@@ -3,33 +3,63 @@
 use super::rank::{self, Loss, Outcome};
 use super::screen::{self, Unmet};
 use super::{AdviceRequest, costs, properties};
-use crate::generator::Scheme;
 use crate::id::Key;
-use crate::support::wording::list;
-use crate::trial::{Metric, Source};
+use crate::model::Prediction;
+use crate::support::wording::{list, relative};
+use crate::trial::{DesignName, Metric, Source};
 
-pub(super) fn ruled_out(unmet: &[Unmet]) -> String {
+pub(super) fn ruled_out(design: DesignName, request: &AdviceRequest) -> String {
+    let unmet = screen::unmet(design, request);
     let parts: Vec<String> = unmet.iter().map(|Unmet { name, why }| format!("{name} (it {why})")).collect();
     format!("Fails {}.", list(parts))
 }
 
-/// The headline and its grounds, where every scheme is ruled out.
+/// How `costs` compare with `base`, as in "87% fewer cache misses and about as many bytes on disk".
+pub(super) fn differences(
+    costs: &Prediction,
+    base: &Prediction,
+    metrics: &[Metric],
+    request: &AdviceRequest,
+) -> String {
+    let part = |&metric: &Metric| {
+        let (own, other) = (costs.value(metric)?, base.value(metric)?);
+        let noun = match metric {
+            Metric::FinalReadsPerRow => "cache misses",
+            Metric::FinalPagesTouched => "pages touched",
+            Metric::FinalBytesPerRow => "bytes written",
+            Metric::TotalBytes => "bytes on disk",
+            _ => "leaf pages",
+        };
+        let negligible = rank::negligible(metric, request);
+        Some(match own - other {
+            gap if gap.abs() <= negligible.max(other / 100.0) => format!("about as many {noun}"),
+            // A ratio to almost nothing says little.
+            gap if gap > 0.0 && other <= negligible => format!("far more {noun}"),
+            _ => format!("{} {noun}", relative(own, other, ["more", "fewer", "as many"])),
+        })
+    };
+    list(metrics.iter().filter_map(part))
+}
+
+/// The headline and its grounds, where every design is ruled out.
 pub(super) fn no_scheme(conflict: &[&str], request: &AdviceRequest) -> (String, String) {
     let together = if conflict.len() > 1 { " together" } else { "" };
     let headline = format!("No scheme of those considered meets {}{together}.", list(conflict));
-    let grounds = request.schemes.iter().filter_map(|&scheme| {
-        let unmet = screen::unmet(scheme, request).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
-        Some(format!("{} {} ({}).", scheme.title(), unmet.why, unmet.name))
+    let grounds = request.options().into_iter().filter_map(|design| {
+        let unmet = screen::unmet(design, request).into_iter().find(|unmet| conflict.contains(&unmet.name))?;
+        Some(format!("{} {} ({}).", design.title(), unmet.why, unmet.name))
     });
     (headline, grounds.collect::<Vec<_>>().join(" "))
 }
 
 impl Outcome<'_> {
     pub(super) fn headline(&self) -> String {
-        let answer = if self.winner.assigned_by_database() && self.winner.facts().key_bytes == Key::INTEGER_BYTES {
-            format!("Use a plain bigint ({})", self.winner)
-        } else {
-            format!("Use {}", self.winner.title())
+        let DesignName { key, public } = self.winner;
+        let is_bigint = key.scheme.facts().key_bytes == Key::INTEGER_BYTES && key.encoding.is_none();
+        let answer = match public {
+            _ if !(is_bigint && key.scheme.assigned_by_database()) => format!("Use {}", self.winner.title()),
+            Some(public) => format!("Use a plain bigint ({key}) with a public {} column", public.title()),
+            None => format!("Use a plain bigint ({key})"),
         };
         match self.tied().as_slice() {
             [] => format!("{answer}."),
@@ -49,7 +79,7 @@ impl Outcome<'_> {
         let (winner, mut sentences) = (self.winner.title(), Vec::new());
         for (metric, title) in costs::SHOWN {
             let dearer = self.losses.iter().filter(|(_, loss)| matches!(loss, Loss::Dearer(on, _) if *on == metric));
-            let dearer: Vec<Scheme> = dearer.map(|&(scheme, _)| scheme).collect();
+            let dearer: Vec<DesignName> = dearer.map(|&(design, _)| design).collect();
             if !dearer.is_empty() {
                 let verb = if dearer.len() == 1 { "loses" } else { "lose" };
                 sentences.push(format!("{} {verb} on {}.", titles(&dearer), title.to_lowercase()));
@@ -57,10 +87,11 @@ impl Outcome<'_> {
         }
         for (loss, grounds) in [
             (Loss::MoreToOperate, "it has less to operate"),
+            (Loss::SecondColumn, "it adds no column"),
             (Loss::Unordered, "an ordered key stays cheap if the table outgrows the cache"),
             (Loss::Larger, "its estimated size is no larger"),
         ] {
-            let tied: Vec<Scheme> = self.losses.iter().filter(|lost| lost.1 == loss).map(|lost| lost.0).collect();
+            let tied: Vec<DesignName> = self.losses.iter().filter(|lost| lost.1 == loss).map(|lost| lost.0).collect();
             if !tied.is_empty() {
                 sentences.push(format!("{winner} takes the tie with {} because {grounds}.", titles(&tied)));
             }
@@ -70,23 +101,22 @@ impl Outcome<'_> {
 
     /// A tie can hide a real saving where the bounds are wide, so the record says when the estimates show one.
     fn doubts(&self, ranked: &[Metric], request: &AdviceRequest) -> Vec<String> {
-        let doubt = |(scheme, metric): (Scheme, Metric)| {
-            let (own, other) = (self.cost(self.winner, metric)?.0, self.cost(scheme, metric)?.0);
-            let margin = request.margin.max(1) as f64 / 100.0;
-            (own > other * (1.0 + margin) + rank::negligible(metric, request)).then(|| {
+        let doubt = |(design, metric): (DesignName, Metric)| {
+            rank::is_lower(self.costs(design)?, self.costs(self.winner)?, metric, request).then(|| {
                 format!(
                     "By the estimates alone, {} does better on {}: {} against {}.",
-                    scheme.title(),
+                    design.title(),
                     costs::title(metric).to_lowercase(),
-                    self.figure(scheme, metric),
+                    self.figure(design, metric),
                     self.figure(self.winner, metric)
                 )
             })
         };
-        let pairs = self.tied().into_iter().flat_map(|scheme| ranked.iter().map(move |&metric| (scheme, metric)));
+        let pairs = self.tied().into_iter().flat_map(|design| ranked.iter().map(move |&metric| (design, metric)));
         let mut doubts: Vec<String> = pairs.filter_map(doubt).collect();
         if !doubts.is_empty() {
-            let remedy = "--results or a larger --sample may settle it";
+            let measure = if request.trial.schema.is_declared { "--verify" } else { "--results" };
+            let remedy = format_args!("{measure} or a larger --sample may settle it");
             doubts.push(format!("The bounds and the model's error leave that unproven; {remedy}."));
         }
         let unwritten = self.candidates.iter().find_map(|it| it.costs.figure(Metric::FinalBytesPerRow).value().err());
@@ -97,34 +127,39 @@ impl Outcome<'_> {
         doubts
     }
 
-    pub(super) fn reason(&self, scheme: Scheme) -> String {
+    pub(super) fn reason(&self, design: DesignName) -> String {
         let tie = format!("Too close to call against {} on cost", self.winner.title());
-        match self.losses.iter().find(|(loser, _)| *loser == scheme).map(|&(_, loss)| loss) {
+        match self.losses.iter().find(|(loser, _)| *loser == design).map(|&(_, loss)| loss) {
             None => self.because(),
             Some(Loss::Dearer(metric, other)) => format!(
                 "{}: {}, against {} for {}.",
                 costs::title(metric),
-                self.figure(scheme, metric),
+                self.figure(design, metric),
                 self.figure(other, metric),
                 other.title()
             ),
-            Some(Loss::MoreToOperate) => format!("{tie}, and more to operate: {}.", properties::to_operate(scheme)),
+            Some(Loss::MoreToOperate) => format!("{tie}, and more to operate: {}.", properties::to_operate(design)),
+            Some(Loss::SecondColumn) => format!("{tie}, and it adds a column."),
             Some(Loss::Unordered) => format!("{tie}, but random keys turn dear if the table outgrows the cache."),
             Some(Loss::Larger) => format!("{tie}, with as much to operate, and its estimated size is no smaller."),
         }
     }
 
-    fn cost(&self, scheme: Scheme, metric: Metric) -> Option<(f64, Source)> {
-        let figure = self.candidates.iter().find(|candidate| candidate.scheme == scheme)?.costs.figure(metric);
+    fn costs(&self, design: DesignName) -> Option<&Prediction> {
+        self.candidates.iter().find(|candidate| candidate.design == design).map(|candidate| &candidate.costs)
+    }
+
+    fn cost(&self, design: DesignName, metric: Metric) -> Option<(f64, Source)> {
+        let figure = self.costs(design)?.figure(metric);
         Some((figure.known()?.value, figure.source))
     }
 
-    fn figure(&self, scheme: Scheme, metric: Metric) -> String {
+    fn figure(&self, design: DesignName, metric: Metric) -> String {
         let text = |(value, source)| format!("{} ({source})", metric.format().short(value));
-        self.cost(scheme, metric).map(text).unwrap_or_default()
+        self.cost(design, metric).map(text).unwrap_or_default()
     }
 }
 
-fn titles(schemes: &[Scheme]) -> String {
-    list(schemes.iter().map(|scheme| scheme.title()))
+fn titles(designs: &[DesignName]) -> String {
+    list(designs.iter().map(|design| design.title()))
 }

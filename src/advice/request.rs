@@ -1,14 +1,12 @@
 //! The question that advice answers: a table at its full size, and what its key must do.
 
 use super::layouts;
+use crate::ddl::DeclaredSchema;
 use crate::engine::Engine;
-use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::model::SampleSize;
 use crate::support::choices::choices;
-use crate::support::units::{format_count, format_duration, format_size};
-use crate::support::wording::counted;
-use crate::trial::{KeyDesign, Schema, Trial};
+use crate::trial::{DesignName, Schema, Trial};
 
 const MOST_REFINED_ROWS: u64 = 10_000_000;
 
@@ -25,17 +23,33 @@ choices! {
     }
 }
 
+impl Need {
+    /// Whether it is about the ID that outsiders see, which a public column can be in place of the key.
+    pub(super) fn is_about_outsiders(self) -> bool {
+        matches!(self, Self::HideTime | Self::Unguessable | Self::JsSafe)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AdviceRequest {
     pub engine: Engine,
-    /// Its key is a Snowflake in the layout under consideration. [`Self::trial_for`] puts another scheme in its place.
+    /// Its key is a Snowflake in the layout under consideration. [`Self::trial_for`] puts another design in its place.
     pub trial: Trial,
     /// Whether the trial has the user's own cache and checkpoint interval, and not the defaults.
     pub is_cache_stated: bool,
     pub is_checkpoint_stated: bool,
     /// PostgreSQL's setting, in bytes. It counts only where no checkpoint interval is stated.
     pub max_wal_size: u64,
-    pub schemes: Vec<Scheme>,
+    /// Where the trial's schema came from, if it is a user's own.
+    pub declared: Option<DeclaredSchema>,
+    /// That schema as results store it, or null. Results that have another were measured on another table.
+    pub stored_schema: serde_json::Value,
+    /// Those that were named. [`Self::options`] may add to them.
+    pub designs: Vec<DesignName>,
+    /// Whether outsiders may be shown another ID than the key.
+    pub has_public_id: bool,
+    /// The design that the table has today.
+    pub from: Option<DesignName>,
     pub needs: Vec<Need>,
     /// Rows a second. Zero is the fleet's sustained rate.
     pub peak_rate: u64,
@@ -58,8 +72,8 @@ impl AdviceRequest {
         &self.trial.design.layout
     }
 
-    pub(super) fn trial_for(&self, scheme: Scheme) -> Trial {
-        Trial { design: KeyDesign::new(scheme, self.layout()), ..self.trial.clone() }
+    pub(super) fn trial_for(&self, design: DesignName) -> Trial {
+        Trial { design: design.in_layout(self.layout()), ..self.trial.clone() }
     }
 
     pub(super) fn set_engine(&mut self, engine: Engine) {
@@ -87,7 +101,7 @@ impl AdviceRequest {
         (!self.is_checkpoint_stated).then(|| share_of(self.max_wal_size))
     }
 
-    /// For finding a scheme's checkpoint interval, which takes several predictions.
+    /// For finding a design's checkpoint interval, which takes several predictions.
     pub(super) fn search_sample_size(&self) -> SampleSize {
         SampleSize { rows: self.sample / 10, most_rows: self.sample / 2 }
     }
@@ -96,113 +110,10 @@ impl AdviceRequest {
         SampleSize { rows: self.sample, most_rows: 4 * self.sample }
     }
 
-    /// For a second look at schemes that the first bounds could not separate.
+    /// For a second look at designs that the first bounds could not separate.
     pub(super) fn larger_sample_size(&self) -> SampleSize {
         let rows = (8 * self.sample).min(MOST_REFINED_ROWS);
         SampleSize { rows, most_rows: rows.max(self.sample_size().most_rows) }
-    }
-
-    pub(super) fn conditions(&self) -> String {
-        format!(
-            "{} rows in {}, from {} at {} rows/s, skew {}; {} of payload; {} cache.",
-            format_count(self.trial.rows),
-            self.engine.title(),
-            counted(self.trial.fleet.writers as usize, "writer"),
-            format_count(self.trial.fleet.rate),
-            format_duration(self.trial.fleet.skew),
-            format_size(self.trial.schema.payload_bytes()),
-            format_size(self.trial.settings.cache_bytes)
-        )
-    }
-
-    pub(super) fn drivers(&self) -> Vec<String> {
-        let Trial { fleet, settings, schema, .. } = &self.trial;
-        let mut drivers: Vec<String> =
-            self.needs.iter().map(|need| format!("Required, {need}: {}.", need.title())).collect();
-        if drivers.is_empty() {
-            drivers.push("No hard requirement was given.".to_owned());
-        }
-        let indexes = match schema.index_count() {
-            0 => "no secondary index".to_owned(),
-            1 => "one secondary index".to_owned(),
-            indexes => format!("{indexes} secondary indexes"),
-        };
-        drivers.push(format!(
-            "Table: {} rows of {} beside the key, with {indexes}, taking new rows until {}.",
-            format_count(self.trial.rows),
-            format_size(self.trial.schema.payload_bytes()),
-            layouts::day(self.until_unix_ms())
-        ));
-        drivers.push(format!(
-            "Writers: {}, at {} rows/s sustained and {} at the peak, with clocks {} apart and a mean delay of {} \
-             from making a key to inserting it.",
-            format_count(fleet.writers),
-            format_count(fleet.rate),
-            format_count(self.peak_rate()),
-            format_duration(fleet.skew),
-            format_duration(fleet.delay)
-        ));
-        drivers.extend(self.engine.delay_warning(fleet).map(str::to_owned));
-        let own = if self.is_cache_stated { "" } else { " (its default, since none was given)" };
-        let mut checkpoints = format!(", and a checkpoint every {} rows", format_count(settings.checkpoint_rows));
-        if let Some(log_bytes) = self.log_between_checkpoints() {
-            let (log, setting) = (format_size(log_bytes), format_size(self.max_wal_size));
-            checkpoints =
-                format!("{checkpoints} (five minutes) or {log} of WAL (max_wal_size {setting}), whichever comes first");
-        }
-        drivers.push(format!(
-            "Engine: {} with {} of cache{own}, {} a commit{}.",
-            self.engine.title(),
-            format_size(settings.cache_bytes),
-            counted(settings.batch_rows as usize, "row"),
-            if self.engine.facts().has_checkpoints { &checkpoints } else { "" }
-        ));
-        drivers.extend(self.engine.facts().model.and_then(|model| model.premise).map(str::to_owned));
-        if self.schemes.iter().any(|scheme| scheme.uses_layout()) {
-            drivers.push(format!(
-                "Snowflake's layout: {}, in ticks of {} from {}.",
-                self.layout(),
-                format_duration(self.layout().tick()),
-                layouts::epoch_text(self.layout())
-            ));
-        }
-        drivers
-    }
-
-    /// Every input as a flag of `advise`, so that the command needs no scenario file.
-    pub(crate) fn flags(&self) -> String {
-        let Trial { fleet, settings, schema, .. } = &self.trial;
-        let mut flags = vec![format!(
-            "--engine {} --rows {} --writers {} --rate {} --skew {} --delay {} --payload {} --batch {}",
-            self.engine,
-            self.trial.rows,
-            fleet.writers,
-            fleet.rate,
-            format_duration(fleet.skew),
-            format_duration(fleet.delay),
-            self.trial.schema.payload_bytes(),
-            settings.batch_rows
-        )];
-        // Each with the value that needs no flag.
-        let numbers = [
-            ("peak-rate", self.peak_rate, 0),
-            ("indexes", schema.index_count(), 0),
-            ("cache", if self.is_cache_stated { settings.cache_bytes } else { 0 }, 0),
-            ("checkpoint", if self.is_checkpoint_stated { settings.checkpoint_rows } else { 0 }, 0),
-            ("max-wal-size", self.max_wal_size, Self::DEFAULT_MAX_WAL_SIZE),
-            ("years", self.years, Self::DEFAULT_YEARS),
-            ("margin", self.margin, Self::DEFAULT_MARGIN),
-            ("sample", self.sample, Self::DEFAULT_SAMPLE),
-        ];
-        let unusual = numbers.into_iter().filter(|(_, value, usual)| value != usual);
-        flags.extend(unusual.map(|(name, value, _)| format!("--{name} {value}")));
-        flags.extend(self.needs.iter().map(|need| format!("--require {need}")));
-        if self.schemes != Scheme::defaults() {
-            flags.extend(self.schemes.iter().map(|scheme| format!("--scheme {scheme}")));
-        }
-        flags.extend((*self.layout() != Layout::default()).then(|| layouts::flags(self.layout())));
-        flags.push(format!("--seed {}", fleet.seed));
-        flags.join(" ")
     }
 }
 
@@ -210,6 +121,9 @@ impl AdviceRequest {
 impl AdviceRequest {
     /// 100 million rows of keys alone in PostgreSQL, from one writer.
     pub(super) fn sample_for_tests() -> Self {
+        use crate::generator::Scheme;
+        use crate::trial::KeyDesign;
+
         let (engine, design) = (Engine::POSTGRES, KeyDesign::new(Scheme::SNOWFLAKE, &Layout::default()));
         let trial = Trial::of_file(Schema::with_payload(0), 8, engine.default_settings());
         let trial = Trial { design, rows: 100_000_000, ..trial };
@@ -219,7 +133,11 @@ impl AdviceRequest {
             is_cache_stated: false,
             is_checkpoint_stated: false,
             max_wal_size: Self::DEFAULT_MAX_WAL_SIZE,
-            schemes: Scheme::defaults(),
+            declared: None,
+            stored_schema: serde_json::Value::Null,
+            designs: Scheme::defaults().into_iter().map(DesignName::from).collect(),
+            has_public_id: false,
+            from: None,
             needs: Vec::new(),
             peak_rate: 0,
             years: Self::DEFAULT_YEARS,

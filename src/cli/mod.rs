@@ -155,9 +155,12 @@ fn print_text(text: &str) -> anyhow::Result<ExitCode> {
 /// `path` as one word of a POSIX shell command. Reports get passed around, so an absolute path loses its folders.
 fn shell_word(path: &Path) -> String {
     let shown = if path.is_absolute() { path.file_name().unwrap_or_default() } else { path.as_os_str() };
-    let text = shown.to_string_lossy();
+    shell_quoted(&shown.to_string_lossy())
+}
+
+fn shell_quoted(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=".contains(c));
-    if plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Prints the outcome of a check and gives its exit status, which a closed pipe must not turn into a pass.

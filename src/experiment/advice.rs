@@ -1,13 +1,15 @@
 //! Which scheme the scenario's `[decision]` should use. The run's own loads count as evidence.
 
 use super::Context;
-use crate::advice;
+use crate::advice::{self, Measured};
 use crate::results::{Experiment, MeasurementPath, Metric};
 use crate::support::interrupt;
 
 pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
-    let advised =
-        context.scenario.advice_request().and_then(|request| advice::advise(&request, Some(&context.results)));
+    let advised = context
+        .scenario
+        .advice_request()
+        .and_then(|request| advice::advise(&request, Measured::Saved(&context.results)));
     interrupt::check()?;
     match advised {
         Ok((advice, measurements)) => {

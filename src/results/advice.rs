@@ -6,7 +6,7 @@ use crate::trial::{Source, Validation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Advice {
-    /// A scheme's name, or none where no scheme meets the requirements.
+    /// A design's name, or none where no design meets the requirements.
     pub recommended: Option<String>,
     /// The answer, in one sentence.
     pub headline: String,
@@ -31,9 +31,20 @@ pub(crate) struct Advice {
     pub changes: Vec<Change>,
     /// What became of saved results, and what the model says of its own figures.
     pub notes: Vec<String>,
+    /// What limits the answer so much that a reader must see it first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<SchemaSummary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub two_columns: Option<TwoColumns>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Savings>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
 }
 
-/// One scheme, as judged.
+/// One design, as judged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Choice {
     pub scheme: String,
@@ -45,6 +56,9 @@ pub(crate) struct Choice {
     /// Why it won or lost.
     pub reason: String,
     pub costs: Vec<Cost>,
+    /// Only for a declared schema.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trees: Vec<TreeCost>,
     pub lifetime: String,
     pub collisions: String,
     pub reveals: Reveals,
@@ -82,6 +96,9 @@ pub(crate) struct Cost {
     pub ranked: bool,
     /// Why there is no value.
     pub reason: Option<String>,
+    /// With `--from`, today's figure less this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saving: Option<f64>,
 }
 
 impl Cost {
@@ -102,7 +119,127 @@ pub(crate) struct Change {
     /// The flags of `advise` that make the change, where flags can.
     pub flags: Option<String>,
     pub recommended: Option<String>,
+    /// The new answer's title, where it is not among the options.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub flips: bool,
+}
+
+/// A declared schema, as it was costed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SchemaSummary {
+    /// The chosen table, then its children.
+    pub tables: Vec<TableSummary>,
+    /// Sentences on what neither the DDL nor the scenario says.
+    pub assumptions: Vec<String>,
+    /// What the scenario says of each table and column.
+    pub stated: Vec<String>,
+    /// What is not costed, with the reason.
+    pub left_out: Vec<String>,
+    /// The name of the file beside the record that has the assumptions as a scenario to edit.
+    pub scenario: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TableSummary {
+    pub name: String,
+    pub rows_per_parent: f64,
+    /// At the full size.
+    pub rows: u64,
+    pub columns: u64,
+    /// With the primary key.
+    pub indexes: u64,
+    /// The columns that take the design's type.
+    pub key_columns: Vec<String>,
+}
+
+/// One index or heap at the full size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TreeCost {
+    pub table: String,
+    pub name: String,
+    /// `primary`, `secondary` or `heap`.
+    pub kind: String,
+    /// Those that it sorts by.
+    pub columns: Vec<String>,
+    pub leaf_pages: u64,
+    pub bytes: u64,
+}
+
+/// A design with a public column that did not compete, and is cheaper than the winner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TwoColumns {
+    pub summary: String,
+    pub option: Choice,
+}
+
+/// Today's design, and what can be saved without changing every key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Savings {
+    pub scheme: String,
+    pub title: String,
+    /// The winner against today's design.
+    pub summary: String,
+    pub baselines: Vec<Baseline>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trees: Vec<TreeCost>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// `today`, `rebuilt` or `new-rows`.
+    pub name: String,
+    pub title: String,
+    /// The design of its new rows.
+    pub scheme: String,
+    /// Those that the rule compares. Empty where the remedy does not apply, and the note then says why.
+    pub costs: Vec<Cost>,
+    pub note: String,
+}
+
+/// The scaled samples that were loaded into the real engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Verification {
+    pub summary: String,
+    /// The engine's.
+    pub version: String,
+    pub rows: u64,
+    /// Rows of the full table for each row of a sample.
+    pub scale: f64,
+    pub cache_bytes: u64,
+    pub samples: Vec<Sample>,
+    /// Where the samples depart from the scale, and which designs borrow their ratios.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sample {
+    pub scheme: String,
+    pub title: String,
+    pub checkpoint_rows: Option<u64>,
+    pub checks: Vec<Check>,
+}
+
+/// One figure of a sample, from the engine and from the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub metric: String,
+    pub title: String,
+    pub unit: String,
+    pub measured: f64,
+    pub modelled: f64,
+    /// Measured over modelled. `None` where the model has zero.
+    pub ratio: Option<f64>,
+    /// Whether the projection was multiplied by the ratio.
+    pub applied: bool,
+    /// Why it was not.
+    pub reason: Option<String>,
+}
+
+impl Check {
+    pub(crate) fn correction(&self) -> Option<f64> {
+        self.ratio.filter(|_| self.applied)
+    }
 }
 
 impl Advice {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::support::choices::choices;
-use crate::trial::{KeyEncoding, Metric};
+use crate::trial::{DesignName, KeyEncoding, Metric};
 
 choices! {
     /// The experiments, in the order in which they run.
@@ -63,7 +63,7 @@ macro_rules! label_values {
 }
 
 label_values! {
-    Engine => Engine, Scheme => Scheme, Workload => Workload, Cache => Cache, Sharing => Sharing, Pace => Pace,
+    Engine => Engine, Scheme => Scheme, DesignName => Scheme, Workload => Workload, Cache => Cache, Sharing => Sharing, Pace => Pace,
     KeyCostTable => Table, KeyEncoding => Form, NewestThrough => Through, MigrationPath => Path, Fault => Fault,
     ClockPolicy => Policy, Metric => Figure, MapKind => Map,
 }

@@ -1,6 +1,9 @@
 //! The `[decision]` section: the table at its full size, and what its key must do.
 
-use serde::{Deserialize, Deserializer, Serializer, de};
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Scenario;
 use super::field::{self, Scalar, sections};
@@ -10,7 +13,7 @@ use crate::generator::Scheme;
 use crate::results::Workload;
 use crate::support::limits;
 use crate::support::units::{format_count, parse_server_size};
-use crate::trial::{EngineSettings, Schema, Trial};
+use crate::trial::{DesignName, EngineSettings, KeyEncoding, Schema, StoredScheme, Trial};
 
 sections! {
     #[serde(expecting = "struct Decision")]
@@ -32,6 +35,59 @@ sections! {
         margin: u64 = AdviceRequest::DEFAULT_MARGIN, with = "field::margin";
         require: Vec<Need> = Vec::new(), deserialize_with = "read_needs", serialize_with = "field::names::serialize";
         sample: u64 = AdviceRequest::DEFAULT_SAMPLE, with = "field::sample";
+        /// The options, where they are not simply the scenario's schemes.
+        designs: Vec<DesignName> = Vec::new(), with = "field::names", skip_serializing_if = "Vec::is_empty";
+        public_id: bool = false, skip_serializing_if = "std::ops::Not::not";
+        from: Option<PresentDesign> = None, skip_serializing_if = "Option::is_none";
+    }
+}
+
+/// The design that a table has today, as the user spelt it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PresentDesign {
+    name: DesignName,
+    /// The name alone does not say, since `:bigint` is an integer's natural form.
+    has_key_form: bool,
+}
+
+impl PresentDesign {
+    /// A key without a form takes the `declared` one, if its scheme can have that.
+    fn resolve(self, declared: Option<KeyEncoding>, engine: Engine) -> DesignName {
+        let natural = [KeyEncoding::Native, engine.facts().table_rules.uuid_encoding];
+        let form = declared.filter(|form| !self.has_key_form && !natural.contains(form));
+        let key = form.and_then(|form| format!("{}:{form}", self.name.key.scheme).parse::<StoredScheme>().ok());
+        DesignName { key: key.unwrap_or(self.name.key), ..self.name }
+    }
+}
+
+impl FromStr for PresentDesign {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        Ok(Self { name: text.parse()?, has_key_form: text.split('+').next().is_some_and(|key| key.contains(':')) })
+    }
+}
+
+impl fmt::Display for PresentDesign {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let DesignName { key, public } = self.name;
+        write!(f, "{key}")?;
+        if self.has_key_form && key.encoding.is_none() {
+            write!(f, ":{}", KeyEncoding::Integer)?;
+        }
+        public.map_or(Ok(()), |public| write!(f, "+{public}"))
+    }
+}
+
+impl Serialize for PresentDesign {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for PresentDesign {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Scalar::deserialize(deserializer)?.0.parse().map_err(de::Error::custom)
     }
 }
 
@@ -41,6 +97,22 @@ const CHECKPOINT_SECONDS: u64 = 300;
 impl Scenario {
     pub(crate) fn decision_payload(&self) -> u64 {
         self.decision.payload.unwrap_or(self.table.payload)
+    }
+
+    fn designs(&self) -> Vec<DesignName> {
+        let schemes = || self.schemes.iter().copied().map(DesignName::from).collect();
+        if self.decision.designs.is_empty() { schemes() } else { self.decision.designs.clone() }
+    }
+
+    /// Makes these the options, once each and in the registry's order.
+    pub(crate) fn set_designs(&mut self, named: &[DesignName]) {
+        let mut designs = Vec::new();
+        for design in Scheme::known().flat_map(|scheme| named.iter().filter(move |it| it.key.scheme == scheme)) {
+            designs.extend((!designs.contains(design)).then_some(*design));
+        }
+        self.schemes = Scheme::known().filter(|&it| designs.iter().any(|design| design.key.scheme == it)).collect();
+        let are_schemes = designs.iter().all(|&design| design == design.key.scheme.into());
+        self.decision.designs = if are_schemes { Vec::new() } else { designs };
     }
 
     /// The question that this section asks, with its defaults worked out.
@@ -67,7 +139,14 @@ impl Scenario {
             is_cache_stated: cache > 0,
             is_checkpoint_stated: checkpoint > 0,
             max_wal_size: self.decision.max_wal_size.unwrap_or(AdviceRequest::DEFAULT_MAX_WAL_SIZE),
-            schemes: self.schemes.clone(),
+            declared: self.schema().cloned(),
+            stored_schema: serde_json::to_value(&self.schema_section)?,
+            designs: self.designs(),
+            has_public_id: self.decision.public_id,
+            from: self
+                .decision
+                .from
+                .map(|from| from.resolve(self.schema().and_then(|it| it.current_key.encoding), engine)),
             needs: Need::ALL.iter().copied().filter(|need| self.decision.require.contains(need)).collect(),
             peak_rate,
             years,

@@ -10,6 +10,7 @@ mod sections;
 use std::time::Duration;
 
 use anyhow::Context;
+pub(crate) use decision::PresentDesign;
 pub(crate) use schema::SchemaFlags;
 
 use crate::generator::Scheme;
@@ -111,7 +112,8 @@ impl Scenario {
 
     /// Each value was checked alone as it was parsed. This checks that the fleet can run the schemes.
     fn check(&self) -> anyhow::Result<()> {
-        for &scheme in &self.schemes {
+        // Advice rules such a scheme out, and says why.
+        for &scheme in self.schemes.iter().filter(|_| self.experiments != [Experiment::Advice]) {
             Fleet::new(scheme, self.layout(), &self.fleet_spec(Workload::Fleet), self.table.rows)
                 .with_context(|| format!("[fleet] cannot run `{scheme}`"))?;
         }

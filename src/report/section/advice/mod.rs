@@ -2,10 +2,14 @@
 
 mod costs;
 mod record;
+mod savings;
+mod schema;
+mod trees;
+mod verification;
 
 use std::path::Path;
 
-use crate::report::document::{Block, Finding};
+use crate::report::document::{Block, Finding, Tone};
 use crate::report::folder::{self, FileNames};
 use crate::report::render;
 use crate::results::Results;
@@ -29,15 +33,22 @@ pub(crate) fn remove_record(dir: &Path) -> anyhow::Result<()> {
     if is_theirs { Ok(()) } else { folder::remove(dir, &FILES) }
 }
 
-/// The answer and the ranked table, for a terminal.
-pub(crate) fn summary(advice: &Advice, with_notes: bool) -> String {
+/// The answer and the ranked table, for a terminal. `scenario` is the path of the scenario that was written.
+pub(crate) fn summary(advice: &Advice, with_notes: bool, scenario: Option<&str>) -> String {
     let mut blocks = vec![
         Block::Paragraph(format!("{} {}", advice.headline, advice.because)),
         Block::Table(costs::ranking(advice, true)),
     ];
-    let shown = advice.options.iter().flat_map(|option| &option.costs).filter(|it| it.ranked && it.value.is_some());
+    let baselines = advice.from.iter().flat_map(|from| &from.baselines).flat_map(|baseline| &baseline.costs);
+    let shown = costs::compared(advice)
+        .flat_map(|(option, _)| &option.costs)
+        .chain(baselines)
+        .filter(|it| it.ranked && it.value.is_some());
     blocks.extend(Validation::legend(&shown.map(Cost::validation).collect::<Vec<_>>()).map(Block::Paragraph));
     blocks.push(Block::List(losers(advice)));
+    blocks.extend(costs::two_columns(advice, true));
+    blocks.extend(advice.from.iter().flat_map(|from| savings::blocks(advice, from, true)));
+    blocks.extend(advice.verification.iter().flat_map(verification::summary));
     let flips: Vec<String> = flips(advice)
         .map(|(change, answer)| {
             let layout = change.flags.as_ref().filter(|flags| flags.starts_with("--layout"));
@@ -48,14 +59,22 @@ pub(crate) fn summary(advice: &Advice, with_notes: bool) -> String {
         blocks.extend([Block::paragraph("The answer would be:"), Block::List(flips)]);
     }
     blocks.extend(with_notes.then(|| Block::Paragraph(advice.notes.join(" "))));
+    blocks.extend(warnings(advice));
+    blocks.extend(
+        advice.schema.iter().map(|it| Block::Paragraph(schema::reliance(it, "The record lists them.", scenario))),
+    );
     render::terminal(&blocks)
+}
+
+fn warnings(advice: &Advice) -> impl Iterator<Item = Block> {
+    advice.warnings.iter().map(|warning| Block::Note(Tone::Warning, warning.clone()))
 }
 
 /// The changes that flip the answer, each with the new answer's title.
 fn flips(advice: &Advice) -> impl Iterator<Item = (&Change, &str)> {
     advice.changes.iter().filter(|change| change.flips).map(|change| {
         let option = advice.options.iter().find(|option| Some(&option.scheme) == change.recommended.as_ref());
-        (change, option.map_or("No scheme", |option| option.title.as_str()))
+        (change, option.map(|option| option.title.as_str()).or(change.title.as_deref()).unwrap_or("No scheme"))
     })
 }
 
@@ -75,11 +94,16 @@ pub(super) fn finding(results: &Results) -> Option<Finding> {
 pub(super) fn blocks(results: &Results) -> Vec<Block> {
     let Some(advice) = &results.advice else { return Vec::new() };
     let link = "The decision record has the drivers, the rule and what would flip the answer.";
-    vec![
+    let mut blocks = vec![
         Block::paragraph(&advice.headline),
         Block::Table(costs::ranking(advice, false)),
         Block::List(losers(advice)),
+    ];
+    blocks.extend(costs::two_columns(advice, false));
+    blocks.extend(advice.from.iter().flat_map(|from| savings::blocks(advice, from, false)));
+    blocks.extend([
         Block::Link(link.to_owned(), "decision"),
         Block::Details("Every cost".to_owned(), vec![Block::Table(costs::all(advice))]),
-    ]
+    ]);
+    blocks
 }

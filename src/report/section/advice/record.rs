@@ -1,6 +1,6 @@
 //! The decision record, under the headings of MADR, the Markdown template for architectural decision records.
 
-use super::{SIGNATURE, costs, flips};
+use super::{SIGNATURE, costs, flips, savings, schema, trees, verification, warnings};
 use crate::report::document::{Block, Document, Section, Tone};
 use crate::report::table::Table;
 use crate::results::Results;
@@ -9,7 +9,9 @@ use crate::results::advice::{Advice, Choice};
 pub(super) fn document(results: &Results, advice: &Advice) -> Document {
     let words = |key: &str| results.scenario[key].as_str().filter(|text| !text.is_empty());
     let question = format!("Which primary key should this table have? {}", advice.conditions);
-    let context = words("description").into_iter().chain([&*question]).map(Block::paragraph).collect();
+    let context = words("description").into_iter().chain([&*question]).map(Block::paragraph);
+    let context = context.chain(advice.schema.iter().map(schema::tables)).collect();
+    let alerts = [Block::Note(Tone::Remark, advice.headline.clone())].into_iter().chain(warnings(advice));
     let considered = advice.options.iter().map(|option| option.title.clone()).collect();
     let sections = vec![
         Section::new("Context and Problem Statement", context),
@@ -23,7 +25,7 @@ pub(super) fn document(results: &Results, advice: &Advice) -> Document {
         title: words("name")
             .map_or_else(|| "Choice of primary key".to_owned(), |name| format!("Choice of primary key: {name}")),
         subtitle: format!("Status: proposed. Date: {}. {SIGNATURE} {}.", advice.date, results.tool.version),
-        alerts: vec![Block::Note(Tone::Remark, advice.headline.clone())],
+        alerts: alerts.chain(advice.schema.iter().map(schema::alert)).collect(),
         sections,
     }
 }
@@ -35,6 +37,18 @@ fn outcome(advice: &Advice) -> Vec<Block> {
         Block::Paragraph(format!("Chosen option: {chosen} {}", advice.because)),
         Block::Table(costs::ranking(advice, false)),
     ];
+    if advice.two_columns.is_some() {
+        blocks.push(Block::Heading("A separate public ID would be cheaper".to_owned()));
+        blocks.extend(costs::two_columns(advice, false));
+    }
+    if let Some(from) = &advice.from {
+        blocks.push(Block::Heading("Against today's design".to_owned()));
+        blocks.extend(savings::blocks(advice, from, false));
+    }
+    if let Some(samples) = &advice.verification {
+        blocks.push(Block::Heading("Confirmation".to_owned()));
+        blocks.extend(verification::blocks(samples));
+    }
     if let Some(winner) = winner {
         blocks.extend([Block::Heading("Consequences".to_owned()), Block::List(consequences(winner))]);
     }
@@ -65,6 +79,7 @@ fn consequences(option: &Choice) -> Vec<String> {
 fn options(results: &Results, advice: &Advice) -> Vec<Block> {
     let mut blocks: Vec<Block> = costs::figure(results, advice).into_iter().collect();
     blocks.push(Block::Table(costs::all(advice)));
+    blocks.extend(trees::blocks(results, advice));
     let each = || advice.options.iter();
     let limits = each().map(|it| [&it.title, &it.lifetime, &it.collisions].map(String::clone));
     let reveals = each().map(|Choice { title, reveals, .. }| {
@@ -91,10 +106,14 @@ fn method(results: &Results, advice: &Advice) -> Vec<Block> {
     let labels = "Measured figures come from a real engine. Modelled ones come from a model of its B+trees, key by key. \
                   Projected ones carry a modelled or measured start on to the full size. Calculated ones are arithmetic \
                   on the inputs.";
-    let scope = "The costs are those of inserts. Reads, updates, deletes, foreign keys in other tables and the time of a \
-                 round trip are not counted, and nothing here says that the engine itself can take the rate.";
-    let notes = [labels, scope].map(str::to_owned).into_iter().chain(advice.notes.iter().cloned());
-    vec![
+    let uncounted = if advice.schema.is_some() { "checks of foreign keys" } else { "foreign keys in other tables" };
+    let scope = format!(
+        "The costs are those of inserts. Reads, updates, deletes, {uncounted} and the time of a round trip are not \
+         counted, and nothing here says that the engine itself can take the rate."
+    );
+    let notes = [labels.to_owned(), scope].into_iter().chain(advice.notes.iter().cloned());
+    let mut blocks = advice.schema.as_ref().map(schema::remarks).unwrap_or_default();
+    blocks.extend([
         Block::Heading("The ranking rule".to_owned()),
         Block::List(advice.rule.clone()),
         Block::Heading("Where the numbers come from".to_owned()),
@@ -102,5 +121,6 @@ fn method(results: &Results, advice: &Advice) -> Vec<Block> {
         Block::Heading("To repeat it".to_owned()),
         Block::Paragraph(format!("The seed is {}. Lifetimes count from the day of the run.", results.seed)),
         Block::Code(results.command.clone()),
-    ]
+    ]);
+    blocks
 }

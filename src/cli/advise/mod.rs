@@ -1,22 +1,29 @@
 //! `idbench advise`.
 
+mod assumptions;
+mod repeat;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use assumptions::Assumptions;
 
 use super::engine_help;
 use super::shared_args::{FleetArgs, LayoutArgs};
-use crate::advice::{self, AdviceRequest, Need};
+use super::table_args::SchemaArgs;
+use crate::advice::{self, AdviceRequest, Measured, Need};
 use crate::engine::Engine;
+use crate::engine::sql::Servers;
 use crate::experiment;
-use crate::experiment::scenario::Scenario;
+use crate::experiment::scenario::{PresentDesign, Scenario};
 use crate::generator::Scheme;
 use crate::report::section::advice as record;
 use crate::results::{Experiment, Results, Workload};
 use crate::support::units::{parse_count, parse_server_size, parse_size};
 use crate::support::{files, interrupt, limits, progress};
+use crate::trial::DesignName;
 use crate::trial::fleet::FleetSpec;
 
 /// This is not called `results.json`, since the same folder may hold a run's measurements under that name.
@@ -31,6 +38,8 @@ const RULE: &str = "The ranking";
     allow_negative_numbers = true,
     after_help = "\
 Examples:
+  idbench advise --schema structure.sql --table orders --rows 800M --rate 3k --cache 16GiB
+  idbench advise --schema structure.sql --table orders --require unguessable --public-id --from uuid-v4 --verify
   idbench advise --engine postgres --rows 2G --writers 40 --skew 2ms --cache 16GiB --require no-round-trip
   idbench advise datasets/orders.toml --results reports/latest --out docs/decisions/orders
 
@@ -43,12 +52,17 @@ pub(super) struct Args {
     /// Saved results from your own engine, which take precedence over the model where their conditions match
     #[arg(long, value_name = "RESULTS")]
     results: Option<PathBuf>,
-    /// Where to write decision.md, decision.html, decision.json and the charts
+    /// Load a scaled sample on a throwaway server, and correct the model by it; takes about a minute
+    #[arg(long, conflicts_with = "results")]
+    verify: bool,
+    /// Where to write decision.md, decision.html, decision.json, the charts and, for a schema, decision.toml
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    schema: SchemaArgs,
 
     #[arg(long, value_name = "ENGINE", help = format!("{} [default: {}]", engine_help("The store", |_| true), Engine::POSTGRES), help_heading = TABLE)]
     engine: Option<Engine>,
@@ -64,7 +78,7 @@ pub(super) struct Args {
     /// Memory for the engine's pages [default: the engine's own]
     #[arg(long, value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
     cache: Option<u64>,
-    /// Rows in each commit [default: 1000]
+    /// Rows in each commit [default: 1 with a schema, or else 1000]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
     batch: Option<u64>,
     /// Rows between checkpoints, in postgres [default: five minutes' worth, or fewer if the WAL fills first]
@@ -85,10 +99,17 @@ pub(super) struct Args {
     /// unguessable or js-safe
     #[arg(long, value_name = "NEED", value_delimiter = ',', help_heading = RULE)]
     require: Vec<Need>,
-    #[arg(long, value_name = "SCHEME", value_delimiter = ',', help_heading = RULE, help = format!(
-        "A scheme to consider [default: {}]", Scheme::defaults().iter().map(|scheme| scheme.name()).collect::<Vec<_>>().join(", ")
+    #[arg(long, value_name = "DESIGN", value_delimiter = ',', help_heading = RULE, help = format!(
+        "A design to consider, such as uuid-v7, uuid-v4:text or auto-increment+uuid-v4 [default: {}]", Scheme::defaults().iter().map(|scheme| scheme.name()).collect::<Vec<_>>().join(", ")
     ))]
-    scheme: Vec<Scheme>,
+    scheme: Vec<DesignName>,
+    /// Outsiders can be shown a second ID: apply unguessable, hide-time and js-safe to it, and let two-column designs
+    /// compete
+    #[arg(long, help_heading = RULE)]
+    public_id: bool,
+    /// The design that the table has today, to show savings against; without a form, it has the schema's
+    #[arg(long, value_name = "DESIGN", help_heading = RULE)]
+    from: Option<PresentDesign>,
     /// A saving of this many percent, or less, is a tie [default: 5]
     #[arg(long, value_name = "PERCENT", help_heading = RULE, value_parser = |text: &str| limits::MARGIN.parse(text.trim_end_matches('%'), parse_count))]
     margin: Option<u64>,
@@ -102,8 +123,12 @@ pub(super) struct Args {
 }
 
 impl Args {
-    fn scenario(&self) -> anyhow::Result<Scenario> {
-        let opened = self.scenario.as_deref().map(Scenario::open).transpose()?;
+    /// Lays the flags over the scenario that was `opened`.
+    fn scenario(&self, opened: Option<Scenario>) -> anyhow::Result<Scenario> {
+        ensure!(
+            opened.as_ref().and_then(Scenario::schema).is_none() || self.payload.or(self.indexes).is_none(),
+            "a schema has its own columns and indexes; leave out --payload and --indexes"
+        );
         let fleet =
             self.fleet.over(opened.as_ref().map_or_else(FleetSpec::default, |it| it.fleet_spec(Workload::Fleet)));
         let mut scenario = opened.unwrap_or_default();
@@ -112,12 +137,14 @@ impl Args {
         scenario.experiments = vec![Experiment::Advice];
         scenario.snowflake.0 = self.layout.over(scenario.layout())?;
         if !self.scheme.is_empty() {
-            scenario.schemes = Scheme::known().filter(|scheme| self.scheme.contains(scheme)).collect();
+            scenario.set_designs(&self.scheme);
         }
         let decision = &mut scenario.decision;
         decision.engine = self.engine.unwrap_or(decision.engine);
         decision.payload = self.payload.or(decision.payload);
         decision.max_wal_size = self.max_wal_size.or(decision.max_wal_size);
+        decision.from = self.from.or(decision.from);
+        decision.public_id |= self.public_id;
         decision.require.extend(&self.require);
         for (setting, flag) in [
             (&mut decision.rows, self.rows),
@@ -135,17 +162,36 @@ impl Args {
         Ok(scenario)
     }
 
-    fn repeat_command(&self, request: &AdviceRequest) -> String {
-        let results = self.results.as_deref().map(|path| format!(" --results {}", super::shell_word(path)));
-        format!("idbench advise {}{}", request.flags(), results.unwrap_or_default())
+    /// The default engine is the same for any schema, which its author may not expect.
+    fn warn_of_another_dialect(&self, request: &AdviceRequest) {
+        let is_default = self.engine.is_none() && self.scenario.is_none();
+        let dialect = request.declared.as_ref().map(|declared| declared.dialect);
+        if let Some(dialect) = dialect.filter(|dialect| is_default && dialect.name() != request.engine.name()) {
+            let (written_for, costed) = (dialect.title(), request.engine.title());
+            progress::warn(format_args!(
+                "the SQL looks like {written_for}'s, and the costs are {costed}'s; give --engine {dialect} to change that"
+            ));
+        }
+    }
+
+    /// With `--verify`, only ever a throwaway server, whatever the environment names.
+    fn servers(&self, request: &AdviceRequest) -> anyhow::Result<Servers> {
+        let mut servers = Servers::default();
+        if let Some(dialect) = request.engine.dialect().filter(|_| self.verify) {
+            servers.add_throwaway(dialect).context("--verify needs the server's programs")?;
+        }
+        Ok(servers)
     }
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let started = Instant::now();
-    let scenario = args.scenario()?;
+    let opened = args.schema.over(args.scenario.as_deref())?;
+    let unchanged = opened.as_ref().and_then(|scenario| scenario.advice_request().ok());
+    let scenario = args.scenario(opened)?;
     let request = scenario.advice_request()?;
-    let measured = args.results.as_deref().map(Results::open).transpose()?;
+    args.warn_of_another_dialect(&request);
+    let (saved, servers) = (args.results.as_deref().map(Results::open).transpose()?, args.servers(&request)?);
     let page = args.out.join(record::FILES.markdown);
     refuse_another_file(&page, record::SIGNATURE)?;
     refuse_another_file(&args.out.join(record::FILES.html), record::SIGNATURE)?;
@@ -154,8 +200,21 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     // Scripts that want only the printed answer run side by side in the default folder.
     let _claim = (args.out != Path::new(DEFAULT_OUT)).then(|| files::claim(&args.out)).transpose()?;
 
-    let (advice, measurements) = advice::advise(&request, measured.as_ref())?;
-    let mut results = experiment::begin(&scenario, args.repeat_command(&request))?;
+    let measured = if args.verify {
+        Measured::Samples(&servers)
+    } else {
+        saved.as_ref().map_or(Measured::Nothing, Measured::Saved)
+    };
+    let (mut advice, measurements) = advice::advise(&request, measured)?;
+    drop(servers);
+    let (mut command, mut assumptions) = (args.repeat_command(&request), None);
+    if let Some(schema) = &mut advice.schema {
+        let file = Assumptions::place(&scenario, &args.out, args.scenario.as_deref())?;
+        schema.scenario = file.path.file_name().map(|name| name.to_string_lossy().into_owned());
+        command = args.repeat_command_for_schema(&request, unchanged.as_ref(), &file.path);
+        assumptions = Some(file);
+    }
+    let mut results = experiment::begin(&scenario, command)?;
     // `begin` warns about timings and stores, and advice involves neither.
     (results.warnings, results.unfinished, results.measurements) = (Vec::new(), Vec::new(), measurements);
     results.elapsed_seconds = (started.elapsed().as_secs_f64() * 10.0).round() / 10.0;
@@ -163,6 +222,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     // The old record goes first, so that a kill cannot leave it beside the new results.
     interrupt::watch();
     record::remove_record(&args.out)?;
+    assumptions.as_ref().map_or(Ok(()), Assumptions::write)?;
     results.save(&args.out.join(RESULTS_FILE))?;
     record::write_record(&results, &args.out)?;
 
@@ -170,7 +230,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         progress::say(format_args!("Decision record: {}", page.display()));
         format!("{}\n", serde_json::to_string(&advice)?)
     } else {
-        format!("{}\nDecision record: {}\n", record::summary(&advice, measured.is_some()), page.display())
+        let to_edit = assumptions.map(|file| file.path.display().to_string());
+        let summary = record::summary(&advice, saved.is_some(), to_edit.as_deref());
+        format!("{summary}\nDecision record: {}\n", page.display())
     };
     super::print_verdict(&text, advice.recommended.is_some())
 }

@@ -1,0 +1,82 @@
+//! A design and its costs, as the results store them.
+
+use super::{AdviceRequest, costs, properties, screen, tables};
+use crate::model::Prediction;
+use crate::results::advice::{Choice, Cost};
+use crate::results::{Experiment, Measurement, MeasurementPath};
+use crate::trial::{Better, DesignName, Metric, Validation};
+
+pub(super) struct Describer<'a> {
+    pub request: &'a AdviceRequest,
+    /// The costs that the rule compares.
+    pub ranked: &'a [Metric],
+    /// The costs from which savings are counted.
+    today: Option<&'a Prediction>,
+    /// Every cost that has been described.
+    pub measurements: Vec<Measurement>,
+}
+
+impl<'a> Describer<'a> {
+    pub(super) fn new(request: &'a AdviceRequest, ranked: &'a [Metric], today: Option<&'a Prediction>) -> Self {
+        Self { request, ranked, today, measurements: Vec::new() }
+    }
+
+    pub(super) fn path(&self, design: DesignName) -> MeasurementPath {
+        MeasurementPath::new(Experiment::Advice).at(self.request.engine).at(design)
+    }
+
+    /// `costs` is `None` for a design that the fleet cannot run.
+    pub(super) fn option(
+        &mut self,
+        design: DesignName,
+        costs: Option<&Prediction>,
+        rank: Option<u32>,
+        reason: String,
+    ) -> Choice {
+        let (request, path) = (self.request, self.path(design));
+        let figures = costs.map(|costs| {
+            let checkpoints = costs.value(costs::CHECKPOINTS.0).map(|_| costs::CHECKPOINTS);
+            let shown = costs::SHOWN.into_iter().chain(checkpoints);
+            shown.map(|(metric, _)| self.cost(&path, costs, metric)).collect()
+        });
+        Choice {
+            scheme: design.to_string(),
+            title: design.title(),
+            rank,
+            unmet: screen::unmet(design, request).iter().map(|unmet| unmet.name.to_owned()).collect(),
+            reason,
+            costs: figures.unwrap_or_default(),
+            trees: costs.map(|costs| tables::trees(design, costs, request)).unwrap_or_default(),
+            lifetime: properties::lifetime(design, request),
+            collisions: properties::collisions(design, request),
+            reveals: properties::reveals(design, request),
+            to_operate: properties::to_operate(design),
+            cautions: properties::cautions(design, request),
+        }
+    }
+
+    pub(super) fn cost(&mut self, path: &MeasurementPath, costs: &Prediction, metric: Metric) -> Cost {
+        let figure = costs.figure(metric);
+        let measurement = path.observed(metric, figure);
+        let today = self.today.filter(|_| metric.better() == Better::Lower).and_then(|today| today.value(metric));
+        let cost = Cost {
+            id: measurement.id.clone(),
+            metric: measurement.metric.clone(),
+            title: costs::title(metric).to_owned(),
+            unit: measurement.unit.clone(),
+            value: measurement.value,
+            bounds: figure.known().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),
+            source: figure.source,
+            validated: figure.is_validated(),
+            validated_when_smaller: figure.validation == Validation::WhenSmaller,
+            ranked: self.ranked.contains(&metric),
+            reason: measurement.reason.clone(),
+            saving: today.zip(measurement.value).map(|(today, own)| today - own),
+        };
+        // A two-column design can be both an option and the one that is shown beside the winner.
+        if self.measurements.iter().all(|known| known.id != measurement.id) {
+            self.measurements.push(measurement);
+        }
+        cost
+    }
+}

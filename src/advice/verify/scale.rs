@@ -1,0 +1,134 @@
+//! Cuts a table down to what loads in seconds, together with everything that competes with its size.
+
+use crate::advice::AdviceRequest;
+use crate::trial::{Column, DesignName, Distribution, Schema, Table, Trial, Values};
+
+/// The load of one design is planned to take about this long. The plan is counted and not timed, so that the same
+/// command loads the same rows on any machine.
+const MICROSECONDS: f64 = 10e6;
+/// What a commit, a row of any table, and an entry in any tree add to that, on two cores.
+const COMMIT_MICROSECONDS: f64 = 100.0;
+const RECORD_MICROSECONDS: f64 = 15.0;
+const ENTRY_MICROSECONDS: f64 = 8.0;
+const MOST_BYTES: u64 = 150 << 20;
+const MOST_ROWS: u64 = 500_000;
+
+/// Every tree keeps a path from its root in the cache, however small the table is. With fewer pages than these, a
+/// sample would miss where the full table does not.
+const LEAST_PAGES: u64 = 256;
+const LEAST_PAGES_PER_TREE: u64 = 12;
+/// Each checkpoint takes milliseconds.
+const MOST_CHECKPOINTS: u64 = 100;
+/// A rate needs whole commits and whole intervals between checkpoints, so the load has at least this many of each.
+const LEAST_INTERVALS: u64 = 4;
+/// A column with few values, such as a status, has as many in a table of any size.
+const LEAST_DISTINCT: u64 = 64;
+
+/// A table at a fraction of its size. Every design gets the same rows and the same cache.
+pub(super) struct Scale {
+    /// Rows of the full table for each row of the sample.
+    pub factor: f64,
+    pub rows: u64,
+    /// The cache in proportion, and what is asked of the engine, which is more if that is too little.
+    pub proportional_cache_bytes: u64,
+    pub cache_bytes: u64,
+    pub batch_rows: u64,
+    pub schema: Schema,
+}
+
+impl Scale {
+    pub(super) fn new(request: &AdviceRequest, page_bytes: u64) -> Self {
+        let Trial { schema, settings, .. } = &request.trial;
+        let per_table = |table: &Table| {
+            table.rows_per_parent.mean * (RECORD_MICROSECONDS + ENTRY_MICROSECONDS * table.trees().count() as f64)
+        };
+        let per_row =
+            COMMIT_MICROSECONDS / settings.batch_rows as f64 + schema.tables.iter().map(per_table).sum::<f64>();
+        let most = ((MICROSECONDS / per_row) as u64).min(MOST_BYTES / schema.row_bytes().max(1)).min(MOST_ROWS);
+        let rows = request.trial.rows.min(two_digits(most).min(request.sample).max(LEAST_INTERVALS));
+        let factor = request.trial.rows as f64 / rows as f64;
+
+        let trees: u64 = schema.tables.iter().map(|table| table.trees().count() as u64 + 1).sum();
+        let least_cache = ((LEAST_PAGES + LEAST_PAGES_PER_TREE * trees) * page_bytes).next_multiple_of(1 << 20);
+        let proportional_cache_bytes = (settings.cache_bytes as f64 / factor) as u64;
+        // A cache of several times the sample's size is never full, and a server would have to find the memory for it.
+        let cache_bytes = proportional_cache_bytes.next_multiple_of(1 << 20).min(1 << 30).max(least_cache);
+        let cache_bytes = cache_bytes.min(settings.cache_bytes);
+        let batch_rows = settings.batch_rows.min(rows / LEAST_INTERVALS).max(1);
+        Self {
+            factor,
+            rows,
+            proportional_cache_bytes,
+            cache_bytes,
+            batch_rows,
+            schema: with_fewer_values(schema, factor),
+        }
+    }
+
+    /// `checkpoint_rows` is the design's interval at the full size, in an engine that has checkpoints.
+    pub(super) fn trial(&self, design: DesignName, request: &AdviceRequest, checkpoint_rows: Option<f64>) -> Trial {
+        let mut trial = Trial { schema: self.schema.clone(), rows: self.rows, ..request.trial_for(design) };
+        let interval = checkpoint_rows.map(|rows| {
+            let scaled = ((rows / self.factor) as u64).clamp(self.rows / MOST_CHECKPOINTS, self.rows / LEAST_INTERVALS);
+            self.in_whole_commits(scaled)
+        });
+        (trial.settings.cache_bytes, trial.settings.batch_rows) = (self.cache_bytes, self.batch_rows);
+        trial.settings.checkpoint_rows = interval.unwrap_or(0);
+        trial
+    }
+
+    fn in_whole_commits(&self, rows: u64) -> u64 {
+        (rows / self.batch_rows).max(1) * self.batch_rows
+    }
+}
+
+/// Rounds down to two significant digits.
+fn two_digits(number: u64) -> u64 {
+    let unit = 10_u64.pow(number.max(1).ilog10().saturating_sub(1));
+    number / unit * unit
+}
+
+/// An index that starts with a customer has a leaf in use for each customer, so customers compete for the cache too.
+fn with_fewer_values(schema: &Schema, factor: f64) -> Schema {
+    let mut scaled = schema.clone();
+    for (number, table) in scaled.tables.iter_mut().enumerate() {
+        for (position, column) in table.columns.iter_mut().enumerate() {
+            if let Column { values: Values::Drawn(Distribution { distinct, .. }), .. } = column
+                && !is_filtered(schema, number, position)
+            {
+                *distinct = ((*distinct as f64 / factor) as u64).max(LEAST_DISTINCT.min(*distinct));
+            }
+        }
+    }
+    scaled
+}
+
+/// A partial index names values by their rank, and would hold another share of the rows if there were fewer values.
+fn is_filtered(schema: &Schema, table: usize, column: usize) -> bool {
+    schema.tables.iter().enumerate().any(|(number, other)| {
+        let mut tested = other.indexes.iter().flat_map(|index| &index.filter).map(|condition| condition.column);
+        tested.any(|tested| match other.columns[tested].values {
+            Values::Parent(source) => (0, source) == (table, column),
+            _ => (number, tested) == (table, column),
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generator::Scheme;
+    use crate::trial::ColumnType;
+
+    #[test]
+    fn rows_cache_checkpoints_and_values_shrink_together() {
+        let drawn = |name, distinct| Column::new(name, ColumnType::BIGINT, Values::Drawn(Distribution::even(distinct)));
+        let mut request = AdviceRequest { sample: 100_000, ..AdviceRequest::sample_for_tests() };
+        request.trial.schema = Schema::plain(vec![drawn("customer", 5_000_000), drawn("status", 5)], &[]);
+        (request.trial.settings.cache_bytes, request.trial.settings.batch_rows) = (8000 << 20, 100);
+        let scale = Scale::new(&request, 8192);
+        let trial = scale.trial(Scheme::UUID_V4.into(), &request, Some(3e6));
+        assert_eq!((trial.rows, trial.settings.cache_bytes, trial.settings.checkpoint_rows), (100_000, 8 << 20, 3000));
+        assert_eq!(trial.schema, Schema::plain(vec![drawn("customer", 5000), drawn("status", 5)], &[]));
+    }
+}

@@ -1,0 +1,236 @@
+//! `idbench advise` with a schema, with key designs, and with `--public-id`, `--from` and `--verify`.
+#![cfg(feature = "suite")]
+
+mod common;
+
+use std::fs;
+
+use common::{assert_refused, idbench, json, stdout};
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+const SQL: &str = "
+CREATE TABLE orders (id char(36) PRIMARY KEY, tenant_id integer NOT NULL, details jsonb);
+CREATE INDEX orders_tenant ON orders (tenant_id, id);
+CREATE INDEX orders_details ON orders USING gin (details);
+CREATE TABLE items (id char(36) PRIMARY KEY, order_id char(36) NOT NULL REFERENCES orders (id), sku integer NOT NULL);
+CREATE INDEX items_order ON items (order_id);
+CREATE INDEX items_sku ON items (sku);
+";
+const TABLE: &str = "--schema shop.sql --table orders";
+/// Every row is modelled, and random keys miss the cache.
+const SMALL: &str = "--rows 3000 --rate 100 --cache 256KiB --checkpoint 500";
+
+/// A folder with `sql` as its `shop.sql`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new(sql: &str) -> Self {
+        let folder = Self(tempdir().unwrap());
+        folder.write("shop.sql", sql);
+        folder
+    }
+
+    fn command(&self, args: &str) -> assert_cmd::Command {
+        let mut command = idbench(args);
+        command.current_dir(&self.0);
+        command
+    }
+
+    fn advise(&self, flags: &str) -> Value {
+        let output = self.command(&format!("advise --json {flags}")).output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn repeat_flags(&self) -> String {
+        self.read("decision.md").lines().find_map(|line| line.strip_prefix("idbench advise ")).unwrap().to_owned()
+    }
+}
+
+fn find<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
+    list.as_array().unwrap().iter().find(|item| item[key] == value).unwrap_or_else(|| panic!("no {value} in {list}"))
+}
+
+fn option<'a>(advice: &'a Value, design: &str) -> &'a Value {
+    find(&advice["options"], "scheme", design)
+}
+
+fn cost(owner: &Value, metric: &str) -> f64 {
+    find(&owner["costs"], "metric", metric)["value"].as_f64().unwrap()
+}
+
+#[test]
+fn the_record_has_every_tree_and_what_is_assumed_or_left_out() {
+    let folder = Folder::new(SQL);
+    let advice = folder.advise(&format!("{TABLE} {SMALL} --scheme uuid-v4:text,auto-increment"));
+    let (text, bigint) = (option(&advice, "uuid-v4:text"), option(&advice, "auto-increment"));
+    let bytes = |option: &Value, tree: &str| find(&option["trees"], "name", tree)["bytes"].as_f64().unwrap();
+    assert!(bytes(text, "orders_tenant") > 1.5 * bytes(bigint, "orders_tenant"));
+    assert!((bytes(text, "items_sku") / bytes(bigint, "items_sku") - 1.0).abs() < 0.02);
+
+    let predict = format!("predict {TABLE} {SMALL} --engine postgres --scheme uuid-v4:text --json");
+    let predicted = json(&mut folder.command(&predict));
+    for metric in ["total_bytes", "final_bytes_per_row"] {
+        assert_eq!(json!(cost(text, metric)), json!(predicted[metric].as_f64()), "{metric}");
+    }
+
+    let record = folder.read("decision.md").replace('\\', "");
+    assert!(advice["schema"]["left_out"].to_string().contains("orders_details"));
+    for line in ["assumptions", "left_out"].iter().flat_map(|it| advice["schema"][it].as_array().unwrap()) {
+        assert!(record.contains(line.as_str().unwrap()), "no {line} in {record}");
+    }
+    let (changed, folded) = record.split_once("Every tree, table by table").unwrap();
+    assert!(changed.contains("orders (tenant_id, id)") && !changed.contains("items (sku)") && folded.contains("items (sku)"));
+    assert!(record.contains("1 row a commit") && !advice["changes"].to_string().contains("--payload"));
+
+    let record = folder.read("decision.md");
+    stdout(&mut folder.command("report decision.json --out again"));
+    assert_eq!(folder.read("again/decision.md"), record);
+    folder.advise(&format!("{} --out repeated", folder.repeat_flags()));
+    assert_eq!(folder.read("repeated/decision.md"), record);
+}
+
+#[test]
+fn the_written_scenario_gives_the_same_costs_and_an_edited_one_is_kept() {
+    let folder = Folder::new(SQL);
+    let flags = format!("{SMALL} --scheme auto-increment:int");
+    let piped = json(folder.command(&format!("advise --json --schema - --table orders {flags}")).write_stdin(SQL));
+    assert_eq!(folder.repeat_flags(), "./decision.toml");
+    let again = folder.advise("decision.toml");
+    assert_eq!((&again["options"], &again["schema"]["scenario"]), (&piped["options"], &json!("decision.toml")));
+
+    // Nobody has edited it, so the next answer takes its place.
+    folder.advise(&format!("{TABLE} {flags} --years 7"));
+    let written = folder.read("decision.toml");
+    let mean = written.lines().find(|line| line.starts_with("rows_per_parent")).unwrap();
+    assert!(written.contains("years = 7"));
+
+    let edited = written.replace(mean, "rows_per_parent = 9");
+    folder.write("decision.toml", &edited);
+    assert_eq!(folder.advise("decision.toml")["schema"]["tables"][1]["rows"], 27_000);
+    assert_eq!(folder.advise(&format!("{TABLE} {flags}"))["schema"]["scenario"], "decision-2.toml");
+    assert_eq!(folder.read("decision.toml"), edited);
+}
+
+#[test]
+fn a_public_id_competes_only_when_it_is_allowed() {
+    let folder = Folder::new(SQL);
+    let flags = format!("{TABLE} {SMALL} --scheme auto-increment,uuid-v4 --require unguessable");
+    let (advice, two_columns) = (folder.advise(&flags), "auto-increment+uuid-v4");
+    assert_eq!((&advice["recommended"], &advice["two_columns"]["option"]["scheme"]), (&json!("uuid-v4"), &json!(two_columns)));
+    assert_eq!(find(&advice["changes"], "flags", "--public-id")["recommended"], two_columns);
+    assert!(folder.read("decision.md").contains("A separate public ID would be cheaper"));
+
+    let allowed = folder.advise(&format!("{flags} --public-id"));
+    assert_eq!((&allowed["recommended"], &allowed["two_columns"]), (&json!(two_columns), &Value::Null));
+    assert_eq!(option(&allowed, two_columns)["costs"], advice["two_columns"]["option"]["costs"]);
+    assert_eq!(option(&allowed, "auto-increment")["unmet"], json!(["unguessable"]));
+
+    // In a table of keys alone, the second column only adds an index.
+    let bare = folder.advise("--rows 3000 --scheme auto-increment,uuid-v4 --require unguessable");
+    assert_eq!((&bare["recommended"], &bare["two_columns"]), (&json!("uuid-v4"), &Value::Null));
+}
+
+#[test]
+fn savings_are_against_the_form_that_the_schema_declares() {
+    let folder = Folder::new(SQL);
+    let advice = folder.advise(&format!("{TABLE} {SMALL} --scheme uuid-v7:text --from uuid-v4"));
+    assert_eq!(advice["from"]["scheme"], "uuid-v4:text");
+    let [today, rebuilt, new_rows] = ["today", "rebuilt", "new-rows"].map(|it| find(&advice["from"]["baselines"], "name", it));
+    let (ordered, size, misses) = (option(&advice, "uuid-v7:text"), "total_bytes", "final_page_reads_per_row");
+    assert!(cost(rebuilt, size) < 0.95 * cost(today, size) && cost(new_rows, misses) < cost(today, misses));
+    assert_eq!(json!([cost(new_rows, size), cost(new_rows, misses)]), json!([cost(today, size), cost(ordered, misses)]));
+    assert_eq!(find(&ordered["costs"], "metric", size)["saving"], json!(cost(today, size) - cost(ordered, size)));
+
+    let folder = Folder::new("CREATE TABLE orders (id serial PRIMARY KEY);");
+    for (from, design) in [("auto-increment", "auto-increment:int"), ("auto-increment:bigint", "auto-increment")] {
+        let advice = folder.advise(&format!("{TABLE} {SMALL} --scheme auto-increment --from {from}"));
+        assert_eq!(advice["from"]["scheme"], design);
+        assert_eq!(find(&advice["from"]["baselines"], "name", "new-rows")["costs"], json!([]));
+        assert!(folder.repeat_flags().ends_with(from));
+    }
+}
+
+#[test]
+fn limits_count_the_keys_of_children() {
+    let folder = Folder::new("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY, a_id int REFERENCES a);");
+    let scenario = "format_version = 2\n[schema]\nfile = 'shop.sql'\ntable = 'a'\ntables.b.rows_per_parent = 4";
+    folder.write("own.toml", scenario);
+    let unmet = |design: &str, flags: &str| {
+        let advice = folder.advise(&format!("own.toml --writers 1 --sample 20k --scheme {design} {flags}"));
+        option(&advice, design)["unmet"].clone()
+    };
+    // One writer makes 4,096,000 IDs a second, and a row takes five.
+    assert_eq!(unmet("snowflake", "--rows 100 --peak-rate 800k"), json!([]));
+    assert_eq!(unmet("snowflake", "--rows 100 --peak-rate 900k"), json!(["peak-rate"]));
+    assert_eq!(unmet("auto-increment:int", "--rows 600M"), json!(["lifetime"]));
+}
+
+#[test]
+fn saved_results_are_not_used_for_another_table() {
+    let folder = Folder::new(SQL);
+    let scenario = "experiments = ['writes']\nschemes = ['uuid-v7']\ntable = { rows = 2000, batch = 500 }\n\
+                    writes = { engines = ['sqlite'], workloads = ['fleet'], rounds = 1 }\n\
+                    decision = { engine = 'sqlite', rows = 2000 }\n";
+    folder.write("plain.toml", scenario);
+    folder.write("own.toml", &format!("format_version = 2\n{scenario}[schema]\nfile = 'shop.sql'\ntable = 'orders'"));
+    for name in ["plain", "own"] {
+        stdout(&mut folder.command(&format!("run {name}.toml --out {name}")));
+    }
+    let is_measured = |scenario: &str, results: &str| {
+        let advice = folder.advise(&format!("{scenario}.toml --results {results}"));
+        find(&option(&advice, "uuid-v7")["costs"], "metric", "leaf_pages")["source"] == "measured"
+    };
+    assert!(is_measured("own", "own") && !is_measured("own", "plain") && !is_measured("plain", "own"));
+    folder.write("shop.sql", &SQL.replace("tenant_id integer", "tenant_id bigint"));
+    assert!(!is_measured("own", "own"));
+}
+
+/// Holds each cost of UUIDv4 to its projection times the ratio that the sample gave, and counts those that had one.
+fn corrected_costs(table: &str) -> usize {
+    let (folder, flags) = (Folder::new(SQL), format!("{table} --scheme uuid-v4 --rows 20M --sample 20k"));
+    let (projected, verified) = (folder.advise(&flags), folder.advise(&format!("{flags} --verify")));
+    let verification = &verified["verification"];
+    assert_eq!((&verification["rows"], &verification["scale"]), (&json!(20_000), &json!(1000.0)));
+    assert!(folder.read("decision.md").contains("a scale of 1 to 1,000") && folder.repeat_flags().ends_with("--verify"));
+    let checks = verification["samples"][0]["checks"].as_array().unwrap().iter().filter(|it| it["applied"] == true);
+    let checks = checks.inspect(|check| {
+        let metric = check["metric"].as_str().unwrap().replace("leaf_pages", "total_bytes");
+        let ratio = check["measured"].as_f64().unwrap() / check["modelled"].as_f64().unwrap();
+        let [before, after] = [&projected, &verified].map(|advice| cost(option(advice, "uuid-v4"), &metric));
+        assert!((after / before / ratio - 1.0).abs() < 1e-6 && (0.5..2.0).contains(&ratio), "{check}: {before}, {after}");
+    });
+    checks.count()
+}
+
+#[test]
+fn a_sample_in_sqlite_corrects_the_projection() {
+    assert_eq!(corrected_costs("--engine sqlite --payload 200 --indexes 1 --batch 100 --cache 2GiB"), 3);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's programs"]
+fn a_sample_on_a_throwaway_server_corrects_the_projection() {
+    assert_eq!(corrected_costs(&format!("{TABLE} --batch 50 --cache 3GiB")), 3);
+}
+
+#[test]
+fn made_up_indexes_are_called_the_worst_case_and_do_not_mix_with_a_schema() {
+    let folder = Folder::new(SQL);
+    let text = stdout(&mut folder.command("advise --rows 100 --indexes 2"));
+    assert!(text.contains("worst case") && folder.read("decision.md").contains("worst case"), "{text}");
+    let refused = |flags: &str, words: &[&str]| assert_refused(&mut folder.command(&format!("advise {flags}")), words);
+    refused(&format!("{TABLE} --indexes 1"), &["--indexes"]);
+    refused("shop --payload 10", &["--payload"]);
+    refused("--scheme snowflake:text", &["bigint"]);
+    refused("--verify --results decision.json", &["--verify"]);
+    refused("--engine redb --scheme auto-increment+uuid-v4", &["key-value", "postgres"]);
+}
