@@ -195,6 +195,15 @@ impl TreeKind {
     pub(crate) fn is_secondary(self) -> bool {
         matches!(self, Self::Secondary(_))
     }
+
+    /// As JSON spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Primary => "primary",
+            Self::Heap => "heap",
+            Self::Secondary(_) => "secondary",
+        }
+    }
 }
 
 /// One B-tree, as a real engine describes it.
