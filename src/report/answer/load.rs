@@ -88,6 +88,9 @@ fn is_bare(trial: &Trial) -> bool {
 
 fn figures<'a>(trial: &Trial, end: &'a Observations) -> Vec<(Metric, &'static str, &'a Observation)> {
     let listed = FIGURES.iter().chain(if is_bare(trial) { &[][..] } else { &OF_ALL_TREES });
+    // Where an engine has no page images, that is said once.
+    let has_images = end.total.value(Metric::FullPageImages).is_ok();
+    let listed = listed.filter(|(metric, _)| has_images || *metric != Metric::FinalImagesPerRow);
     listed.filter_map(|&(metric, title)| Some((metric, title, end.total.find(metric)?))).collect()
 }
 
