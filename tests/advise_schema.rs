@@ -88,7 +88,11 @@ fn the_record_has_every_tree_and_what_is_assumed_or_left_out() {
         assert!(record.contains(line.as_str().unwrap()), "no {line} in {record}");
     }
     let (changed, folded) = record.split_once("Every tree, table by table").unwrap();
-    assert!(changed.contains("orders (tenant_id, id)") && !changed.contains("items (sku)") && folded.contains("items (sku)"));
+    assert!(
+        changed.contains("orders (tenant_id, id)")
+            && !changed.contains("items (sku)")
+            && folded.contains("items (sku)")
+    );
     assert!(record.contains("1 row a commit") && !advice["changes"].to_string().contains("--payload"));
 
     let record = folder.read("decision.md");
@@ -125,7 +129,10 @@ fn a_public_id_competes_only_when_it_is_allowed() {
     let folder = Folder::new(SQL);
     let flags = format!("{TABLE} {SMALL} --scheme auto-increment,uuid-v4 --require unguessable");
     let (advice, two_columns) = (folder.advise(&flags), "auto-increment+uuid-v4");
-    assert_eq!((&advice["recommended"], &advice["two_columns"]["option"]["scheme"]), (&json!("uuid-v4"), &json!(two_columns)));
+    assert_eq!(
+        (&advice["recommended"], &advice["two_columns"]["option"]["scheme"]),
+        (&json!("uuid-v4"), &json!(two_columns))
+    );
     assert_eq!(find(&advice["changes"], "flags", "--public-id")["recommended"], two_columns);
     assert!(folder.read("decision.md").contains("A separate public ID would be cheaper"));
 
@@ -144,10 +151,14 @@ fn savings_are_against_the_form_that_the_schema_declares() {
     let folder = Folder::new(SQL);
     let advice = folder.advise(&format!("{TABLE} {SMALL} --scheme uuid-v7:text --from uuid-v4"));
     assert_eq!(advice["from"]["scheme"], "uuid-v4:text");
-    let [today, rebuilt, new_rows] = ["today", "rebuilt", "new-rows"].map(|it| find(&advice["from"]["baselines"], "name", it));
+    let [today, rebuilt, new_rows] =
+        ["today", "rebuilt", "new-rows"].map(|it| find(&advice["from"]["baselines"], "name", it));
     let (ordered, size, misses) = (option(&advice, "uuid-v7:text"), "total_bytes", "final_page_reads_per_row");
     assert!(cost(rebuilt, size) < 0.95 * cost(today, size) && cost(new_rows, misses) < cost(today, misses));
-    assert_eq!(json!([cost(new_rows, size), cost(new_rows, misses)]), json!([cost(today, size), cost(ordered, misses)]));
+    assert_eq!(
+        json!([cost(new_rows, size), cost(new_rows, misses)]),
+        json!([cost(today, size), cost(ordered, misses)])
+    );
     assert_eq!(find(&ordered["costs"], "metric", size)["saving"], json!(cost(today, size) - cost(ordered, size)));
 
     let folder = Folder::new("CREATE TABLE orders (id serial PRIMARY KEY);");
@@ -161,7 +172,8 @@ fn savings_are_against_the_form_that_the_schema_declares() {
 
 #[test]
 fn limits_count_the_keys_of_children() {
-    let folder = Folder::new("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY, a_id int REFERENCES a);");
+    let folder =
+        Folder::new("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY, a_id int REFERENCES a);");
     let scenario = "format_version = 2\n[schema]\nfile = 'shop.sql'\ntable = 'a'\ntables.b.rows_per_parent = 4";
     folder.write("own.toml", scenario);
     let unmet = |design: &str, flags: &str| {
@@ -200,13 +212,18 @@ fn corrected_costs(table: &str) -> usize {
     let (projected, verified) = (folder.advise(&flags), folder.advise(&format!("{flags} --verify")));
     let verification = &verified["verification"];
     assert_eq!((&verification["rows"], &verification["scale"]), (&json!(20_000), &json!(1000.0)));
-    assert!(folder.read("decision.md").contains("a scale of 1 to 1,000") && folder.repeat_flags().ends_with("--verify"));
+    assert!(
+        folder.read("decision.md").contains("a scale of 1 to 1,000") && folder.repeat_flags().ends_with("--verify")
+    );
     let checks = verification["samples"][0]["checks"].as_array().unwrap().iter().filter(|it| it["applied"] == true);
     let checks = checks.inspect(|check| {
         let metric = check["metric"].as_str().unwrap().replace("leaf_pages", "total_bytes");
         let ratio = check["measured"].as_f64().unwrap() / check["modelled"].as_f64().unwrap();
         let [before, after] = [&projected, &verified].map(|advice| cost(option(advice, "uuid-v4"), &metric));
-        assert!((after / before / ratio - 1.0).abs() < 1e-6 && (0.5..2.0).contains(&ratio), "{check}: {before}, {after}");
+        assert!(
+            (after / before / ratio - 1.0).abs() < 1e-6 && (0.5..2.0).contains(&ratio),
+            "{check}: {before}, {after}"
+        );
     });
     checks.count()
 }

@@ -83,8 +83,7 @@ impl Family {
         note(
             outside().filter(|&table| catalog.has_word(table, &column)).collect(),
             format!(
-                "not counted, since no foreign key ties {column} to {}. To count such a table, say in a scenario which \
-                 column its {column} `copies`",
+                "not counted, since no foreign key ties {column} to {}. To count such a table, give its rows_per_parent in a scenario",
                 name(root)
             ),
         );

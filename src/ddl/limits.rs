@@ -7,12 +7,12 @@ pub(super) const FILE_BYTES: u64 = 32 << 20;
 pub(super) const STATEMENT_BYTES: u64 = 256 << 10;
 pub(super) const NESTING: usize = 32;
 /// A chain such as `a + b + c` needs no brackets, and still makes a tree as deep as it is long.
-pub(super) const CLAUSE_TOKENS: usize = 4096;
+pub(super) const CLAUSE_TOKENS: usize = 2000;
 /// Room for the deepest tree that those limits allow, in an unoptimised parser. Only the part in use takes memory.
-pub(super) const STACK_BYTES: usize = 256 << 20;
+pub(super) const STACK_BYTES: usize = 128 << 20;
 
 /// The chosen table and its children.
-pub(super) const TABLES: usize = 100;
+pub(super) const TABLES: usize = 200;
 const COLUMNS: usize = 1000;
 /// With the primary key. InnoDB allows no more.
 const INDEXES: usize = 65;

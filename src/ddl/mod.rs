@@ -18,6 +18,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow, ensure};
 pub(crate) use stated::{Origin, Setting, StatedTables, TableSettings};
 pub(crate) use syntax::Dialect;
+pub(crate) use values::check_rows;
 
 use crate::support::files;
 use crate::support::units::format_size;
@@ -71,11 +72,6 @@ impl DeclaredSchema {
             let thread = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, read);
             thread.context("cannot start a thread to read it")?.join().map_err(|_| anyhow!("the SQL parser failed"))?
         })
-    }
-
-    /// Refuses a load of so many rows that a unique column would run out of values.
-    pub(crate) fn check_rows(&self, rows: u64) -> anyhow::Result<()> {
-        values::check_rows(&self.schema, rows)
     }
 }
 

@@ -7,6 +7,7 @@ use super::cursor::Cursor;
 use super::definition::same;
 use super::reader::Reader;
 use super::{ColumnDefault, Dialect};
+use crate::trial::Table;
 
 /// The first words of the actions that at most set a table's options.
 const OPTIONS: &str = "SET RESET OWNER ENABLE DISABLE FORCE NO NOT OF INHERIT CLUSTER REPLICA VALIDATE ENGINE CONVERT \
@@ -97,8 +98,11 @@ impl Reader<'_> {
         } else if cursor.peek(1).is_some() && cursor.eat_any(&["CONSTRAINT", "FOREIGN KEY", "INDEX", "KEY"]) {
             cursor.eat("IF EXISTS");
             let name = cursor.name()?;
-            let is_primary = same(&name, &format!("{}_pkey", self.name.name));
-            self.table.indexes.retain(|it| is_reference || !(same(&it.name, &name) || (it.is_primary && is_primary)));
+            // PostgreSQL names a primary key that was declared without a name.
+            let is_primary = name.ends_with("_pkey");
+            self.table
+                .indexes
+                .retain(|it| is_reference || !(same(&it.name, &name) || (is_primary && it.name == Table::PRIMARY)));
             self.table.references.retain(|reference| is_index || !same(&reference.name, &name));
         } else {
             cursor.eat("COLUMN");

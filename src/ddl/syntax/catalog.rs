@@ -117,7 +117,9 @@ impl Catalog {
                 self.create(at, cursor, opening.sees("CREATE OR REPLACE"))?;
             } else if alters && cursor.eat("TABLE") {
                 self.alter(at, cursor)?;
-            } else if creates && cursor.eat_any(&["INDEX", "UNIQUE INDEX", "FULLTEXT INDEX", "SPATIAL INDEX"]) {
+            } else if creates
+                && cursor.eat_any(&["INDEX", "UNIQUE INDEX", "FULLTEXT INDEX", "SPATIAL INDEX", "VECTOR INDEX"])
+            {
                 open_index(&mut cursor)?;
                 self.change(&cursor.qualified_name()?, at);
             } else if cursor.eat_any(&["TYPE", "DOMAIN"]) {

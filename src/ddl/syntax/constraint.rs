@@ -156,7 +156,7 @@ impl Reader<'_> {
             let stem = match (self.catalog.dialect, columns.first()) {
                 _ if index.is_primary => Table::PRIMARY.to_owned(),
                 (Dialect::Mysql, Some(&first)) => first.to_owned(),
-                _ => [&[self.name.name.as_str()], &columns[..], &[if index.is_unique { "key" } else { "idx" }]]
+                _ => [&[self.present_name.as_str()], &columns[..], &[if index.is_unique { "key" } else { "idx" }]]
                     .concat()
                     .join("_"),
             };
@@ -193,7 +193,7 @@ impl Reader<'_> {
                 break;
             }
         }
-        let name = if name.is_empty() { format!("{}_{}_fkey", self.name.name, columns.join("_")) } else { name };
+        let name = if name.is_empty() { format!("{}_{}_fkey", self.present_name, columns.join("_")) } else { name };
         self.table.references.push(Reference { name, line, columns, table, statement: self.at, referenced });
         Ok(())
     }
@@ -227,6 +227,11 @@ impl IndexDefinition {
             } else if cursor.eat("USING") {
                 self.set_method(&cursor.name()?, cursor.dialect);
             } else if cursor.eat("WITH") {
+                let mut parameters = *cursor;
+                self.keeps_duplicates = parameters.group().into_iter().flat_map(Cursor::list).any(|it| {
+                    it.sees("deduplicate_items")
+                        && ["off", "false"].iter().any(|no| it.text().to_lowercase().contains(no))
+                });
                 self.fill_factor = fill_factor(cursor)?;
             } else if cursor.eat("WHERE") {
                 self.filter = expression::terms(&cursor.parse(Parser::parse_expr)?);

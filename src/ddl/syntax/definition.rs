@@ -59,6 +59,8 @@ pub(crate) struct IndexDefinition {
     /// A partial index holds the rows that pass all of these.
     pub filter: Vec<Term>,
     pub fill_factor: Option<u8>,
+    /// Whether PostgreSQL is told not to merge its equal entries.
+    pub keeps_duplicates: bool,
     /// Why it cannot be costed, if it cannot.
     pub obstacle: Option<String>,
 }

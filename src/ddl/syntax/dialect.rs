@@ -29,7 +29,7 @@ impl Dialect {
     /// The dialect with the most signs outside comments and strings. Standard SQL counts as PostgreSQL's.
     pub(crate) fn guess(sql: &str) -> Self {
         let mut votes = [0_usize; 3];
-        for line in sql.lines().take(LINES_TO_GUESS_FROM) {
+        for line in sql.split(['\n', '\r']).take(LINES_TO_GUESS_FROM) {
             if line.starts_with("-- PostgreSQL database dump") {
                 return Self::Postgres;
             } else if line.starts_with("-- MySQL dump") || line.starts_with("-- MariaDB dump") {

@@ -13,7 +13,9 @@ use crate::ddl::limits;
 
 pub(super) struct Reader<'a> {
     pub catalog: &'a Catalog,
+    /// The table's name in the end, and in the statement that is being read.
     pub name: &'a Name,
+    pub present_name: String,
     pub table: TableDefinition,
     /// The position of the statement that is being read.
     pub at: usize,
@@ -71,7 +73,15 @@ impl Catalog {
         changes.sort_unstable();
         changes.dedup();
         let (table, allowed) = (TableDefinition::default(), Vec::new());
-        let mut reader = Reader { catalog: self, name: &entry.name, table, at: creation, allowed, copies };
+        let mut reader = Reader {
+            catalog: self,
+            name: &entry.name,
+            present_name: String::new(),
+            table,
+            at: creation,
+            allowed,
+            copies,
+        };
         for at in [creation].into_iter().chain(changes) {
             reader.at = at;
             let is_applied = if self.index_changes.binary_search(&at).is_ok() {
@@ -97,7 +107,7 @@ impl Reader<'_> {
         if opening.sees("RENAME") {
             Ok(())
         } else if cursor.eat("TABLE") {
-            open_table(&mut cursor)?;
+            self.present_name = open_table(&mut cursor)?.name;
             if opening.sees("CREATE UNLOGGED") {
                 self.table.uncosted.push("UNLOGGED".to_owned());
             }
@@ -109,7 +119,7 @@ impl Reader<'_> {
             }
             cursor.skip(1);
             index.name = open_index(&mut cursor)?.unwrap_or_default();
-            cursor.qualified_name()?;
+            self.present_name = cursor.qualified_name()?.name;
             self.index_body(&mut cursor, index)?;
             cursor.finish()
         }

@@ -14,7 +14,10 @@ pub(super) struct Statement {
 }
 
 pub(super) fn split(sql: &str, dialect: Dialect) -> anyhow::Result<Vec<Statement>> {
-    let lines = sql.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
+    // Text copied from a page or a chat has spaces that the tokenizer would take for a part of a name.
+    let is_odd_space = |c: char| c.is_whitespace() && !c.is_ascii();
+    let lines =
+        sql.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{feff}', '\u{200b}'], "").replace(is_odd_space, " ");
     let sql = lines.split('\n').map(unframe).collect::<Vec<_>>().join("\n");
     let (text, done) = (String::new(), Vec::new());
     let mut splitter = Splitter { dialect, rest: &sql, line: 1, delimiter: ";", text, start: 1, done, suspect: None };
@@ -28,6 +31,7 @@ pub(super) fn split(sql: &str, dialect: Dialect) -> anyhow::Result<Vec<Statement
 
 /// The statement in a line of `SHOW CREATE TABLE`, as the `mysql` client prints it in a box, in a list or for a script.
 fn unframe(line: &str) -> String {
+    let line = without_prompt(line);
     let Some((before, _)) = line.split_once("CREATE TABLE ") else { return line.to_owned() };
     let statement = &line[before.len()..];
     if before.ends_with('\t') && statement.contains("(\\n") {
@@ -37,6 +41,15 @@ fn unframe(line: &str) -> String {
     } else {
         line.to_owned()
     }
+}
+
+/// What was typed after the prompt of `mysql`, `mariadb`, `sqlite3` or `psql`, if the line has one.
+fn without_prompt(line: &str) -> &str {
+    let mariadb = line.strip_prefix("MariaDB [").and_then(|rest| Some(rest.split_once("]> ")?.1));
+    let fixed = ["mysql> ", "    -> ", "sqlite> ", "   ...> "].iter().find_map(|prompt| line.strip_prefix(prompt));
+    let after_database = Some(line.trim_start_matches(is_word_character)).filter(|rest| rest.len() < line.len());
+    let psql = ["=# ", "-# ", "(# ", "=> "].iter().find_map(|prompt| after_database?.strip_prefix(prompt));
+    mariadb.or(fixed).or(psql).unwrap_or(line)
 }
 
 /// Whether `text` starts with these words, in any case.
@@ -62,14 +75,11 @@ pub(super) fn mentions(text: &str, word: &str) -> bool {
     !word_ends(text, word).is_empty()
 }
 
-/// Whether a line is a client's own output or prompt, which also ends any statement before it.
+/// Whether a line is a client's own output, which also ends any statement before it.
 fn is_client_line(line: &str) -> bool {
     let first = line.split_whitespace().next().unwrap_or_default();
     let counts_rows = first.parse::<u64>().is_ok() && (line.contains(" row in set") || line.contains(" rows in set"));
-    ["+--", "****", "| Table ", "Table\t", "Table: ", "mysql>", "MariaDB [", "sqlite>", "```"]
-        .iter()
-        .any(|start| line.starts_with(start))
-        || counts_rows
+    ["+--", "****", "| Table ", "Table\t", "Table: ", "```"].iter().any(|start| line.starts_with(start)) || counts_rows
 }
 
 struct Splitter<'a> {

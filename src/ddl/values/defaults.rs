@@ -10,7 +10,8 @@ const CATEGORIES: &str = "status state type kind category role source level prio
     tier gender unit version visibility format provider action platform stage term";
 const REGIONS: &str = "currency country locale language lang timezone region";
 /// Before `id`, these name something that another system made once.
-const ONE_OFF: &str = "external public request transaction trace correlation provider event session message stripe";
+pub(super) const ONE_OFF: &str =
+    "external public request transaction trace correlation provider event session message stripe";
 const TOKENS: &str = "token hash digest secret signature checksum fingerprint password salt nonce";
 const PROSE: &str = "description note notes body comment comments message content text summary details bio error";
 const CREATION: &str = "created create creation inserted updated update modified timestamp";
@@ -93,6 +94,7 @@ fn role(definition: &ColumnDefinition, words: &Words, usage: Usage) -> Role {
     let is_integer = matches!(data_type, ColumnType::Integer { .. });
     let is_id = words.ends_in("id uuid guid") || data_type == ColumnType::Uuid;
     let is_flag_name = words.0.len() > 1 && Words::is_among(words.0.first(), "is has can");
+    let is_own_number = words.ends_in("number no") && words.0.len() <= 2 && !words.has("phone card account version");
     match data_type {
         ColumnType::Boolean => Role::Flag,
         _ if !definition.declared.labels.is_empty() || data_type == ColumnType::Enum => Role::Category,
@@ -106,7 +108,7 @@ fn role(definition: &ColumnDefinition, words: &Words, usage: Usage) -> Role {
         _ if words.names(TENANTS) && (is_id || usage.is_foreign_key || words.0.len() == 1) => Role::Tenant,
         _ if words.names(CATEGORIES) && !is_id || words.names(REGIONS) => Role::Category,
         _ if usage.is_foreign_key => Role::Reference,
-        _ if words.has("sequential sequence seq") || words.ends_in("number no") && !words.has("phone") => Role::Serial,
+        _ if words.has("sequential sequence seq") || is_own_number => Role::Serial,
         _ if is_id && (words.0.len() == 1 || words.has(ONE_OFF) || !words.ends_in("id")) => Role::Identifier,
         _ if is_id => Role::Reference,
         _ if usage.is_compared => Role::Category,
@@ -208,7 +210,7 @@ pub(super) fn usual(definition: &ColumnDefinition, role: Role) -> Option<String>
 
 /// The mean for a child that may have any number of rows under a parent.
 pub(super) fn rows_per_parent(table: &str, is_link_optional: bool) -> f64 {
-    if Words::of(&singular(table)).ends_in("item line detail entry tag fee") {
+    if Words::of(&singular(table)).ends_in("item line detail entry tag") {
         3.0
     } else if is_link_optional {
         0.2

@@ -185,6 +185,9 @@ fn settle_storage(
         }
         is_stored
     });
+    for index in indexes.iter().filter(|index| index.keeps_duplicates) {
+        left_out.push(format!("deduplicate_items=off on {}: it is costed as an ordinary index.", index.name));
+    }
     for option in &definition.uncosted {
         left_out.push(format!("{option} on {name}: it is costed as an ordinary table."));
     }

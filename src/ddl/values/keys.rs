@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail, ensure};
 
-use super::defaults::{Role, Words, singular};
+use super::defaults::{ONE_OFF, Role, Words, singular};
 use super::draft::{IndexDraft, TableDraft};
 use crate::ddl::CurrentKey;
 use crate::ddl::stated::StatedTable;
@@ -206,7 +206,8 @@ impl TableDraft {
             self.foreign_keys.push(ForeignKey { name, columns, referenced, is_enforced });
         }
         for at in 0..self.columns.len() {
-            let Some(name) = self.columns[at].stated.copies.clone() else { continue };
+            let stated = self.columns[at].stated.copies.clone();
+            let Some(name) = stated.or_else(|| self.named_link(at, parent.unwrap_or(self))) else { continue };
             let source = self.copy(at, parent.unwrap_or(self).position(&name)?, parent);
             let (target, own_name) = (parent.unwrap_or(self), &self.columns[at].column.name);
             ensure!(
@@ -235,11 +236,27 @@ impl TableDraft {
         Ok(())
     }
 
-    /// The foreign key that ties a child to its parent: one that cannot be null, and then the most plainly named.
+    /// The chosen table's key, if a column without a foreign key has its type and a name such as `order_id`.
+    fn named_link(&self, at: usize, target: &Self) -> Option<String> {
+        let (draft, key) = (&self.columns[at], &target.columns[*target.with_values(Values::Key).first()?].column);
+        let (words, plain) = (Words::of(&draft.column.name), format!("{}_id", singular(&target.name)));
+        // In the chosen table itself, the plain name is a second ID of the same row, and not a reference.
+        let is_named =
+            words.joined().ends_with(&format!("_{plain}")) || (words.joined() == plain && self.name != target.name);
+        let is_loose = draft.is_free() && self.foreign_keys.iter().all(|other| !other.columns.contains(&at));
+        let is_external = words.has(ONE_OFF) && !Words::of(&target.name).has(ONE_OFF);
+        (is_named && is_loose && !is_external && draft.column.data_type == key.data_type).then(|| key.name.clone())
+    }
+
+    /// The foreign key that ties a child to its parent: one that is enforced, cannot be null, and is the most plainly named.
     pub(super) fn main_link(&self) -> Option<&ForeignKey> {
         self.foreign_keys.iter().filter(|key| !key.referenced.is_empty()).min_by_key(|key| {
             let columns = || key.columns.iter().map(|&at| &self.columns[at].column);
-            (columns().any(|column| column.is_nullable), columns().map(|column| column.name.len()).sum::<usize>())
+            (
+                !key.is_enforced,
+                columns().any(|column| column.is_nullable),
+                columns().map(|column| column.name.len()).sum::<usize>(),
+            )
         })
     }
 

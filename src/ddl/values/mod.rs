@@ -11,7 +11,7 @@ mod unique;
 use anyhow::Context;
 pub(super) use defaults::singular;
 use draft::TableDraft;
-pub(super) use unique::check_rows;
+pub(crate) use unique::check_rows;
 
 use super::DeclaredSchema;
 use super::family::Family;

@@ -94,7 +94,7 @@ impl ColumnDraft {
             }
             Values::Parent(at) => {
                 let name = &root.columns[at].column.name;
-                vec![phrase("copies", json!(name), copies.is_some(), format!("the same as the parent's {name}"))]
+                vec![phrase("copies", json!(name), copies.is_some(), format!("the same as {}.{name}", root.name))]
             }
             Values::Counter => vec![source(Source::Counter, "higher in each new row")],
             Values::Position => vec![source(Source::Position, "counts up within each parent")],

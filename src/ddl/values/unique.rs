@@ -11,8 +11,8 @@ use crate::support::units::format_count;
 use crate::support::wording::list;
 use crate::trial::{Column, ColumnType, Index, IndexColumn, RowsPerParent, Schema, Table, Values};
 
-/// A column with this many values does not run out in any load.
-const AMPLE: u64 = 1 << 30;
+/// A column with this many values is most unlikely to run out in a load.
+const AMPLE: u64 = 1 << 28;
 
 /// How many rows get different values in a column.
 fn different_rows(column: &Column) -> u64 {
@@ -64,6 +64,7 @@ fn unique_until(index: &Index, table: &Table, parent: Option<&Table>) -> u64 {
     telling(index, table).map(own).max().unwrap_or(0).max(by_parent)
 }
 
+/// Refuses a load of so many rows that a unique column would run out of values.
 pub(crate) fn check_rows(schema: &Schema, rows: u64) -> anyhow::Result<()> {
     for (number, table) in schema.tables.iter().enumerate() {
         for index in table.primary_key.iter().chain(&table.indexes).filter(|index| index.is_unique) {
@@ -106,11 +107,11 @@ impl TableDraft {
             (!terms.is_empty(), different_parents(index, &table, parent) > 0, index.columns.len())
         });
         for at in order {
-            let holds = |draft: &Self| unique_until(&draft.indexes[at].index, &draft.table(), parent) > 0;
-            if !holds(self) {
+            let until = |draft: &Self| unique_until(&draft.indexes[at].index, &draft.table(), parent);
+            if until(self) < AMPLE {
                 self.vary_a_column(at, parent);
             }
-            if holds(self) {
+            if until(self) > 0 {
                 continue;
             }
             let IndexDraft { index, terms, .. } = &mut self.indexes[at];
@@ -147,8 +148,8 @@ impl TableDraft {
         };
         let most =
             self.indexes.iter().filter(is_per_parent).filter_map(|it| it.index.positions().map(siblings).max()).min();
-        let is_optional =
-            self.main_link().is_some_and(|key| key.columns.iter().any(|&at| table.columns[at].is_nullable));
+        let is_optional_id = |&at: &usize| table.columns[at].is_nullable && self.columns[at].role != Role::Tenant;
+        let is_optional = self.main_link().is_some_and(|key| key.columns.iter().any(is_optional_id));
         let usual = defaults::rows_per_parent(&self.name, is_optional).min(most.unwrap_or(u64::MAX) as f64);
         let mean = rows_per_parent.unwrap_or(parents_with_rows.map_or(usual, |share| share * usual.max(1.0)));
         let share = parents_with_rows.unwrap_or(mean.min(1.0));
@@ -179,7 +180,10 @@ impl TableDraft {
         let least_fitness = if terms.is_empty() { 0 } else { 4 };
         let candidates = index.positions().filter(|&at| {
             let draft = &self.columns[at];
-            draft.is_free() && fitness(draft) >= least_fitness && (!is_per_parent || draft.most_values() >= most)
+            draft.is_free()
+                && different_rows(&draft.column) == 0
+                && fitness(draft) >= least_fitness
+                && (!is_per_parent || draft.most_values() >= most)
         });
         let rank =
             |&at: &usize| (is_per_parent || self.columns[at].column.capacity() >= AMPLE, fitness(&self.columns[at]));
@@ -190,7 +194,7 @@ impl TableDraft {
         let distinct = if let Values::Drawn(drawn) = draft.column.values { drawn.distinct } else { 1000 };
         draft.column.values = match draft.role {
             _ if is_per_parent && is_number => Values::Position,
-            Role::Time => Values::Counter,
+            Role::Time if !is_per_parent || draft.column.capacity() >= AMPLE => Values::Counter,
             _ if is_per_parent => Values::PerParent { distinct: distinct.min(draft.most_values()).max(most) },
             _ if is_number => Values::Counter,
             _ => Values::Random,

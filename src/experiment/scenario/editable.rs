@@ -10,6 +10,7 @@ use crate::support::wording::{list, wrap};
 
 /// The sections that are written even where they have only their defaults.
 const MAIN_SECTIONS: &[&str] = &["[fleet]", "[table]", "[decision]"];
+const IDLE_KEYS: &[&str] = &["experiments", "key_file", "payload", "indexes", "small_cache", "large_cache"];
 
 impl Scenario {
     /// The first line of such a file.
@@ -23,12 +24,19 @@ impl Scenario {
         let is_main = |section: &str| MAIN_SECTIONS.iter().any(|start| section.starts_with(start));
         let mut text = format!("{} Correct what it assumed, and give the file to `idbench advise`.\n", Self::SIGNATURE);
         for section in own.split("\n\n").filter(|section| is_main(section) || !is_default(section)) {
-            writeln!(text, "{}\n", section.trim_end())?;
+            let lines: Vec<&str> = section.lines().filter(|line| !self.is_idle(line, &defaults)).collect();
+            writeln!(text, "{}\n", lines.join("\n"))?;
         }
         if let Some(declared) = self.schema() {
             write_schema(&mut text, declared)?;
         }
         Ok(text)
+    }
+
+    /// Whether a line has its default, and is of no use to someone who describes a schema.
+    fn is_idle(&self, line: &str, defaults: &str) -> bool {
+        let is_listed = line.split_once(" = ").is_some_and(|(key, _)| IDLE_KEYS.contains(&key));
+        self.schema().is_some() && is_listed && defaults.lines().any(|default| default == line)
     }
 }
 
@@ -39,8 +47,6 @@ fn write_schema(text: &mut String, declared: &DeclaredSchema) -> std::fmt::Resul
     for (number, line) in declared.left_out.iter().flat_map(|sentence| wrap(sentence, 110).into_iter().enumerate()) {
         writeln!(text, "# {} {line}", if number == 0 { '-' } else { ' ' })?;
     }
-    writeln!(text, "[schema]\ntable = {}", quoted(&declared.schema.root().name))?;
-    writeln!(text, "dialect = \"{}\"\nsql = {}", declared.dialect, toml::Value::from(declared.sql.as_str()))?;
     for table in &declared.settings {
         let path = format!("schema.tables.{}", key(&table.name));
         if !table.own.is_empty() {
@@ -57,7 +63,9 @@ fn write_schema(text: &mut String, declared: &DeclaredSchema) -> std::fmt::Resul
             writeln!(text, "{} = {{ {} }} # {}", key(name), values.join(", "), origins(settings))?;
         }
     }
-    Ok(())
+    // The SQL is long and seldom edited, so it goes last.
+    writeln!(text, "\n[schema]\ntable = {}", quoted(&declared.schema.root().name))?;
+    writeln!(text, "dialect = \"{}\"\nsql = {}", declared.dialect, toml::Value::from(declared.sql.as_str()))
 }
 
 /// "assumed", or "distinct stated; skew and nulls assumed".

@@ -64,6 +64,9 @@ impl Scenario {
             (None, Some(_), Some(_)) => bail!("[schema] has both `file` and `sql`; keep one"),
             (None, None, None) => bail!("[schema] has no SQL; give it a `file` or its `sql`, or use --schema"),
         };
+        if self.name.is_empty() {
+            self.name.clone_from(&declared.schema.root().name);
+        }
         section.declared = Some(Box::new(declared));
         self.format_version = SCHEMA_VERSION;
         if !self.table.is_batch_stated {
@@ -99,5 +102,74 @@ impl Serialize for SchemaSection {
             })
         });
         stored.serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trial::{Distribution, RowsPerParent, Values};
+
+    fn open(text: &str, flags: SchemaFlags<'_>) -> anyhow::Result<Scenario> {
+        let mut scenario = Scenario::parse(text, "test")?;
+        scenario.read_schema(Path::new("tests/fixtures/ddl"), flags).map(|()| scenario)
+    }
+
+    #[test]
+    fn version_2_keeps_its_meaning() {
+        let scenario = Scenario::open("tests/fixtures/scenario-v2.toml".as_ref()).unwrap();
+        let [orders, parcels] = &scenario.schema().unwrap().schema.tables[..] else { panic!() };
+        let region = Values::Drawn(Distribution::zipf(2000, 0.5));
+        let state = Values::Drawn(Distribution { common: Some(0.98), ..Distribution::zipf(3, 1.0) });
+        assert_eq!(
+            orders.columns.iter().map(|column| column.values).collect::<Vec<_>>(),
+            [region, Values::Key, Values::PublicKey, state, Values::Clock, Values::Counter, Values::Random]
+        );
+        assert_eq!(
+            parcels.columns.iter().map(|column| column.values).collect::<Vec<_>>(),
+            [Values::Parent(1), Values::Parent(0), Values::Position, Values::PerParent { distinct: 500 }]
+        );
+        assert_eq!((orders.columns[6].width, orders.columns[6].nulls), ([10, 1000], 0.25));
+        assert_eq!(parcels.rows_per_parent, RowsPerParent { mean: 1.5, share: 0.5, is_uneven: true });
+        assert_eq!(scenario.table.batch, 1);
+    }
+
+    #[test]
+    fn version_1_is_stored_as_it_was_and_takes_no_schema() {
+        let stored = serde_json::to_value(open("seed = 2", SchemaFlags::default()).unwrap()).unwrap();
+        assert_eq!((&stored["format_version"], stored.get("schema")), (&json!(1), None));
+        let error = open("format_version = 1\n[schema]\nfile = 'pg_dump.sql'", SchemaFlags::default()).unwrap_err();
+        assert!(error.to_string().contains("format_version = 2"));
+    }
+
+    #[test]
+    fn flags_replace_the_sql_and_keep_the_rest() {
+        let flags = SchemaFlags { file: Some("tests/fixtures/ddl/mysqldump.sql".as_ref()), table: Some("orders") };
+        let text = "table.batch = 50\n[schema]\nfile = 'gone.sql'\ntables.order_items.rows_per_parent = 7";
+        let scenario = open(text, flags).unwrap();
+        assert_eq!((scenario.table.batch, scenario.schema().unwrap().schema.tables[1].rows_per_parent.most()), (50, 7));
+    }
+
+    #[test]
+    fn an_editable_scenario_stands_alone_and_says_what_was_assumed() {
+        let odd = r#"schema.sql = '''CREATE TABLE "a.'b'" ("é ""\" text PRIMARY KEY, "x
+y" text NOT NULL DEFAULT '"""'); CREATE INDEX ON "a.'b'" ("é ""\") WHERE "x
+y" = 'z' '''"#;
+        let files = ["pg_dump", "mysqldump", "sqlite-schema"];
+        let of_file = files.map(|file| format!("[schema]\nfile = '{file}.sql'\ntable = 'orders'"));
+        for text in
+            of_file.iter().map(String::as_str).chain([odd, include_str!("../../../tests/fixtures/scenario-v2.toml")])
+        {
+            let scenario = open(text, SchemaFlags::default()).unwrap();
+            let written = scenario.to_editable().unwrap();
+            let again = open(&written, SchemaFlags::default()).unwrap();
+            assert_eq!(again.schema().unwrap().schema, scenario.schema().unwrap().schema, "{written}");
+            assert_eq!(serde_json::to_value(again).unwrap(), serde_json::to_value(scenario).unwrap());
+        }
+        let text = format!("{}\ntables.orders.columns.tenant_id.distinct = 40", of_file[0]);
+        let written = open(&text, SchemaFlags::default()).unwrap().to_editable().unwrap();
+        let line =
+            "tenant_id = { values = \"drawn\", distinct = 40, skew = 1.0 } # values and distinct stated; skew assumed";
+        assert!(written.lines().any(|it| it == line), "{written}");
     }
 }

@@ -7,13 +7,16 @@ use serde_json::Value;
 
 use crate::results::{Label, Measurement, Results};
 
-/// Scenario keys that change no measurement, and the seed, which is compared by itself.
-const DESCRIPTIVE: &[&str] = &["name", "description", "format_version", "seed"];
+/// Scenario keys that change no measurement, and the seed and the SQL, which are compared by themselves.
+const DESCRIPTIVE: &[&str] = &["name", "description", "format_version", "seed", "schema.sql"];
 
 pub(crate) fn check_same_scenario(base: &Results, new: &Results) -> anyhow::Result<()> {
     let mut found = Vec::new();
     if base.seed != new.seed {
         found.push(format!("seed is {} in the base and {} in the new", base.seed, new.seed));
+    }
+    if base.scenario["schema"]["sql"] != new.scenario["schema"]["sql"] {
+        found.push("the schema's SQL is not the same".to_owned());
     }
     collect_differences("", &base.scenario, &new.scenario, &mut found);
     ensure!(
