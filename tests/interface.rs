@@ -9,6 +9,10 @@ use std::path::Path;
 use common::{FIXTURE, idbench, stdout};
 use serde_json::Value;
 
+/// Gives advice with a cheaper two-column design, savings and a sample.
+const EVERY_PART: &str = "--engine sqlite --rows 2000 --batch 100 --cache 64KiB --scheme uuid-v4 --require unguessable \
+                          --from uuid-v4:text --verify";
+
 #[track_caller]
 fn assert_listed(list: &str, found: &BTreeSet<String>) {
     let path = Path::new("tests/fixtures/interface").join(list);
@@ -67,6 +71,8 @@ fn every_json_field_stays() {
         ("tune --engine redb --writers 2 --rate 100", ""),
         (&format!("advise --rows 20k --out {}", out.path().display()), ""),
         (&format!("advise --rows 400k --sample 20k --out {}", out.path().display()), ""),
+        (&format!("advise --rows 100 --indexes 1 --out {}", out.path().display()), ""),
+        (&format!("advise shop {EVERY_PART} --out {}", out.path().display()), ""),
         ("audit - --layout time:41,machine:10,sequence:12 --engine redb", &snowflakes),
         ("audit - --time-column at", tweets),
         ("audit -", tweets),

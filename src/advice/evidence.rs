@@ -40,7 +40,8 @@ pub(super) struct Evidence {
 /// In words, the settings in which a load's stream was not the trial's.
 fn differences(case: &Case, trial: &Trial) -> Vec<String> {
     let show = |value: Option<f64>| value.map_or_else(|| "not recorded".to_owned(), |value| Unit::Number.full(value));
-    let differing = SHAPING.into_iter().filter(|&setting| !case.agrees_with(trial, setting));
+    let applies = |setting| setting != Setting::PayloadBytes || !trial.schema.is_declared;
+    let differing = SHAPING.into_iter().filter(|&setting| applies(setting) && !case.agrees_with(trial, setting));
     differing.map(|it| format!("{} ({}, not {})", it.title(), show(case.setting(it)), show(it.of(trial)))).collect()
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::engine::Engine;
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::Unit;
-use crate::trial::{Metric, Observations, TreeFigures, TreeKind, Trial};
+use crate::trial::{Metric, Observations, TreeFigures, Trial};
 
 #[derive(Serialize)]
 pub(super) struct Tree {
@@ -26,11 +26,7 @@ pub(super) fn list(engine: Engine, trial: &Trial, observations: &Observations) -
         Tree {
             table: tables[table].name.clone(),
             name: tables[table].tree_name(kind).to_owned(),
-            kind: match kind {
-                TreeKind::Primary => "primary",
-                TreeKind::Heap => "heap",
-                TreeKind::Secondary(_) => "secondary",
-            },
+            kind: kind.name(),
             leaf_pages: count(Metric::LeafPages),
             leaf_splits: count(Metric::LeafSplits),
             leaf_fill: figures.value(Metric::LeafFill).ok(),

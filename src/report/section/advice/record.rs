@@ -11,7 +11,12 @@ pub(super) fn document(results: &Results, advice: &Advice) -> Document {
     let question = format!("Which primary key should this table have? {}", advice.conditions);
     let context = words("description").into_iter().chain([&*question]).map(Block::paragraph);
     let context = context.chain(advice.schema.iter().map(schema::tables)).collect();
-    let alerts = [Block::Note(Tone::Remark, advice.headline.clone())].into_iter().chain(warnings(advice));
+    let cheaper = advice.two_columns.as_ref().map(|it| {
+        format!(" {} would be cheaper, if outsiders can be shown a second ID in place of the key.", it.option.title)
+    });
+    let alerts = [Block::Note(Tone::Remark, advice.headline.clone() + &cheaper.unwrap_or_default())]
+        .into_iter()
+        .chain(warnings(advice));
     let considered = advice.options.iter().map(|option| option.title.clone()).collect();
     let sections = vec![
         Section::new("Context and Problem Statement", context),

@@ -27,6 +27,7 @@ struct Design<'a> {
 struct Row {
     title: String,
     detail: String,
+    is_index: bool,
     bytes: Vec<Option<f64>>,
 }
 
@@ -40,12 +41,17 @@ impl Row {
             }
             columns => (format!("{} ({})", tree.table, columns.join(", ")), tree.name.clone()),
         };
-        Self { title, detail, bytes: designs.iter().map(bytes).collect() }
+        Self { title, detail, is_index: !tree.columns.is_empty(), bytes: designs.iter().map(bytes).collect() }
     }
 
     fn sum(title: String, rows: &[Self]) -> Option<Self> {
         let total = |design: usize| Some(rows.iter().filter_map(|row| row.bytes[design]).sum());
-        Some(Self { title, detail: String::new(), bytes: (0..rows.first()?.bytes.len()).map(total).collect() })
+        Some(Self {
+            title,
+            detail: String::new(),
+            is_index: false,
+            bytes: (0..rows.first()?.bytes.len()).map(total).collect(),
+        })
     }
 
     /// The least and the most. A tree that a design lacks takes nothing.
@@ -70,7 +76,7 @@ impl Row {
                 change.filter(|it| it.is_finite()).map(|it| format!("({:+.0}%)", it * 100.0).replace('-', "−"));
             Cell { detail: detail.unwrap_or_default(), ..Cell::text(Unit::Bytes.short(bytes)) }
         };
-        let detail = if self.detail.is_empty() { String::new() } else { format!("– {}", self.detail) };
+        let detail = if self.detail.is_empty() { String::new() } else { format!("({})", self.detail) };
         [Cell { detail, ..Cell::text(&self.title) }].into_iter().chain(self.bytes.iter().map(size)).collect()
     }
 }
@@ -108,19 +114,17 @@ pub(super) fn blocks(results: &Results, advice: &Advice) -> Vec<Block> {
     let (mut changed, same): (Vec<Row>, Vec<Row>) = rows().partition(Row::is_changed);
     changed.sort_by(|a, b| b.spread().total_cmp(&a.spread()));
 
-    let drawn = &changed[..changed.len().min(MOST_DRAWN)];
+    let is_drawn = |row: &&Row| row.is_index && row.bytes.iter().all(Option::is_some);
+    let panels: Vec<Panel> =
+        changed.iter().filter(is_drawn).take(MOST_DRAWN).map(|row| panel(results, row, &designs)).collect();
+    let reading = " The indexes that it changes by the most bytes are drawn, each on its own scale. A pale bar is a \
+                   design that does not compete.";
     let caption = format!(
         "The key changes the size of {} of the {}, which are the indexes and any heaps.{}",
         changed.len(),
         counted(all.len(), "tree"),
-        match drawn.len() {
-            0 => "",
-            _ =>
-                " Those that it changes most come first, all on one scale. A pale bar is a design that does not compete.",
-        }
+        if panels.is_empty() { "" } else { reading }
     );
-    let longest = drawn.iter().map(|row| row.range()[1]).fold(0.0, f64::max);
-    let panels = drawn.iter().map(|row| panel(results, row, &designs, longest)).collect();
     let mut blocks = match (Figure { panels, ..Figure::new("trees", "What the key changes", &caption) }).into_block() {
         Some(figure) => vec![figure],
         None => vec![Block::Heading("What the key changes".to_owned()), Block::Paragraph(caption)],
@@ -132,7 +136,7 @@ pub(super) fn blocks(results: &Results, advice: &Advice) -> Vec<Block> {
         Row::sum(format!("{} that it does not change", counted(same.len(), "tree")), &same),
         Some(total),
     ];
-    let caption = format!("Sizes at the full size. Percentages are against {}.", designs[0].label);
+    let caption = format!("The trees that change most. Percentages are against {}.", designs[0].label);
     blocks.push(Block::Table(table(&designs, listed.iter().chain(sums.iter().flatten())).captioned(&caption)));
     blocks
         .push(Block::Details("Every tree, table by table".to_owned(), vec![Block::Table(table(&designs, all.iter()))]));
@@ -144,7 +148,7 @@ fn table<'a>(designs: &[Design], rows: impl Iterator<Item = &'a Row>) -> Table {
     Table::new(&header, 1, rows.map(Row::cells).collect())
 }
 
-fn panel(results: &Results, row: &Row, designs: &[Design], longest: f64) -> Panel {
+fn panel(results: &Results, row: &Row, designs: &[Design]) -> Panel {
     let bars = designs.iter().zip(&row.bytes).map(|(design, bytes)| Bar {
         value: bytes.ok_or("none"),
         pale: design.is_out,
@@ -152,6 +156,6 @@ fn panel(results: &Results, row: &Row, designs: &[Design], longest: f64) -> Pane
     });
     // A title that is cut short is given again in full.
     let footnote = Some(row.title.clone()).filter(|title| *title != shorten(title, TITLE_CHARACTERS));
-    let axis = Axis::linear(&row.detail, Unit::Bytes).including([longest]);
+    let axis = Axis::linear(&row.detail, Unit::Bytes);
     Bars { frame: Frame::new(&row.title, footnote), axis, bars: bars.collect() }.draw()
 }
