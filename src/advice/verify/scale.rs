@@ -15,8 +15,8 @@ const MOST_ROWS: u64 = 500_000;
 
 /// Every tree keeps a path from its root in the cache, however small the table is. With fewer pages than these, a
 /// sample would miss where the full table does not.
-const LEAST_PAGES: u64 = 256;
-const LEAST_PAGES_PER_TREE: u64 = 12;
+const LEAST_PAGES: u64 = 128;
+const LEAST_PAGES_PER_TREE: u64 = 8;
 /// Each checkpoint takes milliseconds.
 const MOST_CHECKPOINTS: u64 = 100;
 /// A rate needs whole commits and whole intervals between checkpoints, so the load has at least this many of each.
