@@ -76,8 +76,8 @@ fn the_record_has_every_tree_and_what_is_assumed_or_left_out() {
     assert!(bytes(text, "orders_tenant") > 1.5 * bytes(bigint, "orders_tenant"));
     assert!((bytes(text, "items_sku") / bytes(bigint, "items_sku") - 1.0).abs() < 0.02);
 
-    let predict = format!("predict {TABLE} {SMALL} --engine postgres --scheme uuid-v4:text --json");
-    let predicted = json(&mut folder.command(&predict));
+    let command = format!("predict {TABLE} {SMALL} --engine postgres --scheme uuid-v4:text --json");
+    let predicted = json(&mut folder.command(&command));
     for metric in ["total_bytes", "final_bytes_per_row"] {
         assert_eq!(json!(cost(text, metric)), json!(predicted[metric].as_f64()), "{metric}");
     }
@@ -87,11 +87,9 @@ fn the_record_has_every_tree_and_what_is_assumed_or_left_out() {
     for line in ["assumptions", "left_out"].iter().flat_map(|it| advice["schema"][it].as_array().unwrap()) {
         assert!(record.contains(line.as_str().unwrap()), "no {line} in {record}");
     }
-    let (changed, folded) = record.split_once("Every tree, table by table").unwrap();
+    let (changed, every) = record.split_once("Every tree, table by table").unwrap();
     assert!(
-        changed.contains("orders (tenant_id, id)")
-            && !changed.contains("items (sku)")
-            && folded.contains("items (sku)")
+        changed.contains("orders (tenant_id, id)") && !changed.contains("items (sku)") && every.contains("items (sku)")
     );
     assert!(record.contains("1 row a commit") && !advice["changes"].to_string().contains("--payload"));
 

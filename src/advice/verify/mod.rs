@@ -3,7 +3,7 @@
 mod ratios;
 mod scale;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 pub(super) use ratios::Corrections;
 use ratios::Ratios;
 use scale::Scale;
@@ -38,14 +38,11 @@ pub(super) fn load_samples(
     servers: &Servers,
 ) -> anyhow::Result<(Corrections, Verification)> {
     let (engine, leaders) = (request.engine, leaders(request, field, cache)?);
+    ensure!(!leaders.is_empty(), "these writers can make none of the designs' keys; leave out --verify to see why");
     let mut scale = Scale::new(request, engine.model()?.page_bytes);
     let asked = scale.trial(request.designs[0], request, None).settings;
-    let served = engine.actual_settings(servers, asked)?.cache_bytes;
-    if served != scale.cache_bytes {
-        // A server has a least cache. Asking for that size from now on starts another, so this one can go.
-        scale.cache_bytes = served;
-        servers.stop_idle();
-    }
+    // A server has a least cache, and is known by the size that it was asked for.
+    scale.cache_bytes = engine.actual_settings(servers, asked)?.cache_bytes;
 
     let bar = progress::bar("verify", Some(scale.rows * leaders.len() as u64));
     let mut corrections = Corrections { engine, schema: request.trial.schema.clone(), loaded: Vec::new() };
@@ -55,8 +52,10 @@ pub(super) fn load_samples(
         let trial = scale.trial(*design, request, costs.value(Metric::CheckpointRows));
         let rows = trial.rows()?.map(|row| Ok(Operation::Insert(row?)));
         let shown = |rows| bar.set_position(done * scale.rows + rows);
+        let mut as_asked = trial.clone();
+        as_asked.settings.cache_bytes = asked.cache_bytes;
         let outcome =
-            engine.create(servers, &trial).and_then(|mut table| table.load(rows, LoadOptions::END_ONLY, shown));
+            engine.create(servers, &as_asked).and_then(|mut table| table.load(rows, LoadOptions::END_ONLY, shown));
         let outcome = outcome.with_context(|| format!("cannot load a sample of {design} for --verify"))?;
 
         let modelled = model::predict(engine.model()?, &trial, SampleSize::EVERY_ROW, |_| ())?;

@@ -21,7 +21,9 @@ pub(super) fn blocks(verification: &Verification) -> Vec<Block> {
 /// For a terminal, which shows no notes below a table.
 pub(super) fn summary(verification: &Verification) -> Vec<Block> {
     let caption = format!("{} The costs above are corrected by these ratios.", verification.summary);
-    vec![Block::Table(table(verification).captioned(&caption))]
+    let table = table(verification).captioned(&caption);
+    let reasons = table.notes().iter().map(|reason| format!("Not applied: {reason}")).collect();
+    vec![Block::Table(table), Block::List(reasons)]
 }
 
 fn table(verification: &Verification) -> Table {
