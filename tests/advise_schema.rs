@@ -159,8 +159,10 @@ fn savings_are_against_the_form_that_the_schema_declares() {
     );
     assert_eq!(find(&ordered["costs"], "metric", size)["saving"], json!(cost(today, size) - cost(ordered, size)));
 
-    let folder = Folder::new("CREATE TABLE orders (id serial PRIMARY KEY);");
-    for (from, design) in [("auto-increment", "auto-increment:int"), ("auto-increment:bigint", "auto-increment")] {
+    let folder = Folder::new("CREATE TABLE orders (id serial PRIMARY KEY, public_id char(36) NOT NULL UNIQUE);");
+    for (from, design) in
+        [("auto-increment", "auto-increment:int"), ("auto-increment:bigint+uuid-v4", "auto-increment+uuid-v4:text")]
+    {
         let advice = folder.advise(&format!("{TABLE} {SMALL} --scheme auto-increment --from {from}"));
         assert_eq!(advice["from"]["scheme"], design);
         assert_eq!(find(&advice["from"]["baselines"], "name", "new-rows")["costs"], json!([]));

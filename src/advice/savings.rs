@@ -116,7 +116,7 @@ fn failures(design: DesignName, request: &AdviceRequest) -> String {
 fn ordered_in_the_same_column(design: DesignName) -> Result<DesignName, &'static str> {
     let key = StoredScheme { scheme: Scheme::UUID_V7, ..design.key };
     if !design.key.scatters() {
-        Err("Today's keys are not random, so there is nothing to gain.")
+        Err("Today's key is not random, so an ordered one gains nothing.")
     } else if key.scatters() || design.key.scheme.facts().key_bytes != Key::UUID_BYTES {
         Err("UUIDv7 cannot be kept in order in today's column.")
     } else {

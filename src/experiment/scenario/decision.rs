@@ -8,12 +8,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::Scenario;
 use super::field::{self, Scalar, sections};
 use crate::advice::{AdviceRequest, Need};
+use crate::ddl::DeclaredSchema;
 use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::results::Workload;
 use crate::support::limits;
 use crate::support::units::{format_count, parse_server_size};
-use crate::trial::{DesignName, EngineSettings, KeyEncoding, Schema, StoredScheme, Trial};
+use crate::trial::{ColumnType, DesignName, EngineSettings, KeyEncoding, Schema, StoredScheme, Trial, Values};
 
 sections! {
     #[serde(expecting = "struct Decision")]
@@ -51,12 +52,21 @@ pub(crate) struct PresentDesign {
 }
 
 impl PresentDesign {
-    /// A key without a form takes the `declared` one, if its scheme can have that.
-    fn resolve(self, declared: Option<KeyEncoding>, engine: Engine) -> DesignName {
+    /// A column without a form takes the one that the schema declares, if its scheme can have that.
+    fn resolve(self, declared: Option<&DeclaredSchema>, engine: Engine) -> DesignName {
+        let Some(DeclaredSchema { schema, current_key, .. }) = declared else { return self.name };
+        let in_form = |stored: StoredScheme, form: Option<KeyEncoding>| {
+            form.and_then(|form| format!("{}:{form}", stored.scheme).parse().ok()).unwrap_or(stored)
+        };
         let natural = [KeyEncoding::Native, engine.facts().table_rules.uuid_encoding];
-        let form = declared.filter(|form| !self.has_key_form && !natural.contains(form));
-        let key = form.and_then(|form| format!("{}:{form}", self.name.key.scheme).parse::<StoredScheme>().ok());
-        DesignName { key: key.unwrap_or(self.name.key), ..self.name }
+        let key_form = current_key.encoding.filter(|form| !self.has_key_form && !natural.contains(form));
+        let is_public_text =
+            schema.root().columns.iter().any(|column| {
+                column.values == Values::PublicKey && matches!(column.data_type, ColumnType::Text { .. })
+            });
+        let public_form = |public: StoredScheme| public.encoding.or(is_public_text.then_some(KeyEncoding::Text));
+        let public = self.name.public.map(|public| in_form(public, public_form(public)));
+        DesignName { key: in_form(self.name.key, key_form), public }
     }
 }
 
@@ -143,10 +153,7 @@ impl Scenario {
             stored_schema: serde_json::to_value(&self.schema_section)?,
             designs: self.designs(),
             has_public_id: self.decision.public_id,
-            from: self
-                .decision
-                .from
-                .map(|from| from.resolve(self.schema().and_then(|it| it.current_key.encoding), engine)),
+            from: self.decision.from.map(|from| from.resolve(self.schema(), engine)),
             needs: Need::ALL.iter().copied().filter(|need| self.decision.require.contains(need)).collect(),
             peak_rate,
             years,
