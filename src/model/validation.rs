@@ -55,11 +55,12 @@ pub(super) struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub(super) fn of_table(table: &'a ModelledTable, rows: u64) -> Self {
         let (model, indexes, payload) = (table.model, table.indexes(), table.payload_bytes());
-        // No real row has its indexed columns in a payload that is narrower than they are.
+        // The tests have the indexed columns within the payload, with some of it left over.
         let with_indexes =
-            if payload >= indexes * COLUMN_BYTES { &model.tested_with_indexes } else { &TestedInputs::NONE };
-        let (is_too_wide, indexed) = (payload > MOST_PAYLOAD_BYTES, (indexes > 0).then_some((with_indexes, indexes)));
-        Self { tested: &model.tested, settings: *table.settings(), rows, is_too_wide, indexed }
+            if payload > indexes * COLUMN_BYTES { &model.tested_with_indexes } else { &TestedInputs::NONE };
+        let (is_too_wide, with_count) =
+            (payload > MOST_PAYLOAD_BYTES, (indexes > 0).then_some((with_indexes, indexes)));
+        Self { tested: &model.tested, settings: *table.settings(), rows, is_too_wide, indexed: with_count }
     }
 
     pub(super) fn of_schema(tested: &'a TestedInputs, trial: &Trial, tables: &[Table]) -> Self {

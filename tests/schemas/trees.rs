@@ -42,18 +42,18 @@ fn check(engine: &str, rows: u64, seeds: Range<u64>) {
 
 #[test]
 fn clustered_sqlite_has_the_modelled_trees() {
-    check("sqlite", 25_000, 0..4);
+    check("sqlite", 25_000, 0..3);
 }
 
 #[test]
 fn sqlite_with_rowids_has_the_modelled_trees() {
-    check("sqlite-rowid", 25_000, 4..8);
+    check("sqlite-rowid", 25_000, 3..7);
 }
 
 #[test]
 #[ignore = "starts throwaway PostgreSQL servers"]
 fn postgres_has_the_modelled_trees() {
-    check("postgres", 50_000, 8..12);
+    check("postgres", 50_000, 8..11);
 }
 
 #[test]

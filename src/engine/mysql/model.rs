@@ -53,14 +53,7 @@ pub(super) static MODEL: EngineModel = EngineModel {
         batch_rows: [1, 10_000],
         checkpoint_rows: None,
     },
-    tested_with_indexes: TestedInputs {
-        most_rows: 60_000,
-        sizes: TestedInputs::WITH_INDEXES,
-        traffic: &[Metric::PageReads],
-        cache_bytes: [6 << 20, 128 << 20],
-        batch_rows: [1, 10_000],
-        checkpoint_rows: None,
-    },
+    tested_with_indexes: TestedInputs { most_rows: 60_000, sizes: TestedInputs::WITH_INDEXES, ..TestedInputs::NONE },
     ..EngineModel::new(PAGE_BYTES, Ok(Eviction::LeastRecent), |table, kind, pool| {
         empty_tree(InnodbRules::new(table, kind), pool)
     })
