@@ -10,10 +10,16 @@ use std::time::Duration;
 
 pub use cached::CachedClock;
 pub use manual::ManualClock;
+pub(crate) use sealed::Sealed;
 pub use system::SystemClock;
 pub use ticker::TickerClock;
 
 pub(crate) const NANOS_PER_MS: i64 = 1_000_000;
+
+mod sealed {
+    /// No other crate can name this type, so a trait's method that takes it is private.
+    pub struct Sealed;
+}
 
 /// A wall clock. It may step in either direction.
 pub trait Clock {
@@ -26,10 +32,11 @@ pub trait Clock {
     /// that reuses readings should take a fresh one after a wait, even a wait of zero.
     fn wait(&self, duration: Duration);
 
-    /// The millisecond that `unix_ns` would give, if that costs next to nothing. It is not public interface.
+    /// The millisecond that `unix_ns` would give, if that costs next to nothing. Only this crate can call or
+    /// override it.
     #[doc(hidden)]
     #[inline]
-    fn unix_ms_at_hand(&self) -> Option<i64> {
+    fn unix_ms_at_hand(&self, _: Sealed) -> Option<i64> {
         None
     }
 }
@@ -46,8 +53,8 @@ impl<C: Clock + ?Sized> Clock for &C {
 
     #[doc(hidden)]
     #[inline]
-    fn unix_ms_at_hand(&self) -> Option<i64> {
-        (**self).unix_ms_at_hand()
+    fn unix_ms_at_hand(&self, _: Sealed) -> Option<i64> {
+        (**self).unix_ms_at_hand(Sealed)
     }
 }
 
@@ -63,8 +70,8 @@ impl<C: Clock + ?Sized> Clock for Arc<C> {
 
     #[doc(hidden)]
     #[inline]
-    fn unix_ms_at_hand(&self) -> Option<i64> {
-        (**self).unix_ms_at_hand()
+    fn unix_ms_at_hand(&self, _: Sealed) -> Option<i64> {
+        (**self).unix_ms_at_hand(Sealed)
     }
 }
 

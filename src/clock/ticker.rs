@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{io, mem};
 
-use super::{Clock, NANOS_PER_MS, SystemClock};
+use super::{Clock, NANOS_PER_MS, Sealed, SystemClock};
 use crate::support::fork::{self, ChildHandler};
 
 /// The bound that does not depend on the helper. It leaves the system's clock a few percent of a burst's cost.
@@ -92,7 +92,7 @@ impl TickerClock {
 impl Clock for TickerClock {
     #[inline]
     fn unix_ns(&self) -> i64 {
-        if self.unix_ms_at_hand().is_some() { LAST.with(|last| last.unix_ns.get()) } else { self.reread() }
+        if self.unix_ms_at_hand(Sealed).is_some() { LAST.with(|last| last.unix_ns.get()) } else { self.reread() }
     }
 
     fn wait(&self, duration: Duration) {
@@ -102,7 +102,7 @@ impl Clock for TickerClock {
 
     #[doc(hidden)]
     #[inline]
-    fn unix_ms_at_hand(&self) -> Option<i64> {
+    fn unix_ms_at_hand(&self, _: Sealed) -> Option<i64> {
         let unix_ms = LATEST.0.load(Ordering::Relaxed);
         LAST.with(|last| last.reuse_in(unix_ms)).then_some(unix_ms)
     }

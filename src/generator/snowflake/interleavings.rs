@@ -9,7 +9,7 @@ use loom::thread;
 
 use super::rules::Rules;
 use super::{OnRollback, claim};
-use crate::clock::{Clock, NANOS_PER_MS, nanos};
+use crate::clock::{Clock, NANOS_PER_MS, Sealed, nanos};
 use crate::generator::GenerateError;
 use crate::id::Layout;
 
@@ -26,7 +26,7 @@ impl Clock for LoomClock {
     }
 
     /// Only in odd milliseconds, so that calls by the shortcut race with calls that go without it.
-    fn unix_ms_at_hand(&self) -> Option<i64> {
+    fn unix_ms_at_hand(&self, _: Sealed) -> Option<i64> {
         Some(self.unix_ns() / NANOS_PER_MS).filter(|unix_ms| unix_ms % 2 == 1)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::OnRollback;
 use super::shortcut::Shortcut;
-use crate::clock::{Clock, NANOS_PER_MS};
+use crate::clock::{Clock, NANOS_PER_MS, Sealed};
 use crate::generator::GenerateError;
 use crate::id::Layout;
 use crate::support::fork;
@@ -95,7 +95,7 @@ impl<C: Clock> Rules<C> {
     /// The ID of `free`, if the clock has its millisecond at hand and [`Self::slot`] would give `free` in it.
     #[inline]
     pub(super) fn id_by_shortcut(&self, free: u64) -> Option<u64> {
-        self.shortcut.id(free, self.clock.unix_ms_at_hand()?)
+        self.shortcut.id(free, self.clock.unix_ms_at_hand(Sealed)?)
     }
 
     /// The fast path's test. If true, [`Self::slot`] would give `free`, as it does for all but a tick's first call.

@@ -68,7 +68,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::clock::{Clock, ManualClock, NANOS_PER_MS};
+    use crate::clock::{Clock, ManualClock, NANOS_PER_MS, Sealed};
     use crate::generator::Snowflake;
 
     struct AtHand<'a>(&'a ManualClock);
@@ -82,7 +82,7 @@ mod tests {
             self.0.wait(duration);
         }
 
-        fn unix_ms_at_hand(&self) -> Option<i64> {
+        fn unix_ms_at_hand(&self, _: Sealed) -> Option<i64> {
             Some(self.unix_ns().div_euclid(NANOS_PER_MS))
         }
     }
