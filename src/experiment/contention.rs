@@ -9,6 +9,7 @@ use super::samples::Samples;
 use super::timing::{self, TimedGenerator};
 use crate::results::{Experiment, Flag, Label, Measurement, MeasurementPath, Metric, Setting, Sharing};
 use crate::support::units::format_count;
+use crate::support::wording::counted;
 use crate::support::{host, interrupt, progress};
 
 const PERCENTILES: [(Metric, f64); 5] = [
@@ -87,7 +88,8 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
             context.record(measurement.flagged(Flag::Oversubscribed, cell.threads > cores));
         }
     }
-    let case = timed_case(&experiment, format!("Threads calling flat out on {cores} cores"), rounds, sample_time);
+    let case =
+        timed_case(&experiment, format!("Threads calling flat out on {}", counted(cores, "core")), rounds, sample_time);
     context.describe_case(case.with(Setting::Cores, cores as f64));
     Ok(())
 }

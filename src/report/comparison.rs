@@ -6,7 +6,7 @@ use super::table::{Cell, Table};
 use crate::results::Kind;
 use crate::results::compare::{Comparison, Design, Origin, Row, Verdict};
 use crate::support::units::format_count;
-use crate::support::wording::{Unit, counted, list, shorten};
+use crate::support::wording::{Unit, counted, list, shorten, signed_percent};
 
 /// A pull request comment holds 65,536 characters, and a step summary 1 MiB.
 const MOST_MARKDOWN_BYTES: usize = 60_000;
@@ -116,7 +116,8 @@ fn cells(row: &Row) -> Vec<Cell> {
     let signed = |share: f64| format!("{}{}", if share > 0.0 { "+" } else { "" }, Unit::Share.short(share));
     let mut change = Cell::text(row.change.map_or("–".to_owned(), signed));
     if let Some(interval) = row.interval {
-        change.text = format!("{} ({:+.0}% to {:+.0}%)", change.text, interval.low * 100.0, interval.high * 100.0);
+        let [low, high] = [interval.low, interval.high].map(|share| signed_percent(share, 0));
+        change.text = format!("{} ({low} to {high})", change.text);
     }
     let measurement = shorten(&row.id, 200) + &notes;
     vec![Cell::text(verdict), Cell::text(measurement), Cell::text(value(row.base)), Cell::text(value(row.new)), change]

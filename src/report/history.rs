@@ -9,7 +9,7 @@ use super::query::grouped;
 use super::table::{Cell, Table};
 use super::{folder, palette};
 use crate::results::{Kind, Label, Measurement, Results};
-use crate::support::wording::{Unit, counted};
+use crate::support::wording::{Unit, counted, signed_percent};
 
 /// The same page names as a single run's report, with charts of its own.
 const FILES: folder::FileNames = folder::FileNames { chart_prefix: "history", ..super::FILES };
@@ -130,7 +130,7 @@ fn panel(title: &str, tracks: &[&Track], runs: &[Results], latest: &Results) -> 
             track.values().enumerate().filter_map(|(run, value)| Some([run as f64, value?])).collect();
         let figure = match points.as_slice() {
             [[_, first], .., [_, last]] if *first > 0.0 => {
-                format!("{}, {:+.1}%", unit.short(*last), (last / first - 1.0) * 100.0)
+                format!("{}, {}", unit.short(*last), signed_percent(last / first - 1.0, 1))
             }
             [.., [_, last]] => unit.short(*last),
             [] => String::new(),

@@ -83,6 +83,17 @@ pub(crate) fn relative(value: f64, base: f64, [more, less, as_much]: [&str; 3]) 
     }
 }
 
+/// A change as "+3%" or "-3%". One that rounds to nothing has no sign.
+pub(crate) fn signed_percent(share: f64, decimals: usize) -> String {
+    let size = format!("{:.decimals$}", share.abs() * 100.0);
+    let sign = match size.trim_matches(['0', '.']) {
+        "" => "",
+        _ if share < 0.0 => "-",
+        _ => "+",
+    };
+    format!("{sign}{size}%")
+}
+
 /// "a, b and c".
 pub(crate) fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
@@ -160,6 +171,12 @@ mod tests {
         assert_eq!(Unit::Nanoseconds.short(1520.0), "1.52 µs");
         assert_eq!(Unit::Bytes.short(-2500.0), "−2.5 kB");
         assert_eq!(Unit::Share.short(0.5294), "52.9%");
+    }
+
+    #[test]
+    fn a_change_that_rounds_to_nothing_has_no_sign() {
+        assert_eq!([-0.004, 0.004, -0.1, 1.0].map(|share| signed_percent(share, 0)), ["0%", "0%", "-10%", "+100%"]);
+        assert_eq!([-0.0004, -0.004].map(|share| signed_percent(share, 1)), ["0.0%", "-0.4%"]);
     }
 
     #[test]

@@ -11,6 +11,7 @@ use super::scenario::Scenario;
 use crate::engine::{Engine, LoadOutcome, Walk};
 use crate::results::{Cache, Experiment, Label, Metric, Workload};
 use crate::support::units::format_size;
+use crate::support::wording::list;
 use crate::support::{interrupt, progress};
 use crate::trial::Trial;
 
@@ -36,12 +37,19 @@ pub(super) fn run(context: &mut Context) -> anyhow::Result<()> {
         for &workload in &settings.workloads {
             count(context, engine, workload, &bar)?;
         }
+        for case in LoadCase::for_each_cache(context.servers, engine, Workload::Fleet) {
+            check_cache_size(context, case);
+        }
         for &workload in settings.timed_workloads() {
             for case in LoadCase::for_each_cache(context.servers, engine, workload) {
                 time(context, case, &bar)?;
             }
         }
         context.servers.stop_idle();
+    }
+    if context.scenario.schema().is_some() {
+        // The calibration loads a key and a payload, so it cannot use these.
+        context.loads.clear();
     }
     Ok(())
 }
@@ -66,13 +74,11 @@ fn count(context: &mut Context, engine: Engine, workload: Workload, bar: &Progre
             context.record_all(measurements::counts(&path, engine, outcome, walked.as_ref().ok()));
             context.describe_case(case.describe(EXPERIMENT, context));
             if let Ok(outcome) = outcome {
-                check_cache_size(context, case, outcome);
                 if let Some(trial) = declared_trial(context.scenario, case, scheme) {
                     context.record_all(trees::measurements(&path, engine, &trial, outcome.end()));
                     engine.unchecked_foreign_keys(&trial).iter().for_each(|warning| context.warn(warning));
-                } else {
-                    context.loads.insert((case, scheme), outcome.end().clone());
                 }
+                context.loads.insert((case, scheme), outcome.end().clone());
             }
             bar.inc(1);
         }
@@ -86,20 +92,32 @@ fn declared_trial(scenario: &Scenario, case: LoadCase, scheme: usize) -> Option<
     Some(scenario.trial(scenario.design(*scheme), case.workload, case.cache))
 }
 
-/// Warns if an index fits in the small cache, or does not fit in the large one.
-fn check_cache_size(context: &mut Context, case: LoadCase, outcome: &LoadOutcome) {
-    let size = if context.scenario.schema().is_some() { Metric::TotalBytes } else { Metric::IndexBytes };
-    let Ok(index_bytes) = outcome.end().total.value(size) else { return };
+/// Warns if an index fits in the small cache, or does not fit in the large one, under any workload.
+fn check_cache_size(context: &mut Context, case: LoadCase) {
     let (cache, cache_bytes) = (case.cache, case.actual_settings(context).cache_bytes);
-    let asked_bytes = context.any_trial(case.workload, cache).settings.cache_bytes;
-    match (cache, index_bytes <= cache_bytes as f64) {
-        (Cache::Small, true) if cache_bytes > asked_bytes => context.warn(format_args!(
-            "{} takes no cache under {}, and that holds a whole index. Raise rows to see it short of cache.",
+    let size = if context.scenario.schema().is_some() { Metric::TotalBytes } else { Metric::IndexBytes };
+    let fits = |scheme, workload| {
+        let load = context.loads.get(&(LoadCase { workload, ..case }, scheme))?;
+        Some(load.total.value(size).ok()? <= cache_bytes as f64)
+    };
+    let (mut fitting, mut any_larger, mut varies) = (Vec::new(), false, false);
+    for (scheme, name) in context.scheme_names().into_iter().enumerate() {
+        let ever = |wanted| Workload::ALL.iter().any(|&workload| fits(scheme, workload) == Some(wanted));
+        fitting.extend(ever(true).then_some(name));
+        any_larger |= ever(false);
+        varies |= ever(true) && ever(false);
+    }
+    match cache {
+        Cache::Small if fitting.is_empty() => {}
+        Cache::Small if cache_bytes > context.scenario.table.cache_bytes(cache) => context.warn(format_args!(
+            "{} takes no cache under {}, and that holds the whole index of {}{}. Raise rows to see it short of cache.",
             case.engine.title(),
-            format_size(cache_bytes)
+            format_size(cache_bytes),
+            if any_larger { list(fitting) } else { "every scheme".to_owned() },
+            if varies { ", in at least one workload" } else { "" }
         )),
-        (Cache::Small, true) => context.warn("The small cache holds a whole index. Raise rows, or lower small_cache."),
-        (Cache::Large, false) => context.warn("The large cache is smaller than an index. Raise large_cache."),
+        Cache::Small => context.warn("The small cache holds a whole index. Raise rows, or lower small_cache."),
+        Cache::Large if any_larger => context.warn("The large cache is smaller than an index. Raise large_cache."),
         _ => {}
     }
 }

@@ -4,7 +4,7 @@ use crate::report::document::Block;
 use crate::report::query::Query;
 use crate::report::table::{Cell, Column, Table};
 use crate::results::{Experiment, Label, Metric, Results};
-use crate::support::wording::{Unit, counted};
+use crate::support::wording::{Unit, counted, signed_percent};
 
 /// The metrics on which the model is compared with the engines. Each is a value of the `figure` label.
 const FIGURES: [(Metric, &str); 5] = [
@@ -61,7 +61,7 @@ fn largest_error(loads: &Query) -> Cell {
         let absent = loads.get(Metric::ModelError);
         return absent.map_or(Cell::text("–"), |absent| Cell::measurement(absent, Unit::Share));
     };
-    let text = if largest == 0.0 { "exact".to_owned() } else { format!("{:+.2}%", largest * 100.0) };
+    let text = if largest == 0.0 { "exact".to_owned() } else { signed_percent(largest, 2) };
     let flags = loads.readings(Metric::Modelled).into_iter().flat_map(|modelled| &modelled.measurement.flags);
     let notes = flags.take(1).map(|_| "Includes loads for which the model is not validated.".to_owned()).collect();
     Cell { detail: format!("({})", counted(errors.len(), "load")), notes, ..Cell::text(text) }

@@ -6,6 +6,7 @@ use anyhow::ensure;
 use serde_json::Value;
 
 use crate::results::{Label, Measurement, Results};
+use crate::support::wording::counted;
 
 /// Scenario keys that change no measurement, and the seed and the SQL, which are compared by themselves.
 const DESCRIPTIVE: &[&str] = &["name", "description", "format_version", "seed", "schema.sql"];
@@ -60,7 +61,7 @@ impl Differences {
     pub(super) fn between(base: &Results, new: &Results) -> Self {
         let machine = |results: &Results| {
             let build = if results.tool.optimised { "" } else { ", debug build" };
-            format!("{}, {} cores{build}", results.host.cpu, results.host.cores)
+            format!("{}, {}{build}", results.host.cpu, counted(results.host.cores, "core"))
         };
         let engine_changes = base.engines.iter().filter_map(|before| {
             let after =
