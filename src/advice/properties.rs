@@ -1,12 +1,12 @@
 //! What follows from a design's facts in any engine: the needs that it meets, its odds, and what it gives away.
 
-use super::layouts::{self, YEAR_MS, day};
+use super::layouts::{self, day};
 use super::{AdviceRequest, Need};
 use crate::generator::KeyOrder::{ByLayout, ByTime, Consecutive, Random, Unknown};
 use crate::generator::{Coordination, Scheme, WithinTick, last_year};
 use crate::id::Key;
 use crate::results::advice::Reveals;
-use crate::support::units::{format_count, format_duration};
+use crate::support::units::{YEAR_MS, format_count, format_duration};
 use crate::support::wording::Unit;
 use crate::trial::{DesignName, KeyEncoding, StoredScheme};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{BuildError, KeySource, Setup, snowflake};
 use crate::id::{Key, Layout};
-use crate::support::units::format_duration;
+use crate::support::units::{YEAR_MS, format_duration};
 
 pub(crate) struct SchemeFacts {
     /// As commands, scenarios and measurement ids spell it.
@@ -53,8 +53,7 @@ pub(crate) enum KeyOrder {
 
 /// The year in which so many bits of milliseconds since 1970 run out.
 pub(crate) fn last_year(unix_ms_bits: u32) -> u128 {
-    const YEAR_MS: u128 = 31_556_952_000;
-    1970 + (1 << unix_ms_bits) / YEAR_MS
+    1970 + (1 << unix_ms_bits) / YEAR_MS as u128
 }
 
 /// How one generator's keys follow each other within a tick.

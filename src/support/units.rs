@@ -29,6 +29,8 @@ const SIZES: &[(&str, u64)] = &[
     ("m", 1_000_000),
     ("g", 1_000_000_000),
 ];
+/// The mean Gregorian year, of 365.2425 days.
+pub(crate) const YEAR_MS: f64 = 31_556_952_000.0;
 const SECOND: u64 = 1_000_000_000;
 const TIMES: &[(&str, u64)] = &[
     ("ns", 1),

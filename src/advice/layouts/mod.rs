@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use anyhow::ensure;
 
-pub(crate) use space::{Constraints, YEAR_MS, day, disorder, usual_machines};
+pub(crate) use space::{Constraints, day, disorder, usual_machines};
 
 use crate::engine::Engine;
 use crate::id::{Layout, date};
 use crate::model::{self, SampleSize};
 use crate::support::parallel;
-use crate::support::units::format_duration;
+use crate::support::units::{YEAR_MS, format_duration};
 use crate::trial::fleet::FleetError;
 use crate::trial::{Estimate, Metric, Source, Trial, Validation};
 

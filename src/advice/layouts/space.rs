@@ -6,7 +6,6 @@ use crate::id::{Layout, Role, date};
 use crate::support::units::{format_count, format_duration};
 use crate::trial::fleet::FleetSpec;
 
-pub(crate) const YEAR_MS: f64 = 365.2425 * 86_400_000.0;
 const TICKS_MS: [u64; 4] = [1, 10, 100, 1000];
 
 /// What a layout must allow.
@@ -173,6 +172,7 @@ pub(crate) fn day(unix_ms: i64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::support::units::YEAR_MS;
     use crate::trial::fleet::Fleet;
 
     /// The most by which a key was made later than one that sorts after it.
