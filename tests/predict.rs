@@ -79,9 +79,7 @@ fn every_bound_holds_in_a_seeded_sweep() {
     let mut failures = Vec::new();
     for seed in 0..24 {
         let case = sweep::case(seed, SAMPLE);
-        let [projected, exact] =
-            [&format!("--sample {SAMPLE}"), "--exact"].map(|how| predict(&format!("{case} {how}")));
-        failures.extend(sweep::outside(&projected, &exact).into_iter().map(|figure| format!("{case}: {figure}")));
+        failures.extend(outside_bounds(&case, SAMPLE).into_iter().map(|figure| format!("{case}: {figure}")));
     }
     assert!(failures.is_empty(), "{failures:#?}");
 }
@@ -103,6 +101,35 @@ fn a_hot_set_that_outgrows_the_cache_after_the_sample_is_projected() {
         assert!(exact > 2.0 * sample, "{table}: the sample already has {sample} of {exact} misses a row");
         assert!((projected / exact - 1.0).abs() < 0.4, "{table}: {projected} misses a row, not {exact}");
     }
+}
+
+/// The figures of `table` that lie outside the bounds from a `sample` of it.
+fn outside_bounds(table: &str, sample: u64) -> Vec<String> {
+    let [projected, exact] = [&format!("--sample {sample}"), "--exact"].map(|how| predict(&format!("{table} {how}")));
+    sweep::outside(&projected, &exact)
+}
+
+#[test]
+fn bounds_hold_where_the_sample_misleads() {
+    for (seed, kind) in [
+        (20_007, "sibling leaves leave a cache that the sample does not fill"),
+        (30_023, "a clock sweep keeps an index cached while the heap streams past"),
+        (30_068, "sibling leaves stay cached after a change of bucket"),
+        (30_126, "SQLite's branches rebalance in waves"),
+        (30_173, "a secondary index carries keys of unlike sizes"),
+    ] {
+        assert_eq!(outside_bounds(&sweep::case(seed, 300_000), 300_000), [""; 0], "{kind}");
+    }
+}
+
+#[test]
+fn a_missed_branch_is_not_counted_as_a_write() {
+    // Most inserts miss both a leaf and its parent, and change only the leaf.
+    let figures = predict("--scheme uuid-v4 --engine mysql --cache 1MiB --payload 700 -n 200k --exact");
+    let figure = |name: &str| figures[name].as_f64().unwrap();
+    assert!(figure("final_page_reads_per_row") > 1.5);
+    let mean = figure("bytes_written") / figure("rows");
+    assert!((figure("final_bytes_per_row") / mean - 1.0).abs() < 0.1, "{figures}");
 }
 
 #[test]

@@ -4,6 +4,8 @@ use super::pool::BufferPool;
 use super::tree::{Entry, EntryCost, RowId, Rules, Tree};
 use crate::support::stats::shards::mix;
 
+/// An engine that reserves pages does so this many at a time.
+pub(crate) const EXTENT_PAGES: u8 = 64;
 /// A row's overflow pages beyond these are counted, but take no room in the cache.
 const CACHED_OVERFLOW_PAGES: u64 = 4;
 /// In an engine that rebalances siblings, [`AnyTree::thinned`] keeps or drops this many adjacent leaves together.
@@ -41,6 +43,8 @@ pub(crate) trait AnyTree {
     fn shape(&self) -> TreeSize;
     fn cost(&self, row: RowId) -> EntryCost;
     fn fanout(&self) -> usize;
+    /// See [`Rules::REBALANCES`].
+    fn rebalances(&self) -> bool;
     /// A position that was inserted twice, if any was.
     fn repeated(&self) -> Option<u128>;
     /// The positions in each leaf, all in order.
@@ -107,6 +111,10 @@ impl<R: Rules> AnyTree for ModelledTree<R> {
 
     fn cost(&self, row: RowId) -> EntryCost {
         self.rules.cost(row)
+    }
+
+    fn rebalances(&self) -> bool {
+        R::REBALANCES
     }
 
     fn fanout(&self) -> usize {

@@ -270,7 +270,8 @@ impl Simulation {
         let flush_rows = self.table.flush_rows();
         // Most writes fall just after a flush, so a part of an interval would give too many or too few.
         if span < flush_rows as f64 && flush_rows < self.rows {
-            end.writes = rate_over(flush_rows as f64).writes.max(end.reads);
+            // The interval's mean lags where misses are rising. A miss adds a write only if its page is then changed.
+            end.writes = rate_over(flush_rows as f64).writes.max(end.reads.min(end.writes));
         }
         if self.table.model.logs_images {
             end.copies = (self.copies_at_flushes[0] - self.copies_at_flushes[1]) / flush_rows as f64;

@@ -4,9 +4,8 @@
 //! unless an eighth of what it has reserved is still free. So keys that ascend waste at most one extent, and keys that
 //! split pages anywhere keep an eighth of the file empty. This is MySQL's rule. MariaDB also stops at four free extents.
 
-use crate::model::index::TreeSize;
+use crate::model::index::{EXTENT_PAGES, TreeSize};
 
-pub(super) const EXTENT_PAGES: u8 = 64;
 /// A segment's first pages are taken one at a time.
 const SINGLE_PAGES: f64 = 32.0;
 const MOST_FREE_SHARE: f64 = 1.0 / 8.0;

@@ -25,6 +25,14 @@ pub(crate) enum Eviction {
     },
 }
 
+impl Eviction {
+    /// By what factor an unused page's stay in the cache may differ from the mean stay.
+    pub(super) fn spread(self) -> f64 {
+        // A page that was busy outlasts a sweep for each of its uses, and one that was used once outlasts only one.
+        if self == Self::ClockSweep { f64::from(MAX_USES + 1) } else { 2.0 }
+    }
+}
+
 pub(super) const MAX_USES: u8 = 5;
 /// The first two pages are the heads of circular lists, most recent first. Only `CleanFirst` uses the second.
 const MAIN: PageId = 0;

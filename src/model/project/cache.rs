@@ -101,13 +101,14 @@ impl CacheProjection<'_> {
 
     /// Che's characteristic time: for how many rows an unused page stays in `share` of the cache, found by bisection.
     /// Each row also brings in `streamed` new pages, which are never used again.
-    fn residence(&self, rows: f64, share: f64, streamed: f64) -> f64 {
+    pub(super) fn residence(&self, rows: f64, share: f64, streamed: f64) -> f64 {
         let (levels, pages) = (self.scattered_levels(rows), self.table.cache_pages() as f64);
         let open: f64 = self.growths.iter().filter_map(|growth| growth.trend.open_pages).sum();
         let old_versions = if share < 1.0 { 0.0 } else { self.copies_in_a_commit(rows).min(pages / 2.0) };
         let room = (pages - old_versions) * share * (1.0 - ROOM_UNCERTAINTY * self.bound) - open;
         let used = |residence: f64| {
-            levels.iter().map(|level| level.distinct(level.visits * residence)).sum::<f64>() + streamed * residence
+            let kept = levels.iter().map(|&level| level.distinct(level.visits * self.stay(level, residence)));
+            kept.sum::<f64>() + streamed * residence
         };
         let (mut short, mut long) = (1.0, 1e18_f64);
         for _ in 0..24 {
@@ -115,6 +116,19 @@ impl CacheProjection<'_> {
             if used(middle) < room { short = middle } else { long = middle }
         }
         short
+    }
+
+    /// How long an unused page of `level` stays cached, if one that is used only once stays for `residence`.
+    ///
+    /// The two differ only in the lower bound for a clock sweep. There a page that is used once outlasts two sweeps, and
+    /// one that is used more often than the hand comes by gathers enough uses to outlast them all.
+    fn stay(&self, level: Level, residence: f64) -> f64 {
+        match self.table.model.eviction {
+            Ok(sweep @ Eviction::ClockSweep) if self.bound < 0.0 => {
+                residence * (level.visits * residence / level.pages).clamp(1.0, sweep.spread() / 2.0)
+            }
+            _ => residence,
+        }
     }
 
     fn overflow_pages(&self, rows: f64) -> f64 {
@@ -161,15 +175,15 @@ impl CacheProjection<'_> {
 
     /// A scattered tree's traffic for one row. `residences` are the residence times of any page and of a dirty one.
     fn scattered(&self, growth: &Growth, rows: f64, residences: [f64; 2], reread_share: f64) -> Traffic {
-        let [residence, dirty_residence] = residences;
         let overflow_pages = growth.start.shape.overflow_pages / growth.trend.curve[0].0;
         let new_pages = growth.leaves(rows, self.bound) / rows + overflow_pages;
         let flush_rows = self.table.flush_rows() as f64;
         let clean_first = matches!(self.table.model.eviction, Ok(Eviction::CleanFirst { .. }));
-        // Past this point in a commit, dirty pages fill their share of the cache.
-        let spill_rows = dirty_residence.min(flush_rows);
         let mut rate = Traffic { touched: new_pages, writes: new_pages, reads: 0.0, ..growth.rate };
         for level in self.levels(growth, rows).into_iter().filter(|level| level.pages > 1.0) {
+            let [residence, dirty_residence] = residences.map(|residence| self.stay(level, residence));
+            // Past this point in a commit, dirty pages fill their share of the cache.
+            let spill_rows = dirty_residence.min(flush_rows);
             let mut misses = level.chance_unseen(level.visits * residence);
             if clean_first && level.changes < level.visits {
                 // Once dirty pages fill the cache, a clean branch is evicted at once, so only changed ones can hit.

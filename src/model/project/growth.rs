@@ -66,6 +66,8 @@ pub(super) struct Fanout {
     most: f64,
     fullest: f64,
     emptiest: f64,
+    /// How often a branch may overflow for each one that is added, beyond what the sample shows.
+    pub overflows: f64,
 }
 
 impl Fanout {
@@ -78,9 +80,12 @@ impl Fanout {
         let most = most.max(usual);
         if ranges.count() > 1.0 {
             // Ranges that grow in step split their branches in waves, so the sample's branches say little of later ones.
-            return Self { usual, most, fullest: most, emptiest: (usual / 1.4).min(most / 2.5) };
+            let emptiest = (usual / 1.4).min(most / 2.5);
+            // Sharing with two siblings takes a third of their free room, and no page is added until that is all gone.
+            let overflows = if index.rebalances() { libm::log(most) / libm::log(1.5) } else { 1.0 };
+            return Self { usual, most, fullest: most, emptiest, overflows };
         }
-        Self { usual, most, fullest: most.min(usual * 1.4), emptiest: usual / 1.4 }
+        Self { usual, most, fullest: most.min(usual * 1.4), emptiest: usual / 1.4, overflows: 1.0 }
     }
 
     /// The pages on each level, from the leaves up. The bounds take branches to be full, or about half full.
@@ -191,13 +196,13 @@ pub(super) fn scattered(window: &SampleWindow, tree: usize, rows: f64, span: u12
             (sample, span) = sample.thinned(span, thinnings, &mut pool);
             weight *= rows_before as f64 / sample.rows() as f64;
         }
-        let row = window.row(step[0].midpoint(step[1]));
+        let mut new_rows = window.rows_around(step[0].midpoint(step[1]));
         let more = ((step[1] / weight).round() as u64).saturating_sub(sample.rows());
         let positions: Vec<u128> = (draws..draws + more).map(|draw| part_of(span, scatter(draw))).collect();
         draws += more;
         for positions in positions.chunks(LANES) {
             sample.prefetch(positions, &pool);
-            for &position in positions {
+            for (&position, row) in positions.iter().zip(&mut new_rows) {
                 sample.insert(position, row, &mut pool);
             }
         }

@@ -57,10 +57,9 @@ impl CacheProjection<'_> {
                 let cleaned = rate.copies.min(self.table.cache_pages() as f64 / self.table.flush_rows() as f64);
                 writes += cleaned * libm::pow((1.0 - replayed.reads).max(0.0), 1.0 - self.bound);
             }
-            let mut reads = replayed.reads + self.cold_siblings(growth, rows);
-            if self.bound > 0.0 && growth.ranges.count() > 1.0 && !replay.warms_siblings(growth) {
-                reads += growth.rate.leaf_changes - 1.0 + growth.rate.sibling_reads;
-            }
+            let unseen = self.unseen_siblings(growth, size, replay.warming_rows());
+            let reads = replayed.reads + self.cold_siblings(growth, rows) + unseen.reads;
+            writes += unseen.writes;
             let factor = libm::pow(1.0 + REPLAY_UNCERTAINTY + growth.trend.uncertainty, self.bound);
             (rate.reads, rate.writes) = (reads * factor, writes * factor);
         }
@@ -102,12 +101,32 @@ impl CacheProjection<'_> {
     /// For the upper bound: a branch that fills may need siblings that have long left the cache.
     fn cold_siblings(&self, growth: &Growth, rows: f64) -> f64 {
         let has_left = growth.leaves(rows, self.bound) > self.table.cache_pages() as f64;
-        f64::from(has_left) * self.bound.max(0.0) * 2.0 * growth.rate.parent_changes / growth.fanout.usual
+        let overflows = growth.fanout.overflows * growth.rate.parent_changes / growth.fanout.usual;
+        f64::from(has_left) * self.bound.max(0.0) * 2.0 * overflows
+    }
+
+    /// For the upper bound: the misses of sibling leaves, where `warming_rows` are too few to show them.
+    ///
+    /// A split at the end of one range uses the first leaf of the next, which then lies idle until the next split. A run
+    /// shows whether it stays cached only after each range has split, and after the cache has filled and let pages go.
+    fn unseen_siblings(&self, growth: &Growth, rows: f64, warming_rows: f64) -> Traffic {
+        let (Ok(eviction), true) = (self.table.model.eviction, self.bound > 0.0 && growth.ranges.count() > 1.0) else {
+            return Traffic::default();
+        };
+        let rows_per_leaf = growth.start_rows() / growth.start.shape.leaves();
+        let stay = self.residence(rows, 1.0, self.streamed(rows));
+        let is_shown = warming_rows >= (rows_per_leaf * growth.ranges.count()).max(stay * eviction.spread());
+        if is_shown || !self.is_full(rows) {
+            return Traffic::default();
+        }
+        let writes = growth.rate.leaf_changes - 1.0;
+        let siblings = Traffic { reads: writes + growth.rate.sibling_reads, writes, ..Traffic::default() };
+        siblings * growth.ranges.slower_than(rows_per_leaf, stay / eviction.spread())
     }
 
     /// For the upper bound: once a commit's new pages fill the cache, each of one tree's can evict the clean branches
     /// of another. The sample shows that only for the levels that it had.
-    pub(super) fn evicted_levels(&self, growth: &Growth, rows: f64) -> f64 {
+    fn evicted_levels(&self, growth: &Growth, rows: f64) -> f64 {
         let streamed = self.streamed(rows);
         let spills = streamed * self.table.flush_rows() as f64 > self.table.cache_pages() as f64 * self.dirty_share();
         if self.bound <= 0.0 || self.growths.len() < 2 || !follows_commits(self.table) || !spills {
@@ -116,6 +135,12 @@ impl CacheProjection<'_> {
         let sampled = self.window.first().trees.iter().find(|tree| tree.kind == growth.start.kind);
         let sampled = sampled.map_or(0, |tree| tree.shape.levels.len());
         growth.levels(rows, self.bound).len().saturating_sub(sampled) as f64 * streamed.min(1.0)
+    }
+
+    /// Whether a tree is ordered, and still misses the cache at `rows` only as often as it did in the sample.
+    pub(super) fn is_steady(&self, growth: &Growth, rows: f64) -> bool {
+        let siblings = self.unseen_siblings(growth, rows, self.window.first().rows);
+        growth.trend.open_pages.is_some() && self.evicted_levels(growth, rows) + siblings.reads == 0.0
     }
 
     pub(super) fn ordered(&self, growth: &Growth, open_pages: f64, rows: f64, over: &Range<f64>) -> Traffic {
@@ -128,6 +153,7 @@ impl CacheProjection<'_> {
         rate.writes += copies - rate.copies;
         rate.reads = by_chance(rate.reads, self.window.rows(), self.bound) + self.cold_siblings(growth, rows);
         rate.reads += self.evicted_levels(growth, rows);
+        rate = rate + self.unseen_siblings(growth, rows, self.window.first().rows);
         // Where there may be more leaves than the sample suggests, more splits have moved rows.
         let moved = self.bound.max(0.0) * growth.trend.uncertainty;
         // A sample whose ranges share their leaves also moves rows that later splits do not.

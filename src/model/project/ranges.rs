@@ -104,6 +104,11 @@ impl Ranges {
         self.classes.iter().map(|&(count, share)| count * share * (1.0 - share * pages.max(1.0)).max(0.0)).sum()
     }
 
+    /// The share of inserts that go to ranges which take more than `rows` to gain `entries`.
+    pub(super) fn slower_than(&self, entries: f64, rows: f64) -> f64 {
+        self.classes.iter().filter(|&&(_, share)| share * rows < entries).map(|&(count, share)| count * share).sum()
+    }
+
     /// The sum of `chance` over a level's hot pages. It is given each one's share of the rows.
     fn sum(&self, pages: f64, chance: impl Fn(f64) -> f64) -> f64 {
         let of_class = |&(count, share): &(f64, f64)| {

@@ -51,9 +51,9 @@ impl<'a> Replay<'a> {
         Some(Self { window, growths, counted, flushes, traced })
     }
 
-    /// Whether the rows that warm the cache split a leaf of each range. If not, they have not used every sibling.
-    pub(super) fn warms_siblings(&self, growth: &Growth) -> bool {
-        self.counted.start as f64 * growth.start.shape.leaves() / growth.start_rows() >= growth.ranges.count()
+    /// How many rows warm the cache before any is counted.
+    pub(super) fn warming_rows(&self) -> f64 {
+        self.counted.start as f64
     }
 
     /// About how many inserts into one tree a call to [`Self::rates`] costs.

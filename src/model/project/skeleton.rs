@@ -114,6 +114,7 @@ impl<'a> Ordered<'a> {
                 pool.change(id);
             }
         }
+        let leaves_stand_in = !self.levels[0].as_sampled;
         for used in uses {
             let slot = match used.level.and_then(|level| self.levels.get_mut(usize::from(level))) {
                 Some(ends) if !ends.as_sampled => &mut ends.pages[ends.of_range[range]],
@@ -124,6 +125,15 @@ impl<'a> Ordered<'a> {
                 continue;
             }
             let id = page(slot, used.access != Access::Miss, start, pool);
+            if start.keeps_hits
+                && leaves_stand_in
+                && used.level.is_none()
+                && used.access == Access::Hit
+                && !pool.holds(id)
+            {
+                // A sibling may have stayed cached as a range's last leaf, but here a stand-in took those visits.
+                pool.preload(id, start.dirty);
+            }
             if used.access == Access::Change { pool.change(id) } else { pool.visit(id) }
         }
     }

@@ -4,6 +4,7 @@ use super::cache::CacheProjection;
 use super::replay::{Replay, follows_commits};
 use super::{Growth, by_chance, spaced, steps};
 use crate::model::ModelledTable;
+use crate::model::index::EXTENT_PAGES;
 use crate::model::simulation::{OUTGROWN_READS_PER_ROW, last_rows};
 use crate::model::snapshot::{InsertWork, TableSnapshot};
 use crate::model::traffic::Traffic;
@@ -42,8 +43,7 @@ pub(super) fn snapshot_at(
         },
     );
     // Nothing presses on the cache of a table whose trees are all ordered and keep their hot sets.
-    let keeps = |growth: &Growth| growth.trend.open_pages.is_some() && cache.evicted_levels(growth, rows) == 0.0;
-    let is_steady = replay.is_none() && growths.iter().all(keeps);
+    let is_steady = replay.is_none() && growths.iter().all(|growth| cache.is_steady(growth, rows));
     let threshold = OUTGROWN_READS_PER_ROW * if bound > 0.0 { BURST_SHARE } else { 1.0 };
     for step in sizes.windows(2) {
         let (middle, added) = (step[0].midpoint(step[1]), step[1] - step[0]);
@@ -92,7 +92,7 @@ pub(super) fn snapshot_at(
         last.copies = by_chance(last.copies, flush_rows, bound / 2.0);
     }
     if bound > 0.0 && (rows - last_from..rows).contains(&flush_rows) {
-        // With flushes this far apart, a simulation takes its last rows to write a page for each that they read.
+        // With flushes this far apart, a simulation's last rows may write up to a page for each that they read.
         last.writes = last.writes.max(last.reads);
     }
     let unwritten = unwritten(table, rows, last.writes, bound);
@@ -102,10 +102,10 @@ pub(super) fn snapshot_at(
 
 /// Pages are reserved an extent at a time, and each range may be anywhere in using up its own.
 fn reserved_pages(growth: &Growth, window_rows: f64, rows: f64, bound: f64) -> f64 {
-    const EXTENT_PAGES: f64 = 64.0;
-    let extents_seen = (growth.rate.reserved * window_rows / EXTENT_PAGES).max(1.0);
+    let extent = f64::from(EXTENT_PAGES);
+    let extents_seen = (growth.rate.reserved * window_rows / extent).max(1.0);
     let rate = growth.rate.reserved * libm::pow(1.0 + 3.0 / extents_seen.sqrt(), bound);
-    let phase = bound * EXTENT_PAGES * growth.ranges.count();
+    let phase = bound * extent * growth.ranges.count();
     (growth.start.shape.reserved_pages + rate * (rows - growth.start_rows()) + phase).max(0.0)
 }
 

@@ -1,5 +1,7 @@
 //! Simulates the first rows of a stream, and takes snapshots of their second half, from which the rest is projected.
 
+use std::collections::VecDeque;
+
 use anyhow::ensure;
 
 use super::StreamShape;
@@ -13,6 +15,8 @@ use crate::support::interrupt;
 
 /// The window is cut into at most this many batches. The variance between them gives the projection's bounds.
 const BATCHES: u64 = 8;
+/// So many keys in a row show the sizes that keys have at one time.
+const RECENT_KEYS: usize = 1024;
 
 /// The second half of the simulated rows. The first half is left out as a warm-up.
 pub(super) struct SampleWindow {
@@ -25,6 +29,9 @@ pub(super) struct SampleWindow {
     pub first_key: u128,
     /// The greatest key at the window's start and at its end.
     greatest: [u128; 2],
+    /// The window's last keys, and by how much the least of such keys rose over the window.
+    recent: VecDeque<u128>,
+    rise: u128,
 }
 
 impl SampleWindow {
@@ -44,12 +51,18 @@ impl SampleWindow {
         let (mut simulation, mut snapshots) = (Simulation::of_table(table), Vec::new());
         let (mut greatest_at_start, mut greatest) = (0, 0);
         let (mut trace, mut first_key) = (Trace::default(), None);
+        let (mut recent, mut least_at_start) = (VecDeque::with_capacity(RECENT_KEYS), 0);
+        let least = |keys: &VecDeque<u128>| keys.iter().copied().min().unwrap_or(0);
         let traced_rows = Trace::wanted_rows(table, stream, sample_rows).min((batches as f64 * batch_rows) as u64);
         for left in (0..=batches).rev() {
             let until = sample_rows - (left as f64 * batch_rows) as u64;
             let mut batch = keys.by_ref().take((until - simulation.rows()) as usize).inspect(|key| {
                 greatest = key.as_ref().map_or(0, |&key| key.max(greatest));
                 first_key.get_or_insert(greatest);
+                if recent.len() == RECENT_KEYS {
+                    recent.pop_front();
+                }
+                recent.extend(key.as_ref().ok());
             });
             simulation
                 .extend(batch.by_ref().take((sample_rows - traced_rows).saturating_sub(simulation.rows()) as usize))?;
@@ -60,7 +73,7 @@ impl SampleWindow {
             ensure!(simulation.rows() == until, "the keys ended after {} rows", simulation.rows());
             if left == batches {
                 simulation.pool.open_window();
-                greatest_at_start = greatest;
+                (greatest_at_start, least_at_start) = (greatest, least(&recent));
             }
             snapshots.push(simulation.snapshot());
         }
@@ -70,6 +83,8 @@ impl SampleWindow {
             trace,
             first_key: first_key.unwrap_or(0),
             greatest: [greatest_at_start, greatest],
+            rise: least(&recent).saturating_sub(least_at_start),
+            recent,
         })
     }
 
@@ -98,6 +113,13 @@ impl SampleWindow {
         let [first, last] = self.greatest.map(|key| key as f64);
         let key = last + (last - first) * (number - self.last().rows) / self.rows();
         RowId { key: key.min(u64::MAX as f64) as u128, number: number as u64 }
+    }
+
+    /// Endless rows like those around this number. Their keys differ in size where a field above the time is often zero.
+    pub(super) fn rows_around(&self, number: f64) -> impl Iterator<Item = RowId> {
+        let rise = (self.rise as f64 * (number - self.last().rows) / self.rows()) as u128;
+        let row = move |key: &u128| RowId { key: key.saturating_add(rise).min(u64::MAX.into()), number: number as u64 };
+        self.recent.iter().map(row).cycle()
     }
 
     /// What the row with this number takes in each tree.
