@@ -117,6 +117,7 @@ fn bounds_hold_where_the_sample_misleads() {
         (30_068, "sibling leaves stay cached after a change of bucket"),
         (30_126, "SQLite's branches rebalance in waves"),
         (30_173, "a secondary index carries keys of unlike sizes"),
+        (40_081, "InnoDB reserves pages more slowly after a change of bucket"),
     ] {
         assert_eq!(outside_bounds(&sweep::case(seed, 300_000), 300_000), [""; 0], "{kind}");
     }

@@ -105,6 +105,8 @@ fn reserved_pages(growth: &Growth, window_rows: f64, rows: f64, bound: f64) -> f
     let extent = f64::from(EXTENT_PAGES);
     let extents_seen = (growth.rate.reserved * window_rows / extent).max(1.0);
     let rate = growth.rate.reserved * libm::pow(1.0 + 3.0 / extents_seen.sqrt(), bound);
+    // The sample does not show whether new ranges use up what the old ones reserved. In the lower bound they do.
+    let rate = if bound < 0.0 && growth.ranges.restart_by(rows) { 0.0 } else { rate };
     let phase = bound * extent * growth.ranges.count();
     (growth.start.shape.reserved_pages + rate * (rows - growth.start_rows()) + phase).max(0.0)
 }
