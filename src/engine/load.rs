@@ -119,7 +119,8 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             self.store.checkpoint()?;
         }
         let mut recorder = Recorder::new(self.store.as_mut(), engine.facts().is_repeatable)?;
-        let last_rows_from = (options.takes_final_rates && self.trial.rows > 0).then(|| self.start_of_last_rows());
+        let last_rows_from = (options.takes_final_rates && self.trial.rows > 0)
+            .then(|| self.trial.start_of_last_rows(engine.facts().has_checkpoints));
         let mut operations = operations.into_iter().peekable();
         let (mut batch, mut rows, mut shown) = (Vec::new(), 0, Instant::now());
         while operations.peek().is_some() {
@@ -162,16 +163,6 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         self.verify()?;
         let (version, durability) = (self.store.version(), self.store.durability());
         Ok(LoadOutcome { version, durability, timing: recorder.whole.timing(), points: recorder.points })
-    }
-
-    /// The commit after which the last twentieth of the rows begins. Most of the log follows a checkpoint closely, so
-    /// those rows are made whole intervals between checkpoints.
-    fn start_of_last_rows(&self) -> u64 {
-        let Trial { rows, settings, .. } = self.trial;
-        let has_checkpoints = self.engine.facts().has_checkpoints && (1..rows).contains(&settings.checkpoint_rows);
-        let last_rows = rows.div_ceil(20).next_multiple_of(if has_checkpoints { settings.checkpoint_rows } else { 1 });
-        let start = rows.saturating_sub(last_rows);
-        start - start % settings.batch_rows.max(1)
     }
 
     /// Adds a row that was inserted to what [`Self::verify`] expects.

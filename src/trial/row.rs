@@ -6,6 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::cells::{hash, unit};
 use super::fleet::{Fleet, FleetError};
 use super::{RowsPerParent, Trial, Values};
+use crate::generator::Scheme;
 use crate::id::Key;
 
 /// A row to insert. [`Cells`](super::Cells) and [`RowValues`](super::RowValues) give the values that it does not hold.
@@ -146,7 +147,7 @@ impl Trial {
     }
 
     fn children(&self) -> impl Iterator<Item = Child> {
-        let is_counted = self.design.scheme.is_some_and(|scheme| scheme.assigned_by_database());
+        let is_counted = self.design.scheme.is_some_and(Scheme::assigned_by_database);
         self.schema.tables.iter().enumerate().skip(1).map(move |(number, table)| Child {
             table: number,
             rows: table.rows_per_parent,

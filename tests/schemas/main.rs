@@ -4,11 +4,15 @@
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod projection;
 mod random;
+mod traffic;
 mod trees;
 
 use common::{idbench, json};
 use serde_json::Value;
+
+const SHOP: &str = include_str!("../../datasets/shop.toml");
 
 /// The JSON of `load` or `predict` for a scenario's text.
 fn figures(verb: &str, scenario: &str, options: &str) -> Value {

@@ -11,7 +11,7 @@ const SEEDS_VARIABLE: &str = "IDBENCH_SCHEMA_SEEDS";
 const SHARE: f64 = 0.03;
 const PAGES: f64 = 2.0;
 
-fn chosen_seeds() -> Option<Range<u64>> {
+pub fn chosen_seeds() -> Option<Range<u64>> {
     let text = std::env::var(SEEDS_VARIABLE).ok().filter(|text| !text.is_empty())?;
     let number = |text: &str| text.parse::<u64>().unwrap_or_else(|_| panic!("{SEEDS_VARIABLE} takes 7 or 20..30"));
     Some(text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to)))

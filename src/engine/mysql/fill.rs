@@ -1,21 +1,11 @@
 //! The mean size of a record. InnoDB does not say how full its leaves are, so their fill is calculated from that.
 
 use super::tables::StringType;
-use super::{LONGEST_BINARY, RECORD_HEADER, VERSION_BYTES};
-use crate::trial::{Column, ColumnType, Index, IndexColumn, Table, TreeKind, Values};
+use super::{LONGEST_BINARY, RECORD_HEADER, ROW_ID_BYTES, VERSION_BYTES, clustered_tree, fixed_bytes};
+use crate::trial::{IndexColumn, Table, TreeKind, Values};
 
-/// The hidden key of a table that has no primary key.
-const ROW_ID_BYTES: u64 = 6;
 /// In a column that can be long, a value of more bytes has two for its length.
 const LONGEST_SHORT_VALUE: u32 = 127;
-
-/// The tree that holds the rows. Without a primary key, InnoDB takes the first unique index that can stand for one.
-pub(super) fn clustered_tree(table: &Table) -> TreeKind {
-    let is_whole = |part: &IndexColumn| part.prefix_bytes.is_none() && !table.columns[part.column].is_nullable;
-    let can_be_key = |index: &Index| index.is_unique && index.columns.iter().all(is_whole);
-    let found = table.trees().find(|&tree| tree == TreeKind::Primary || table.index(tree).is_some_and(can_be_key));
-    found.unwrap_or(TreeKind::Heap)
-}
 
 /// The mean bytes of a record in one of the trees of `table`, which is `chosen` or a child of it.
 pub(super) fn record_bytes(table: &Table, chosen: &Table, tree: TreeKind) -> f64 {
@@ -45,17 +35,6 @@ pub(super) fn record_bytes(table: &Table, chosen: &Table, tree: TreeKind) -> f64
         bytes * (1.0 - column.nulls) * (1.0 - inherited)
     };
     fixed as f64 + fields.iter().map(mean_bytes).sum::<f64>()
-}
-
-fn fixed_bytes(column: &Column) -> u64 {
-    // Nine digits take four bytes, on each side of the point.
-    let packed = |digits: u8| u64::from(digits / 9 * 4 + (digits % 9).div_ceil(2));
-    match column.data_type {
-        ColumnType::Decimal { precision, scale } => packed(precision.saturating_sub(scale)) + packed(scale),
-        ColumnType::Date | ColumnType::Time => 3,
-        ColumnType::Timestamp { digits, is_short } => 5 - u64::from(is_short) + u64::from(digits.div_ceil(2)),
-        _ => column.bytes(),
-    }
 }
 
 /// With the value's length, where the record holds one.

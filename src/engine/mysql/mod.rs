@@ -13,7 +13,7 @@ mod tables;
 use super::sql::Server;
 use super::sql::dialect::DialectFacts;
 use super::{EngineFacts, Opener};
-use crate::trial::{KeyEncoding, TableRules};
+use crate::trial::{Column, ColumnType, Index, IndexColumn, KeyEncoding, Table, TableRules, TreeKind};
 
 pub(super) struct Mysql;
 
@@ -23,6 +23,8 @@ const MARIADB: &str = "MariaDB";
 const RECORD_HEADER: u64 = 5;
 /// The transaction number and undo pointer in each record of the primary key's tree.
 const VERSION_BYTES: u64 = 13;
+/// The hidden key of a table that has no primary key.
+const ROW_ID_BYTES: u64 = 6;
 /// The longest `BINARY` column. A longer payload is a `MEDIUMBLOB`, whose record also holds its length.
 const LONGEST_BINARY: u64 = 255;
 
@@ -40,6 +42,26 @@ fn is_mariadb(server: &Server) -> bool {
 /// What a column of `bytes` takes in a record.
 fn stored_bytes(bytes: u64) -> u64 {
     if bytes > LONGEST_BINARY { bytes + 2 } else { bytes }
+}
+
+/// What a column that is not a string takes in a record.
+fn fixed_bytes(column: &Column) -> u64 {
+    // Nine digits take four bytes, on each side of the point.
+    let packed = |digits: u8| u64::from(digits / 9 * 4 + (digits % 9).div_ceil(2));
+    match column.data_type {
+        ColumnType::Decimal { precision, scale } => packed(precision.saturating_sub(scale)) + packed(scale),
+        ColumnType::Date | ColumnType::Time => 3,
+        ColumnType::Timestamp { digits, is_short } => 5 - u64::from(is_short) + u64::from(digits.div_ceil(2)),
+        _ => column.bytes(),
+    }
+}
+
+/// The tree that holds the rows. Without a primary key, InnoDB takes the first unique index that can stand for one.
+fn clustered_tree(table: &Table) -> TreeKind {
+    let is_whole = |part: &IndexColumn| part.prefix_bytes.is_none() && !table.columns[part.column].is_nullable;
+    let can_be_key = |index: &Index| index.is_unique && index.columns.iter().all(is_whole);
+    let found = table.trees().find(|&tree| tree == TreeKind::Primary || table.index(tree).is_some_and(can_be_key));
+    found.unwrap_or(TreeKind::Heap)
 }
 
 /// MariaDB's `UUID` stores some values with their five groups in reverse, and refuses those that would look reversed.

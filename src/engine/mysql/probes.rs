@@ -2,7 +2,8 @@
 
 use anyhow::bail;
 
-use super::fill::{clustered_tree, record_bytes};
+use super::clustered_tree;
+use super::fill::record_bytes;
 use super::{Mysql, is_mariadb};
 use crate::engine::sql::dialect::TableSql;
 use crate::engine::sql::probes::{Probes, number, unless_refused, write_counters};

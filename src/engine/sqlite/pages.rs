@@ -32,16 +32,16 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
         (work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work.traffic.copies, work.commits)
     },
     tested: TestedInputs {
-        most_rows: 300_000,
+        most_rows: 80_000,
         sizes: TestedInputs::OF_SCHEMAS,
         traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow, Metric::FinalBytesPerRow],
-        cache_bytes: [512 << 10, 128 << 20],
+        cache_bytes: [1 << 20, 4 << 20],
         batch_rows: [1, 500],
         checkpoint_rows: None,
     },
 };
 
-pub(super) static ROWID: SchemaRules = SchemaRules { plans: rowid_plans, ..CLUSTERED };
+pub(super) static ROWID: SchemaRules = SchemaRules { plans: rowid_plans, table_rules: TABLE_RULES, ..CLUSTERED };
 
 fn indexes(table: &Table, row_id: Option<RowId>) -> impl Iterator<Item = TreePlan> {
     table.trees().filter_map(move |kind| Some(TreePlan::of_index(kind, table.index(kind)?, row_id)))

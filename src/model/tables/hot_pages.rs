@@ -3,7 +3,8 @@
 //! An index on `(tenant_id, id)` has one busy leaf for each tenant if the key ascends, and a tenant's share of the
 //! rows says how busy. If the key is random, every leaf is as busy as any other.
 
-use super::sample::{LoneTree, Profile};
+use super::lone_tree::LoneTree;
+use super::sample::Profile;
 use super::steady::PageClass;
 use super::{ModelledSchema, RowId};
 use crate::model::sampling::KeySpread;
@@ -122,6 +123,7 @@ impl HotPages {
                     uses: stratum.burst,
                     image_room,
                     is_heap: profile.fanout.is_infinite(),
+                    is_in_turn: false,
                 };
                 if matches!(arrival, Arrival::Random) && level == 0 {
                     classes.extend(FILLS.map(|fill| class.busier(fill, 0.5)));

@@ -6,6 +6,7 @@
 mod answer;
 mod btree;
 mod hot_pages;
+mod lone_tree;
 mod projection;
 mod rules;
 mod sample;

@@ -2,7 +2,8 @@
 
 use super::answer::{self, Snapshot};
 use super::hot_pages::HotPages;
-use super::sample::{self, LoneTree, Profile};
+use super::lone_tree::LoneTree;
+use super::sample::{self, Profile};
 use super::steady::{Cache, PageClass};
 use super::{Flush, ModelledSchema, Work};
 use crate::model::index::TreeSize;
@@ -17,6 +18,8 @@ const STEPS: i32 = 16;
 /// For the bounds, the cache is made larger and smaller by this factor, and the rates are then widened by the next.
 const ROOM_UNCERTAINTY: f64 = 1.15;
 const TRAFFIC_UNCERTAINTY: f64 = 1.1;
+
+const BURST_SHARE: f64 = 0.05;
 
 struct ProjectedTree {
     profile: Profile,
@@ -34,7 +37,7 @@ struct Projection<'a> {
 pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt: bool) -> anyhow::Result<Prediction> {
     let trees = parallel::map(&schema.plans, |(table, plan)| {
         let lone = LoneTree::new(schema, *table, plan);
-        let mut profile = lone.profile(schema, size)?;
+        let mut profile = sample::profile(&lone, schema, size)?;
         if is_rebuilt {
             let levels = sample::levels(profile.rebuilt_leaves, profile.fanout);
             profile.size = TreeSize { levels, reserved_pages: 0.0, ..profile.size };
@@ -77,7 +80,15 @@ impl Projection<'_> {
         }
         let [pages, each] = schema.rules.commit_pages.map(|count| count as f64);
         let visits = commits * each / pages.max(1.0);
-        classes.push(PageClass { pages, visits, changes: visits, uses: 1.0, image_room: 0.0, is_heap: false });
+        classes.push(PageClass {
+            pages,
+            visits,
+            changes: visits,
+            uses: 1.0,
+            image_room: 0.0,
+            is_heap: false,
+            is_in_turn: true,
+        });
 
         let flush_rows = match schema.rules.flush {
             Flush::AtCheckpoints if schema.trial.settings.checkpoint_rows == 0 => f64::MAX,
@@ -96,7 +107,9 @@ impl Projection<'_> {
 
     /// The row count at which misses begin. They never fall as a table grows.
     fn outgrown_at(&self) -> Option<f64> {
-        let misses = |rows: f64| self.rates(rows).0.traffic.reads >= OUTGROWN_READS_PER_ROW;
+        // Misses come in bursts, so some thousand rows may pass the threshold while the mean is far below it.
+        let threshold = OUTGROWN_READS_PER_ROW * if self.bound > 0.0 { BURST_SHARE } else { 1.0 };
+        let misses = |rows: f64| self.rates(rows).0.traffic.reads >= threshold;
         let (mut low, mut high) = (1.0, Some(self.schema.trial.rows as f64).filter(|&rows| misses(rows))?);
         while high > low * 1.02 {
             let middle = f64::sqrt(low * high);

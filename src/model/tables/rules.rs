@@ -108,6 +108,12 @@ impl TreePlan {
         }
     }
 
+    /// The column that it is sorted by first.
+    pub(super) fn leading_column(&self) -> Option<usize> {
+        let row_id = if let Some(RowId::Column(column)) = self.row_id { Some(column) } else { None };
+        self.order.first().map(|part| part.column).or(row_id)
+    }
+
     /// Adds those columns of the key that the rows are kept under which the index does not hold whole already.
     pub(crate) fn pointing_to(mut self, key: &Index) -> Self {
         for &part in &key.columns {

@@ -6,9 +6,10 @@
 //! growth is carried on in a straight line.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-use super::{ModelledSchema, RowId, StoredRow, TreePlan};
+use super::lone_tree::LoneTree;
+use super::{ModelledSchema, SchemaRules, StoredRow, StoredTree};
 use crate::generator::Scheme;
 use crate::id::{Key, Layout};
 use crate::model::SampleSize;
@@ -18,35 +19,20 @@ use crate::model::sampling::KeySpread;
 use crate::model::traffic::Traffic;
 use crate::support::interrupt;
 use crate::trial::fleet::FleetSpec;
-use crate::trial::{
-    Cells, Column, Distribution, KeyDesign, Ranks, Record, RowsPerParent, Schema, Table, Test, TreeKind, Trial, Values,
-};
+use crate::trial::{Cells, EngineSettings, KeyDesign, Record, Schema, Trial, Values};
 
-/// A sample has at least half this many entries, and grows until it has about this many leaves.
+/// A sample has at least half this many entries, and is taken again larger if it has fewer leaves than this.
 const LEAST_ENTRIES: f64 = 96_000.0;
 const LEAST_LEAVES: f64 = 100.0;
-/// The fewest values that merging leaves in a tree's first column, and in a later one.
-const LEAST_VALUES: [u64; 2] = [8, 2];
 /// How far a tree's leaves may be from those of a simulation of every row. The shares are added where they apply.
 const UNCERTAINTY: f64 = 0.025;
 const FEW_VALUES_UNCERTAINTY: f64 = 0.08;
 const SHORT_SAMPLE_UNCERTAINTY: f64 = 0.25;
+/// Which leaves have just split is a matter of chance. That adds this share, over the root of the sample's leaves.
+const CHANCE: f64 = 0.6;
 /// With this many branches above its leaves, a sample shows how full they are. Otherwise they are taken to be this full.
 const ENOUGH_BRANCHES: f64 = 16.0;
 const BRANCH_FILL: f64 = 0.7;
-
-/// One tree, with only the columns that it stores, and only the rows that pass its filter.
-#[derive(Clone, Debug)]
-pub(super) struct LoneTree {
-    /// The chosen table, and the tree's own if that is a child.
-    pub tables: Vec<Table>,
-    pub plan: TreePlan,
-    /// How many of the tree's rows come together under one parent, and how many come for each row of the trial.
-    pub burst: f64,
-    pub entries_per_row: f64,
-    /// About how many of the table's rows share a heap page.
-    rows_per_page: f64,
-}
 
 /// A tree at its full size.
 #[derive(Clone)]
@@ -62,143 +48,30 @@ pub(super) struct Profile {
     pub sampled_entries: f64,
 }
 
-impl LoneTree {
-    pub(super) fn new(schema: &ModelledSchema<'_>, table: usize, plan: &TreePlan) -> Self {
-        let (own, root) = (&schema.tables[table], &schema.tables[0]);
-        let (mut columns, mut passing) = (own.columns.clone(), 1.0);
-        for column in &mut columns {
-            column.values = match column.values {
-                Values::Parent(source) if table == 0 => root.columns[source].values,
-                Values::PerParent { distinct } | Values::Owner { distinct } => {
-                    Values::Drawn(Distribution::even(distinct))
-                }
-                other => other,
-            };
-        }
-        let mut parent_columns = root.columns.clone();
-        for condition in &plan.filter {
-            passing *= narrow(&mut columns[condition.column], &mut parent_columns, &condition.test);
-        }
-        let (mut plan, mut kept, mut copied) = (plan.clone(), Vec::new(), Vec::new());
-        let row_id = if let Some(RowId::Column(column)) = &mut plan.row_id { Some(column) } else { None };
-        for column in plan.stored.iter_mut().chain(&mut plan.order).map(|part| &mut part.column).chain(row_id) {
-            *column = keep(&mut kept, *column);
-        }
-        let unnamed = |from: &[Column], at: &usize| Column { name: String::new(), ..from[*at].clone() };
-        let mut own_columns: Vec<Column> = kept.iter().map(|at| unnamed(&columns, at)).collect();
-        for column in &mut own_columns {
-            if let Values::Parent(source) = &mut column.values {
-                *source = keep(&mut copied, *source);
-            }
-        }
-        let RowsPerParent { mean, share, is_uneven } = own.rows_per_parent;
-        let burst = (mean / share * passing).max(1.0);
-        let lone = Table {
-            rows_per_parent: RowsPerParent { mean: burst, share: 1.0, is_uneven },
-            ..Table::new("", own_columns)
-        };
-        let parent =
-            (table > 0).then(|| Table::new("", copied.iter().map(|at| unnamed(&parent_columns, at)).collect()));
-        plan.filter.clear();
-        plan.kind = if plan.kind == TreeKind::Heap { TreeKind::Heap } else { TreeKind::Primary };
-        // It is rounded, so that designs share the samples of the indexes that do not hold their keys.
-        let row_bytes =
-            32.0 + own.columns.iter().map(|column| column.bytes() as f64 * (1.0 - column.nulls)).sum::<f64>();
-        let rows_per_page = (schema.model.page_bytes as f64 * passing / row_bytes).log2().round().exp2();
-        Self {
-            tables: parent.into_iter().chain([lone]).collect(),
-            plan,
-            burst,
-            entries_per_row: mean * passing,
-            rows_per_page,
-        }
-    }
+/// Advice asks for the same tree under many designs and settings. A profile is small, and its sample is slow.
+static PROFILES: LazyLock<Mutex<HashMap<(usize, String), Profile>>> = LazyLock::new(Mutex::default);
 
-    pub(super) fn columns(&self) -> &[Column] {
-        &self.tables[self.tables.len() - 1].columns
+pub(super) fn profile(tree: &LoneTree, schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Profile> {
+    let entries = schema.trial.rows as f64 * tree.entries_per_row;
+    let mut wanted = LEAST_ENTRIES.max(size.rows as f64 / schema.plans.len().max(8) as f64);
+    let mut needed = 0.0;
+    if tree.has(Values::Key) {
+        needed = KeySpread::of(schema.trial, schema.trial.design.scheme)?.rows_to_show() * tree.entries_per_row;
+        wanted = (2.0 * needed).clamp(wanted, (4.0 * wanted).max(size.most_rows as f64 / 2.0));
     }
-
-    /// The column that gives this one its values: itself, or its parent's.
-    pub(super) fn source(&self, column: usize) -> (usize, usize) {
-        match self.columns()[column].values {
-            Values::Parent(source) => (0, source),
-            _ => (self.tables.len() - 1, column),
-        }
+    let mut profile = Sample::new(tree, schema.trial, wanted).profile(schema.rules)?;
+    if profile.size.leaves() * profile.sampled_entries / entries.max(1.0) < LEAST_LEAVES && entries > wanted {
+        profile = Sample::new(tree, schema.trial, 4.0 * wanted).profile(schema.rules)?;
     }
-
-    fn has(&self, values: Values) -> bool {
-        self.tables.iter().flat_map(|table| &table.columns).any(|column| column.values == values)
+    if entries > wanted && profile.sampled_entries < needed {
+        profile.uncertainty += SHORT_SAMPLE_UNCERTAINTY;
     }
-
-    /// Merges the leading columns' values by up to `factor` in all, and gives the factor that it reached.
-    fn merge_values(&mut self, factor: u64) -> u64 {
-        let mut reached = 1;
-        for (place, part) in self.plan.order.clone().into_iter().enumerate() {
-            let (table, column) = self.source(part.column);
-            let Values::Drawn(distribution) = &mut self.tables[table].columns[column].values else { break };
-            // A power of two keeps random keys at the same point in their waves of splits.
-            distribution.merged =
-                1 << (distribution.distinct / LEAST_VALUES[place.min(1)]).clamp(1, factor / reached).ilog2();
-            reached *= distribution.merged;
-        }
-        reached
-    }
-
-    pub(super) fn profile(&self, schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Profile> {
-        let entries = schema.trial.rows as f64 * self.entries_per_row;
-        let mut wanted = LEAST_ENTRIES.max(size.rows as f64 / schema.plans.len().max(8) as f64);
-        let most = (4.0 * wanted).max(size.most_rows as f64 / 2.0);
-        let mut needed = 0.0;
-        if self.has(Values::Key) {
-            needed = KeySpread::of(schema.trial, schema.trial.design.scheme)?.rows_to_show() * self.entries_per_row;
-            wanted = wanted.max((2.0 * needed).min(most));
-        }
-        let mut profile = Sample::new(self, schema, entries, wanted).run_once()?;
-        let sampled_leaves = profile.size.leaves() * profile.sampled_entries / entries.max(1.0);
-        if sampled_leaves < LEAST_LEAVES && profile.sampled_entries < entries {
-            profile = Sample::new(self, schema, entries, 4.0 * wanted).run_once()?;
-        }
-        if profile.sampled_entries < needed.min(entries) {
-            profile.uncertainty += SHORT_SAMPLE_UNCERTAINTY;
-        }
-        Ok(profile)
-    }
+    Ok(profile)
 }
 
-/// The position of `column` among those that are `kept`, to which it is added if it is new.
-fn keep(kept: &mut Vec<usize>, column: usize) -> usize {
-    kept.iter().position(|&known| known == column).unwrap_or_else(|| {
-        kept.push(column);
-        kept.len() - 1
-    })
-}
-
-/// Leaves a column with the values that pass `test`, and gives the share of rows that have them.
-fn narrow(column: &mut Column, parent_columns: &mut [Column], test: &Test) -> f64 {
-    let present = 1.0 - std::mem::replace(&mut column.nulls, f64::from(*test == Test::Null));
-    let (Test::Among(ranks) | Test::NotAmong(ranks)) = test else {
-        return if *test == Test::Null { 1.0 - present } else { present };
-    };
-    let values = if let Values::Parent(source) = column.values {
-        &mut parent_columns[source].values
-    } else {
-        &mut column.values
-    };
-    let Values::Drawn(distribution) = values else { return 0.0 };
-    let (among, count) = (Ranks::new(distribution).share(ranks.clone()), ranks.end - ranks.start);
-    let (share, count) = if matches!(test, Test::Among(_)) {
-        (among, count)
-    } else {
-        (1.0 - among, distribution.distinct.saturating_sub(count))
-    };
-    *distribution = Distribution::zipf(count.max(1), distribution.skew);
-    present * share
-}
-
-/// All that a sample's result depends on.
+/// All that a profile depends on, apart from the engine.
 #[derive(Debug)]
 struct Sample {
-    engine: usize,
     tree: LoneTree,
     trial: Trial,
     /// How many real rows each stands for, and the part of that which merged values account for.
@@ -206,29 +79,25 @@ struct Sample {
     merged: u64,
 }
 
-struct Runnable {
-    sample: Sample,
-
-    rules: &'static super::SchemaRules,
+/// A sample's tree at one moment.
+struct Stage {
+    entries: f64,
+    size: TreeSize,
+    traffic: Traffic,
 }
 
-type Known = Arc<OnceLock<Profile>>;
-
-/// Advice asks for the same tree under many designs and settings. A profile is small, and its sample is slow.
-static PROFILES: LazyLock<Mutex<HashMap<String, Known>>> = LazyLock::new(Mutex::default);
-
 impl Sample {
-    #[expect(clippy::new_ret_no_self, reason = "the rules are not a part of its name")]
-    fn new(tree: &LoneTree, schema: &ModelledSchema<'_>, entries: f64, wanted: f64) -> Runnable {
-        let (mut tree, real) = (tree.clone(), schema.trial);
+    /// One of at most `wanted` entries.
+    fn new(tree: &LoneTree, real: &Trial, wanted: f64) -> Self {
+        let (mut tree, entries) = (tree.clone(), real.rows as f64 * tree.entries_per_row);
         let scale = ((entries / wanted).ceil() as u64).next_power_of_two();
         let merged = tree.merge_values(scale);
         tree.plan.is_slice = merged > 1;
 
         // Each merged value must get its rows as fast as a real one does, since late keys and dates depend on that.
-        let parents_per_row = tree.entries_per_row / tree.burst;
-        let rate = (real.fleet.rate as f64 * parents_per_row / merged as f64).round().max(1.0) as u64;
-        let mut fleet = FleetSpec { rate, ..real.fleet };
+        let rate = (real.fleet.rate as f64 * tree.entries_per_row / tree.burst / merged as f64).round().max(1.0) as u64;
+        // From here on, whatever makes no difference to this tree is given one value, so that its profile is shared.
+        tree.entries_per_row = 0.0;
         let mut design =
             KeyDesign { public: real.design.public.filter(|_| tree.has(Values::PublicKey)), ..real.design.clone() };
         if !tree.has(Values::Key) {
@@ -241,64 +110,60 @@ impl Sample {
                 ..KeyDesign::new(scheme, &Layout::default())
             };
         }
-        let schemes = || design.scheme.into_iter().chain(design.public.map(|public| public.scheme));
-        if !tree.has(Values::Clock) && !schemes().any(Scheme::reads_clock) {
-            fleet = FleetSpec { seed: fleet.seed, ..FleetSpec::default() };
-        }
-        if !schemes().any(Scheme::uses_layout) {
+        let schemes: Vec<Scheme> = design.scheme.into_iter().chain(design.public.map(|public| public.scheme)).collect();
+        if !schemes.iter().any(|scheme| scheme.uses_layout()) {
             design.layout = Layout::default();
         }
-        let rows = (entries / tree.burst / scale as f64).round() as u64;
-        let tables = Schema { tables: tree.tables.clone(), is_declared: true };
-        let trial = Trial {
-            design,
-            fleet,
-            rows,
-            ..Trial::of_file(
-                tables,
-                0,
-                crate::trial::EngineSettings { cache_bytes: 0, batch_rows: 0, checkpoint_rows: 0 },
-            )
+        let has_time = tree.has(Values::Clock) || schemes.iter().any(|scheme| scheme.reads_clock());
+        let fleet = if has_time {
+            FleetSpec { rate, ..real.fleet }
+        } else {
+            FleetSpec { seed: real.fleet.seed, ..FleetSpec::default() }
         };
-        // The share has done its work, and trees that differ only in it can share a sample.
-        tree.entries_per_row = 0.0;
-        let sample = Self { engine: std::ptr::from_ref(schema.rules) as usize, tree, trial, scale, merged };
-        Runnable { sample, rules: schema.rules }
+        let rows = (entries / tree.burst / scale as f64).round() as u64;
+        let schema = Schema { tables: tree.tables.clone(), is_declared: true };
+        let settings = EngineSettings { cache_bytes: 0, batch_rows: 1, checkpoint_rows: 0 };
+        Self { tree, trial: Trial { design, fleet, rows, ..Trial::of_file(schema, 0, settings) }, scale, merged }
     }
-}
 
-impl Runnable {
-    fn run_once(&self) -> anyhow::Result<Profile> {
-        let name = format!("{:?}", self.sample);
-        let known = PROFILES.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default().clone();
-        if let Some(profile) = known.get() {
+    fn profile(&self, rules: &'static SchemaRules) -> anyhow::Result<Profile> {
+        let name = (std::ptr::from_ref(rules).addr(), format!("{self:?}"));
+        let known = || PROFILES.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(profile) = known().get(&name) {
             return Ok(profile.clone());
         }
-        let profile = self.run()?;
-        Ok(known.get_or_init(|| profile).clone())
+        let mut pool = BufferPool::unbounded();
+        let mut pages = (rules.tree)(self.tree.columns(), &self.tree.plan, &mut pool);
+        let [halfway, end] = self.fill(pages.as_mut(), &mut pool)?;
+        let profile = self.scale_up(pages.as_ref(), &halfway, &end);
+        known().insert(name, profile.clone());
+        Ok(profile)
     }
 
-    fn run(&self) -> anyhow::Result<Profile> {
-        let Sample { ref tree, ref trial, scale, merged, .. } = self.sample;
-        let (columns, table) = (tree.columns(), tree.tables.len() - 1);
-        let (cells, mut pool) = (Cells::new(&tree.tables, trial.fleet.seed), BufferPool::unbounded());
-        let mut pages = (self.rules.tree)(columns, &tree.plan, &mut pool);
+    /// Gives the tree half-way through, and at the end.
+    fn fill(&self, pages: &mut dyn StoredTree, pool: &mut BufferPool) -> anyhow::Result<[Stage; 2]> {
+        let Self { ref tree, ref trial, scale, merged } = *self;
+        let (columns, table, cells) =
+            (tree.columns(), tree.tables.len() - 1, Cells::new(&tree.tables, trial.fleet.seed));
         // Counters take the steps that keep them as wide as the real ones. An odd step keeps random columns unique.
         let step = scale | 1;
         // A split may be helped by finding an owner's last two rows in one heap page. This spacing gives each merged
         // value as many such chances, over all its splits, as a real value has.
-        let pages_per_row = (merged * merged) as f64 / scale as f64 / tree.rows_per_page;
+        let pages_per_row = (merged as f64).powi(2) / scale as f64 / tree.rows_per_page;
         let is_counter = trial.design.scheme.is_some_and(Scheme::assigned_by_database);
 
+        let stage = |entries: u64, pages: &dyn StoredTree, pool: &BufferPool| Stage {
+            entries: entries as f64,
+            size: pages.size(),
+            traffic: *pool.traffic,
+        };
         let mut stored = StoredRow { cells: Vec::new(), number: 0, address: 0 };
-        let (mut entries, mut halfway) = (0.0_f64, (0.0, pages.size(), Traffic::default()));
+        let (mut entries, mut halfway) = (0, stage(0, pages, pool));
         for row in trial.rows()? {
             let mut row = row?;
-            if row.number.is_multiple_of(4096) {
-                interrupt::check()?;
-            }
+            interrupt::check()?;
             if row.number == trial.rows / 2 + 1 {
-                halfway = (entries, pages.size(), *pool.traffic);
+                halfway = stage(entries, pages, pool);
             }
             let page = (row.number as f64 * tree.burst * pages_per_row) as u64;
             row.number *= step;
@@ -307,46 +172,47 @@ impl Runnable {
             }
             for record in row.records(table) {
                 let record = Record { number: record.number * if table > 0 { step } else { 1 }, ..record };
-                entries += 1.0;
+                entries += 1;
                 stored.cells.clear();
                 stored.cells.extend((0..columns.len()).map(|column| cells.get(&record, column)));
-                (stored.number, stored.address) = (record.number, page << 32 | entries as u64 + 1);
-                pages.insert(&mut stored, &mut pool);
+                (stored.number, stored.address) = (record.number, page << 32 | (entries + 1));
+                pages.insert(&mut stored, pool);
             }
         }
+        Ok([halfway, stage(entries, pages, pool)])
+    }
 
-        let (end, (earlier_entries, earlier, earlier_traffic)) = (pages.size(), halfway);
-        let per_entry = 1.0 / (entries - earlier_entries).max(1.0);
-        let carried = |now: f64, before: f64| {
-            now * merged as f64 + (scale - merged) as f64 * entries * (now - before).max(0.0) * per_entry
+    fn scale_up(&self, pages: &dyn StoredTree, halfway: &Stage, end: &Stage) -> Profile {
+        let (scale, merged) = (self.scale as f64, self.merged as f64);
+        let per_entry = 1.0 / (end.entries - halfway.entries).max(1.0);
+        let carried = |of: fn(&TreeSize) -> f64| {
+            of(&end.size) * merged
+                + (scale - merged) * end.entries * (of(&end.size) - of(&halfway.size)).max(0.0) * per_entry
         };
-        let leaves = carried(end.leaves(), earlier.leaves());
-        let branches = end.levels.get(1).copied().unwrap_or(0.0);
-        let fanout =
-            if branches >= ENOUGH_BRANCHES { end.leaves() / branches } else { (pages.fanout() * BRANCH_FILL).max(2.0) };
+        let branches = end.size.levels.get(1).copied().unwrap_or(0.0);
+        let fanout = if branches >= ENOUGH_BRANCHES {
+            end.size.leaves() / branches
+        } else {
+            (pages.fanout() * BRANCH_FILL).max(2.0)
+        };
         let size = TreeSize {
-            levels: if scale == 1 { end.levels.clone() } else { levels(leaves, fanout) },
-            room_used: end.room_used * scale as f64,
-            overflow_pages: end.overflow_pages * scale as f64,
-            reserved_pages: carried(end.reserved_pages, earlier.reserved_pages),
-            ..end
+            levels: if self.scale == 1 { end.size.levels.clone() } else { levels(carried(TreeSize::leaves), fanout) },
+            room_used: end.size.room_used * scale,
+            overflow_pages: end.size.overflow_pages * scale,
+            reserved_pages: carried(|size| size.reserved_pages),
+            ..end.size
         };
-        let has_few_values = merged < scale
-            && tree.plan.order.first().is_some_and(|part| {
-                let (table, column) = tree.source(part.column);
-                matches!(tree.tables[table].columns[column].values, Values::Drawn(_))
-            });
-        let uncertainty =
-            UNCERTAINTY + FEW_VALUES_UNCERTAINTY * f64::from(has_few_values) + 4.0 / end.levels[0].max(1.0);
-
-        Ok(Profile {
-            rebuilt_leaves: (pages.rebuilt_leaves() * scale as f64).ceil(),
+        let has_few_values = merged < scale && self.tree.starts_with_drawn();
+        Profile {
+            rebuilt_leaves: (pages.rebuilt_leaves() * scale).ceil(),
             fanout,
-            per_entry: (*pool.traffic - earlier_traffic) * per_entry,
-            uncertainty: if scale == 1 { UNCERTAINTY } else { uncertainty },
-            sampled_entries: entries,
+            per_entry: (end.traffic - halfway.traffic) * per_entry,
+            uncertainty: UNCERTAINTY
+                + FEW_VALUES_UNCERTAINTY * f64::from(has_few_values)
+                + CHANCE / end.size.leaves().max(1.0).sqrt(),
+            sampled_entries: end.entries,
             size,
-        })
+        }
     }
 }
 

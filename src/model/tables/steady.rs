@@ -21,6 +21,8 @@ pub(super) struct PageClass {
     /// The room in use in one of these pages.
     pub image_room: f64,
     pub is_heap: bool,
+    /// Whether they are used in turn instead, so that every gap between two visits is as long.
+    pub is_in_turn: bool,
 }
 
 impl PageClass {
@@ -45,6 +47,7 @@ impl Cache<'_> {
     fn miss(&self, class: &PageClass, time: f64) -> f64 {
         match class.visits * time {
             ALWAYS_CACHED.. => 0.0,
+            visits if class.is_in_turn => (1.0 - visits).max(0.0),
             visits if self.eviction == Eviction::ClockSweep => {
                 1.0 / (1.0 + visits * sweeps_survived(visits, class.uses))
             }
@@ -80,6 +83,7 @@ impl Cache<'_> {
         let stretch = TOUCH_ROWS as f64;
         for class in self.classes.iter().filter(|class| class.visits > 0.0) {
             let miss = self.miss(class, time);
+            let miss = if class.is_in_turn { miss.ceil() } else { miss };
             let reads = class.pages * class.visits * miss;
             traffic.reads += reads;
             heap_reads += reads * f64::from(class.is_heap);
@@ -146,6 +150,7 @@ mod tests {
                 uses,
                 image_room: 0.0,
                 is_heap: false,
+                is_in_turn: false,
             };
             let cache = Cache {
                 eviction,

@@ -4,7 +4,7 @@ use super::{Column, ColumnType, Index, IndexColumn, Table, Values};
 use crate::trial::{KeyEncoding, Trial};
 
 /// What an engine makes of a declaration.
-#[derive(Clone, Copy, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a capability of its own")]
 pub(crate) struct TableRules {
     /// How it stores a 16-byte key, unless the design says.
     pub uuid_encoding: KeyEncoding,

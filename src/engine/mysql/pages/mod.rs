@@ -5,10 +5,10 @@ mod records;
 
 use super::extents::allocated_pages;
 use super::model::{COMMIT_REDO, REDO_BETWEEN_FLUSHES};
-use super::{PAGE_BYTES, TABLE_RULES};
+use super::{PAGE_BYTES, TABLE_RULES, clustered_tree};
 use crate::model::TestedInputs;
 use crate::model::tables::{Flush, RowId, SchemaRules, TreePlan, Work};
-use crate::trial::{Index, Metric, Table, TreeKind};
+use crate::trial::{Metric, Table};
 
 /// Transactions take turns among this many rollback segments. Each has a header page, and an undo page that it reuses.
 const ROLLBACK_SEGMENTS: u64 = 128;
@@ -24,33 +24,24 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     // Each page goes to the doublewrite buffer first.
     bytes_written: |work| log_bytes(work) + 2.0 * (work.traffic.writes - work.unwritten).max(0.0) * PAGE_BYTES as f64,
     tested: TestedInputs {
-        most_rows: 300_000,
+        most_rows: 80_000,
         sizes: TestedInputs::OF_SCHEMAS,
         traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow],
-        cache_bytes: [6 << 20, 128 << 20],
+        cache_bytes: [8 << 20, 16 << 20],
         batch_rows: [1, 500],
         checkpoint_rows: None,
     },
 };
 
-/// Without a primary key, the rows go under the first unique index that has no null, or else under a hidden counter.
 fn plans(table: &Table) -> Vec<TreePlan> {
-    let can_hold_rows = |index: &Index| {
-        index.is_unique
-            && index.columns.iter().all(|it| !table.columns[it.column].is_nullable && it.prefix_bytes.is_none())
-    };
-    let indexes = || table.trees().filter_map(|kind| Some((kind, table.index(kind)?)));
-    let clustered = indexes().find(|&(kind, index)| kind == TreeKind::Primary || can_hold_rows(index));
-    let Some((clustered, key)) = clustered else {
-        let others = indexes().map(|(kind, index)| TreePlan::of_index(kind, index, Some(RowId::Assigned)));
-        return [TreePlan::of_rows(table, TreeKind::Heap, None, Some(RowId::Assigned))]
-            .into_iter()
-            .chain(others)
-            .collect();
-    };
-    let others = indexes().filter(|&(kind, _)| kind != clustered);
-    let others = others.map(|(kind, index)| TreePlan::of_index(kind, index, None).pointing_to(key));
-    [TreePlan::of_rows(table, clustered, Some(key), None)].into_iter().chain(others).collect()
+    let clustered = clustered_tree(table);
+    let key = table.index(clustered);
+    let row_id = key.is_none().then_some(RowId::Assigned);
+    let others = table.trees().filter(|&kind| kind != clustered).filter_map(|kind| {
+        let plan = TreePlan::of_index(kind, table.index(kind)?, row_id);
+        Some(if let Some(key) = key { plan.pointing_to(key) } else { plan })
+    });
+    [TreePlan::of_rows(table, clustered, key, row_id)].into_iter().chain(others).collect()
 }
 
 fn log_bytes(work: &Work) -> f64 {

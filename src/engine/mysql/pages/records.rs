@@ -1,12 +1,10 @@
 //! The size of a record in the `DYNAMIC` row format. See `rem0rec.cc` in MariaDB's or MySQL's source.
 
 use super::super::model::{OUTSIDE_REFERENCE, OUTSIDE_ROOM, PAGE_ROOM};
-use super::super::{LONGEST_BINARY, RECORD_HEADER, VERSION_BYTES};
+use super::super::{LONGEST_BINARY, RECORD_HEADER, ROW_ID_BYTES, VERSION_BYTES, fixed_bytes};
 use crate::model::tables::{StoredRow, TreePlan};
 use crate::trial::{Column, ColumnType, IndexColumn};
 
-/// The key of a table that has none.
-const ROW_ID_BYTES: u64 = 6;
 /// A value this short stays in its record, whatever the record's length.
 const ALWAYS_INLINE: u64 = 40;
 
@@ -39,8 +37,6 @@ enum Format {
 
 impl Field {
     fn new(column: &Column, part: IndexColumn) -> Self {
-        // Nine digits take four bytes, on each side of the point.
-        let packed = |digits: u8| u64::from(digits / 9 * 4 + (digits % 9).div_ceil(2));
         let most = part.prefix_bytes.map_or(u64::MAX, u64::from);
         let string = |limit: Option<u32>, is_padded: bool, char_bytes: u64| match limit.map(u64::from) {
             Some(limit @ ..=LONGEST_BINARY) if is_padded && char_bytes == 1 => Format::Fixed(limit.min(most)),
@@ -51,19 +47,12 @@ impl Field {
             },
         };
         let format = match column.data_type.stored() {
-            ColumnType::Decimal { precision, scale } => {
-                Format::Fixed(packed(precision.saturating_sub(scale)) + packed(scale))
-            }
-            ColumnType::Date | ColumnType::Time => Format::Fixed(3),
-            ColumnType::Timestamp { digits, is_short } => {
-                Format::Fixed(u64::from(5 - u8::from(is_short) + digits.div_ceil(2)))
-            }
             ColumnType::Text { limit, is_padded, is_single_byte } => {
                 string(limit, is_padded, if is_single_byte { 1 } else { 4 })
             }
             ColumnType::Binary { limit, is_padded } => string(limit, is_padded, 1),
             ColumnType::Document => string(None, false, 1),
-            _ => Format::Fixed(column.bytes()),
+            _ => Format::Fixed(fixed_bytes(column)),
         };
         Self { column: part.column, format }
     }

@@ -100,14 +100,15 @@ impl Index {
         // A separator ends with the first column that differs, and has an address only if none does.
         let mut separator = leaf.entry(keep).to_vec();
         let columns = self.key.equal_columns(leaf.entry(keep - 1), &separator) + 1;
-        let bytes = if columns > self.sorted {
+        let key_bytes = if columns >= self.stored.len() {
             key_bytes
-                .min(self.tuple_bytes(row, self.sorted).max(key_bytes * u64::from(self.sorted == self.stored.len())))
-                + TIE_BREAKER
         } else {
-            separator[self.key.words_of_columns(columns)..].fill(0);
-            if columns == self.stored.len() { key_bytes } else { self.tuple_bytes(row, columns).min(key_bytes) }
+            self.tuple_bytes(row, columns.min(self.sorted)).min(key_bytes)
         };
+        let bytes = key_bytes + if columns > self.sorted { TIE_BREAKER } else { 0 };
+        if columns <= self.sorted {
+            separator[self.key.words_of_columns(columns)..].fill(0);
+        }
         separator[self.key.word_count()] = bytes + LINE_POINTER;
 
         if let Some((next, _)) = next {

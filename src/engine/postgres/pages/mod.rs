@@ -41,12 +41,12 @@ pub(super) static RULES: SchemaRules = SchemaRules {
         log_bytes(work) + (work.traffic.writes + work.new_pages - work.unwritten).max(0.0) * PAGE_BYTES as f64
     },
     tested: TestedInputs {
-        most_rows: 300_000,
+        most_rows: 80_000,
         sizes: TestedInputs::OF_SCHEMAS,
         traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow, Metric::FinalBytesPerRow],
-        cache_bytes: [1 << 20, 128 << 20],
+        cache_bytes: [2 << 20, 8 << 20],
         batch_rows: [1, 500],
-        checkpoint_rows: Some([500, 100_000]),
+        checkpoint_rows: Some([1000, 5000]),
     },
 };
 

@@ -1,0 +1,48 @@
+//! A schema's projection against a simulation of every row.
+
+use crate::trees::chosen_seeds;
+use crate::{SHOP, figures, pages, random};
+
+/// The projection gives a mean, and a simulation's last rows may be this many misses a row from theirs by chance.
+const PAGES: f64 = 0.05;
+
+#[test]
+fn bounds_hold_what_simulating_every_row_gives() {
+    let mut outside = Vec::new();
+    for seed in chosen_seeds().unwrap_or(0..3) {
+        let random::RandomSchema { scenario, design } = random::schema(seed);
+        let engine = ["postgres", "mysql", "sqlite", "sqlite-rowid"][seed as usize % 4];
+        let options = format!("--engine {engine} --scheme {design} --rows 250k --cache 16MiB --checkpoint 5k");
+        let [projected, exact] =
+            ["--sample 20k", "--exact"].map(|how| figures("predict", &scenario, &format!("{options} {how}")));
+        assert_eq!((&projected["source"], &exact["source"]), (&"projected".into(), &"modelled".into()));
+        for figure in [
+            "leaf_pages",
+            "secondary_index_bytes",
+            "total_bytes",
+            "final_page_reads_per_row",
+            "final_log_bytes_per_row",
+            "final_bytes_per_row",
+        ] {
+            let bounds = &projected["figures"][figure];
+            let [value, low, high] = [&exact[figure], &bounds["low"], &bounds["high"]].map(|it| it.as_f64().unwrap());
+            let line = format!("seed {seed}, {options}: {figure} is {value}, and its bounds are {low} to {high}");
+            println!("{:+.1}% {line}", 100.0 * (projected[figure].as_f64().unwrap() / value - 1.0));
+            outside.extend((!(low - PAGES..=high + PAGES).contains(&value)).then_some(line));
+        }
+    }
+    assert!(outside.is_empty(), "{}", outside.join("\n"));
+}
+
+/// PostgreSQL cuts a leaf just after a tenant's newest key only if the entry is narrow. Wider ones leave it half empty.
+#[test]
+fn a_tenants_index_in_postgres_is_larger_under_ordered_uuids_than_under_random_ones() {
+    for rows in ["50k", "2G"] {
+        let [bigint, ordered, random] = ["auto-increment", "uuid-v7", "uuid-v4"].map(|design| {
+            let answer =
+                figures("predict", SHOP, &format!("--engine postgres --scheme {design} --rows {rows} --sample 50k"));
+            pages(&answer)[&["orders", "orders_tenant", "secondary"].map(str::to_owned)]
+        });
+        assert!(bigint < random && random < ordered, "{rows} rows: {bigint}, {random}, {ordered}");
+    }
+}

@@ -1,0 +1,60 @@
+//! The cost of one more row in `predict` against that in `load`. Each engine has a case at both ends of its tested ranges.
+
+use crate::{SHOP, figures, random};
+
+const READS: &str = "final_page_reads_per_row";
+const LOG: &str = "final_log_bytes_per_row";
+const WRITTEN: &str = "final_bytes_per_row";
+/// Misses may also be out by this many pages a row.
+const PAGES: f64 = 0.1;
+
+/// Each case is a seed of a random schema, or none for the shop, with its options. Each limit is a share.
+fn check(engine: &str, cases: &[(Option<u64>, &str)], limits: &[(&str, f64)]) {
+    let mut misses = Vec::new();
+    for &(seed, options) in cases {
+        let scenario = seed.map_or(SHOP.to_owned(), |seed| random::schema(seed).scenario);
+        let options = format!("--engine {engine} {options}");
+        let answers = ["load", "predict"].map(|verb| figures(verb, &scenario, &options));
+        for &(figure, limit) in limits {
+            assert_eq!(answers[1]["figures"][figure]["validated"], true, "{figure} of {options}");
+            let [real, model] = answers.each_ref().map(|answer| answer[figure].as_f64().unwrap());
+            let line = format!("{seed:?} {options}: {figure} is {real:.3}, and the model says {model:.3}");
+            println!("{:+.1}% {line}", 100.0 * (model / real - 1.0));
+            misses.extend(((model - real).abs() > PAGES.max(limit * real)).then_some(line));
+        }
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+#[test]
+fn sqlite_has_the_modelled_traffic() {
+    let cases = [
+        (None, "--scheme uuid-v4 --rows 8k --cache 1MiB --batch 1"),
+        (Some(1), "--scheme auto-increment+uuid-v4 --rows 30k --cache 4MiB --batch 500"),
+    ];
+    for engine in ["sqlite", "sqlite-rowid"] {
+        check(engine, &cases, &[(READS, 0.15), (LOG, 0.1), (WRITTEN, 0.1)]);
+    }
+}
+
+#[test]
+#[ignore = "starts throwaway PostgreSQL servers"]
+fn postgres_has_the_modelled_traffic() {
+    let cases = [
+        (None, "--scheme uuid-v4 --rows 20k --cache 2MiB --batch 1 --checkpoint 1k"),
+        (Some(9), "--scheme auto-increment+uuid-v4 --rows 15k --cache 2MiB --batch 1 --checkpoint 1k"),
+        (None, "--scheme uuid-v4:text --rows 80k --cache 8MiB --batch 500 --checkpoint 5k"),
+    ];
+    check("postgres", &cases, &[(READS, 0.15), (LOG, 0.1), (WRITTEN, 0.15)]);
+}
+
+#[test]
+#[ignore = "starts throwaway MariaDB or MySQL servers"]
+fn innodb_has_the_modelled_traffic() {
+    let cases = [
+        (None, "--scheme uuid-v4 --rows 25k --cache 8MiB --batch 1"),
+        (Some(13), "--scheme auto-increment+uuid-v4 --rows 25k --cache 8MiB --batch 1"),
+        (None, "--scheme uuid-v4:text --rows 80k --cache 16MiB --batch 500"),
+    ];
+    check("mysql", &cases, &[(READS, 0.25), (LOG, 0.15)]);
+}
