@@ -58,6 +58,7 @@ impl Work {
 
 /// What one tree holds, and in which order.
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct TreePlan {
     pub kind: TreeKind,
     pub order: Vec<IndexColumn>,
