@@ -1,5 +1,6 @@
 //! A schema's projection against a simulation of every row.
 
+use crate::common::{idbench, json};
 use crate::trees::chosen_seeds;
 use crate::{SHOP, figures, pages, random};
 
@@ -44,5 +45,22 @@ fn a_tenants_index_in_postgres_is_larger_under_ordered_uuids_than_under_random_o
             pages(&answer)[&["orders", "orders_tenant", "secondary"].map(str::to_owned)]
         });
         assert!(bigint < random && random < ordered, "{rows} rows: {bigint}, {random}, {ordered}");
+    }
+}
+
+/// Naming a stored form sends a plain table through the model of schemas.
+#[test]
+fn both_models_give_a_plain_table_the_same_leaves() {
+    for (engine, form) in
+        [("postgres", "native"), ("mysql", "binary"), ("sqlite", "binary"), ("sqlite-rowid", "binary")]
+    {
+        for scheme in ["uuid-v4", "uuid-v7"] {
+            let [one_key, schema] = [scheme.to_owned(), format!("{scheme}:{form}")].map(|design| {
+                let options =
+                    format!("--engine {engine} --scheme {design} --rows 40k --payload 50 --writers 8 --skew 2ms");
+                json(&mut idbench(&format!("predict --json {options}")))["leaf_pages"].as_u64().unwrap()
+            });
+            assert!(one_key.abs_diff(schema) <= one_key / 200, "{engine}, {scheme}: {one_key} against {schema}");
+        }
     }
 }
