@@ -80,6 +80,7 @@ impl TrialArgs {
             cache_bytes: self.cache.or(stated(|it| it.decision.cache)).unwrap_or(usual.cache_bytes),
             batch_rows: self.batch.or(stated(|it| it.table.batch)).unwrap_or(usual.batch_rows),
             checkpoint_rows: self.checkpoint.or(stated(|it| it.decision.checkpoint)).unwrap_or(usual.checkpoint_rows),
+            redo_bytes: None,
         };
         let schema = if let Some(declared) = scenario.and_then(Scenario::schema) {
             ensure!(self.payload.or(self.indexes).is_none(), "the scenario has a schema; drop --payload and --indexes");
@@ -108,7 +109,14 @@ impl TrialArgs {
         };
         Ok(Question {
             engine,
-            trial: Trial { schema, design: name.in_layout(&layout), fleet, rows, settings },
+            trial: Trial {
+                activity: crate::trial::Activity::NONE,
+                schema,
+                design: name.in_layout(&layout),
+                fleet,
+                rows,
+                settings,
+            },
             keys: None,
         })
     }

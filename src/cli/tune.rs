@@ -66,7 +66,14 @@ impl Args {
         let Self { engine, rows, max_disorder, years, machines, headroom, bits, .. } = *self;
         let layout = Layout::resolve(None, self.epoch.as_deref(), None)?;
         let (schema, design) = (Schema::with_payload(self.payload), KeyDesign::new(Scheme::SNOWFLAKE, &layout));
-        let trial = Trial { schema, design, fleet: self.fleet.spec(), rows, settings: engine.default_settings() };
+        let trial = Trial {
+            activity: crate::trial::Activity::NONE,
+            schema,
+            design,
+            fleet: self.fleet.spec(),
+            rows,
+            settings: engine.default_settings(),
+        };
         let wishes = Wishes { bits, machines, headroom, years, epoch_unix_ms: layout.epoch_unix_ms(), max_disorder };
         Search::new(engine, trial, &wishes)
     }

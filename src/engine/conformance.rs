@@ -24,7 +24,7 @@ fn embedded() -> Vec<Engine> {
 }
 
 fn trial(key_bytes: usize, payload: u64) -> Trial {
-    let settings = EngineSettings { cache_bytes: 64 << 20, batch_rows: 400, checkpoint_rows: 0 };
+    let settings = EngineSettings { cache_bytes: 64 << 20, batch_rows: 400, checkpoint_rows: 0, redo_bytes: None };
     Trial::of_file(Schema::with_payload(payload), key_bytes, settings)
 }
 

@@ -83,7 +83,12 @@ impl Engine {
 
     /// The engine's own cache, and the commits and checkpoints of a bulk load.
     pub(crate) fn default_settings(self) -> EngineSettings {
-        EngineSettings { cache_bytes: self.0.default_cache_bytes, batch_rows: 10_000, checkpoint_rows: 100_000 }
+        EngineSettings {
+            cache_bytes: self.0.default_cache_bytes,
+            batch_rows: 10_000,
+            checkpoint_rows: 100_000,
+            redo_bytes: None,
+        }
     }
 
     /// The settings that a table really gets. A server has a least cache, and a user's server keeps its own cache and

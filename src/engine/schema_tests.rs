@@ -67,7 +67,7 @@ fn schema() -> Schema {
 
 fn trial(schema: Schema, design: &str) -> Trial {
     let design = design.parse::<DesignName>().unwrap().in_layout(&crate::id::Layout::default());
-    let settings = EngineSettings { cache_bytes: 16 << 20, batch_rows: 400, checkpoint_rows: 0 };
+    let settings = EngineSettings { cache_bytes: 16 << 20, batch_rows: 400, checkpoint_rows: 0, redo_bytes: None };
     Trial { schema, design, fleet: FleetSpec { writers: 3, ..FleetSpec::default() }, rows: ROWS, settings }
 }
 

@@ -86,7 +86,7 @@ pub(super) const FLEET_SETTINGS: [Setting; 5] =
 
 /// Adds the row and the engine's settings. `trial` has the settings that the engine really had.
 pub(super) fn with_table(case: Case, engine: Engine, trial: &Trial) -> Case {
-    let EngineSettings { cache_bytes, batch_rows, checkpoint_rows } = trial.settings;
+    let EngineSettings { cache_bytes, batch_rows, checkpoint_rows, .. } = trial.settings;
     let case = case
         .saying(describe_row(&trial.schema))
         .saying(format!("{} cache", format_size(cache_bytes)))

@@ -81,7 +81,7 @@ fn positions(
 ) -> impl Iterator<Item = anyhow::Result<u128>> {
     operations.into_iter().map(|operation| match operation? {
         Operation::Insert(row) => Ok(row.key.position()),
-        Operation::Get(_) | Operation::Scan(_) => bail!("the model follows inserts alone; run reads on a real engine"),
+        _ => bail!("the model of one key follows inserts alone"),
     })
 }
 

@@ -109,7 +109,8 @@ impl Cells {
                 .of_rank((hash(source.salt, record.row.number) % distinct + u64::from(record.position)) % distinct),
             Values::Random | Values::HashOfKey | Values::Owner { .. } => {
                 // A column whose shortest value is short has few codes, which would give it as few lengths.
-                return Some(Cell { code: source.shuffled(record.number), ..source.cell(record.number.into()) });
+                let number = source.draw_for(record);
+                return Some(Cell { code: source.shuffled(number), ..source.cell(number.into()) });
             }
             Values::Drawn(distribution) => {
                 let rank = source.rank(record)?;
@@ -150,12 +151,18 @@ impl Cells {
 }
 
 impl Source {
+    /// What the record's random choices follow from. Each update draws an updated column's value again.
+    fn draw_for(&self, record: &Record<'_>) -> u64 {
+        let version = if self.column.is_updated { record.version } else { 0 };
+        if version == 0 { record.number } else { hash(version.into(), record.number) }
+    }
+
     fn is_null(&self, record: &Record<'_>) -> bool {
-        self.column.nulls > 0.0 && unit(hash(!self.salt, record.number)) < self.column.nulls
+        self.column.nulls > 0.0 && unit(hash(!self.salt, self.draw_for(record))) < self.column.nulls
     }
 
     fn rank(&self, record: &Record<'_>) -> Option<u64> {
-        Some(self.ranks.as_ref()?.pick(unit(hash(self.salt, record.number))))
+        Some(self.ranks.as_ref()?.pick(unit(hash(self.salt, self.draw_for(record)))))
     }
 
     /// Equal values have equal lengths.
@@ -196,7 +203,9 @@ impl Source {
     }
 
     fn at_time(&self, record: &Record<'_>) -> u128 {
-        let ticks = (PRESENT_UNIX_US + record.row.made_at_ns / 1000) / self.column.tick_us();
+        let is_changed = self.column.is_updated && record.version > 0;
+        let since_start_ns = if is_changed { record.row.changed_at_ns } else { record.row.made_at_ns };
+        let ticks = (PRESENT_UNIX_US + since_start_ns / 1000) / self.column.tick_us();
         match self.column.data_type {
             ColumnType::Date | ColumnType::Timestamp { .. } => ticks.into(),
             ColumnType::Uuid => u128::from(ticks) << 64 | u128::from(hash(self.salt, record.number)),

@@ -98,6 +98,9 @@ metrics! {
     FinalLogBytesPerRow = "final_log_bytes_per_row", "bytes", Lower, Exact;
     FinalReadsPerRow =  "final_page_reads_per_row", "pages", Lower, Exact;
     FinalImagesPerRow = "final_full_page_images_per_row", "pages", Lower, Exact;
+    FinalWritesPerRow = "final_page_writes_per_row", "pages", Lower, Exact;
+    /// Cache misses in one read by key or by public ID.
+    FinalReadsPerLookup = "final_page_reads_per_lookup", "pages", Lower, Exact;
     /// The row count at which one insert in a hundred first misses the cache.
     OutgrowsCacheAt = "outgrows_cache_at_rows", "rows", Higher, Exact;
     CheckpointRows = "checkpoint_rows", "rows", Higher, Exact;
@@ -204,7 +207,7 @@ impl Metric {
             self,
             FinalPagesTouched | FinalBytesPerRow | FinalLogBytesPerRow | FinalReadsPerRow | FinalImagesPerRow
         );
-        !is_rate && self.format() != Unit::Share
+        !is_rate && !matches!(self, Self::FinalWritesPerRow | Self::FinalReadsPerLookup) && self.format() != Unit::Share
     }
 }
 

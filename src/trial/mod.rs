@@ -3,6 +3,7 @@
 //! Flags and scenarios become a [`Trial`]. A real engine or the model takes it, with its stream of [`Operation`]s, and
 //! answers in [`Observations`]. Nothing here knows an engine.
 
+mod activity;
 mod cells;
 mod design;
 pub(crate) mod fleet;
@@ -12,8 +13,10 @@ mod operation;
 mod ranks;
 mod row;
 mod schema;
+mod stream;
 mod values;
 
+pub(crate) use activity::{Activity, ReadKind, Retention};
 pub(crate) use cells::{Cell, Cells};
 pub(crate) use design::{DesignName, KeyDesign, KeyEncoding, StoredScheme};
 use fleet::FleetSpec;
@@ -38,8 +41,9 @@ pub(crate) struct Trial {
     pub design: KeyDesign,
     /// Its seed also gives the rows their other values.
     pub fleet: FleetSpec,
-    /// How many rows the fleet inserts into the chosen table. Each brings its children.
+    /// How many rows the fleet inserts into the chosen table. Each brings its children. Some may later be deleted.
     pub rows: u64,
+    pub activity: Activity,
     pub settings: EngineSettings,
 }
 
@@ -50,12 +54,21 @@ pub(crate) struct EngineSettings {
     pub batch_rows: u64,
     /// Rows between forced checkpoints, in an engine that has them. Zero for none.
     pub checkpoint_rows: u64,
+    /// The size of InnoDB's redo log. `None` for the default.
+    pub redo_bytes: Option<u64>,
 }
 
 impl Trial {
     /// For keys that come from a file. There is no fleet, and the file says how many rows there are.
     pub(crate) fn of_file(schema: Schema, key_bytes: usize, settings: EngineSettings) -> Self {
-        Self { schema, design: KeyDesign::of_file(key_bytes), fleet: FleetSpec::default(), rows: 0, settings }
+        Self {
+            schema,
+            design: KeyDesign::of_file(key_bytes),
+            fleet: FleetSpec::default(),
+            rows: 0,
+            activity: Activity::NONE,
+            settings,
+        }
     }
 
     /// The commit after which the last twentieth of the rows begins, over which the final rates are taken. Most of the

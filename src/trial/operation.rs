@@ -1,6 +1,8 @@
 //! What is asked of a table, and what a statement takes and gives.
 
-use super::Row;
+use std::sync::Arc;
+
+use super::{ReadKind, Row};
 use crate::id::Key;
 use crate::support::stats::shards::mix;
 
@@ -10,6 +12,25 @@ pub(crate) enum Operation {
     /// Reads the row with this key, if there is one.
     Get(Key),
     Scan(Scan),
+    /// Sets the updated columns of the chosen table's row, which it finds by its primary key.
+    Update {
+        before: Arc<Row>,
+        after: Arc<Row>,
+    },
+    /// `row` is as the table has it now. For an owner's newest rows, it gives the owner.
+    Read {
+        kind: ReadKind,
+        row: Arc<Row>,
+    },
+    /// Deletes a row, by its primary key, and its children.
+    Delete(Arc<Row>),
+    /// Drops the oldest partition, which has just these rows.
+    DropPartition(Vec<Arc<Row>>),
+    /// The engine's background cleaning catches up. Unless it is forced, PostgreSQL vacuums only the tables that
+    /// autovacuum would. It is a step of the stream because a load is far quicker than the life that it stands for.
+    Clean {
+        is_forced: bool,
+    },
 }
 
 impl Operation {

@@ -1,5 +1,7 @@
 //! The rows that a trial inserts. A row means one of the chosen table, with its children.
 
+use std::sync::Arc;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -19,8 +21,11 @@ pub(crate) struct Row {
     pub made_at_ns: u64,
     /// The values of its [`Values::Owner`] columns, in the schema's order.
     pub drawn: Box<[u64]>,
+    /// How many updates it has had, and when the last one was.
+    pub version: u32,
+    pub changed_at_ns: u64,
     /// `None` where the trial has neither children nor a public column.
-    pub family: Option<Box<Family>>,
+    pub family: Option<Arc<Family>>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,12 +54,14 @@ pub(crate) struct Record<'a> {
     pub position: u32,
     /// `None` for a child whose key is its number, or is not the design's to make.
     pub key: Option<&'a Key>,
+    /// A child keeps the values that its parent was inserted with, so its version is zero.
+    pub version: u32,
 }
 
 impl From<Key> for Row {
     #[inline]
     fn from(key: Key) -> Self {
-        Self { key, number: 0, made_at_ns: 0, drawn: Box::default(), family: None }
+        Self { key, number: 0, made_at_ns: 0, drawn: Box::default(), version: 0, changed_at_ns: 0, family: None }
     }
 }
 
@@ -68,12 +75,13 @@ impl Row {
             number,
             position,
             key: key.as_ref(),
+            version: 0,
         });
         (table == 0).then(|| self.root()).into_iter().chain(children)
     }
 
     pub(crate) fn root(&self) -> Record<'_> {
-        Record { row: self, table: 0, number: self.number, position: 0, key: Some(&self.key) }
+        Record { row: self, table: 0, number: self.number, position: 0, key: Some(&self.key), version: self.version }
     }
 
     pub(crate) fn public_key(&self) -> Option<&Key> {
@@ -83,7 +91,7 @@ impl Row {
 
 impl Record<'_> {
     pub(super) fn parent(&self) -> Self {
-        self.row.root()
+        Self { version: 0, ..self.row.root() }
     }
 }
 
@@ -138,10 +146,10 @@ impl Trial {
                             rows.push(ChildRow { table: child.table, number: *number, position, key });
                         }
                     }
-                    Box::new(Family { public_key: made.public_key, children: rows })
+                    Arc::new(Family { public_key: made.public_key, children: rows })
                 });
                 let drawn = owners.iter().map(|&distinct| random.random_range(0..distinct)).collect();
-                Row { key: arrival.key, number, made_at_ns: arrival.made_at_ns, drawn, family }
+                Row { number, made_at_ns: arrival.made_at_ns, drawn, family, ..Row::from(arrival.key) }
             }))
         }))
     }

@@ -117,7 +117,7 @@ impl Index {
         self.tree.seek(&self.entry, pool)
     }
 
-    /// Relieves the overfull leaf, and then each branch above that needs it.
+    /// Relieves a leaf that is overfull or nearly empty, and then each branch above that needs it.
     fn balance(&mut self, is_append: bool, pool: &mut BufferPool) {
         pool.traffic.parent_changes += 1.0;
         let mut level = LEAF;
@@ -141,11 +141,15 @@ impl Index {
             }
             level = BRANCH;
             let used = self.tree.node(step.branch).used;
-            let is_sparse = !self.tree.path.is_empty() && BRANCH.room.saturating_sub(used) * 3 > PAGE_BYTES * 2;
-            if used <= BRANCH.room && !is_sparse {
+            if !self.needs_balance(used, BRANCH) {
                 return;
             }
         }
+    }
+
+    /// For the page at the end of the path. The root may be as empty as it likes.
+    fn needs_balance(&self, used: u64, level: Level) -> bool {
+        used > level.room || (!self.tree.path.is_empty() && (level.room - used) * 3 > PAGE_BYTES * 2)
     }
 
     /// Shares out the cells of the child that `step` took and of its nearest siblings.
@@ -216,6 +220,40 @@ impl StoredTree for Index {
 
     fn find(&mut self, row: &StoredRow, pool: &mut BufferPool) {
         self.seek(row, 0, pool);
+    }
+
+    /// A row that keeps its values is not written again.
+    fn update(&mut self, before: &StoredRow, after: &mut StoredRow, _: bool, pool: &mut BufferPool) {
+        let (cell, old_cell) = (self.cell(after), self.cell(before));
+        if cell != old_cell {
+            self.delete(before, pool);
+            return self.insert(after, pool);
+        }
+        self.seek(before, 0, pool);
+        if before.cells != after.cells {
+            self.tree.change(self.tree.leaf, pool);
+        }
+    }
+
+    fn delete(&mut self, row: &StoredRow, pool: &mut BufferPool) {
+        self.overflow_pages = self.overflow_pages.saturating_sub(self.cell(row).1);
+        let (mut position, tree) = (self.seek(row, 0, pool), &mut self.tree);
+        if !tree.leaf().has_before(position, &self.entry) {
+            // It is a separator. A neighbour from the leaf takes its place.
+            let fork = tree.path.clone().into_iter().rfind(|step| tree.node(step.branch).has_before(step.child, &self.entry));
+            let Some(Step { branch, child }) = fork.filter(|_| tree.leaf().len() > 0) else { return };
+            let mut neighbour = tree.leaf().entry(0).to_vec();
+            neighbour[self.entry.len() - 1] += CHILD_POINTER;
+            tree.change(branch, pool);
+            tree.node(branch).replace(child - 1..child, &neighbour);
+            position = 1;
+        }
+        tree.change(tree.leaf, pool);
+        tree.leaf().remove(position - 1);
+        let used = tree.leaf().used;
+        if self.needs_balance(used, LEAF) {
+            self.balance(false, pool);
+        }
     }
 
     fn size(&self) -> TreeSize {

@@ -145,7 +145,14 @@ impl Scenario {
         let schema = self.schema().map_or_else(plain, |declared| declared.schema.clone());
         Ok(AdviceRequest {
             engine,
-            trial: Trial { schema, design: self.design(Scheme::SNOWFLAKE), fleet, rows, settings },
+            trial: Trial {
+                activity: crate::trial::Activity::NONE,
+                schema,
+                design: self.design(Scheme::SNOWFLAKE),
+                fleet,
+                rows,
+                settings,
+            },
             is_cache_stated: cache > 0,
             is_checkpoint_stated: checkpoint > 0,
             max_wal_size: self.decision.max_wal_size.unwrap_or(AdviceRequest::DEFAULT_MAX_WAL_SIZE),

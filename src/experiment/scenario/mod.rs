@@ -68,8 +68,16 @@ impl Scenario {
             cache_bytes: table.cache_bytes(cache),
             batch_rows: table.batch,
             checkpoint_rows: table.checkpoint_rows(),
+            redo_bytes: None,
         };
-        Trial { schema, design, fleet: self.fleet_spec(workload), rows: table.rows, settings }
+        Trial {
+            activity: crate::trial::Activity::NONE,
+            schema,
+            design,
+            fleet: self.fleet_spec(workload),
+            rows: table.rows,
+            settings,
+        }
     }
 
     /// The scenario as it would be with no `[schema]`.

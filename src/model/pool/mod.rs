@@ -209,6 +209,11 @@ impl BufferPool {
         self.traffic.copied_room += (self.traffic.copies - copies) * room as f64;
     }
 
+    /// Reads a page as a vacuum does, through a few buffers of its own, so that nothing leaves the cache for it.
+    pub(crate) fn scan(&mut self, id: PageId) {
+        self.traffic.reads += f64::from(!self.holds(id));
+    }
+
     /// How many pages have been created.
     pub(crate) fn page_count(&self) -> usize {
         self.pages.len() - [MAIN, DIRTY].len()

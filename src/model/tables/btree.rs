@@ -52,6 +52,16 @@ impl<S> Node<S> {
         self.words[at..at + self.width].copy_from_slice(entry);
     }
 
+    pub(crate) fn remove(&mut self, position: usize) {
+        self.used -= room(self.entry(position));
+        self.words.drain(position * self.width..(position + 1) * self.width);
+    }
+
+    /// Whether the entry before `position` has the sort key of `entry`.
+    pub(crate) fn has_before(&self, position: usize, entry: &[u64]) -> bool {
+        position > 0 && self.entry(position - 1)[..self.width - 1] == entry[..self.width - 1]
+    }
+
     /// Puts `entries` in the place of those at `positions`.
     pub(crate) fn replace(&mut self, positions: Range<usize>, entries: &[u64]) {
         self.words.splice(positions.start * self.width..positions.end * self.width, entries.iter().copied());
@@ -104,11 +114,19 @@ impl<S: Default> BTree<S> {
 
     /// Finds the leaf for `entry`, visits each page on the way, and gives the entry's position in the leaf.
     pub(crate) fn seek(&mut self, entry: &[u64], pool: &mut BufferPool) -> usize {
+        let position = self.locate(entry);
+        for id in self.path.iter().map(|step| step.branch).chain([self.leaf]) {
+            pool.visit(self.nodes[id as usize].page);
+        }
+        position
+    }
+
+    /// The same without any visit, for what the model must know and the engine does not read.
+    pub(crate) fn locate(&mut self, entry: &[u64]) -> usize {
         self.path.clear();
         self.leaf = self.root;
         loop {
             let node = &self.nodes[self.leaf as usize];
-            pool.visit(node.page);
             let position = node.position(entry);
             let Some(&child) = node.children.get(position) else { return position };
             self.path.push(Step { branch: self.leaf, child: position });
@@ -204,6 +222,30 @@ impl<S: Default> BTree<S> {
         }
         self.root = self.add_node(separator, vec![self.root, right], pool);
         new_leaf
+    }
+
+    /// Takes the leaf that was found out of the tree, with any branch that has no other child. Its range of keys goes to
+    /// the leaf on its left or on its right, as far as its parent has one there.
+    pub(crate) fn unlink_leaf(&mut self, to_left: bool, pool: &mut BufferPool) {
+        let mut id = self.leaf;
+        self.leaf().words = Vec::new();
+        self.leaf().used = 0;
+        while let Some(Step { branch, child }) = self.path.pop() {
+            self.spare.push(id);
+            self.visit_and_change(branch, pool);
+            let node = self.node(branch);
+            node.children.remove(child);
+            if !node.children.is_empty() {
+                return node.remove(child - usize::from(child > 0 && (to_left || child == node.len())));
+            }
+            id = branch;
+        }
+    }
+
+    /// The leaves in key order.
+    pub(crate) fn leaves(&self) -> Vec<NodeId> {
+        let below = |level: &Vec<NodeId>| Some(level.iter().flat_map(|&id| &self.nodes[id as usize].children).copied().collect());
+        std::iter::successors(Some(vec![self.root]), below).take_while(|level: &Vec<NodeId>| !level.is_empty()).last().unwrap_or_default()
     }
 
     /// The nodes of each level in key order, from the leaves up.

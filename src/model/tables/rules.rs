@@ -4,7 +4,7 @@ use crate::model::TestedInputs;
 use crate::model::index::TreeSize;
 use crate::model::pool::BufferPool;
 use crate::model::traffic::Traffic;
-use crate::trial::{Cell, Column, Condition, Index, IndexColumn, Table, TableRules, TreeKind};
+use crate::trial::{Cell, Column, Condition, EngineSettings, Index, IndexColumn, Table, TableRules, TreeKind};
 
 pub(crate) struct SchemaRules {
     pub table_rules: TableRules,
@@ -28,18 +28,34 @@ pub(crate) struct SchemaRules {
 pub(crate) enum Flush {
     AtCheckpoints,
     AtCommits,
-    AfterLogBytes(u64),
+    /// After this share of the redo log has been written. The second is the log's default size.
+    AsLogFills(f64, u64),
 }
+
+impl Flush {
+    /// The log between two flushes, where that is what brings them.
+    pub(super) fn log_bytes(self, settings: &EngineSettings) -> Option<f64> {
+        let Self::AsLogFills(share, usual) = self else { return None };
+        Some(share * settings.redo_bytes.unwrap_or(usual) as f64)
+    }
+}
+
+/// Autovacuum starts on a table that has more dead rows than this many, and this share of its live ones.
+pub(super) const VACUUM_THRESHOLD: (f64, f64) = (50.0, 0.2);
 
 /// What some rows did in all the trees.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Work {
-    pub commits: f64,
+    /// Those that changed something.
+pub commits: f64,
     /// Rows of the chosen table that a foreign key's check found, each counted once in a transaction.
     pub referenced_rows: f64,
     pub new_pages: f64,
     /// Pages that are still dirty in the cache.
     pub unwritten: f64,
+/// Reads by key or by public ID, and their cache misses.
+pub lookups: f64,
+pub lookup_reads: f64,
     pub traffic: Traffic,
 }
 
@@ -51,7 +67,9 @@ impl Work {
             referenced_rows: self.referenced_rows + other.referenced_rows * times,
             new_pages: self.new_pages + other.new_pages * times,
             unwritten: self.unwritten + other.unwritten * times,
-            traffic: self.traffic + other.traffic * times,
+            lookups: self.lookups + other.lookups * times,
+lookup_reads: self.lookup_reads + other.lookup_reads * times,
+traffic: self.traffic + other.traffic * times,
         }
     }
 }
@@ -109,6 +127,11 @@ impl TreePlan {
         }
     }
 
+    /// The columns that decide whether it has an entry for a row, and what the entry holds.
+    pub(super) fn columns(&self) -> impl Iterator<Item = usize> {
+        self.stored.iter().map(|part| part.column).chain(self.filter.iter().map(|condition| condition.column))
+    }
+
     /// The column that it is sorted by first.
     pub(super) fn leading_column(&self) -> Option<usize> {
         let row_id = if let Some(RowId::Column(column)) = self.row_id { Some(column) } else { None };
@@ -128,6 +151,7 @@ impl TreePlan {
 }
 
 /// One table's record, as its trees see it.
+#[derive(Clone, Default)]
 pub(crate) struct StoredRow {
     /// By column. `None` is a null.
     pub cells: Vec<Option<Cell>>,
@@ -135,6 +159,10 @@ pub(crate) struct StoredRow {
     pub number: u64,
     /// Its heap page in the high 32 bits, and its place there in the low ones. A heap sets it for the indexes.
     pub address: u64,
+    /// Whether an update left it on its heap page and out of the indexes, so that its address now leads on to it.
+    pub is_redirected: bool,
+    /// For an index: whether this is a further entry for a row whose key has not changed.
+    pub repeats_key: bool,
 }
 
 /// A B-tree or a heap that follows one engine's rules.
@@ -142,6 +170,14 @@ pub(crate) trait StoredTree {
     fn insert(&mut self, row: &mut StoredRow, pool: &mut BufferPool);
     /// Visits the pages on the way to the row's entry.
     fn find(&mut self, row: &StoredRow, pool: &mut BufferPool);
+    /// For the tree that holds the rows. A heap gives `after` a new address if the indexes need entries for it.
+    fn update(&mut self, before: &StoredRow, after: &mut StoredRow, changes_index: bool, pool: &mut BufferPool);
+    fn delete(&mut self, row: &StoredRow, pool: &mut BufferPool);
+    /// The dead rows that autovacuum would count. An engine that needs no vacuum has none.
+    fn dead_rows(&self) -> u64 {
+        0
+    }
+    fn vacuum(&mut self, _pool: &mut BufferPool) {}
     fn size(&self) -> TreeSize;
     /// How many children a full branch has. Infinite for a heap, which has no branches.
     fn fanout(&self) -> f64;

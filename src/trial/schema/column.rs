@@ -15,6 +15,8 @@ pub(crate) struct Column {
     pub width: [u32; 2],
     /// `--indexes` counts its columns as a part of `--payload`, so that they make the row no wider.
     pub within_payload: bool,
+    /// Whether an update gives it a new value. Only the chosen table is updated.
+    pub is_updated: bool,
 }
 
 /// A type as far as it decides the room that a value takes. Each engine has its own name and format for it.
@@ -149,7 +151,16 @@ impl Column {
             ColumnType::Text { limit, .. } | ColumnType::Binary { limit, .. } => [limit.unwrap_or(0); 2],
             _ => [0; 2],
         };
-        Self { name: name.to_owned(), data_type, values, is_nullable: false, nulls: 0.0, width, within_payload: false }
+        Self {
+            name: name.to_owned(),
+            data_type,
+            values,
+            is_nullable: false,
+            nulls: 0.0,
+            width,
+            within_payload: false,
+            is_updated: false,
+        }
     }
 
     /// About how many bytes a value takes, in no engine in particular.

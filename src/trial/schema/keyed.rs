@@ -41,6 +41,9 @@ impl Trial {
             }
         }
         take_from_payload(&mut tables[0]);
+        if self.activity.updates > 0.0 {
+            tables[0].choose_updated_columns();
+        }
         let parent = tables[0].columns.clone();
         for table in &mut tables {
             for column in &mut table.columns {

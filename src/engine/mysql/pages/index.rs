@@ -7,7 +7,16 @@ use super::records::Records;
 use crate::model::index::TreeSize;
 use crate::model::pool::BufferPool;
 use crate::model::tables::{BTree, Node, SortKey, StoredRow, StoredTree, TreePlan, packed_pages, room};
+use crate::model::tree::Step;
 use crate::trial::Column;
+
+/// A leaf that falls below this tries to join a neighbour.
+const MERGE_THRESHOLD: u64 = PAGE_BYTES / 2;
+/// Redo for an update with its undo record, less the key and the changed values.
+const UPDATE_REDO: u64 = 50;
+/// Redo for marking a record as deleted and for purging it, and for the undo record of a row's delete, less its key.
+const DELETE_REDO: u64 = 22;
+const DELETE_UNDO: u64 = 50;
 
 pub(super) struct Index {
     tree: BTree<PageState>,
@@ -55,6 +64,14 @@ fn put(leaf: &mut Leaf, position: usize, entry: &[u64]) {
     }
     leaf.insert(position, entry);
     leaf.state.last_insert = Some(position);
+}
+
+fn take(leaf: &mut Leaf, position: usize) {
+    let bytes = room(leaf.entry(position));
+    leaf.remove(position);
+    leaf.state.holes.push(bytes as u16);
+    leaf.state.garbage += bytes;
+    leaf.state.last_insert = None;
 }
 
 fn run(leaf: &Leaf, position: usize) -> Option<Run> {
@@ -159,11 +176,36 @@ impl Index {
     }
 }
 
-impl StoredTree for Index {
-    fn insert(&mut self, row: &mut StoredRow, pool: &mut BufferPool) {
-        let (bytes, outside_bytes, outside_pages) = self.records.size(row);
-        self.overflow_pages += outside_pages;
-        pool.traffic.logged += (bytes + outside_bytes + if self.holds_rows { INSERT_REDO } else { MOVE_REDO }) as f64;
+impl Index {
+    /// Empties a leaf that is under half full into its left neighbour, or else its right one, if either has the room.
+    fn merge(&mut self, pool: &mut BufferPool) {
+        let tree = &mut self.tree;
+        let Some(&Step { branch, child }) = tree.path.last() else { return };
+        let family = &tree.node(branch).children;
+        let neighbours = [child.checked_sub(1).map(|left| family[left]), family.get(child + 1).copied()];
+        let (bytes, records) = (tree.leaf().used, tree.leaf().len());
+        for &id in neighbours.iter().flatten() {
+            pool.visit(tree.node(id).page);
+        }
+        let mut takers = neighbours.into_iter().zip([true, false]).filter_map(|(id, is_left)| Some((id?, is_left)));
+        let taker = takers.find(|&(id, _)| free(tree.node(id)) >= bytes + directory_bytes(records as u64));
+        if let Some((id, is_left)) = taker {
+            let words = std::mem::take(&mut tree.leaf().words);
+            let node = tree.node(id);
+            let at = if is_left { node.len() } else { 0 };
+            node.replace(at..at, &words);
+            node.state = PageState { extent: node.state.extent, ..PageState::default() };
+            pool.traffic.logged += (bytes + records as u64 * MOVE_REDO) as f64;
+        } else if records > 0 {
+            return;
+        }
+        for id in neighbours.into_iter().flatten() {
+            tree.change(id, pool);
+        }
+        tree.unlink_leaf(taker.is_some_and(|(_, is_left)| is_left), pool);
+    }
+
+    fn add(&mut self, row: &StoredRow, bytes: u64, pool: &mut BufferPool) {
         loop {
             let position = self.seek(row, bytes, pool);
             self.tree.change(self.tree.leaf, pool);
@@ -179,8 +221,47 @@ impl StoredTree for Index {
                 break;
             }
         }
-        if self.holds_rows {
-            pool.traffic.logged += (self.records.key_bytes(row) / 2) as f64;
+        }
+}
+
+impl StoredTree for Index {
+    fn insert(&mut self, row: &mut StoredRow, pool: &mut BufferPool) {
+        let (bytes, outside_bytes, outside_pages) = self.records.size(row);
+        self.overflow_pages += outside_pages;
+        let beside = if self.holds_rows { INSERT_REDO + self.records.key_bytes(row) / 2 } else { MOVE_REDO };
+        pool.traffic.logged += (bytes + outside_bytes + beside) as f64;
+        self.add(row, bytes, pool);
+    }
+
+    /// A row that keeps its length is changed where it lies, and one that keeps its values is left alone.
+    fn update(&mut self, before: &StoredRow, after: &mut StoredRow, _: bool, pool: &mut BufferPool) {
+        let (position, changed) = (self.seek(before, 0, pool), self.records.changed_bytes(before, after));
+        if changed == 0 || !self.tree.leaf().has_before(position, &self.entry) {
+            return;
+        }
+        self.tree.change(self.tree.leaf, pool);
+        pool.traffic.logged += (UPDATE_REDO + self.records.key_bytes(before) + changed) as f64;
+        let ((bytes, _, pages), (old_bytes, _, old_pages)) = (self.records.size(after), self.records.size(before));
+        self.overflow_pages = self.overflow_pages + pages - old_pages;
+        if bytes != old_bytes {
+            take(self.tree.leaf(), position - 1);
+            pool.traffic.logged += (bytes + MOVE_REDO) as f64;
+            self.add(after, bytes, pool);
+        }
+    }
+
+    /// Purge follows within a second or so, while the page is still cached, so the record goes at once.
+    fn delete(&mut self, row: &StoredRow, pool: &mut BufferPool) {
+        let position = self.seek(row, 0, pool);
+        if !self.tree.leaf().has_before(position, &self.entry) {
+            return;
+        }
+        self.tree.change(self.tree.leaf, pool);
+        self.overflow_pages = self.overflow_pages.saturating_sub(self.records.size(row).2);
+        pool.traffic.logged += (DELETE_REDO + self.records.key_bytes(row) / 2 + DELETE_UNDO * u64::from(self.holds_rows)) as f64;
+        take(self.tree.leaf(), position - 1);
+        if self.tree.leaf().used < MERGE_THRESHOLD {
+            self.merge(pool);
         }
     }
 

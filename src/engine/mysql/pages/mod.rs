@@ -13,12 +13,15 @@ use crate::trial::{Metric, Table};
 /// Transactions take turns among this many rollback segments. Each has a header page, and an undo page that it reuses.
 const ROLLBACK_SEGMENTS: u64 = 128;
 
+/// MariaDB's default log, which MySQL's is close to.
+const USUAL_REDO_BYTES: u64 = 96 << 20;
+
 pub(super) static RULES: SchemaRules = SchemaRules {
     table_rules: TABLE_RULES,
     plans,
     tree: |columns, plan, pool| Box::new(index::Index::new(columns, plan, pool)),
     allocated_pages: |_, size| allocated_pages(size),
-    flush: Flush::AfterLogBytes(REDO_BETWEEN_FLUSHES),
+    flush: Flush::AsLogFills(REDO_BETWEEN_FLUSHES as f64 / USUAL_REDO_BYTES as f64, USUAL_REDO_BYTES),
     commit_pages: [2 * ROLLBACK_SEGMENTS, 2],
     log_bytes,
     // Each page goes to the doublewrite buffer first.

@@ -83,6 +83,12 @@ impl Records {
         self.overhead + self.key_fields.iter().map(|field| field.bytes(row)).sum::<u64>()
     }
 
+    /// The old and the new bytes of the fields in which two versions of a row differ.
+    pub(super) fn changed_bytes(&self, before: &StoredRow, after: &StoredRow) -> u64 {
+        let changed = self.fields.iter().filter(|field| before.cells[field.column] != after.cells[field.column]);
+        changed.map(|field| field.bytes(before) + field.bytes(after)).sum()
+    }
+
     /// The record's length, the bytes that it keeps in pages of their own, and those pages.
     ///
     /// A leaf must hold two records, so the longest values leave until this one fits twice.

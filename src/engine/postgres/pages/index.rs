@@ -3,12 +3,14 @@
 use super::super::model::{
     BRANCH_FILL_FACTOR, INDEX_ROOM, LEAF_FILL_FACTOR, LINE_POINTER, PAGE_BYTES, SPLIT_RECORDS, TIE_BREAKER,
 };
-use super::posting::{self, Tuple};
+use super::dead_entries;
+use super::posting::{self, DEAD, Tuple};
 use super::split::Overfull;
 use super::tuples::index_tuple;
 use crate::model::index::TreeSize;
 use crate::model::pool::BufferPool;
 use crate::model::tables::{BTree, Node, SortKey, StoredRow, StoredTree, TreePlan, packed_pages};
+use crate::model::tree::NodeId;
 use crate::trial::{Column, ColumnType};
 
 /// The record of an insert, less its tuple, and that of a deduplication, less 4 bytes for each list.
@@ -27,6 +29,9 @@ pub(super) struct Index {
     is_slice: bool,
     fill_factor: f64,
     entry: Vec<u64>,
+/// Pages that the last vacuum emptied. The next one frees them.
+emptied: Vec<NodeId>,
+dead_entries: u64,
 }
 
 /// Every leaf but the last keeps a copy of the separator after it.
@@ -55,6 +60,8 @@ impl Index {
             is_slice: plan.is_slice,
             fill_factor: plan.fill_factor.map_or(LEAF_FILL_FACTOR, |percent| f64::from(percent) / 100.0),
             entry: Vec::new(),
+emptied: Vec::new(),
+dead_entries: 0,
         }
     }
 
@@ -63,11 +70,38 @@ impl Index {
         index_tuple(self.stored[..columns].iter().map(|&(column, data_type)| (data_type, row.cells[column])))
     }
 
-    /// Finds the place of the row's entry, which it leaves in `self.entry`.
-    fn seek(&mut self, row: &StoredRow, pool: &mut BufferPool) -> usize {
+    fn make_entry(&mut self, row: &StoredRow) {
         let note = posting::note(self.tuple_bytes(row, self.stored.len()));
         self.key.entry(row, row.address, note).clone_into(&mut self.entry);
+    }
+
+    /// Finds the place of the row's entry, which it leaves in `self.entry`.
+    fn seek(&mut self, row: &StoredRow, pool: &mut BufferPool) -> usize {
+        self.make_entry(row);
         self.tree.seek(&self.entry, pool)
+    }
+
+    /// Tries to spare a full leaf its split: first by removing dead entries, and then by merging equal keys.
+    fn make_room(&mut self, row: &StoredRow, needed: u64, pool: &mut BufferPool) {
+        let mut log = |items: usize, each: u64| {
+            pool.traffic.logged += if items > 0 { (INSERT_RECORD + each * items as u64).next_multiple_of(8) as f64 } else { 0.0 };
+        };
+        if self.dead_entries > 0 {
+            log(dead_entries::remove_known(self.tree.leaf(), &self.entry), 2);
+            if self.has_room(needed) {
+                return;
+            } else if row.repeats_key {
+                log(dead_entries::remove_likely(self.tree.leaf()), 2);
+                if self.has_room(needed.max(PAGE_BYTES / 24)) {
+                    return;
+                }
+            }
+        }
+        // A unique index expects equal keys only in a row's versions, and where one is null.
+        let has_null = || self.stored.iter().any(|&(column, _)| row.cells[column].is_none());
+        if self.can_deduplicate && (!self.is_unique || row.repeats_key || has_null()) && self.tree.leaf().len() > 1 {
+            log(posting::deduplicate(self.tree.leaf(), &self.key, self.sorted, &self.entry), 4);
+        }
     }
 
     fn has_room(&mut self, bytes: u64) -> bool {
@@ -130,18 +164,12 @@ impl Index {
 
 impl StoredTree for Index {
     fn insert(&mut self, row: &mut StoredRow, pool: &mut BufferPool) {
-        let position = self.seek(row, pool);
+        let mut position = self.seek(row, pool);
         self.tree.change(self.tree.leaf, pool);
         let bytes = posting::key_bytes(&self.entry);
-        // A unique index expects equal keys only where one is null.
-        let expects_equals = || !self.is_unique || self.stored.iter().any(|&(column, _)| row.cells[column].is_none());
-        if self.can_deduplicate
-            && expects_equals()
-            && !self.has_room(bytes + LINE_POINTER)
-            && self.tree.leaf().len() > 1
-        {
-            let lists = posting::deduplicate(self.tree.leaf(), &self.key, self.sorted, &self.entry) as u64;
-            pool.traffic.logged += if lists > 0 { (INSERT_RECORD + 4 * lists).next_multiple_of(8) as f64 } else { 0.0 };
+        if !self.has_room(bytes + LINE_POINTER) {
+            self.make_room(row, bytes + LINE_POINTER, pool);
+            position = self.tree.locate(&self.entry);
         }
         let position = posting::insert(self.tree.leaf(), position, &self.entry);
         pool.traffic.logged += (INSERT_RECORD + bytes) as f64;
@@ -151,12 +179,55 @@ impl StoredTree for Index {
     }
 
     fn find(&mut self, row: &StoredRow, pool: &mut BufferPool) {
-        self.seek(row, pool);
+        let position = self.seek(row, pool);
+        if self.is_unique && self.dead_entries > 0 {
+            dead_entries::mark_known(self.tree.leaf(), position, &self.entry[..self.key.words_of_columns(self.sorted)]);
+        }
+    }
+
+    fn update(&mut self, before: &StoredRow, after: &mut StoredRow, _: bool, pool: &mut BufferPool) {
+        self.insert(after, pool);
+        self.delete(before, pool);
+    }
+
+    /// The index is not read. Its entry stays until something finds that the row is dead.
+    fn delete(&mut self, row: &StoredRow, _: &mut BufferPool) {
+        self.make_entry(row);
+        let position = self.tree.locate(&self.entry);
+        if self.tree.leaf().has_before(position, &self.entry) {
+            *self.tree.leaf().note(position - 1) |= DEAD;
+            self.dead_entries += 1;
+        }
+    }
+
+    fn vacuum(&mut self, pool: &mut BufferPool) {
+        let mut freed = std::mem::take(&mut self.emptied);
+        freed.append(&mut self.tree.spare);
+        for id in self.tree.leaves() {
+            let leaf = self.tree.node(id);
+            pool.scan(leaf.page);
+            let first = leaf.entries().next().map(<[u64]>::to_vec);
+            let removed = posting::remove(leaf, |entry| dead_entries::has(DEAD, entry));
+            let Some(first) = first.filter(|_| removed > 0) else { continue };
+            self.tree.change(id, pool);
+            pool.traffic.logged += (INSERT_RECORD + 2 * removed as u64) as f64;
+            self.tree.locate(&first);
+            if let Some((next, _)) = self.tree.next_leaf().filter(|_| self.tree.node(id).len() == 0) {
+                for sibling in self.tree.previous_leaf().into_iter().chain([next]) {
+                    self.tree.visit_and_change(sibling, pool);
+                }
+                self.tree.unlink_leaf(false, pool);
+                pool.traffic.logged += 2.0 * SPLIT_RECORDS;
+            }
+        }
+        self.emptied = std::mem::replace(&mut self.tree.spare, freed);
+        self.dead_entries = 0;
     }
 
     /// As `pgstatindex` has it: the high key counts, and so does the line pointer that one more tuple would need.
     fn size(&self) -> TreeSize {
-        self.tree.size(INDEX_ROOM, |leaf| leaf.state.room + LINE_POINTER)
+        let reserved_pages = (self.emptied.len() + self.tree.spare.len()) as f64;
+TreeSize { reserved_pages, ..self.tree.size(INDEX_ROOM, |leaf| leaf.state.room + LINE_POINTER) }
     }
 
     fn fanout(&self) -> f64 {
@@ -166,7 +237,7 @@ impl StoredTree for Index {
     fn rebuilt_leaves(&self) -> f64 {
         let (words, levels) = (self.key.words_of_columns(self.sorted), self.tree.levels());
         let (mut tuples, mut last) = (Vec::<Tuple>::new(), &[][..]);
-        for entry in levels[0].iter().flat_map(|leaf| leaf.entries()) {
+        for entry in levels[0].iter().flat_map(|leaf| leaf.entries()).filter(|entry| !dead_entries::has(DEAD, entry)) {
             let may_join = self.can_deduplicate && !self.is_unique && *last == entry[..words];
             if !(may_join && tuples.last_mut().is_some_and(|list| list.absorb(1, LONGEST_BUILT_LIST))) {
                 tuples.push(Tuple { start: 0, rows: 1, key_bytes: posting::key_bytes(entry) });

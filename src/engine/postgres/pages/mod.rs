@@ -1,11 +1,14 @@
 //! The model of a schema in PostgreSQL: a heap for each table, and an index for each key.
 
+mod dead_entries;
+mod free_space;
 mod heap;
 mod index;
 mod posting;
 mod split;
 mod tuples;
 
+use self::free_space::MAP_SLOTS;
 use super::TABLE_RULES;
 use super::model::{COMMIT_RECORD, FRAMING, PAGE_BYTES};
 use crate::model::TestedInputs;
@@ -16,8 +19,7 @@ use crate::trial::{Metric, Table, TreeKind};
 const LOCK_RECORD: f64 = 56.0;
 /// An image leaves out a page's free space. It has the page's own header and links, and a header of its own.
 const IMAGE_OVERHEAD: f64 = 24.0 + 16.0 + 5.0;
-/// How many heap pages one page of the free space map describes.
-const MAP_SLOTS: usize = 4069;
+
 
 pub(super) static RULES: SchemaRules = SchemaRules {
     table_rules: TABLE_RULES,
@@ -30,8 +32,8 @@ pub(super) static RULES: SchemaRules = SchemaRules {
         // The free space map has two levels above its own leaves.
         TreeKind::Heap if size.leaves() > 1.0 => size.pages() + 2.0 + (size.leaves() / MAP_SLOTS as f64).ceil(),
         TreeKind::Heap => size.pages(),
-        // An index starts with a page that points at its root.
-        _ => size.pages() + 1.0,
+        // An index starts with a page that points at its root, and keeps the pages that a vacuum has emptied.
+        _ => size.pages() + size.reserved_pages + 1.0,
     },
     flush: Flush::AtCheckpoints,
     commit_pages: [0; 2],

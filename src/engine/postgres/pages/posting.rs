@@ -15,6 +15,9 @@ const FULL_LIST_ROWS: u64 = 50;
 pub(super) const SINGLE_VALUE_FILL: f64 = 0.96;
 
 const JOINED: u64 = 1 << 63;
+/// Its row has gone, and a reader has since found that out.
+pub(super) const DEAD: u64 = 1 << 62;
+pub(super) const KNOWN_DEAD: u64 = 1 << 61;
 const KEY_SHIFT: u32 = 32;
 
 /// The note of an entry that is a tuple of its own.
@@ -51,7 +54,7 @@ impl Tuple {
 }
 
 pub(super) fn key_bytes(entry: &[u64]) -> u64 {
-    (entry[entry.len() - 1] & !JOINED) >> KEY_SHIFT
+    (entry[entry.len() - 1] & !(JOINED | DEAD | KNOWN_DEAD)) >> KEY_SHIFT
 }
 
 pub(super) fn tuples<S>(leaf: &Node<S>) -> Vec<Tuple> {
@@ -65,6 +68,35 @@ pub(super) fn tuples<S>(leaf: &Node<S>) -> Vec<Tuple> {
     tuples
 }
 
+/// Makes the notes of these entries say that they are one tuple.
+fn write<S>(leaf: &mut Node<S>, tuple: Tuple) {
+    for position in tuple.start..tuple.start + tuple.rows as usize {
+        let note = leaf.note(position);
+        *note = *note & (DEAD | KNOWN_DEAD) | tuple.key_bytes << KEY_SHIFT | if position == tuple.start { tuple.room() } else { JOINED };
+    }
+}
+
+/// Removes the entries that `goes` picks, and gives how many they were.
+pub(super) fn remove<S>(leaf: &mut Node<S>, goes: impl Fn(&[u64]) -> bool) -> usize {
+    if !leaf.entries().any(&goes) {
+        return 0;
+    }
+    let (before, mut words, mut left) = (leaf.len(), Vec::with_capacity(leaf.words.len()), Vec::new());
+    let mut start = 0;
+    for tuple in tuples(leaf) {
+        let staying = (tuple.start..tuple.start + tuple.rows as usize).map(|at| leaf.entry(at)).filter(|entry| !goes(entry));
+        let rows = staying.map(|entry| words.extend_from_slice(entry)).count();
+        left.extend((rows > 0).then_some(Tuple { start, rows: rows as u64, ..tuple }));
+        start += rows;
+    }
+    leaf.words = words;
+    leaf.used = left.iter().map(|tuple| tuple.room()).sum();
+    for tuple in left {
+        write(leaf, tuple);
+    }
+    before - leaf.len()
+}
+
 /// Adds an entry as a tuple of its own, and gives that tuple's position.
 ///
 /// One whose address falls inside a list joins it, and the list's last row becomes the new tuple in its place.
@@ -74,9 +106,12 @@ pub(super) fn insert<S>(leaf: &mut Node<S>, position: usize, entry: &[u64]) -> u
     while last + 1 < leaf.len() && *leaf.note(last + 1) & JOINED != 0 {
         last += 1;
     }
-    *leaf.note(position) = *leaf.note(last);
-    *leaf.note(last) = entry[entry.len() - 1];
-    last
+    if last > position {
+ let key_bytes = key_bytes(entry);
+ write(leaf, Tuple { start: last, rows: 1, key_bytes });
+ *leaf.note(position) = JOINED | key_bytes << KEY_SHIFT;
+ }
+ last
 }
 
 /// Merges each run of equal keys in a leaf that has no room for `new`. Gives how many lists it made or lengthened.
@@ -104,12 +139,7 @@ pub(super) fn deduplicate<S>(leaf: &mut Node<S>, key: &SortKey, columns: usize, 
         merged.push((tuple, false));
     }
     let grown: Vec<Tuple> = merged.iter().filter(|(_, has_grown)| *has_grown).map(|&(list, _)| list).collect();
-    for list in &grown {
-        *leaf.note(list.start) = list.key_bytes << KEY_SHIFT | list.room();
-        for position in list.start + 1..list.start + list.rows as usize {
-            *leaf.note(position) = JOINED | list.key_bytes << KEY_SHIFT;
-        }
-    }
+    for &list in &grown { write(leaf, list); }
     leaf.used = merged.iter().map(|(tuple, _)| tuple.room()).sum();
     grown.len()
 }
