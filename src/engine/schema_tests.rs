@@ -68,7 +68,14 @@ fn schema() -> Schema {
 fn trial(schema: Schema, design: &str) -> Trial {
     let design = design.parse::<DesignName>().unwrap().in_layout(&crate::id::Layout::default());
     let settings = EngineSettings { cache_bytes: 16 << 20, batch_rows: 400, checkpoint_rows: 0, redo_bytes: None };
-    Trial { schema, design, fleet: FleetSpec { writers: 3, ..FleetSpec::default() }, rows: ROWS, settings }
+    Trial {
+        schema,
+        design,
+        fleet: FleetSpec { writers: 3, ..FleetSpec::default() },
+        rows: ROWS,
+        activity: crate::trial::Activity::NONE,
+        settings,
+    }
 }
 
 fn inserts(trial: &Trial) -> impl Iterator<Item = anyhow::Result<Operation>> + use<> {

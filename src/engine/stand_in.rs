@@ -43,6 +43,11 @@ impl Store for InMemory {
         let copy = |(key, payload): (&Key, &Vec<u8>)| (key.clone(), payload.clone());
         for (position, operation) in operations.iter().enumerate() {
             let mut found: Rows = match operation {
+                Operation::Update { .. }
+                | Operation::Read { .. }
+                | Operation::Delete(_)
+                | Operation::DropPartition(_)
+                | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
                 Operation::Insert(row) => {
                     let payload = values.payload(&row.key);
                     self.bytes += (row.key.width() + payload.len()) as u64;

@@ -29,7 +29,7 @@ pub(crate) fn checkpoint_rows(
 }
 
 /// The secant method, on the logarithms of an interval and of its log. The result has three significant digits.
-fn solve(longest: f64, limit: f64, log_per_row: impl Fn(f64) -> anyhow::Result<f64>) -> anyhow::Result<f64> {
+pub(super) fn solve(longest: f64, limit: f64, log_per_row: impl Fn(f64) -> anyhow::Result<f64>) -> anyhow::Result<f64> {
     let (mut interval, mut before) = (longest, None::<(f64, f64)>);
     for _ in 0..MOST_STEPS {
         let excess = libm::log(interval * log_per_row(interval)? / limit);

@@ -29,6 +29,16 @@ impl TreeSize {
         self.levels[0]
     }
 
+    /// The size of two partitions' trees together.
+    pub(crate) fn beside(mut self, other: &Self) -> Self {
+        self.levels.resize(self.levels.len().max(other.levels.len()), 0.0);
+        self.levels.iter_mut().zip(&other.levels).for_each(|(pages, more)| *pages += more);
+        self.room_used += other.room_used;
+        self.overflow_pages += other.overflow_pages;
+        self.reserved_pages += other.reserved_pages;
+        self
+    }
+
     pub(crate) fn pages(&self) -> f64 {
         self.levels.iter().sum::<f64>() + self.leaves() * (self.pages_per_leaf - 1.0) + self.overflow_pages
     }

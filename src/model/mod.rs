@@ -29,5 +29,5 @@ pub(crate) use prediction::{Prediction, follows_cache};
 pub(crate) use sampling::{SampleSize, predict};
 pub(crate) use simulation::{Simulation, simulate};
 pub(crate) use snapshot::{InsertWork, TOO_SHORT};
-pub(crate) use tables::predict_rebuilt;
+pub(crate) use tables::{Growth, RowCosts, predict_rebuilt};
 pub(crate) use validation::TestedInputs;

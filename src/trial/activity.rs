@@ -65,6 +65,11 @@ impl Activity {
     pub(crate) fn is_none(&self) -> bool {
         self.updates == 0.0 && self.reads == 0.0 && self.retain.is_none()
     }
+
+    /// Whether entries can leave a tree. Its splits are then no longer its leaves less one.
+    pub(crate) fn frees_pages(&self) -> bool {
+        self.updates > 0.0 || self.retain.is_some()
+    }
 }
 
 impl Trial {
@@ -83,6 +88,11 @@ impl Trial {
         self.expiring_rows().filter(|_| self.activity.retention == Retention::DropPartitions)
     }
 
+    /// The rows that retention keeps, just after some have expired. Infinite without it.
+    pub(crate) fn kept_rows(&self) -> f64 {
+        self.expiring_rows().map_or(f64::INFINITY, |step| (Activity::PARTITIONS * step) as f64)
+    }
+
     /// How many rows are left once `rows` have been inserted.
     pub(crate) fn live_rows(&self, rows: u64) -> u64 {
         let expired = |step: u64| (rows / step).saturating_sub(Activity::PARTITIONS) * step;
@@ -99,9 +109,9 @@ impl Trial {
             else {
                 return None;
             };
-            let goes_on_in_time =
-                columns.next().is_some_and(|it| matches!(it.values, Values::Clock | Values::Key | Values::Counter));
-            (distinct > u64::from(Activity::NEWEST_ROWS)).then_some((!goes_on_in_time, number))
+            let next = columns.next().map(|column| column.values);
+            let in_time = [Values::Clock, Values::Counter, Values::Key].iter().position(|it| Some(*it) == next);
+            (distinct > u64::from(Activity::NEWEST_ROWS)).then_some((in_time.unwrap_or(usize::MAX), number))
         };
         self.activity.owner_index.or_else(|| root.indexes.iter().enumerate().filter_map(standing).min().map(|it| it.1))
     }

@@ -72,10 +72,12 @@ impl Trial {
     }
 
     /// The commit after which the last twentieth of the rows begins, over which the final rates are taken. Most of the
-    /// log follows a checkpoint closely, so in an engine that has those it is a whole number of intervals.
+    /// log follows a checkpoint closely, so in an engine that has those it is a whole number of intervals. Old rows
+    /// expire in bursts, and the same goes for those.
     pub(crate) fn start_of_last_rows(&self, has_checkpoints: bool) -> u64 {
         let interval =
             Some(self.settings.checkpoint_rows).filter(|rows| has_checkpoints && (1..self.rows).contains(rows));
+        let interval = interval.max(self.expiring_rows().filter(|_| self.live_rows(self.rows) < self.rows));
         let start = self.rows.saturating_sub(self.rows.div_ceil(20).next_multiple_of(interval.unwrap_or(1)));
         start - start % self.settings.batch_rows.max(1)
     }

@@ -94,6 +94,11 @@ impl<K: KeyColumn, V: PayloadColumn> Redb<K, V> {
             found(key.value().into(), payload)
         };
         match *operation {
+            Operation::Update { .. }
+            | Operation::Read { .. }
+            | Operation::Delete(_)
+            | Operation::DropPartition(_)
+            | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
             Operation::Insert(_) => Ok(()),
             Operation::Get(ref key) => table.get(K::of(key))?.map_or(Ok(()), |payload| found(key.clone(), payload)),
             Operation::Scan(Scan::All) => table.iter()?.try_for_each(row),

@@ -51,6 +51,11 @@ impl Sled {
         // One by one, because `sled::Batch` is a hash map and would lose the order of arrival.
         for (position, operation) in operations.iter().enumerate() {
             match operation {
+                Operation::Update { .. }
+                | Operation::Read { .. }
+                | Operation::Delete(_)
+                | Operation::DropPartition(_)
+                | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
                 Operation::Insert(row) => {
                     let previous = self.db.insert(row.key.as_bytes(), values.payload(&row.key))?;
                     ensure!(previous.is_none(), AlreadyThere(position));

@@ -111,6 +111,11 @@ impl SqlStore {
     ) -> anyhow::Result<()> {
         let (encoding, mut buffer) = (self.tables.encoding, Vec::new());
         let (statement, parameter) = match operations[0] {
+            Operation::Update { .. }
+            | Operation::Read { .. }
+            | Operation::Delete(_)
+            | Operation::DropPartition(_)
+            | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
             Operation::Insert(_) => {
                 let rows: Vec<&Row> = operations.iter().filter_map(Operation::inserted).collect();
                 return self.inserter.insert(&mut self.session.connection(), &self.tables, &rows, values, is_alone);

@@ -240,7 +240,8 @@ impl StoredTree for Index {
         let (mut position, tree) = (self.seek(row, 0, pool), &mut self.tree);
         if !tree.leaf().has_before(position, &self.entry) {
             // It is a separator. A neighbour from the leaf takes its place.
-            let fork = tree.path.clone().into_iter().rfind(|step| tree.node(step.branch).has_before(step.child, &self.entry));
+            let fork =
+                tree.path.clone().into_iter().rfind(|step| tree.node(step.branch).has_before(step.child, &self.entry));
             let Some(Step { branch, child }) = fork.filter(|_| tree.leaf().len() > 0) else { return };
             let mut neighbour = tree.leaf().entry(0).to_vec();
             neighbour[self.entry.len() - 1] += CHILD_POINTER;

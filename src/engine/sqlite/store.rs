@@ -88,6 +88,11 @@ impl Sqlite {
     fn run(&self, start: usize, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
         let (select, key) = (&self.select, Schema::KEY);
         let mut statement = self.connection.prepare_cached(&match operations[0] {
+            Operation::Update { .. }
+            | Operation::Read { .. }
+            | Operation::Delete(_)
+            | Operation::DropPartition(_)
+            | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
             Operation::Insert(_) => return self.insert(start, operations, values),
             Operation::Get(_) => format!("{select} WHERE {key} = ?"),
             Operation::Scan(Scan::All) => format!("{select} ORDER BY {key}"),

@@ -140,6 +140,7 @@ impl Scenario {
             cache_bytes: if cache == 0 { engine.facts().default_cache_bytes } else { cache },
             batch_rows: self.table.batch,
             checkpoint_rows: if checkpoint == 0 { CHECKPOINT_SECONDS * fleet.rate } else { checkpoint },
+            redo_bytes: None,
         };
         let plain = || Schema::with_payload(self.decision_payload()).with_random_indexes(indexes);
         let schema = self.schema().map_or_else(plain, |declared| declared.schema.clone());

@@ -33,8 +33,14 @@ impl Snapshot {
     ) -> Observed<f64> {
         let trees = schema.plans.iter().zip(&self.sizes).filter(|((table, plan), _)| is_counted(*table, plan));
         let sum = |of: &dyn Fn(&TreeSize) -> f64| trees.clone().fold(0.0, |sum, (_, size)| sum + of(size));
+        let frees_pages = schema.trial.activity.frees_pages();
         Ok(match metric {
             Metric::LeafPages => sum(&TreeSize::leaves),
+            Metric::LeafSplits if frees_pages => {
+                return Err(Unavailable::because(
+                    "deletes and updates free pages, so the leaves do not tell the splits",
+                ));
+            }
             Metric::LeafSplits => sum(&|size| (size.leaves() - 1.0).max(0.0)),
             Metric::LeafFill => {
                 (sum(&|size| size.room_used) / sum(&|size| size.leaves().max(1.0) * size.leaf_room)).min(1.0)
@@ -68,6 +74,9 @@ impl Snapshot {
             Metric::FinalBytesPerRow => Ok((rules.bytes_written)(&self.end)),
             Metric::FinalLogBytesPerRow => Ok((rules.log_bytes)(&self.end)),
             Metric::FinalReadsPerRow => Ok(self.end.traffic.reads),
+            Metric::FinalWritesPerRow => Ok(self.end.traffic.writes),
+            Metric::FinalReadsPerLookup if self.end.lookups > 0.0 => Ok(self.end.lookup_reads / self.end.lookups),
+            Metric::FinalReadsPerLookup => Err(Unavailable::because("no row is read by its key or its public ID")),
             Metric::FinalImagesPerRow => images(self.end.traffic.copies),
             Metric::OutgrowsCacheAt => self.outgrown_at.ok_or(NOT_OUTGROWN),
             // As for a table of one key, these are the chosen table's primary key's, with any tree that has its rows.
@@ -88,7 +97,11 @@ pub(super) fn prediction(schema: &ModelledSchema<'_>, simulated_rows: u64, snaps
             (estimate(metric, snapshots.iter().map(value).collect()), inputs.of_figure(metric));
         (metric, Observation { estimate, source, kind: Kind::Exact, scope: Scope::Table, validation })
     };
-    let total = metrics().map(|metric| observe(metric, &|it| it.value(schema, metric)));
+    let lookups = (trial.activity.reads > 0.0).then_some(Metric::FinalReadsPerLookup);
+    let total = metrics()
+        .chain([Metric::FinalWritesPerRow])
+        .chain(lookups)
+        .map(|metric| observe(metric, &|it| it.value(schema, metric)));
     let trees = schema.plans.iter().map(|&(table, TreePlan { kind, .. })| {
         let is_this = |other: usize, plan: &TreePlan| (other, plan.kind) == (table, kind);
         let figures = OF_TREES.map(|metric| observe(metric, &|it| it.size(schema, metric, is_this)));

@@ -244,8 +244,13 @@ impl<S: Default> BTree<S> {
 
     /// The leaves in key order.
     pub(crate) fn leaves(&self) -> Vec<NodeId> {
-        let below = |level: &Vec<NodeId>| Some(level.iter().flat_map(|&id| &self.nodes[id as usize].children).copied().collect());
-        std::iter::successors(Some(vec![self.root]), below).take_while(|level: &Vec<NodeId>| !level.is_empty()).last().unwrap_or_default()
+        let below = |level: &Vec<NodeId>| {
+            Some(level.iter().flat_map(|&id| &self.nodes[id as usize].children).copied().collect())
+        };
+        std::iter::successors(Some(vec![self.root]), below)
+            .take_while(|level: &Vec<NodeId>| !level.is_empty())
+            .last()
+            .unwrap_or_default()
     }
 
     /// The nodes of each level in key order, from the leaves up.

@@ -42,7 +42,10 @@ impl<'a> Executor<'a> {
         let (paths, tables) = (Paths::new(schema), &schema.tables);
         let reads_newest = schema.trial.read_rates().iter().any(|&(kind, rate)| kind == ReadKind::Newest && rate > 0.0);
         let order = |tree: usize| TreePlan { row_id: Some(super::RowId::Assigned), ..schema.plans[tree].1.clone() };
-        let by_owner = paths.owner.filter(|_| reads_newest).map(|tree| (SortKey::new(&tables[0].columns, &order(tree), false), BTreeMap::new()));
+        let by_owner = paths
+            .owner
+            .filter(|_| reads_newest)
+            .map(|tree| (SortKey::new(&tables[0].columns, &order(tree), false), BTreeMap::new()));
         let mut executor = Self {
             schema,
             paths,
@@ -66,11 +69,16 @@ impl<'a> Executor<'a> {
 
     fn add_partition(&mut self) {
         let ModelledSchema { rules, tables, plans, .. } = self.schema;
-        self.partitions.push_back(plans.iter().map(|(table, plan)| (rules.tree)(&tables[*table].columns, plan, &mut self.pool)).collect());
+        self.partitions.push_back(
+            plans.iter().map(|(table, plan)| (rules.tree)(&tables[*table].columns, plan, &mut self.pool)).collect(),
+        );
     }
 
     fn partition_of(&self, row: &Row) -> usize {
-        self.schema.trial.partition_rows().map_or(0, |rows| ((row.number - 1) / rows - self.dropped_partitions) as usize)
+        self.schema
+            .trial
+            .partition_rows()
+            .map_or(0, |rows| ((row.number - 1) / rows - self.dropped_partitions) as usize)
     }
 
     fn in_tree(&mut self, partition: usize, tree: usize, work: impl FnOnce(&mut dyn StoredTree, &mut BufferPool)) {
@@ -89,7 +97,8 @@ impl<'a> Executor<'a> {
 
     fn stored(&self, record: &Record<'_>) -> StoredRow {
         let cells = (0..self.schema.tables[record.table].columns.len()).map(|column| self.cells.get(record, column));
-        let (address, is_redirected) = self.addresses[record.table].get(record.number as usize - 1).copied().unwrap_or_default();
+        let (address, is_redirected) =
+            self.addresses[record.table].get(record.number as usize - 1).copied().unwrap_or_default();
         StoredRow { cells: cells.collect(), number: record.number, address, is_redirected, repeats_key: false }
     }
 
@@ -151,13 +160,18 @@ impl<'a> Executor<'a> {
         }
         self.work.referenced_rows += parents.iter().filter(|(_, is_referenced)| *is_referenced).count() as f64;
         if let Some((key, by_owner)) = &mut self.by_owner {
-            by_owner.extend(rows.iter().zip(&parents).map(|(&row, (it, _))| (key.entry(it, it.number, 0).to_vec(), Arc::new(row.clone()))));
+            by_owner.extend(
+                rows.iter()
+                    .zip(&parents)
+                    .map(|(&row, (it, _))| (key.entry(it, it.number, 0).to_vec(), Arc::new(row.clone()))),
+            );
         }
     }
 
     fn update(&mut self, before: &Row, after: &Arc<Row>) {
         self.look_up_key(before);
-        let (old, mut new, partition) = (self.stored(&before.root()), self.stored(&after.root()), self.partition_of(after));
+        let (old, mut new, partition) =
+            (self.stored(&before.root()), self.stored(&after.root()), self.partition_of(after));
         let (old_trees, new_trees) = (self.trees_of(&before.root()), self.trees_of(&after.root()));
         let changed: Vec<bool> = old.cells.iter().zip(&new.cells).map(|(old, new)| old != new).collect();
         let plans = &self.schema.plans;
@@ -185,7 +199,9 @@ impl<'a> Executor<'a> {
     /// Finds the row's children in each table that has an index for that.
     fn find_children(&mut self, row: &Row) {
         for table in 1..self.schema.tables.len() {
-            let (Some(index), rows) = (self.paths.tables[table].by_parent, self.paths.tables[table].trees.start) else { continue };
+            let (Some(index), rows) = (self.paths.tables[table].by_parent, self.paths.tables[table].trees.start) else {
+                continue;
+            };
             for record in row.records(table) {
                 let is_new_leaf = record.position == 0 && index != rows;
                 self.find(&record, is_new_leaf.then_some(index).into_iter().chain([rows]));
@@ -198,11 +214,14 @@ impl<'a> Executor<'a> {
         let (Some((key, by_owner)), Some(index)) = (&mut self.by_owner, self.paths.owner) else { return };
         let words = key.words_of_columns(1);
         let owner = key.entry(&stored, 0, 0)[..words].to_vec();
-        let entries = by_owner.range(owner.clone()..[owner, vec![u64::MAX; key.word_count() + 1]].concat()).map(|(_, row)| row.clone());
+        let entries = by_owner
+            .range(owner.clone()..[owner, vec![u64::MAX; key.word_count() + 1]].concat())
+            .map(|(_, row)| row.clone());
         // A descending index has the newest rows first.
         let is_descending = self.schema.plans[index].1.order.get(1).is_some_and(|part| part.is_descending);
         let count = Activity::NEWEST_ROWS as usize;
-        let rows: Vec<Arc<Row>> = if is_descending { entries.take(count).collect() } else { entries.rev().take(count).collect() };
+        let rows: Vec<Arc<Row>> =
+            if is_descending { entries.take(count).collect() } else { entries.rev().take(count).collect() };
         for (place, row) in rows.iter().enumerate() {
             let is_end = place == 0 || place + 1 == rows.len();
             self.find(&row.root(), is_end.then_some(index).into_iter().chain([self.paths.tables[0].trees.start]));
@@ -246,9 +265,15 @@ impl<'a> Executor<'a> {
 
     fn clean(&mut self, is_forced: bool) {
         let (least, share) = VACUUM_THRESHOLD;
-        for (partition, table) in (0..self.partitions.len()).flat_map(|it| (0..self.live_rows.len()).map(move |table| (it, table))).collect::<Vec<_>>() {
+        for (partition, table) in (0..self.partitions.len())
+            .flat_map(|it| (0..self.live_rows.len()).map(move |table| (it, table)))
+            .collect::<Vec<_>>()
+        {
             let trees = self.paths.tables[table].trees.clone();
-            let (dead, live) = (self.partitions[partition][trees.start].dead_rows(), self.live_rows[table] / self.partitions.len() as u64);
+            let (dead, live) = (
+                self.partitions[partition][trees.start].dead_rows(),
+                self.live_rows[table] / self.partitions.len() as u64,
+            );
             if dead as f64 > if is_forced { 0.0 } else { least + share * live as f64 } {
                 trees.for_each(|tree| self.in_tree(partition, tree, |pages, pool| pages.vacuum(pool)));
             }
@@ -286,12 +311,18 @@ impl<'a> Executor<'a> {
 
     /// Everything since the start.
     pub(super) fn work(&self) -> Work {
-        Work { new_pages: (self.pool.page_count() - self.commit_pages.len()) as f64, traffic: *self.pool.traffic, ..self.work }
+        Work {
+            new_pages: (self.pool.page_count() - self.commit_pages.len()) as f64,
+            traffic: *self.pool.traffic,
+            ..self.work
+        }
     }
 
     /// In the order of the plans, each over all the partitions.
     pub(super) fn sizes(&self) -> Vec<TreeSize> {
-        let sum = |tree: usize| self.partitions.iter().map(|partition| partition[tree].size()).reduce(TreeSize::beside);
+        let sum = |tree: usize| {
+            self.partitions.iter().map(|partition| partition[tree].size()).reduce(|sum, size| sum.beside(&size))
+        };
         (0..self.schema.plans.len()).filter_map(sum).collect()
     }
 }

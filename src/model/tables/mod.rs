@@ -5,8 +5,11 @@
 
 mod answer;
 mod btree;
+mod executor;
+mod growth;
 mod hot_pages;
 mod lone_tree;
+mod paths;
 mod projection;
 mod rules;
 mod sample;
@@ -17,6 +20,7 @@ mod steady;
 use anyhow::Context;
 
 pub(crate) use btree::{BTree, Node, packed_pages, room};
+pub(crate) use growth::{Growth, RowCosts};
 pub(crate) use rules::{Flush, RowId, SchemaRules, StoredRow, StoredTree, TreePlan, Work};
 pub(crate) use sort_key::SortKey;
 
@@ -36,8 +40,8 @@ struct ModelledSchema<'a> {
 impl<'a> ModelledSchema<'a> {
     fn new(model: &'static EngineModel, trial: &'a Trial) -> anyhow::Result<Self> {
         let rules = model.schema.context(
-            "a key-value store holds a key and a payload alone; for a schema, a stored form or a public column, \
-             use a SQL engine such as postgres, mysql or sqlite",
+            "a key-value store holds a key and a payload alone; for a schema, a stored form, a public column, \
+             updates, reads or retention, use a SQL engine such as postgres, mysql or sqlite",
         )?;
         // This checks that the fleet can run to the full size.
         drop(trial.rows()?);
@@ -73,7 +77,11 @@ impl<'a> ModelledSchema<'a> {
 pub(super) fn is_needed(trial: &Trial) -> bool {
     let is_random = |column: usize| trial.schema.root().columns[column].values == Values::HashOfKey;
     let has_other_indexes = !trial.schema.root().indexes.iter().all(|index| index.positions().all(is_random));
-    trial.schema.is_declared || has_other_indexes || trial.design.public.is_some() || trial.design.encoding.is_some()
+    trial.schema.is_declared
+        || has_other_indexes
+        || !trial.activity.is_none()
+        || trial.design.public.is_some()
+        || trial.design.encoding.is_some()
 }
 
 /// `progress` is given the rows simulated so far, now and then, where every row is.

@@ -21,29 +21,42 @@ const TRAFFIC_UNCERTAINTY: f64 = 1.1;
 
 const BURST_SHARE: f64 = 0.05;
 
-struct ProjectedTree {
-    profile: Profile,
+pub(super) struct ProjectedTree {
+    pub profile: Profile,
     hot_pages: HotPages,
     entries_per_row: f64,
 }
 
 /// The estimate, or with a `bound` of -1 or 1, the lower or the upper bound.
-struct Projection<'a> {
-    schema: &'a ModelledSchema<'a>,
-    trees: &'a [ProjectedTree],
-    bound: f64,
+pub(super) struct Projection<'a> {
+    pub schema: &'a ModelledSchema<'a>,
+    pub trees: &'a [ProjectedTree],
+    pub bound: f64,
+}
+
+/// A point in a table's life, and the engine's settings then.
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    /// All that have been inserted.
+    pub rows: f64,
+    pub cache_pages: f64,
+    pub checkpoint_rows: f64,
+}
+
+pub(super) fn sample_trees(schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Vec<ProjectedTree>> {
+    parallel::map(&schema.plans, |(table, plan)| {
+        let lone = LoneTree::new(schema, *table, plan);
+        let profile = sample::profile(&lone, schema, size)?;
+        Ok(ProjectedTree { profile, hot_pages: HotPages::new(schema, &lone)?, entries_per_row: lone.entries_per_row })
+    })
 }
 
 pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt: bool) -> anyhow::Result<Prediction> {
-    let trees = parallel::map(&schema.plans, |(table, plan)| {
-        let lone = LoneTree::new(schema, *table, plan);
-        let mut profile = sample::profile(&lone, schema, size)?;
-        if is_rebuilt {
-            let levels = sample::levels(profile.rebuilt_leaves, profile.fanout);
-            profile.size = TreeSize { levels, reserved_pages: 0.0, ..profile.size };
-        }
-        Ok(ProjectedTree { profile, hot_pages: HotPages::new(schema, &lone)?, entries_per_row: lone.entries_per_row })
-    })?;
+    let mut trees = sample_trees(schema, size)?;
+    for ProjectedTree { profile, .. } in trees.iter_mut().filter(|_| is_rebuilt) {
+        let levels = sample::levels(profile.rebuilt_leaves, profile.fanout);
+        profile.size = TreeSize { levels, reserved_pages: 0.0, ..profile.size };
+    }
     let snapshots = [0.0, -1.0, 1.0].map(|bound| Projection { schema, trees: &trees, bound }.snapshot());
     let sampled =
         trees.iter().map(|tree| tree.profile.sampled_entries / tree.entries_per_row).fold(f64::INFINITY, f64::min);
@@ -64,9 +77,29 @@ impl Projection<'_> {
         }
     }
 
-    /// The work of one more row when there are `rows`, and the part of its reads that is in heaps.
-    fn rates(&self, rows: f64) -> (Work, f64) {
-        let (schema, full_rows) = (self.schema, self.schema.trial.rows as f64);
+    /// With the trial's own settings.
+    pub(super) fn moment(&self, rows: f64) -> Moment {
+        let interval = self.schema.trial.settings.checkpoint_rows;
+        Moment {
+            rows,
+            cache_pages: self.schema.cache_pages() as f64 * libm::pow(ROOM_UNCERTAINTY, -self.bound),
+            checkpoint_rows: if interval == 0 { f64::MAX } else { interval as f64 },
+        }
+    }
+
+    pub(super) fn hot_pages(&self, rows: f64) -> f64 {
+        let misses = |cache_pages| self.rates(Moment { cache_pages, ..self.moment(rows) }).0.traffic.reads;
+        let (mut low, mut high) = (1.0, 1e13);
+        while high > low * 1.02 {
+            let middle = f64::sqrt(low * high);
+            if misses(middle) < OUTGROWN_READS_PER_ROW { high = middle } else { low = middle }
+        }
+        high
+    }
+
+    /// The work of one more row, and the part of its reads that is in heaps.
+    pub(super) fn rates(&self, moment: Moment) -> (Work, f64) {
+        let (schema, full_rows, rows) = (self.schema, self.schema.trial.rows as f64, moment.rows);
         let commits = 1.0 / rows.min(schema.trial.settings.batch_rows as f64).max(1.0);
         let mut work = Work { commits, referenced_rows: schema.referenced_share(), ..Work::default() };
         let (mut classes, mut retired) = (Vec::new(), 0.0);
@@ -91,14 +124,12 @@ impl Projection<'_> {
         });
 
         let flush_rows = match schema.rules.flush {
-            Flush::AtCheckpoints if schema.trial.settings.checkpoint_rows == 0 => f64::MAX,
-            Flush::AtCheckpoints => schema.trial.settings.checkpoint_rows as f64,
+            Flush::AtCheckpoints => moment.checkpoint_rows,
             Flush::AtCommits => 1.0 / commits,
-            Flush::AfterLogBytes(bytes) => bytes as f64 / (schema.rules.log_bytes)(&work),
+            flush @ Flush::AsLogFills(..) => flush.log_bytes(&schema.trial.settings) / (schema.rules.log_bytes)(&work),
         };
         let cache = Cache { eviction: schema.model.eviction.unwrap_or_default(), classes: &classes, retired, rows };
-        let capacity = schema.cache_pages() as f64 * libm::pow(ROOM_UNCERTAINTY, -self.bound);
-        let (traffic, heap_reads) = cache.traffic(capacity, flush_rows);
+        let (traffic, heap_reads) = cache.traffic(moment.cache_pages, flush_rows);
         let new_pages = Traffic { writes: work.new_pages, touched: work.new_pages, ..Traffic::default() };
         let widening = libm::pow(TRAFFIC_UNCERTAINTY, self.bound);
         work.traffic = (work.traffic + traffic + new_pages) * widening;
@@ -106,11 +137,11 @@ impl Projection<'_> {
     }
 
     /// The row count at which misses begin. They never fall as a table grows.
-    fn outgrown_at(&self) -> Option<f64> {
+    pub(super) fn outgrown_at(&self, last: Moment) -> Option<f64> {
         // Misses come in bursts, so some thousand rows may pass the threshold while the mean is far below it.
         let threshold = OUTGROWN_READS_PER_ROW * if self.bound > 0.0 { BURST_SHARE } else { 1.0 };
-        let misses = |rows: f64| self.rates(rows).0.traffic.reads >= threshold;
-        let (mut low, mut high) = (1.0, Some(self.schema.trial.rows as f64).filter(|&rows| misses(rows))?);
+        let misses = |rows: f64| self.rates(Moment { rows, ..last }).0.traffic.reads >= threshold;
+        let (mut low, mut high) = (1.0, Some(last.rows).filter(|&rows| misses(rows))?);
         while high > low * 1.02 {
             let middle = f64::sqrt(low * high);
             if misses(middle) { high = middle } else { low = middle }
@@ -124,11 +155,17 @@ impl Projection<'_> {
         for step in 0..STEPS {
             let end = rows / STEP.powi(step);
             let start = if step + 1 == STEPS { 0.0 } else { end / STEP };
-            let (rates, heap_rate) = self.rates(start.midpoint(end).max(1.0));
+            let (rates, heap_rate) = self.rates(self.moment(start.midpoint(end).max(1.0)));
             total = total.plus(&rates, end - start);
             heap_reads += heap_rate * (end - start);
         }
         let sizes = self.trees.iter().map(|tree| self.size(tree)).collect();
-        Snapshot { sizes, total, heap_reads, end: self.rates(rows).0, outgrown_at: self.outgrown_at() }
+        Snapshot {
+            sizes,
+            total,
+            heap_reads,
+            end: self.rates(self.moment(rows)).0,
+            outgrown_at: self.outgrown_at(self.moment(rows)),
+        }
     }
 }

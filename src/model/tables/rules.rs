@@ -33,10 +33,10 @@ pub(crate) enum Flush {
 }
 
 impl Flush {
-    /// The log between two flushes, where that is what brings them.
-    pub(super) fn log_bytes(self, settings: &EngineSettings) -> Option<f64> {
-        let Self::AsLogFills(share, usual) = self else { return None };
-        Some(share * settings.redo_bytes.unwrap_or(usual) as f64)
+    /// The log between two flushes. It is infinite where the log does not bring them.
+    pub(super) fn log_bytes(self, settings: &EngineSettings) -> f64 {
+        let Self::AsLogFills(share, usual) = self else { return f64::INFINITY };
+        share * settings.redo_bytes.unwrap_or(usual) as f64
     }
 }
 
@@ -47,15 +47,15 @@ pub(super) const VACUUM_THRESHOLD: (f64, f64) = (50.0, 0.2);
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Work {
     /// Those that changed something.
-pub commits: f64,
+    pub commits: f64,
     /// Rows of the chosen table that a foreign key's check found, each counted once in a transaction.
     pub referenced_rows: f64,
     pub new_pages: f64,
     /// Pages that are still dirty in the cache.
     pub unwritten: f64,
-/// Reads by key or by public ID, and their cache misses.
-pub lookups: f64,
-pub lookup_reads: f64,
+    /// Reads by key or by public ID, and their cache misses.
+    pub lookups: f64,
+    pub lookup_reads: f64,
     pub traffic: Traffic,
 }
 
@@ -68,8 +68,8 @@ impl Work {
             new_pages: self.new_pages + other.new_pages * times,
             unwritten: self.unwritten + other.unwritten * times,
             lookups: self.lookups + other.lookups * times,
-lookup_reads: self.lookup_reads + other.lookup_reads * times,
-traffic: self.traffic + other.traffic * times,
+            lookup_reads: self.lookup_reads + other.lookup_reads * times,
+            traffic: self.traffic + other.traffic * times,
         }
     }
 }

@@ -122,7 +122,7 @@ impl Sample {
         };
         let rows = (entries / tree.burst / scale as f64).round() as u64;
         let schema = Schema { tables: tree.tables.clone(), is_declared: true };
-        let settings = EngineSettings { cache_bytes: 0, batch_rows: 1, checkpoint_rows: 0 };
+        let settings = EngineSettings { cache_bytes: 0, batch_rows: 1, checkpoint_rows: 0, redo_bytes: None };
         Self { tree, trial: Trial { design, fleet, rows, ..Trial::of_file(schema, 0, settings) }, scale, merged }
     }
 
@@ -157,7 +157,7 @@ impl Sample {
             size: pages.size(),
             traffic: *pool.traffic,
         };
-        let mut stored = StoredRow { cells: Vec::new(), number: 0, address: 0 };
+        let mut stored = StoredRow::default();
         let (mut entries, mut halfway) = (0, stage(0, pages, pool));
         for row in trial.rows()? {
             let mut row = row?;

@@ -31,7 +31,7 @@ pub(super) fn simulate(schema: &ModelledSchema<'_>, progress: impl Fn(u64)) -> a
         if match rules.flush {
             Flush::AtCheckpoints => reached(trial.settings.checkpoint_rows),
             Flush::AtCommits => true,
-            flush @ Flush::AsLogFills(..) => flush.log_bytes(&trial.settings) <= Some(logged - at_flush),
+            flush @ Flush::AsLogFills(..) => flush.log_bytes(&trial.settings) <= logged - at_flush,
         } {
             executor.pool.flush();
             at_flush = logged;

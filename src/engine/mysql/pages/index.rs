@@ -221,7 +221,7 @@ impl Index {
                 break;
             }
         }
-        }
+    }
 }
 
 impl StoredTree for Index {
@@ -258,7 +258,8 @@ impl StoredTree for Index {
         }
         self.tree.change(self.tree.leaf, pool);
         self.overflow_pages = self.overflow_pages.saturating_sub(self.records.size(row).2);
-        pool.traffic.logged += (DELETE_REDO + self.records.key_bytes(row) / 2 + DELETE_UNDO * u64::from(self.holds_rows)) as f64;
+        pool.traffic.logged +=
+            (DELETE_REDO + self.records.key_bytes(row) / 2 + DELETE_UNDO * u64::from(self.holds_rows)) as f64;
         take(self.tree.leaf(), position - 1);
         if self.tree.leaf().used < MERGE_THRESHOLD {
             self.merge(pool);

@@ -29,9 +29,9 @@ pub(super) struct Index {
     is_slice: bool,
     fill_factor: f64,
     entry: Vec<u64>,
-/// Pages that the last vacuum emptied. The next one frees them.
-emptied: Vec<NodeId>,
-dead_entries: u64,
+    /// Pages that the last vacuum emptied. The next one frees them.
+    emptied: Vec<NodeId>,
+    dead_entries: u64,
 }
 
 /// Every leaf but the last keeps a copy of the separator after it.
@@ -60,8 +60,8 @@ impl Index {
             is_slice: plan.is_slice,
             fill_factor: plan.fill_factor.map_or(LEAF_FILL_FACTOR, |percent| f64::from(percent) / 100.0),
             entry: Vec::new(),
-emptied: Vec::new(),
-dead_entries: 0,
+            emptied: Vec::new(),
+            dead_entries: 0,
         }
     }
 
@@ -84,7 +84,8 @@ dead_entries: 0,
     /// Tries to spare a full leaf its split: first by removing dead entries, and then by merging equal keys.
     fn make_room(&mut self, row: &StoredRow, needed: u64, pool: &mut BufferPool) {
         let mut log = |items: usize, each: u64| {
-            pool.traffic.logged += if items > 0 { (INSERT_RECORD + each * items as u64).next_multiple_of(8) as f64 } else { 0.0 };
+            pool.traffic.logged +=
+                if items > 0 { (INSERT_RECORD + each * items as u64).next_multiple_of(8) as f64 } else { 0.0 };
         };
         if self.dead_entries > 0 {
             log(dead_entries::remove_known(self.tree.leaf(), &self.entry), 2);
@@ -227,7 +228,7 @@ impl StoredTree for Index {
     /// As `pgstatindex` has it: the high key counts, and so does the line pointer that one more tuple would need.
     fn size(&self) -> TreeSize {
         let reserved_pages = (self.emptied.len() + self.tree.spare.len()) as f64;
-TreeSize { reserved_pages, ..self.tree.size(INDEX_ROOM, |leaf| leaf.state.room + LINE_POINTER) }
+        TreeSize { reserved_pages, ..self.tree.size(INDEX_ROOM, |leaf| leaf.state.room + LINE_POINTER) }
     }
 
     fn fanout(&self) -> f64 {

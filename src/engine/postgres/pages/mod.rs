@@ -20,7 +20,6 @@ const LOCK_RECORD: f64 = 56.0;
 /// An image leaves out a page's free space. It has the page's own header and links, and a header of its own.
 const IMAGE_OVERHEAD: f64 = 24.0 + 16.0 + 5.0;
 
-
 pub(super) static RULES: SchemaRules = SchemaRules {
     table_rules: TABLE_RULES,
     plans,

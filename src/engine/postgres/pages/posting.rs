@@ -72,7 +72,9 @@ pub(super) fn tuples<S>(leaf: &Node<S>) -> Vec<Tuple> {
 fn write<S>(leaf: &mut Node<S>, tuple: Tuple) {
     for position in tuple.start..tuple.start + tuple.rows as usize {
         let note = leaf.note(position);
-        *note = *note & (DEAD | KNOWN_DEAD) | tuple.key_bytes << KEY_SHIFT | if position == tuple.start { tuple.room() } else { JOINED };
+        *note = *note & (DEAD | KNOWN_DEAD)
+            | tuple.key_bytes << KEY_SHIFT
+            | if position == tuple.start { tuple.room() } else { JOINED };
     }
 }
 
@@ -84,7 +86,8 @@ pub(super) fn remove<S>(leaf: &mut Node<S>, goes: impl Fn(&[u64]) -> bool) -> us
     let (before, mut words, mut left) = (leaf.len(), Vec::with_capacity(leaf.words.len()), Vec::new());
     let mut start = 0;
     for tuple in tuples(leaf) {
-        let staying = (tuple.start..tuple.start + tuple.rows as usize).map(|at| leaf.entry(at)).filter(|entry| !goes(entry));
+        let staying =
+            (tuple.start..tuple.start + tuple.rows as usize).map(|at| leaf.entry(at)).filter(|entry| !goes(entry));
         let rows = staying.map(|entry| words.extend_from_slice(entry)).count();
         left.extend((rows > 0).then_some(Tuple { start, rows: rows as u64, ..tuple }));
         start += rows;
@@ -107,11 +110,11 @@ pub(super) fn insert<S>(leaf: &mut Node<S>, position: usize, entry: &[u64]) -> u
         last += 1;
     }
     if last > position {
- let key_bytes = key_bytes(entry);
- write(leaf, Tuple { start: last, rows: 1, key_bytes });
- *leaf.note(position) = JOINED | key_bytes << KEY_SHIFT;
- }
- last
+        let key_bytes = key_bytes(entry);
+        write(leaf, Tuple { start: last, rows: 1, key_bytes });
+        *leaf.note(position) = JOINED | key_bytes << KEY_SHIFT;
+    }
+    last
 }
 
 /// Merges each run of equal keys in a leaf that has no room for `new`. Gives how many lists it made or lengthened.
@@ -139,7 +142,9 @@ pub(super) fn deduplicate<S>(leaf: &mut Node<S>, key: &SortKey, columns: usize, 
         merged.push((tuple, false));
     }
     let grown: Vec<Tuple> = merged.iter().filter(|(_, has_grown)| *has_grown).map(|&(list, _)| list).collect();
-    for &list in &grown { write(leaf, list); }
+    for &list in &grown {
+        write(leaf, list);
+    }
     leaf.used = merged.iter().map(|(tuple, _)| tuple.room()).sum();
     grown.len()
 }
