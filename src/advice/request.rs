@@ -67,6 +67,8 @@ impl AdviceRequest {
     pub(crate) const DEFAULT_MARGIN: u64 = 5;
     pub(crate) const DEFAULT_SAMPLE: u64 = 500_000;
     pub(crate) const DEFAULT_MAX_WAL_SIZE: u64 = 1 << 30;
+    /// PostgreSQL's default `checkpoint_timeout`.
+    pub(crate) const CHECKPOINT_SECONDS: u64 = 300;
 
     pub(super) fn layout(&self) -> &Layout {
         &self.trial.design.layout

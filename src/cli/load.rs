@@ -54,7 +54,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         let size = format_size(server.cache_bytes);
         progress::warn(format_args!("--cache cannot change a running server, whose cache is {size}"));
     }
-    if args.trial.checkpoint.is_some_and(|rows| rows > 0) && !engine.forces_checkpoints(&servers) {
+    let wants_checkpoints = args.trial.checkpoint.map_or(args.trial.log.max_wal_size.is_some(), |rows| rows > 0);
+    if wants_checkpoints && !engine.forces_checkpoints(&servers) {
         let others = Engine::names(&Engine::matching(|engine| engine.facts().has_checkpoints));
         ensure!(engine.facts().has_checkpoints, "--checkpoint needs --engine {others}");
         bail!("a checkpoint affects the whole server; add --allow-checkpoints if that is all right");

@@ -1,5 +1,6 @@
 //! The command line. Each verb has a file that parses, calls and prints.
 
+mod activity_args;
 mod advise;
 mod audit;
 mod compare;

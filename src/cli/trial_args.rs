@@ -4,22 +4,28 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
+use super::activity_args::{ActivityArgs, LogArgs};
 use super::shared_args::{FleetArgs, LayoutArgs};
 use super::table_args::TableArgs;
+use crate::advice::AdviceRequest;
 use crate::engine::Engine;
 use crate::experiment::scenario::Scenario;
 use crate::generator::Scheme;
 use crate::id::input::KeyReader;
+use crate::model::{self, SampleSize};
 use crate::results::Workload;
 use crate::support::limits;
 use crate::support::units::{parse_count, parse_size};
-use crate::trial::{DesignName, EngineSettings, Schema, Trial};
+use crate::trial::{Activity, DesignName, EngineSettings, Schema, Trial};
+
+/// For finding the checkpoint interval, which takes several predictions.
+const SEARCH_SAMPLE: SampleSize = SampleSize { rows: 50_000, most_rows: 250_000 };
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("keys").required(true).args(["file", "scheme"]))]
 pub(super) struct TrialArgs {
     /// Keys in arrival order, as a list, CSV or JSON; - is standard input
-    #[arg(conflicts_with_all = ["rows", "LayoutArgs", "FleetArgs", "schema", "table", "scenario"])]
+    #[arg(conflicts_with_all = ["rows", "LayoutArgs", "FleetArgs", "ActivityArgs", "LogArgs", "schema", "table", "scenario"])]
     pub file: Option<PathBuf>,
     /// The column that holds the keys, where the file has several
     #[arg(long, value_name = "NAME", conflicts_with = "scheme")]
@@ -42,11 +48,16 @@ pub(super) struct TrialArgs {
     /// Rows in each commit [default: 10k, or 1 with a schema]
     #[arg(long, value_name = "ROWS", allow_negative_numbers = true, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
     batch: Option<u64>,
-    /// Rows between PostgreSQL checkpoints; 0 is none [default: 100k]
+    /// Rows between PostgreSQL checkpoints; 0 is none [default: 100k; with a schema or --max-wal-size, as the
+    /// server's timer and WAL bring them]
     #[arg(long, value_name = "ROWS", allow_negative_numbers = true, value_parser = |text: &str| limits::STREAMED_IDS.parse(text, parse_count))]
     pub checkpoint: Option<u64>,
     #[command(flatten)]
     table: TableArgs,
+    #[command(flatten)]
+    activity: ActivityArgs,
+    #[command(flatten)]
+    pub log: LogArgs,
     #[command(flatten)]
     layout: LayoutArgs,
     #[command(flatten)]
@@ -74,13 +85,23 @@ impl TrialArgs {
         let (scenario, is_from_file) = (scenario.as_ref(), self.table.scenario.is_some());
         let engine =
             engine.or(scenario.map(|it| it.decision.engine)).context("give --engine, or a schema or a scenario")?;
+        self.log.check_redo(engine)?;
+        let others = Engine::names(&Engine::matching(|engine| engine.facts().has_checkpoints));
+        ensure!(
+            self.log.max_wal_size.is_none() || engine.facts().has_checkpoints,
+            "--max-wal-size needs --engine {others}"
+        );
         let (usual, stated) =
             (engine.default_settings(), |of: fn(&Scenario) -> u64| scenario.map(of).filter(|&it| it > 0));
         let settings = EngineSettings {
             cache_bytes: self.cache.or(stated(|it| it.decision.cache)).unwrap_or(usual.cache_bytes),
             batch_rows: self.batch.or(stated(|it| it.table.batch)).unwrap_or(usual.batch_rows),
             checkpoint_rows: self.checkpoint.or(stated(|it| it.decision.checkpoint)).unwrap_or(usual.checkpoint_rows),
-            redo_bytes: None,
+            redo_bytes: self
+                .log
+                .redo_size
+                .or(scenario.and_then(|it| it.decision.redo_size))
+                .filter(|_| engine.has_redo_log()),
         };
         let schema = if let Some(declared) = scenario.and_then(Scenario::schema) {
             ensure!(self.payload.or(self.indexes).is_none(), "the scenario has a schema; drop --payload and --indexes");
@@ -107,17 +128,29 @@ impl TrialArgs {
             }
             None => (self.layout.layout()?, self.fleet.spec()),
         };
-        Ok(Question {
-            engine,
-            trial: Trial {
-                activity: crate::trial::Activity::NONE,
-                schema,
-                design: name.in_layout(&layout),
-                fleet,
-                rows,
-                settings,
-            },
-            keys: None,
-        })
+        let mut trial =
+            Trial { activity: Activity::NONE, schema, design: name.in_layout(&layout), fleet, rows, settings };
+        self.activity.over(scenario.map(|it| it.activity.clone()).unwrap_or_default()).apply(&mut trial)?;
+        if self.checkpoint.or(stated(|it| it.decision.checkpoint)).is_none() {
+            let max_wal_size = self.log.max_wal_size.or(scenario.and_then(|it| it.decision.max_wal_size));
+            trial.settings.checkpoint_rows = checkpoint_rows(engine, &trial, max_wal_size)?;
+        }
+        Ok(Question { engine, trial, keys: None })
     }
+}
+
+/// With a schema or a `max_wal_size`, the interval that a server's timer and its WAL bring about.
+///
+/// The final rates need two intervals. A schema that is too short for the default server's keeps the trial's own.
+fn checkpoint_rows(engine: Engine, trial: &Trial, max_wal_size: Option<u64>) -> anyhow::Result<u64> {
+    let usual = trial.settings.checkpoint_rows;
+    let rule = engine.facts().model.and_then(|model| Some((model, model.log_between_checkpoints?)));
+    let Some((model, log_of)) = rule.filter(|_| trial.schema.is_declared || max_wal_size.is_some()) else {
+        return Ok(usual);
+    };
+    let mut timed = trial.clone();
+    timed.settings.checkpoint_rows = AdviceRequest::CHECKPOINT_SECONDS * trial.fleet.rate;
+    let log_bytes = log_of(max_wal_size.unwrap_or(AdviceRequest::DEFAULT_MAX_WAL_SIZE));
+    let rows = model::checkpoint_rows(model, &timed, log_bytes, SEARCH_SAMPLE)?;
+    Ok(if max_wal_size.is_none() && rows > trial.rows / 2 { rows.min(usual) } else { rows })
 }

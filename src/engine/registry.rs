@@ -91,6 +91,14 @@ impl Engine {
         }
     }
 
+    /// Whether it flushes pages as a log of a fixed size fills, so that [`EngineSettings::redo_bytes`] counts.
+    pub(crate) fn has_redo_log(self) -> bool {
+        self.0
+            .model
+            .and_then(|model| model.schema)
+            .is_some_and(|rules| matches!(rules.flush, crate::model::tables::Flush::AsLogFills(..)))
+    }
+
     /// The settings that a table really gets. A server has a least cache, and a user's server keeps its own cache and
     /// takes checkpoints only with permission.
     pub(crate) fn actual_settings(self, servers: &Servers, asked: EngineSettings) -> anyhow::Result<EngineSettings> {

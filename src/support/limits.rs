@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::support::period::{YEAR_SECONDS, format_period};
 use crate::support::units::{format_count, format_duration, format_size};
 
 /// The allowed values of one setting.
@@ -25,6 +26,16 @@ pub(crate) const CACHE: Limit<u64> = Limit(SMALLEST_CACHE..=1 << 50, format_size
 pub(crate) const CACHE_OR_ZERO: Limit<u64> = Limit(0..=1 << 50, format_size);
 /// What PostgreSQL allows, with its usual 16 MiB segments.
 pub(crate) const MAX_WAL_SIZE: Limit<u64> = Limit(32 << 20..=1 << 50, format_size);
+/// From the least that MariaDB allows to the most that MySQL does.
+pub(crate) const REDO_SIZE: Limit<u64> = Limit(4 << 20..=512 << 30, format_size);
+/// Updates or reads for each row that is inserted.
+pub(crate) const PER_ROW: Limit<f64> = Limit(0.0..=10_000.0, |number| number.to_string());
+pub(crate) const SHARE: Limit<f64> = Limit(0.0..=1.0, |number| number.to_string());
+/// One kind of read's part in the mix.
+pub(crate) const WEIGHT: Limit<f64> = Limit(0.0..=1e9, |number| number.to_string());
+/// The mean age of a row that is read or updated, and the time for which rows are kept.
+pub(crate) const PERIOD: Limit<Duration> =
+    Limit(Duration::from_millis(1)..=Duration::from_secs(100 * YEAR_SECONDS), format_period);
 /// Clock skew, and the mean insert delay.
 pub(crate) const LAG: Limit<Duration> = Limit(Duration::ZERO..=Duration::from_secs(86_400), format_duration);
 /// The size of a table that is planned for, and never loaded.

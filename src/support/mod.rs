@@ -19,6 +19,7 @@ pub(crate) mod memory;
 #[cfg(feature = "suite")]
 pub(crate) mod parallel;
 #[cfg(feature = "suite")]
+pub(crate) mod period;
 pub(crate) mod process_writes;
 #[cfg(feature = "suite")]
 pub(crate) mod progress;

@@ -50,6 +50,15 @@ pub(crate) fn parse_count(text: &str) -> Result<u64, UnitError> {
     parse(text, COUNTS, "a whole count such as 500, 30k, 1M or 1_000_000")
 }
 
+/// Reads a number that may have a fraction: `3`, `0.2`, `1.5k` or `30%`.
+pub(crate) fn parse_number(text: &str) -> Result<f64, UnitError> {
+    const PARTS: u64 = 1_000_000_000;
+    let units = [("", PARTS), ("k", 1000 * PARTS), ("%", PARTS / 100)];
+    // A script may print a third to seventeen digits.
+    let plain = text.trim().parse().ok().filter(|number: &f64| number.is_finite() && number.is_sign_positive());
+    plain.map_or_else(|| Ok(parse(text, &units, "a number such as 3, 0.2 or 30%")? as f64 / PARTS as f64), Ok)
+}
+
 /// Reads bytes: `100`, `8MB`, `64GiB`.
 pub(crate) fn parse_size(text: &str) -> Result<u64, UnitError> {
     parse(text, SIZES, "a size such as 100, 512KiB, 8MB or 64GiB")
@@ -72,7 +81,7 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, UnitError> {
 }
 
 /// Integer arithmetic throughout, so that `1.1k` is exactly 1,100.
-fn parse(text: &str, units: &[(&str, u64)], examples: &'static str) -> Result<u64, UnitError> {
+pub(super) fn parse(text: &str, units: &[(&str, u64)], examples: &'static str) -> Result<u64, UnitError> {
     let fail = |problem| UnitError { text: text.escape_debug().take(40).collect(), problem, examples };
     let trimmed = text.trim();
     let trimmed = trimmed.strip_prefix('+').unwrap_or(trimmed);

@@ -10,6 +10,7 @@ use std::time::Instant;
 use anyhow::{Context, ensure};
 use assumptions::Assumptions;
 
+use super::activity_args::{ActivityArgs, LogArgs};
 use super::engine_help;
 use super::shared_args::{FleetArgs, LayoutArgs};
 use super::table_args::SchemaArgs;
@@ -21,7 +22,7 @@ use crate::experiment::scenario::{PresentDesign, Scenario};
 use crate::generator::Scheme;
 use crate::report::section::advice as record;
 use crate::results::{Experiment, Results, Workload};
-use crate::support::units::{parse_count, parse_server_size, parse_size};
+use crate::support::units::{parse_count, parse_size};
 use crate::support::{files, interrupt, limits, progress};
 use crate::trial::DesignName;
 use crate::trial::fleet::FleetSpec;
@@ -78,16 +79,15 @@ pub(super) struct Args {
     /// Memory for the engine's pages [default: the engine's own]
     #[arg(long, value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
     cache: Option<u64>,
+    /// The machine's memory; the operating system serves misses from what the engine leaves [default: the cache alone]
+    #[arg(long, value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::CACHE.parse(text, parse_size))]
+    memory: Option<u64>,
     /// Rows in each commit [default: 1 with a schema, or else 1000]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::BATCH.parse(text, parse_count))]
     batch: Option<u64>,
     /// Rows between checkpoints, in postgres [default: five minutes' worth, or fewer if the WAL fills first]
     #[arg(long, value_name = "ROWS", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
     checkpoint: Option<u64>,
-    /// The server's max_wal_size, in postgres, as in 16GB; --checkpoint overrides it [default: 1GB]
-    #[arg(long, value_name = "SIZE", help_heading = TABLE, value_parser = |text: &str| limits::MAX_WAL_SIZE.parse(text, parse_server_size))]
-    #[expect(clippy::doc_markdown, reason = "the comment is the flag's help")]
-    max_wal_size: Option<u64>,
     /// The most rows a second that the keys must keep up with [default: the rate]
     #[arg(long, value_name = "ROWS_PER_SECOND", help_heading = TABLE, value_parser = |text: &str| limits::RATE.parse(text, parse_count))]
     peak_rate: Option<u64>,
@@ -117,6 +117,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "ROWS", help_heading = RULE, value_parser = |text: &str| limits::SAMPLE.parse(text, parse_count))]
     sample: Option<u64>,
     #[command(flatten)]
+    activity: ActivityArgs,
+    #[command(flatten)]
+    log: LogArgs,
+    #[command(flatten)]
     layout: LayoutArgs,
     #[command(flatten)]
     fleet: FleetArgs,
@@ -142,7 +146,10 @@ impl Args {
         let decision = &mut scenario.decision;
         decision.engine = self.engine.unwrap_or(decision.engine);
         decision.payload = self.payload.or(decision.payload);
-        decision.max_wal_size = self.max_wal_size.or(decision.max_wal_size);
+        self.log.check_redo(decision.engine)?;
+        decision.max_wal_size = self.log.max_wal_size.or(decision.max_wal_size);
+        decision.redo_size = self.log.redo_size.or(decision.redo_size);
+        decision.memory = self.memory.or(decision.memory);
         decision.from = self.from.or(decision.from);
         decision.public_id |= self.public_id;
         decision.require.extend(&self.require);
@@ -159,6 +166,8 @@ impl Args {
         ] {
             *setting = flag.unwrap_or(*setting);
         }
+        scenario.activity = self.activity.over(scenario.activity);
+        scenario.update_version();
         Ok(scenario)
     }
 

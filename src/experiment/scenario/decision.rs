@@ -12,9 +12,10 @@ use crate::ddl::DeclaredSchema;
 use crate::engine::Engine;
 use crate::generator::Scheme;
 use crate::results::Workload;
-use crate::support::limits;
-use crate::support::units::{format_count, parse_server_size};
-use crate::trial::{ColumnType, DesignName, EngineSettings, KeyEncoding, Schema, StoredScheme, Trial, Values};
+use crate::support::units::{format_count, format_size};
+use crate::trial::{
+    Activity, ColumnType, DesignName, EngineSettings, KeyEncoding, Schema, StoredScheme, Trial, Values,
+};
 
 sections! {
     #[serde(expecting = "struct Decision")]
@@ -30,7 +31,10 @@ sections! {
         cache: u64 = 0, with = "field::cache";
         /// Rows between checkpoints. Zero is five minutes' worth, or fewer if the WAL fills first.
         checkpoint: u64 = 0, with = "field::checkpoint";
-        max_wal_size: Option<u64> = None, deserialize_with = "read_wal_size", skip_serializing_if = "Option::is_none";
+        max_wal_size: Option<u64> = None, with = "field::wal_size", skip_serializing_if = "Option::is_none";
+        redo_size: Option<u64> = None, with = "field::redo_size", skip_serializing_if = "Option::is_none";
+        /// The machine's.
+        memory: Option<u64> = None, with = "field::memory", skip_serializing_if = "Option::is_none";
         // `AdviceRequest` says what the rest mean.
         years: u64 = AdviceRequest::DEFAULT_YEARS, with = "field::years";
         margin: u64 = AdviceRequest::DEFAULT_MARGIN, with = "field::margin";
@@ -101,9 +105,6 @@ impl<'de> Deserialize<'de> for PresentDesign {
     }
 }
 
-/// PostgreSQL's default `checkpoint_timeout`.
-const CHECKPOINT_SECONDS: u64 = 300;
-
 impl Scenario {
     pub(crate) fn decision_payload(&self) -> u64 {
         self.decision.payload.unwrap_or(self.table.payload)
@@ -139,21 +140,25 @@ impl Scenario {
         let settings = EngineSettings {
             cache_bytes: if cache == 0 { engine.facts().default_cache_bytes } else { cache },
             batch_rows: self.table.batch,
-            checkpoint_rows: if checkpoint == 0 { CHECKPOINT_SECONDS * fleet.rate } else { checkpoint },
-            redo_bytes: None,
+            checkpoint_rows: if checkpoint == 0 { AdviceRequest::CHECKPOINT_SECONDS * fleet.rate } else { checkpoint },
+            redo_bytes: self.decision.redo_size.filter(|_| engine.has_redo_log()),
         };
+        if let Some(memory) = self.decision.memory {
+            anyhow::ensure!(
+                memory >= settings.cache_bytes,
+                "the machine's memory, {}, is below the engine's cache, {}; raise --memory or lower --cache",
+                format_size(memory),
+                format_size(settings.cache_bytes)
+            );
+        }
         let plain = || Schema::with_payload(self.decision_payload()).with_random_indexes(indexes);
         let schema = self.schema().map_or_else(plain, |declared| declared.schema.clone());
+        let design = self.design(Scheme::SNOWFLAKE);
+        let mut trial = Trial { activity: Activity::NONE, schema, design, fleet, rows, settings };
+        self.activity.apply(&mut trial)?;
         Ok(AdviceRequest {
             engine,
-            trial: Trial {
-                activity: crate::trial::Activity::NONE,
-                schema,
-                design: self.design(Scheme::SNOWFLAKE),
-                fleet,
-                rows,
-                settings,
-            },
+            trial,
             is_cache_stated: cache > 0,
             is_checkpoint_stated: checkpoint > 0,
             max_wal_size: self.decision.max_wal_size.unwrap_or(AdviceRequest::DEFAULT_MAX_WAL_SIZE),
@@ -184,11 +189,6 @@ fn write_engine<S: Serializer>(engine: &Engine, serializer: S) -> Result<S::Ok, 
 
 fn read_payload<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     field::payload::deserialize(deserializer).map(Some)
-}
-
-fn read_wal_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    let Scalar(text) = Scalar::deserialize(deserializer)?;
-    limits::MAX_WAL_SIZE.parse(&text, parse_server_size).map(Some).map_err(de::Error::custom)
 }
 
 /// Unlike the other lists, this one may be empty.

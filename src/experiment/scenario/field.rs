@@ -1,10 +1,18 @@
 //! How scenario values are spelt and bounded. Checking while parsing gives each error its line and column.
 
+use std::convert::identity;
 use std::fmt::{self, Display};
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use serde::{Serialize, Serializer};
+
+use super::ActivitySection;
+use crate::support::limits;
+use crate::support::period::{format_period, parse_period};
+use crate::support::units::{parse_number, parse_server_size, parse_size};
+use crate::trial::Retention;
 
 /// A number, a date or a string, as text for the parsers that the command line uses too.
 pub(super) struct Scalar(pub String);
@@ -95,6 +103,41 @@ bounded!(size cache, CACHE_OR_ZERO);
 bounded!(time lag, LAG);
 bounded!(time sample_time, SAMPLE_TIME);
 bounded!(time fault_step, FAULT_STEP);
+
+/// The same for a key that has no default value.
+macro_rules! optional {
+    ($name:ident: $type:ty, $parse:expr, $spell:expr) => {
+        pub(super) mod $name {
+            use serde::{Deserialize, Serialize};
+
+            #[allow(clippy::wildcard_imports)]
+            use super::*;
+
+            pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<$type>, D::Error> {
+                let parse: fn(&str) -> Result<$type, String> = $parse;
+                parse(&Scalar::deserialize(deserializer)?.0).map(Some).map_err(de::Error::custom)
+            }
+
+            // Serde passes every field by reference.
+            #[allow(clippy::trivially_copy_pass_by_ref, clippy::ref_option)]
+            pub fn serialize<S: Serializer>(value: &Option<$type>, serializer: S) -> Result<S::Ok, S::Error> {
+                value.map($spell).serialize(serializer)
+            }
+        }
+    };
+}
+
+optional!(per_row: f64, |text| limits::PER_ROW.parse(text, parse_number), identity);
+optional!(share: f64, |text| limits::SHARE.parse(text, parse_number), identity);
+optional!(weight: f64, |text| limits::WEIGHT.parse(text, parse_number), identity);
+optional!(age: Duration, |text| limits::PERIOD.parse(text, parse_period), format_period);
+optional!(retain: Duration, ActivitySection::parse_retain, |time| {
+    if time == ActivitySection::FOREVER { "forever".to_owned() } else { format_period(time) }
+});
+optional!(retention: Retention, str::parse, Retention::name);
+optional!(memory: u64, |text| limits::CACHE.parse(text, parse_size), identity);
+optional!(wal_size: u64, |text| limits::MAX_WAL_SIZE.parse(text, parse_server_size), identity);
+optional!(redo_size: u64, |text| limits::REDO_SIZE.parse(text, parse_server_size), identity);
 
 /// Declares sections of a scenario file. A key's line has its type, its default, and any `serde` options for it.
 macro_rules! sections {

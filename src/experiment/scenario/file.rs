@@ -84,6 +84,10 @@ impl Scenario {
             _ => {}
         }
         let mut scenario: Self = toml::from_str(text).map_err(locate)?;
+        if let Some(part) = scenario.newer_part().filter(|_| table.contains_key("format_version")) {
+            ensure!(scenario.format_version > 1, "{part} needs format_version = {SCHEMA_VERSION}; change it");
+        }
+        scenario.update_version();
         scenario.table.is_batch_stated = table.get("table").is_some_and(|section| section.get("batch").is_some());
         if scenario.name.is_empty() {
             default_name.clone_into(&mut scenario.name);

@@ -1,5 +1,6 @@
 //! A scenario file: parsed, validated, with defaults. Its sections are as the file has them, and become trials.
 
+mod activity;
 mod decision;
 mod editable;
 mod field;
@@ -9,6 +10,7 @@ mod sections;
 
 use std::time::Duration;
 
+pub(crate) use activity::ActivitySection;
 use anyhow::Context;
 pub(crate) use decision::PresentDesign;
 pub(crate) use schema::SchemaFlags;
@@ -20,7 +22,8 @@ use crate::support::limits;
 use crate::trial::fleet::{Fleet, FleetSpec};
 use crate::trial::{EngineSettings, KeyDesign, Schema, Trial};
 
-/// The newest version, which added `[schema]`. A scenario without one stays at version 1, which older releases read.
+/// The newest version, which added `[schema]`, `[activity]`, `memory` and `redo_size`. A scenario without them stays at
+/// version 1, which older releases read.
 const SCHEMA_VERSION: u32 = 2;
 
 field::sections! {
@@ -41,6 +44,7 @@ field::sections! {
         reads: sections::Reads = sections::Reads::default();
         live: sections::Live = sections::Live::default();
         decision: decision::DecisionSection = decision::DecisionSection::default();
+        activity: ActivitySection = ActivitySection::default(), skip_serializing_if = "ActivitySection::is_empty";
         faults: sections::Faults = sections::Faults::default();
         schema_section: Option<schema::SchemaSection> = None, rename = "schema", skip_serializing_if = "Option::is_none";
     }
@@ -60,7 +64,7 @@ impl Scenario {
         }
     }
 
-    /// The table that the storage experiments load.
+    /// The table that the storage experiments load. They insert rows and nothing more.
     pub(crate) fn trial(&self, design: KeyDesign, workload: Workload, cache: Cache) -> Trial {
         let schema = self.schema().map_or_else(|| Schema::with_payload(self.table.payload), |it| it.schema.clone());
         let table = sections::TableSection { payload: schema.row_bytes(), ..self.table };
@@ -77,6 +81,23 @@ impl Scenario {
             fleet: self.fleet_spec(workload),
             rows: table.rows,
             settings,
+        }
+    }
+
+    /// The first thing that it has and version 1 lacks, apart from a schema.
+    fn newer_part(&self) -> Option<&'static str> {
+        let parts = [
+            ("[activity]", !self.activity.is_empty()),
+            ("`memory`", self.decision.memory.is_some()),
+            ("`redo_size`", self.decision.redo_size.is_some()),
+        ];
+        parts.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+    }
+
+    /// Raises the version to what its values need.
+    pub(crate) fn update_version(&mut self) {
+        if self.newer_part().is_some() {
+            self.format_version = SCHEMA_VERSION;
         }
     }
 

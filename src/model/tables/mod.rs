@@ -80,6 +80,7 @@ pub(super) fn is_needed(trial: &Trial) -> bool {
     trial.schema.is_declared
         || has_other_indexes
         || !trial.activity.is_none()
+        || trial.settings.redo_bytes.is_some()
         || trial.design.public.is_some()
         || trial.design.encoding.is_some()
 }
