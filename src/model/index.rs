@@ -39,6 +39,17 @@ impl TreeSize {
         self
     }
 
+    /// The size of this many partitions like it.
+    pub(crate) fn times(&self, count: f64) -> Self {
+        Self {
+            levels: self.levels.iter().map(|pages| (pages * count).round()).collect(),
+            room_used: self.room_used * count,
+            overflow_pages: self.overflow_pages * count,
+            reserved_pages: self.reserved_pages * count,
+            ..*self
+        }
+    }
+
     pub(crate) fn pages(&self) -> f64 {
         self.levels.iter().sum::<f64>() + self.leaves() * (self.pages_per_leaf - 1.0) + self.overflow_pages
     }

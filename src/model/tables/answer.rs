@@ -1,6 +1,6 @@
 //! Turns a schema's simulated or projected trees into a [`Prediction`].
 
-use super::{Flush, ModelledSchema, TreePlan, Work};
+use super::{ModelledSchema, TreePlan, Work};
 use crate::model::index::TreeSize;
 use crate::model::prediction::{OF_TREES, estimate, metrics};
 use crate::model::snapshot::{NO_IMAGES, NOT_OUTGROWN, TOO_SHORT};
@@ -57,7 +57,7 @@ impl Snapshot {
 
     fn value(&self, schema: &ModelledSchema<'_>, metric: Metric) -> Observed<f64> {
         let (rules, trial) = (schema.rules, schema.trial);
-        let has_heap = matches!(rules.flush, Flush::AtCheckpoints);
+        let has_heap = schema.has_heaps();
         let images = |value: f64| if schema.model.logs_images { Ok(value) } else { Err(NO_IMAGES) };
         let is_too_short = schema.model.logs_images && trial.rows < 2 * trial.settings.checkpoint_rows;
         match metric {

@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::paths::Paths;
-use super::rules::VACUUM_THRESHOLD;
+use super::rules::is_due_for_vacuum;
 use super::{ModelledSchema, SortKey, StoredRow, StoredTree, TreePlan, Work};
 use crate::generator::KeyOrder;
 use crate::model::index::TreeSize;
@@ -264,7 +264,6 @@ impl<'a> Executor<'a> {
     }
 
     fn clean(&mut self, is_forced: bool) {
-        let (least, share) = VACUUM_THRESHOLD;
         for (partition, table) in (0..self.partitions.len())
             .flat_map(|it| (0..self.live_rows.len()).map(move |table| (it, table)))
             .collect::<Vec<_>>()
@@ -274,7 +273,7 @@ impl<'a> Executor<'a> {
                 self.partitions[partition][trees.start].dead_rows(),
                 self.live_rows[table] / self.partitions.len() as u64,
             );
-            if dead as f64 > if is_forced { 0.0 } else { least + share * live as f64 } {
+            if is_forced && dead > 0 || is_due_for_vacuum(dead, live) {
                 trees.for_each(|tree| self.in_tree(partition, tree, |pages, pool| pages.vacuum(pool)));
             }
         }

@@ -3,6 +3,7 @@
 //! An index on `(tenant_id, id)` has one busy leaf for each tenant if the key ascends, and a tenant's share of the
 //! rows says how busy. If the key is random, every leaf is as busy as any other.
 
+use super::ageing::{Ageing, Region};
 use super::lone_tree::LoneTree;
 use super::sample::Profile;
 use super::steady::PageClass;
@@ -92,10 +93,18 @@ impl HotPages {
 
     /// Adds the tree's classes when the trial has `rows`, and each leaf holds `per_leaf` entries. Gives how many pages
     /// each row leaves behind, never to be used again.
-    pub(super) fn classes(&self, rows: f64, per_leaf: f64, profile: &Profile, classes: &mut Vec<PageClass>) -> f64 {
+    pub(super) fn classes(
+        &self,
+        rows: f64,
+        per_leaf: f64,
+        profile: &Profile,
+        mut ageing: Ageing<'_>,
+        classes: &mut Vec<PageClass>,
+    ) -> f64 {
         let (traffic, mut retired) = (&profile.per_entry, 0.0);
         let sibling_changes = (traffic.leaf_changes - 1.0).max(0.0);
         let image_room = profile.size.room_used / profile.size.leaves().max(1.0);
+        let leaf = PageClass { image_room, is_heap: profile.fanout.is_infinite(), ..PageClass::default() };
         for &(stratum, arrival) in &self.strata {
             let entries = self.entries_per_row * stratum.share;
             let (mut per_page, mut changes) = (per_leaf, entries / stratum.burst);
@@ -116,23 +125,24 @@ impl HotPages {
                 let siblings = [sibling_changes + traffic.sibling_reads, sibling_changes]
                     .map(|it| it * entries * f64::from(level == 0));
                 let visits = entries / stratum.burst + siblings[0] * (1.0 - settled);
-                let class = PageClass {
-                    pages,
-                    visits: visits / pages,
+                let mut class = PageClass {
                     changes: (changes + siblings[1] * (1.0 - settled)) / pages,
                     uses: stratum.burst,
-                    image_room,
-                    is_heap: profile.fanout.is_infinite(),
-                    is_in_turn: false,
+                    ..leaf.of_same_tree(pages, visits / pages)
                 };
+                let region =
+                    Region { level, visits: entries / stratum.burst, pages_filled: entries / per_page, settled };
+                ageing.add_to(&mut class, &region, classes);
                 if matches!(arrival, Arrival::Random) && level == 0 {
                     classes.extend(FILLS.map(|fill| class.busier(fill, 0.5)));
                 } else {
                     classes.push(class);
                 }
                 if siblings[0] * settled > 0.0 {
-                    let (visits, changes) = (siblings[0] / pages, siblings[1] / pages);
-                    classes.push(PageClass { pages: pages * settled, visits, changes, uses: 1.0, ..class });
+                    classes.push(PageClass {
+                        changes: siblings[1] / pages,
+                        ..leaf.of_same_tree(pages * settled, siblings[0] / pages)
+                    });
                 }
                 if rows * self.entries_per_row <= per_page || profile.fanout.is_infinite() {
                     break;
@@ -141,25 +151,31 @@ impl HotPages {
                 per_page *= profile.fanout;
             }
         }
+        ageing.finish(&leaf, profile.size.leaves().max(1.0), classes);
         retired
     }
 }
 
-/// Divides each group among a column's values. Ranks go together in bands that double in length.
-fn divide(stratum: Stratum, distribution: &Distribution) -> Vec<Stratum> {
+/// A column's values, in bands of rank that double in length: how many each band has, and its share of the rows.
+pub(super) fn bands(distribution: &Distribution) -> Vec<(f64, f64)> {
     let (ranks, distinct) = (Ranks::new(distribution), distribution.distinct.max(1));
     let is_even = distribution.skew == 0.0 && distribution.common.is_none();
     let next = |&start: &u64| {
         Some(if is_even { distinct } else { (2 * start + 1).min(distinct) }).filter(|_| start < distinct)
     };
     let bounds: Vec<u64> = std::iter::successors(Some(0), next).collect();
-    let band = |ends: &[u64]| {
-        let groups = stratum.groups * (ends[1] - ends[0]) as f64;
-        let lasting_groups =
-            if stratum.live_rows.is_finite() { stratum.lasting_groups * ranks.share(ends[0]..ends[1]) } else { groups };
-        Stratum { groups, lasting_groups, share: stratum.share * ranks.share(ends[0]..ends[1]), ..stratum }
+    let band = |ends: &[u64]| ((ends[1] - ends[0]) as f64, ranks.share(ends[0]..ends[1]));
+    bounds.windows(2).map(band).filter(|&(_, share)| share > 0.0).collect()
+}
+
+/// Divides each group among a column's values.
+fn divide(stratum: Stratum, distribution: &Distribution) -> Vec<Stratum> {
+    let band = |(values, share): (f64, f64)| {
+        let groups = stratum.groups * values;
+        let lasting_groups = if stratum.live_rows.is_finite() { stratum.lasting_groups * share } else { groups };
+        Stratum { groups, lasting_groups, share: stratum.share * share, ..stratum }
     };
-    bounds.windows(2).map(band).filter(|it| it.share > 0.0).collect()
+    bands(distribution).into_iter().map(band).filter(|it| it.share > 0.0).collect()
 }
 
 /// Joins strata whose groups are within a factor of two in size, since each further column multiplies them.

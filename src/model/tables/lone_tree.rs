@@ -1,5 +1,6 @@
 //! One tree of a schema, cut loose from the rest so that it can be sampled alone.
 
+use super::updates::UpdateEffect;
 use super::{ModelledSchema, RowId, TreePlan};
 use crate::trial::{Column, Distribution, Ranks, RowsPerParent, Table, Test, TreeKind, Values};
 
@@ -17,10 +18,15 @@ pub(super) struct LoneTree {
     pub entries_per_row: f64,
     /// About how many of the table's rows share a heap page.
     pub rows_per_page: f64,
+    pub update: UpdateEffect,
+    /// Whether an update or a delete finds its row through this tree.
+    pub is_looked_up: bool,
 }
 
 impl LoneTree {
-    pub(super) fn new(schema: &ModelledSchema<'_>, table: usize, plan: &TreePlan) -> Self {
+    pub(super) fn new(schema: &ModelledSchema<'_>, table: usize, plan: &TreePlan) -> anyhow::Result<Self> {
+        let update = UpdateEffect::of(schema, table, plan)?;
+        let is_looked_up = table == 0 && plan.kind == TreeKind::Primary && !schema.trial.activity.is_none();
         let (own, root) = (&schema.tables[table], &schema.tables[0]);
         let (mut columns, mut passing) = (own.columns.clone(), 1.0);
         for column in &mut columns {
@@ -62,13 +68,15 @@ impl LoneTree {
         let row_bytes =
             32.0 + own.columns.iter().map(|column| column.bytes() as f64 * (1.0 - column.nulls)).sum::<f64>();
         let rows_per_page = (schema.model.page_bytes as f64 * passing / row_bytes).log2().round().exp2();
-        Self {
+        Ok(Self {
             tables: parent.into_iter().chain([lone]).collect(),
             plan,
             burst,
             entries_per_row: mean * passing,
             rows_per_page,
-        }
+            update,
+            is_looked_up,
+        })
     }
 
     pub(super) fn columns(&self) -> &[Column] {

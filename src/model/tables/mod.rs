@@ -3,6 +3,7 @@
 //! A small schema is simulated row by row, over one modelled cache. For a large one, each tree's size comes from a
 //! scale model of that tree alone, and the cache's traffic from how often each kind of page is used.
 
+mod ageing;
 mod answer;
 mod btree;
 mod executor;
@@ -11,11 +12,16 @@ mod hot_pages;
 mod lone_tree;
 mod paths;
 mod projection;
+mod rates;
+mod replay;
+mod revisits;
 mod rules;
 mod sample;
 mod simulation;
 mod sort_key;
 mod steady;
+mod updates;
+mod vacuum;
 
 use anyhow::Context;
 
@@ -24,6 +30,7 @@ pub(crate) use growth::{Growth, RowCosts};
 pub(crate) use rules::{Flush, RowId, SchemaRules, StoredRow, StoredTree, TreePlan, Work};
 pub(crate) use sort_key::SortKey;
 
+use super::simulation::OUTGROWN_READS_PER_ROW;
 use super::{EngineModel, Prediction, SampleSize};
 use crate::trial::{Table, Trial, Values};
 
@@ -57,6 +64,22 @@ impl<'a> ModelledSchema<'a> {
     /// The most entries that a row and its children add to all the trees.
     fn entries_per_row(&self) -> f64 {
         self.plans.iter().map(|(table, _)| self.tables[*table].rows_per_parent.mean).sum()
+    }
+
+    /// The work of simulating a row, in entries. An update or a read takes about as long as a row's own inserts do.
+    fn steps_per_row(&self) -> f64 {
+        let own_trees = self.plans.iter().filter(|(table, _)| *table == 0).count() as f64;
+        self.entries_per_row() + (self.trial.activity.updates + self.trial.activity.reads) * own_trees
+    }
+
+    /// A table has outgrown its cache once one operation in a hundred misses it.
+    fn outgrown_reads_per_row(&self) -> f64 {
+        OUTGROWN_READS_PER_ROW * (1.0 + self.trial.activity.updates + self.trial.activity.reads)
+    }
+
+    /// Whether rows are in heaps, and indexes point at their addresses.
+    fn has_heaps(&self) -> bool {
+        matches!(self.rules.flush, Flush::AtCheckpoints)
     }
 
     fn cache_pages(&self) -> u64 {
@@ -93,7 +116,7 @@ pub(super) fn predict(
     progress: impl Fn(u64),
 ) -> anyhow::Result<Prediction> {
     let schema = ModelledSchema::new(model, trial)?;
-    if trial.rows as f64 * schema.entries_per_row() <= 2.0 * size.rows as f64 {
+    if trial.rows as f64 * schema.steps_per_row() <= 2.0 * size.rows as f64 {
         let snapshot = simulation::simulate(&schema, progress)?;
         return Ok(answer::prediction(&schema, trial.rows, &[snapshot]));
     }
@@ -111,5 +134,5 @@ pub(crate) fn predict_rebuilt(
 }
 
 pub(super) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {
-    Ok(ModelledSchema::new(model, trial)?.entries_per_row())
+    Ok(ModelledSchema::new(model, trial)?.steps_per_row())
 }

@@ -3,28 +3,29 @@
 use super::answer::{self, Snapshot};
 use super::hot_pages::HotPages;
 use super::lone_tree::LoneTree;
+use super::paths::Paths;
+use super::revisits::Revisits;
 use super::sample::{self, Profile};
-use super::steady::{Cache, PageClass};
-use super::{Flush, ModelledSchema, Work};
+use super::{ModelledSchema, Work};
 use crate::model::index::TreeSize;
-use crate::model::simulation::OUTGROWN_READS_PER_ROW;
-use crate::model::traffic::Traffic;
 use crate::model::{Prediction, SampleSize};
 use crate::support::parallel;
 
 /// The totals add up the rates at sizes this far apart, down to where the rest no longer matters.
 const STEP: f64 = std::f64::consts::SQRT_2;
 const STEPS: i32 = 16;
-/// For the bounds, the cache is made larger and smaller by this factor, and the rates are then widened by the next.
+/// A heap's share of moved rows is taken in this many steps.
+const MOVE_STEPS: f64 = 50.0;
+/// For the bounds, the cache is made larger and smaller by this factor.
 const ROOM_UNCERTAINTY: f64 = 1.15;
-const TRAFFIC_UNCERTAINTY: f64 = 1.1;
-
-const BURST_SHARE: f64 = 0.05;
 
 pub(super) struct ProjectedTree {
     pub profile: Profile,
-    hot_pages: HotPages,
-    entries_per_row: f64,
+    pub hot_pages: HotPages,
+    pub revisits: Revisits,
+    pub entries_per_row: f64,
+    /// For each row of its table: the dead versions that updates leave in the heap.
+    pub dead_versions: f64,
 }
 
 /// The estimate, or with a `bound` of -1 or 1, the lower or the upper bound.
@@ -44,10 +45,24 @@ pub(super) struct Moment {
 }
 
 pub(super) fn sample_trees(schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Vec<ProjectedTree>> {
-    parallel::map(&schema.plans, |(table, plan)| {
-        let lone = LoneTree::new(schema, *table, plan);
-        let profile = sample::profile(&lone, schema, size)?;
-        Ok(ProjectedTree { profile, hot_pages: HotPages::new(schema, &lone)?, entries_per_row: lone.entries_per_row })
+    let paths = Paths::new(schema);
+    let lone = |tree: usize| LoneTree::new(schema, schema.plans[tree].0, &schema.plans[tree].1);
+    // The heap decides which updates reach the indexes.
+    let has_moves = schema.has_heaps() && schema.trial.activity.updates > 0.0;
+    let moves = if has_moves { sample::profile(&lone(0)?, schema, size)?.moves } else { 0.0 };
+    parallel::map(&(0..schema.plans.len()).collect::<Vec<_>>(), |&tree| {
+        let (mut lone, moves) = (lone(tree)?, moves * f64::from(schema.plans[tree].0 == 0));
+        if !lone.plan.holds_rows {
+            // It is rounded, so that designs share the samples of the indexes that do not hold their keys.
+            lone.update.moves = (moves * MOVE_STEPS).round() / MOVE_STEPS;
+        }
+        Ok(ProjectedTree {
+            profile: sample::profile(&lone, schema, size)?,
+            hot_pages: HotPages::new(schema, &lone)?,
+            revisits: Revisits::new(schema, &paths, tree, &lone)?,
+            entries_per_row: lone.entries_per_row,
+            dead_versions: moves * schema.trial.activity.updates,
+        })
     })
 }
 
@@ -64,7 +79,7 @@ pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt:
 }
 
 impl Projection<'_> {
-    fn size(&self, tree: &ProjectedTree) -> TreeSize {
+    pub(super) fn size(&self, tree: &ProjectedTree) -> TreeSize {
         let Profile { size, fanout, uncertainty, .. } = &tree.profile;
         let factor = libm::pow(1.0 + uncertainty, self.bound);
         let levels =
@@ -85,68 +100,6 @@ impl Projection<'_> {
             cache_pages: self.schema.cache_pages() as f64 * libm::pow(ROOM_UNCERTAINTY, -self.bound),
             checkpoint_rows: if interval == 0 { f64::MAX } else { interval as f64 },
         }
-    }
-
-    pub(super) fn hot_pages(&self, rows: f64) -> f64 {
-        let misses = |cache_pages| self.rates(Moment { cache_pages, ..self.moment(rows) }).0.traffic.reads;
-        let (mut low, mut high) = (1.0, 1e13);
-        while high > low * 1.02 {
-            let middle = f64::sqrt(low * high);
-            if misses(middle) < OUTGROWN_READS_PER_ROW { high = middle } else { low = middle }
-        }
-        high
-    }
-
-    /// The work of one more row, and the part of its reads that is in heaps.
-    pub(super) fn rates(&self, moment: Moment) -> (Work, f64) {
-        let (schema, full_rows, rows) = (self.schema, self.schema.trial.rows as f64, moment.rows);
-        let commits = 1.0 / rows.min(schema.trial.settings.batch_rows as f64).max(1.0);
-        let mut work = Work { commits, referenced_rows: schema.referenced_share(), ..Work::default() };
-        let (mut classes, mut retired) = (Vec::new(), 0.0);
-        for tree in self.trees.iter().filter(|tree| tree.profile.sampled_entries > 0.0) {
-            let size = self.size(tree);
-            let per_leaf = full_rows * tree.entries_per_row / size.leaves().max(1.0);
-            retired +=
-                tree.hot_pages.classes(rows, per_leaf, &tree.profile, &mut classes) + size.overflow_pages / full_rows;
-            work.new_pages += size.pages() / full_rows;
-            work.traffic.logged += tree.profile.per_entry.logged * tree.entries_per_row;
-        }
-        let [pages, each] = schema.rules.commit_pages.map(|count| count as f64);
-        let visits = commits * each / pages.max(1.0);
-        classes.push(PageClass {
-            pages,
-            visits,
-            changes: visits,
-            uses: 1.0,
-            image_room: 0.0,
-            is_heap: false,
-            is_in_turn: true,
-        });
-
-        let flush_rows = match schema.rules.flush {
-            Flush::AtCheckpoints => moment.checkpoint_rows,
-            Flush::AtCommits => 1.0 / commits,
-            flush @ Flush::AsLogFills(..) => flush.log_bytes(&schema.trial.settings) / (schema.rules.log_bytes)(&work),
-        };
-        let cache = Cache { eviction: schema.model.eviction.unwrap_or_default(), classes: &classes, retired, rows };
-        let (traffic, heap_reads) = cache.traffic(moment.cache_pages, flush_rows);
-        let new_pages = Traffic { writes: work.new_pages, touched: work.new_pages, ..Traffic::default() };
-        let widening = libm::pow(TRAFFIC_UNCERTAINTY, self.bound);
-        work.traffic = (work.traffic + traffic + new_pages) * widening;
-        (work, heap_reads * widening)
-    }
-
-    /// The row count at which misses begin. They never fall as a table grows.
-    pub(super) fn outgrown_at(&self, last: Moment) -> Option<f64> {
-        // Misses come in bursts, so some thousand rows may pass the threshold while the mean is far below it.
-        let threshold = OUTGROWN_READS_PER_ROW * if self.bound > 0.0 { BURST_SHARE } else { 1.0 };
-        let misses = |rows: f64| self.rates(Moment { rows, ..last }).0.traffic.reads >= threshold;
-        let (mut low, mut high) = (1.0, Some(last.rows).filter(|&rows| misses(rows))?);
-        while high > low * 1.02 {
-            let middle = f64::sqrt(low * high);
-            if misses(middle) { high = middle } else { low = middle }
-        }
-        Some(high)
     }
 
     fn snapshot(&self) -> Snapshot {

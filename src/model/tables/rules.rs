@@ -41,7 +41,12 @@ impl Flush {
 }
 
 /// Autovacuum starts on a table that has more dead rows than this many, and this share of its live ones.
-pub(super) const VACUUM_THRESHOLD: (f64, f64) = (50.0, 0.2);
+const VACUUM_LEAST_ROWS: f64 = 50.0;
+pub(super) const VACUUM_SHARE: f64 = 0.2;
+
+pub(super) fn is_due_for_vacuum(dead_rows: u64, live_rows: u64) -> bool {
+    dead_rows as f64 > VACUUM_LEAST_ROWS + VACUUM_SHARE * live_rows as f64
+}
 
 /// What some rows did in all the trees.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,26 +7,34 @@
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Duration;
 
 use super::lone_tree::LoneTree;
-use super::{ModelledSchema, SchemaRules, StoredRow, StoredTree};
+use super::replay::{Replay, Stage};
+use super::{ModelledSchema, SchemaRules, StoredTree};
 use crate::generator::Scheme;
-use crate::id::{Key, Layout};
+use crate::id::Layout;
 use crate::model::SampleSize;
 use crate::model::index::TreeSize;
 use crate::model::pool::BufferPool;
 use crate::model::sampling::KeySpread;
 use crate::model::traffic::Traffic;
-use crate::support::interrupt;
 use crate::trial::fleet::FleetSpec;
-use crate::trial::{Cells, EngineSettings, KeyDesign, Record, Schema, Trial, Values};
+use crate::trial::{Activity, EngineSettings, KeyDesign, Schema, TreeKind, Trial, Values};
 
 /// A sample has at least half this many entries, and is taken again larger if it has fewer leaves than this.
 const LEAST_ENTRIES: f64 = 96_000.0;
 const LEAST_LEAVES: f64 = 100.0;
+/// One whose entries are updated or deleted takes longer, so it is smaller by up to this factor.
+const MOST_SHRINKING: f64 = 3.0;
+/// It follows a rolling window through at most this many turnovers.
+const MOST_TURNOVERS: u64 = 3;
+/// An update comes at least this many entries after its insert, if it really does. That is a few pages of any tree.
+const LEAST_AGE: f64 = 1500.0;
 /// How far a tree's leaves may be from those of a simulation of every row. The shares are added where they apply.
 const UNCERTAINTY: f64 = 0.025;
 const FEW_VALUES_UNCERTAINTY: f64 = 0.08;
+const CHURN_UNCERTAINTY: f64 = 0.1;
 const SHORT_SAMPLE_UNCERTAINTY: f64 = 0.25;
 /// Which leaves have just split is a matter of chance. That adds this share, over the root of the sample's leaves.
 const CHANCE: f64 = 0.6;
@@ -46,50 +54,60 @@ pub(super) struct Profile {
     /// The share by which the leaves may be out.
     pub uncertainty: f64,
     pub sampled_entries: f64,
+    /// In a heap: the share of updates that give their row a new address, and the pages that are filled for each entry.
+    pub moves: f64,
+    pub pages_entered: f64,
 }
 
 /// Advice asks for the same tree under many designs and settings. A profile is small, and its sample is slow.
 static PROFILES: LazyLock<Mutex<HashMap<(usize, String), Profile>>> = LazyLock::new(Mutex::default);
 
 pub(super) fn profile(tree: &LoneTree, schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Profile> {
-    let entries = schema.trial.rows as f64 * tree.entries_per_row;
-    let mut wanted = LEAST_ENTRIES.max(size.rows as f64 / schema.plans.len().max(8) as f64);
+    let mut trial = schema.trial.clone();
+    let is_updated = tree.tables.len() == 1 && (tree.plan.holds_rows || tree.update.new_entries() > 0.0);
+    trial.activity.updates *= f64::from(is_updated);
+    // Each partition is a table of its own, which is filled once.
+    let live_rows = trial.live_rows(trial.rows);
+    trial.rows = trial.rows.min(trial.partition_rows().unwrap_or(u64::MAX));
+    trial.activity.retain.take_if(|_| schema.trial.live_rows(trial.rows) == trial.rows);
+    let partitions = live_rows as f64 / trial.live_rows(trial.rows) as f64;
+
+    let entries = (trial.rows as f64).min(trial.kept_rows()) * tree.entries_per_row;
+    let operations =
+        (1.0 + trial.activity.updates) * if trial.activity.retain.is_some() { MOST_SHRINKING } else { 1.0 };
+    let mut wanted =
+        LEAST_ENTRIES.max(size.rows as f64 / schema.plans.len().max(8) as f64) / operations.min(MOST_SHRINKING);
     let mut needed = 0.0;
     if tree.has(Values::Key) {
-        needed = KeySpread::of(schema.trial, schema.trial.design.scheme)?.rows_to_show() * tree.entries_per_row;
-        wanted = (2.0 * needed).clamp(wanted, (4.0 * wanted).max(size.most_rows as f64 / 2.0));
+        needed = KeySpread::of(&trial, trial.design.scheme)?.rows_to_show() * tree.entries_per_row;
+        wanted = (2.0 * needed).clamp(wanted, (4.0 * wanted).max(size.most_rows as f64 / 2.0 / operations));
     }
-    let mut profile = Sample::new(tree, schema.trial, wanted).profile(schema.rules)?;
+    let mut profile = Sample::new(tree, &trial, wanted).profile(schema.rules)?;
     if profile.size.leaves() * profile.sampled_entries / entries.max(1.0) < LEAST_LEAVES && entries > wanted {
-        profile = Sample::new(tree, schema.trial, 4.0 * wanted).profile(schema.rules)?;
+        profile = Sample::new(tree, &trial, 4.0 * wanted).profile(schema.rules)?;
     }
     if entries > wanted && profile.sampled_entries < needed {
         profile.uncertainty += SHORT_SAMPLE_UNCERTAINTY;
     }
-    Ok(profile)
+    profile.uncertainty += CHURN_UNCERTAINTY * f64::from(trial.activity.frees_pages());
+    Ok(Profile { size: profile.size.times(partitions), rebuilt_leaves: profile.rebuilt_leaves * partitions, ..profile })
 }
 
 /// All that a profile depends on, apart from the engine.
 #[derive(Debug)]
-struct Sample {
-    tree: LoneTree,
-    trial: Trial,
+pub(super) struct Sample {
+    pub tree: LoneTree,
+    pub trial: Trial,
     /// How many real rows each stands for, and the part of that which merged values account for.
-    scale: u64,
-    merged: u64,
-}
-
-/// A sample's tree at one moment.
-struct Stage {
-    entries: f64,
-    size: TreeSize,
-    traffic: Traffic,
+    pub scale: u64,
+    pub merged: u64,
 }
 
 impl Sample {
     /// One of at most `wanted` entries.
     fn new(tree: &LoneTree, real: &Trial, wanted: f64) -> Self {
-        let (mut tree, entries) = (tree.clone(), real.rows as f64 * tree.entries_per_row);
+        let (mut tree, entries) = (tree.clone(), (real.rows as f64).min(real.kept_rows()) * tree.entries_per_row);
+        let real_age = real.rows_in(real.activity.update_age) * tree.entries_per_row;
         let scale = ((entries / wanted).ceil() as u64).next_power_of_two();
         let merged = tree.merge_values(scale);
         tree.plan.is_slice = merged > 1;
@@ -123,7 +141,21 @@ impl Sample {
         let rows = (entries / tree.burst / scale as f64).round() as u64;
         let schema = Schema { tables: tree.tables.clone(), is_declared: true };
         let settings = EngineSettings { cache_bytes: 0, batch_rows: 1, checkpoint_rows: 0, redo_bytes: None };
-        Self { tree, trial: Trial { design, fleet, rows, ..Trial::of_file(schema, 0, settings) }, scale, merged }
+        let mut trial = Trial { design, fleet, rows, ..Trial::of_file(schema, 0, settings) };
+        let time_for = |rows: f64| Duration::from_secs_f64(rows / fleet.rate as f64);
+        if real.activity.updates > 0.0 {
+            let age = (real_age / scale as f64).max((real_age / merged as f64).min(LEAST_AGE)).min(8.0 * rows as f64);
+            (trial.activity.updates, trial.activity.update_age) = (real.activity.updates, time_for(age.round()));
+        }
+        if let Some(real_step) = real.expiring_rows() {
+            let most_steps = (1 + MOST_TURNOVERS) * Activity::PARTITIONS;
+            let steps =
+                (real.rows / real_step).min(most_steps) as f64 + (real.rows % real_step) as f64 / real_step as f64;
+            let step = (rows as f64 / Activity::PARTITIONS as f64).round().max(1.0);
+            trial.rows = (steps * step) as u64;
+            trial.activity.retain = Some(time_for((step - 0.5) * Activity::PARTITIONS as f64));
+        }
+        Self { tree, trial, scale, merged }
     }
 
     fn profile(&self, rules: &'static SchemaRules) -> anyhow::Result<Profile> {
@@ -134,60 +166,28 @@ impl Sample {
         }
         let mut pool = BufferPool::unbounded();
         let mut pages = (rules.tree)(self.tree.columns(), &self.tree.plan, &mut pool);
-        let [halfway, end] = self.fill(pages.as_mut(), &mut pool)?;
-        let profile = self.scale_up(pages.as_ref(), &halfway, &end);
+        let Trial { rows, .. } = self.trial;
+        let (kept, expired) = (rows.min(self.trial.kept_rows() as u64), rows - self.trial.live_rows(rows));
+        let steady_from = if expired > 0 { rows - expired.min(kept) } else { rows / 2 };
+        let stages = Replay::new(self, pages.as_mut(), &mut pool).run([kept / 2, kept, steady_from, rows])?;
+        let profile = self.scale_up(pages.as_ref(), &stages);
         known().insert(name, profile.clone());
         Ok(profile)
     }
 
-    /// Gives the tree half-way through, and at the end.
-    fn fill(&self, pages: &mut dyn StoredTree, pool: &mut BufferPool) -> anyhow::Result<[Stage; 2]> {
-        let Self { ref tree, ref trial, scale, merged } = *self;
-        let (columns, table, cells) =
-            (tree.columns(), tree.tables.len() - 1, Cells::new(&tree.tables, trial.fleet.seed));
-        // Counters take the steps that keep them as wide as the real ones. An odd step keeps random columns unique.
-        let step = scale | 1;
-        // A split may be helped by finding an owner's last two rows in one heap page. This spacing gives each merged
-        // value as many such chances, over all its splits, as a real value has.
-        let pages_per_row = (merged as f64).powi(2) / scale as f64 / tree.rows_per_page;
-        let is_counter = trial.design.scheme.is_some_and(Scheme::assigned_by_database);
-
-        let stage = |entries: u64, pages: &dyn StoredTree, pool: &BufferPool| Stage {
-            entries: entries as f64,
-            size: pages.size(),
-            traffic: *pool.traffic,
-        };
-        let mut stored = StoredRow::default();
-        let (mut entries, mut halfway) = (0, stage(0, pages, pool));
-        for row in trial.rows()? {
-            let mut row = row?;
-            interrupt::check()?;
-            if row.number == trial.rows / 2 + 1 {
-                halfway = stage(entries, pages, pool);
-            }
-            let page = (row.number as f64 * tree.burst * pages_per_row) as u64;
-            row.number *= step;
-            if is_counter {
-                row.key = Key::from_number(row.number.into(), row.key.width());
-            }
-            for record in row.records(table) {
-                let record = Record { number: record.number * if table > 0 { step } else { 1 }, ..record };
-                entries += 1;
-                stored.cells.clear();
-                stored.cells.extend((0..columns.len()).map(|column| cells.get(&record, column)));
-                (stored.number, stored.address) = (record.number, page << 32 | (entries + 1));
-                pages.insert(&mut stored, pool);
-            }
-        }
-        Ok([halfway, stage(entries, pages, pool)])
-    }
-
-    fn scale_up(&self, pages: &dyn StoredTree, halfway: &Stage, end: &Stage) -> Profile {
+    /// The stages are half-way through the first filling and at its end, and at each end of the last stretch.
+    fn scale_up(&self, pages: &dyn StoredTree, [halfway, filled, steady, end]: &[Stage; 4]) -> Profile {
         let (scale, merged) = (self.scale as f64, self.merged as f64);
-        let per_entry = 1.0 / (end.entries - halfway.entries).max(1.0);
+        let since = |from: &Stage, to: &Stage| (to.counts.entries - from.counts.entries).max(1) as f64;
+        let per_entry = 1.0 / since(steady, end);
+        let has_few_values = merged < scale && self.tree.starts_with_drawn();
+        // Each value has a last leaf that is partly full, and a larger tree has no more of those. Churn hides that in
+        // its noise, unless it matters.
+        let has_fixed_part = has_few_values || !self.trial.activity.frees_pages();
         let carried = |of: fn(&TreeSize) -> f64| {
-            of(&end.size) * merged
-                + (scale - merged) * end.entries * (of(&end.size) - of(&halfway.size)).max(0.0) * per_entry
+            let growth = (of(&filled.size) - of(&halfway.size)).max(0.0) / since(halfway, filled);
+            let fixed = (of(&filled.size) - growth * filled.counts.entries as f64) * f64::from(has_fixed_part);
+            of(&end.size) * merged + (scale - merged) * (of(&end.size) - fixed).max(0.0)
         };
         let branches = end.size.levels.get(1).copied().unwrap_or(0.0);
         let fanout = if branches >= ENOUGH_BRANCHES {
@@ -202,15 +202,23 @@ impl Sample {
             reserved_pages: carried(|size| size.reserved_pages),
             ..end.size
         };
-        let has_few_values = merged < scale && self.tree.starts_with_drawn();
+        let mut traffic = (end.traffic - steady.traffic) * per_entry;
+        if self.trial.activity.frees_pages() {
+            // Updates and deletes are counted apart. This leaves an insert's own leaf, and a split's two siblings.
+            traffic.leaf_changes = traffic.leaf_changes.min(1.0 + 2.0 * traffic.parent_changes);
+        }
+        let is_heap = f64::from(self.tree.plan.kind == TreeKind::Heap);
         Profile {
+            moves: is_heap * (end.counts.moves - steady.counts.moves) as f64
+                / (end.counts.updates - steady.counts.updates).max(1) as f64,
+            pages_entered: is_heap * (end.counts.pages_entered - steady.counts.pages_entered) as f64 * per_entry,
             rebuilt_leaves: (pages.rebuilt_leaves() * scale).ceil(),
             fanout,
-            per_entry: (end.traffic - halfway.traffic) * per_entry,
+            per_entry: traffic,
             uncertainty: UNCERTAINTY
                 + FEW_VALUES_UNCERTAINTY * f64::from(has_few_values)
                 + CHANCE / end.size.leaves().max(1.0).sqrt(),
-            sampled_entries: end.entries,
+            sampled_entries: filled.counts.entries as f64,
             size,
         }
     }

@@ -5,7 +5,6 @@ use anyhow::anyhow;
 use super::answer::Snapshot;
 use super::executor::Executor;
 use super::{Flush, ModelledSchema, Work};
-use crate::model::simulation::OUTGROWN_READS_PER_ROW;
 use crate::model::traffic::TOUCH_ROWS;
 use crate::support::units::format_count;
 use crate::support::{interrupt, memory};
@@ -38,7 +37,7 @@ pub(super) fn simulate(schema: &ModelledSchema<'_>, progress: impl Fn(u64)) -> a
         }
         if reached(TOUCH_ROWS) {
             let reads = executor.pool.traffic.reads;
-            if reads - at_stretch.1 >= OUTGROWN_READS_PER_ROW * (done - at_stretch.0) as f64 {
+            if reads - at_stretch.1 >= schema.outgrown_reads_per_row() * (done - at_stretch.0) as f64 {
                 outgrown_at.get_or_insert(done as f64);
             }
             at_stretch = (done, reads);

@@ -3,14 +3,17 @@
 //! This is Che's approximation. A cache has one time, after which a page that nobody has used is gone. That time is
 //! whatever makes the pages that are expected in the cache add up to its size. A row is the unit of time.
 
+use super::revisits::Revisit;
 use crate::model::pool::{Eviction, MAX_USES};
 use crate::model::traffic::{TOUCH_ROWS, Traffic};
 
 /// Beyond this many visits in the cache's time, a page never leaves.
 const ALWAYS_CACHED: f64 = 40.0;
+/// Moments that stand for the whole time between two flushes, as shares of it.
+const SINCE_FLUSH: [f64; 4] = [0.125, 0.375, 0.625, 0.875];
 
 /// Pages that are used alike, at random moments.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct PageClass {
     pub pages: f64,
     /// For each page and each row.
@@ -23,13 +26,40 @@ pub(super) struct PageClass {
     pub is_heap: bool,
     /// Whether they are used in turn instead, so that every gap between two visits is as long.
     pub is_in_turn: bool,
+    /// The part of `visits` that reads by key or by public ID make.
+    pub lookups: f64,
+    /// For pages that inserts have left: the least and the most rows since then.
+    pub ages: Option<[f64; 2]>,
+    /// What comes on top of `visits` and `changes`, each with the entries whose worth of it a page gets for each row.
+    /// These are not at random moments, since they follow the entry's insert and each other.
+    pub revisits: Vec<(f64, Revisit)>,
 }
 
 impl PageClass {
+    /// Other pages of the same tree, which are only read.
+    pub(super) fn of_same_tree(&self, pages: f64, visits: f64) -> Self {
+        Self { pages, visits, uses: 1.0, image_room: self.image_room, is_heap: self.is_heap, ..Self::default() }
+    }
+
     /// A `share` of the pages, which are `factor` times as busy and as full as the mean.
-    pub(super) fn busier(self, factor: f64, share: f64) -> Self {
+    pub(super) fn busier(&self, factor: f64, share: f64) -> Self {
         let (visits, changes, image_room) = (self.visits * factor, self.changes * factor, self.image_room * factor);
-        Self { pages: self.pages * share, visits, changes, image_room, ..self }
+        let revisits = self.revisits.iter().map(|&(entries, revisit)| (entries * factor, revisit)).collect();
+        Self { pages: self.pages * share, visits, changes, image_room, revisits, ..*self }
+    }
+
+    /// The rate of the revisits that `count` counts and `is_summed` picks, less those that come within `time` of the
+    /// last such visit to their entry.
+    fn fresh(&self, time: f64, count: fn(&Revisit) -> f64, is_summed: fn(&Revisit) -> bool) -> f64 {
+        let summed = self.revisits.iter().filter(|(_, it)| is_summed(it) && count(it) > 0.0);
+        let fresh = summed.map(|(entries, revisit)| {
+            // Another revisit spares this one a miss as far as their ages are alike.
+            let likeness = |other: &Revisit| (other.age / revisit.age).min(revisit.age / other.age);
+            let repeats: f64 = self.revisits.iter().map(|(_, other)| count(other) * likeness(other)).sum();
+            let ages = time / revisit.age;
+            entries * count(revisit) * -libm::expm1(repeats * libm::expm1(-ages)) / (repeats * libm::expm1(ages))
+        });
+        fresh.sum()
     }
 }
 
@@ -40,31 +70,54 @@ pub(super) struct Cache<'a> {
     pub retired: f64,
     /// The table's age, which no page has been idle for longer than.
     pub rows: f64,
+    /// All the pages that there are. Classes can overlap, and so add up to more.
+    pub pages: f64,
+}
+
+/// One row's traffic apart from its new pages, and two parts of its reads.
+#[derive(Default)]
+pub(super) struct CacheTraffic {
+    pub traffic: Traffic,
+    pub heap_reads: f64,
+    pub lookup_reads: f64,
 }
 
 impl Cache<'_> {
-    /// The chance that a page is not in the cache, if the cache's time is `time`.
-    fn miss(&self, class: &PageClass, time: f64) -> f64 {
-        match class.visits * time {
+    /// For how long a page with this many uses stays once it is idle, if the cache's time is `time`.
+    fn stay(&self, time: f64, uses: f64) -> f64 {
+        if self.eviction == Eviction::ClockSweep { time * (uses.min(f64::from(MAX_USES)) + 0.5) } else { time }
+    }
+
+    /// The visits to a page that could miss, and the chance that the page is not in the cache.
+    fn miss(&self, class: &PageClass, time: f64) -> (f64, f64) {
+        let rate = class.visits + class.fresh(self.stay(time, class.uses), |it| it.visits, |_| true);
+        let all = class.visits + class.revisits.iter().map(|(entries, it)| entries * it.visits).sum::<f64>();
+        let miss = match rate * time {
             ALWAYS_CACHED.. => 0.0,
             visits if class.is_in_turn => (1.0 - visits).max(0.0),
             visits if self.eviction == Eviction::ClockSweep => {
-                1.0 / (1.0 + visits * sweeps_survived(visits, class.uses))
+                1.0 / (1.0 + visits * sweeps_survived(visits, class.uses * all / rate))
             }
             visits => libm::exp(-visits),
-        }
+        };
+        (rate, miss)
+    }
+
+    /// The share of a class that is not still cached from when inserts used it. The rest are among the retired pages.
+    fn cooled(&self, class: &PageClass, time: f64) -> f64 {
+        class.ages.map_or(1.0, |[from, to]| ((to - self.stay(time, f64::INFINITY)) / (to - from)).clamp(0.0, 1.0))
     }
 
     fn cached_pages(&self, time: f64) -> f64 {
+        let cached = |class: &PageClass| class.pages * self.cooled(class, time) * (1.0 - self.miss(class, time).1);
         // A page that was busy until it filled has every use that the clock can count.
-        let idle_time = if self.eviction == Eviction::ClockSweep { time * (f64::from(MAX_USES) + 0.5) } else { time };
-        let in_use = self.classes.iter().map(|class| class.pages * (1.0 - self.miss(class, time)));
-        in_use.sum::<f64>() + self.retired * idle_time.min(self.rows)
+        let retired = self.retired * self.stay(time, f64::INFINITY).min(self.rows);
+        self.classes.iter().map(cached).sum::<f64>() + retired
     }
 
     /// Infinite if everything fits.
     fn time(&self, capacity: f64) -> f64 {
-        if self.cached_pages(f64::INFINITY) <= capacity {
+        if self.cached_pages(f64::INFINITY).min(self.pages) <= capacity {
             return f64::INFINITY;
         }
         let (mut low, mut high) = (1e-2, 1e3 * self.rows);
@@ -75,30 +128,51 @@ impl Cache<'_> {
         low
     }
 
-    /// One row's traffic apart from its new pages, and the part of its reads that is in heaps. Every changed page is
-    /// written out each `flush_rows`.
-    pub(super) fn traffic(&self, capacity: f64, flush_rows: f64) -> (Traffic, f64) {
-        let time = self.time(capacity);
-        let (mut traffic, mut heap_reads) = (Traffic::default(), 0.0);
-        let stretch = TOUCH_ROWS as f64;
+    /// The least capacity at which a row has under `most_reads`.
+    pub(super) fn capacity_for(&self, most_reads: f64) -> f64 {
+        let (mut low, mut high) = (1e-2, 1e3 * self.rows);
+        while high > low * 1.01 {
+            let middle = f64::sqrt(low * high);
+            if self.at(middle, f64::MAX).traffic.reads < most_reads { high = middle } else { low = middle }
+        }
+        self.cached_pages(high).min(self.pages)
+    }
+
+    /// Every changed page is written out each `flush_rows`.
+    pub(super) fn traffic(&self, capacity: f64, flush_rows: f64) -> CacheTraffic {
+        self.at(self.time(capacity), flush_rows)
+    }
+
+    fn at(&self, time: f64, flush_rows: f64) -> CacheTraffic {
+        let (mut sum, stretch) = (CacheTraffic::default(), TOUCH_ROWS as f64);
         for class in self.classes.iter().filter(|class| class.visits > 0.0) {
-            let miss = self.miss(class, time);
-            let miss = if class.is_in_turn { miss.ceil() } else { miss };
-            let reads = class.pages * class.visits * miss;
-            traffic.reads += reads;
-            heap_reads += reads * f64::from(class.is_heap);
-            traffic.touched += class.pages * -libm::expm1(-class.visits * stretch) / stretch;
-            if class.changes > 0.0 {
-                let copies = class.pages * -libm::expm1(-class.changes * flush_rows) / flush_rows;
+            let (visits, miss) = self.miss(class, time);
+            let miss = if class.is_in_turn { miss.ceil() } else { miss * self.cooled(class, time) };
+            let (traffic, stay) = (&mut sum.traffic, self.stay(time, class.uses));
+            traffic.reads += class.pages * visits * miss;
+            sum.heap_reads += class.pages * visits * miss * f64::from(class.is_heap);
+            sum.lookup_reads +=
+                class.pages * (class.lookups + class.fresh(stay, |it| it.visits, |it| it.is_lookup)) * miss;
+            let touches = class.visits + class.fresh(stretch / 2.0, |it| it.visits, |_| true);
+            traffic.touched += class.pages * -libm::expm1(-touches * stretch) / stretch;
+
+            // The changes that are the first to their entry since the last flush, and within `longest`.
+            let changes_within = |longest: f64| {
+                let fresh = |part: f64| class.fresh((part * flush_rows).min(longest), |it| it.changes, |_| true);
+                class.changes + SINCE_FLUSH.map(fresh).iter().sum::<f64>() / SINCE_FLUSH.len() as f64
+            };
+            let changes = changes_within(stay);
+            if changes > 0.0 {
+                let copies = class.pages * -libm::expm1(-changes_within(f64::INFINITY) * flush_rows) / flush_rows;
                 traffic.copies += copies;
                 traffic.copied_room += copies * class.image_room;
                 // A change costs no write if the page is still dirty: neither evicted nor flushed since the last one.
-                let events = class.changes + class.visits * miss / (1.0 - miss).max(f64::EPSILON);
+                let events = changes + visits * miss / (1.0 - miss).max(f64::EPSILON);
                 let unflushed = 1.0 + libm::expm1(-events * flush_rows) / (events * flush_rows);
-                traffic.writes += class.pages * class.changes * (1.0 - class.changes / events * unflushed);
+                traffic.writes += class.pages * changes * (1.0 - changes / events * unflushed);
             }
         }
-        (traffic, heap_reads)
+        sum
     }
 }
 
@@ -143,22 +217,15 @@ mod tests {
                 }
                 pool.next_row();
             }
-            let class = |pages: f64, uses| PageClass {
-                pages,
-                visits: 1.0 / pages,
-                changes: 0.0,
-                uses,
-                image_room: 0.0,
-                is_heap: false,
-                is_in_turn: false,
-            };
+            let class = |pages: f64, uses| PageClass { pages, visits: 1.0 / pages, uses, ..PageClass::default() };
             let cache = Cache {
                 eviction,
                 classes: &[class(600.0, f64::from(uses)), class(5000.0, 1.0)],
                 retired: 0.0,
                 rows: 1e9,
+                pages: 5600.0,
             };
-            let (expected, simulated) = (cache.traffic(1000.0, 1e9).0.reads, pool.traffic.reads / ROWS as f64);
+            let (expected, simulated) = (cache.traffic(1000.0, 1e9).traffic.reads, pool.traffic.reads / ROWS as f64);
             assert!((expected / simulated - 1.0).abs() < 0.02, "{eviction:?}, {uses}: {expected} against {simulated}");
         }
     }

@@ -1,0 +1,141 @@
+//! Spreads a tree's [`Revisits`] over its pages.
+//!
+//! A revisit to a young row finds it in a page that inserts still use. Otherwise it goes to a page that they have left,
+//! and the older such a page is, the less it is used. Those pages go together in bands of age.
+
+use super::revisits::{ANY_AGE, Revisit, Revisits};
+use super::steady::PageClass;
+
+/// Each band of ages ends at this many times the age at which it starts.
+const BAND_GROWTH: f64 = 1.4;
+/// No revisit is older than this many of its mean ages.
+const MOST_AGES: f64 = 20.0;
+
+/// The rows at one point in a table's life.
+#[derive(Clone, Copy)]
+pub(super) struct Life {
+    pub live_rows: f64,
+    /// Infinite where there is only one partition.
+    pub partition_rows: f64,
+    pub is_deleting: bool,
+    /// Whether to leave out what goes to old rows: reads of any row, and expiry.
+    pub is_recent_only: bool,
+}
+
+/// The part of one level of a tree that some of its entries go to.
+pub(super) struct Region {
+    pub level: usize,
+    /// For each row: its visits by inserts, and the pages that they fill.
+    pub visits: f64,
+    pub pages_filled: f64,
+    /// The share of its pages that no insert comes back to.
+    pub settled: f64,
+}
+
+/// What goes to the pages of one level that inserts have left.
+#[derive(Clone)]
+struct Outflow {
+    pages_filled: f64,
+    /// For each revisit, how many entries' worth of it for each row.
+    entries: Vec<f64>,
+    /// The sum of `entries`, each times the rows for which its page was busy.
+    busy_rows: f64,
+}
+
+pub(super) struct Ageing<'a> {
+    revisits: &'a Revisits,
+    life: Life,
+    levels: Vec<Outflow>,
+}
+
+impl<'a> Ageing<'a> {
+    pub(super) fn new(revisits: &'a Revisits, life: Life) -> Self {
+        Self { revisits, life, levels: Vec::new() }
+    }
+
+    fn counted(&self) -> impl Iterator<Item = &'a Revisit> + Clone + use<'a> {
+        let is_recent_only = self.life.is_recent_only;
+        self.revisits.all.iter().filter(move |revisit| !is_recent_only || revisit.age < ANY_AGE)
+    }
+
+    /// Adds to `busy`, the class of the region's pages that inserts use, whatever else comes to those.
+    pub(super) fn add_to(&mut self, busy: &mut PageClass, region: &Region, classes: &mut Vec<PageClass>) {
+        let (counted, life) = (self.counted(), self.life);
+        let (on_leaf, per_page) = (f64::from(region.level == 0), region.visits / busy.pages);
+        busy.visits += self.revisits.rewrites * per_page;
+        busy.changes += self.revisits.rewrites * per_page * on_leaf;
+
+        // Every page of a partition is left behind when the next partition starts.
+        let filled = region.pages_filled * if life.partition_rows.is_finite() { 1.0 } else { region.settled };
+        let busy_rows = (busy.pages / (region.pages_filled * region.settled)).min(life.partition_rows);
+        let empty = Outflow { pages_filled: 0.0, entries: vec![0.0; counted.clone().count()], busy_rows: 0.0 };
+        self.levels.resize(self.levels.len().max(region.level + 1), empty);
+        let outflow = &mut self.levels[region.level];
+        outflow.pages_filled += filled;
+        for (revisit, entries) in counted.zip(&mut outflow.entries) {
+            let ages = busy_rows / revisit.age;
+            let most = (1.0 - busy.pages / (region.pages_filled * life.live_rows)).max(0.0);
+            let left = if revisit.is_to_head || filled == 0.0 { 0.0 } else { (-libm::expm1(-ages) / ages).min(most) };
+            *entries += region.visits * left;
+            outflow.busy_rows += if left > 0.0 { region.visits * left * busy_rows } else { 0.0 };
+            busy.revisits.push((
+                per_page * (1.0 - left),
+                Revisit { changes: revisit.changes * on_leaf, age: revisit.age.min(life.live_rows / 2.0), ..*revisit },
+            ));
+        }
+
+        if life.is_deleting && !life.is_recent_only && self.revisits.on_expiry[0] {
+            // A group's oldest page is as busy with deletes as its newest is with inserts.
+            let changes = per_page * on_leaf * f64::from(self.revisits.on_expiry[1]);
+            busy.visits += per_page * (1.0 - region.settled);
+            busy.changes += changes * (1.0 - region.settled);
+            if region.settled > 0.0 {
+                classes.push(PageClass { changes, ..busy.of_same_tree(busy.pages * region.settled, per_page) });
+            }
+        }
+    }
+
+    /// Adds the pages that inserts have left. `leaf` is any class of the tree.
+    pub(super) fn finish(self, leaf: &PageClass, leaves: f64, classes: &mut Vec<PageClass>) {
+        for (level, outflow) in self.levels.iter().enumerate().filter(|(_, it)| it.pages_filled > 0.0) {
+            self.add_bands(outflow, f64::from(level == 0), leaf, classes);
+            if self.life.is_deleting && !self.life.is_recent_only && self.revisits.on_expiry[0] {
+                let visits = 1.0 / self.life.live_rows;
+                let changes = visits * f64::from(self.revisits.on_expiry[1]);
+                let pages = outflow.pages_filled * self.life.live_rows;
+                classes.push(PageClass { changes, is_in_turn: true, ..leaf.of_same_tree(pages, visits) });
+            }
+        }
+        // Where the scattered rows are more than the leaves, they share them.
+        let scattered = &self.revisits.scattered;
+        let crowding = scattered.iter().map(|(rows, _)| rows).sum::<f64>() / leaves;
+        for &(rows, visits) in scattered {
+            let pages = rows * -libm::expm1(-crowding) / crowding;
+            classes.push(leaf.of_same_tree(pages, visits / pages));
+        }
+    }
+
+    fn add_bands(&self, outflow: &Outflow, on_leaf: f64, leaf: &PageClass, classes: &mut Vec<PageClass>) {
+        let flows = || self.counted().zip(outflow.entries.iter().copied()).filter(|&(_, entries)| entries > 0.0);
+        let span = self.life.live_rows;
+        let youngest = flows().map(|(revisit, _)| revisit.age / 4.0).fold(span, f64::min);
+        let oldest = flows().map(|(revisit, _)| revisit.age * MOST_AGES).fold(0.0, f64::max);
+        // A page has rows of all the ages for which it was busy, so no band can be narrower than that.
+        let narrowest = outflow.busy_rows / flows().map(|(_, entries)| entries).sum::<f64>();
+        let mut from = 0.0;
+        while from < oldest.min(span) {
+            let to = (from * BAND_GROWTH).max(from + narrowest).max(youngest).min(span);
+            let mut band =
+                PageClass { ages: Some([from, to]), ..leaf.of_same_tree(outflow.pages_filled * (to - from), 0.0) };
+            for (revisit, entries) in flows() {
+                let younger = |rows: f64| libm::expm1(-rows / revisit.age) / libm::expm1(-span / revisit.age);
+                let each = entries * (younger(to) - younger(from)) / band.pages;
+                band.visits += each * revisit.visits;
+                band.changes += each * revisit.changes * on_leaf;
+                band.lookups += each * revisit.visits * f64::from(revisit.is_lookup);
+            }
+            classes.extend((band.visits > 0.0).then_some(band));
+            from = to;
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! What comes back to a tree after a row's insert: its updates, its reads and its expiry.
+
+use super::ModelledSchema;
+use super::hot_pages::bands;
+use super::lone_tree::LoneTree;
+use super::paths::Paths;
+use crate::model::sampling::KeySpread;
+use crate::trial::{Activity, Distribution, ReadKind, Values};
+
+/// The age of a revisit that is as likely to ask for one row as for any other.
+pub(super) const ANY_AGE: f64 = 1e18;
+
+/// One reason to come back to a row's entry.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Revisit {
+    /// For each entry, over its life.
+    pub visits: f64,
+    pub changes: f64,
+    /// The entry's mean age then, in rows. Ages follow an exponential distribution.
+    pub age: f64,
+    /// Whether it is a read by key or by public ID.
+    pub is_lookup: bool,
+    /// Whether it goes to the newest entries of the row's group, and not to the row's own.
+    pub is_to_head: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Revisits {
+    pub all: Vec<Revisit>,
+    /// The further entries that updates add, for each one that an insert does. They go where new entries do.
+    pub rewrites: f64,
+    /// Rows that are read again and again, and that are far apart: how many, and their visits for each row inserted.
+    pub scattered: Vec<(f64, f64)>,
+    /// Whether a delete visits the row's entry, and whether it changes it. Otherwise that is left to a vacuum.
+    pub on_expiry: [bool; 2],
+}
+
+impl Revisits {
+    /// For the tree at this position among the plans.
+    pub(super) fn new(
+        schema: &ModelledSchema<'_>,
+        paths: &Paths,
+        tree: usize,
+        lone: &LoneTree,
+    ) -> anyhow::Result<Self> {
+        let (trial, &(table, ref plan)) = (schema.trial, &schema.plans[tree]);
+        let Activity { updates, old_reads, .. } = trial.activity;
+        let (update_age, read_age) = (trial.rows_in(trial.activity.update_age), trial.rows_in(trial.activity.read_age));
+        let leads_to_row = plan.holds_rows
+            || if table == 0 { tree == paths.primary } else { Some(tree) == paths.tables[table].by_parent };
+        let is_changed_at_once = plan.holds_rows || !schema.has_heaps();
+        let mut this = Self { on_expiry: [leads_to_row || is_changed_at_once, is_changed_at_once], ..Self::default() };
+
+        // A lookup that cannot tell the row's partition asks each newer one first.
+        let is_random = KeySpread::of(trial, trial.design.scheme)?.is_random;
+        let is_probed = Some(tree) == paths.public || tree == paths.primary && is_random;
+        let partition_rows = trial.partition_rows().filter(|_| is_probed).map_or(f64::INFINITY, |rows| rows as f64);
+        let revisit = |visits: f64, age: f64| {
+            let probes = 1.0 + (age / partition_rows).min(Activity::PARTITIONS as f64 / 2.0);
+            Revisit { visits: visits * probes, changes: 0.0, age: age.max(1e-3), is_lookup: false, is_to_head: false }
+        };
+
+        if table == 0 {
+            let effect = lone.update;
+            let changed = effect.changes.max(effect.leaves_filter);
+            // Under a heap, an entry that no longer holds is left for a vacuum. Elsewhere it is deleted.
+            let in_place = match (plan.holds_rows, schema.has_heaps()) {
+                (true, _) => 1.0,
+                (false, true) => (effect.moves - changed).max(0.0),
+                (false, false) => changed,
+            };
+            let visits = if leads_to_row { 1.0 } else { in_place };
+            this.all.push(Revisit { changes: updates * in_place, ..revisit(updates * visits, update_age) });
+            this.rewrites = if plan.holds_rows { 0.0 } else { updates * changed };
+        }
+        for (kind, rate) in trial.read_rates().into_iter().filter(|&(_, rate)| rate > 0.0) {
+            let is_used = match kind {
+                ReadKind::ByKey => table == 0 && leads_to_row,
+                ReadKind::ByPublicId => table == 0 && plan.holds_rows || Some(tree) == paths.public,
+                ReadKind::WithChildren => leads_to_row && (table == 0 || paths.tables[table].by_parent.is_some()),
+                ReadKind::Newest => {
+                    if let Some(owner) = paths.owner.filter(|&owner| owner == tree || table == 0 && plan.holds_rows) {
+                        this.add_newest(schema, owner, owner == tree, is_random, revisit(rate, read_age));
+                    }
+                    false
+                }
+            };
+            let is_lookup = matches!(kind, ReadKind::ByKey | ReadKind::ByPublicId);
+            let by_age = [(1.0 - old_reads, read_age), (old_reads, ANY_AGE)].into_iter().filter(|_| is_used);
+            this.all.extend(by_age.map(|(share, age)| Revisit { is_lookup, ..revisit(rate * share, age) }));
+        }
+        this.all.retain(|revisit| revisit.visits > 0.0);
+        Ok(this)
+    }
+
+    /// `read` picks an owner through one of its rows. The `owner` index then gives that owner's last rows.
+    fn add_newest(
+        &mut self,
+        schema: &ModelledSchema<'_>,
+        owner: usize,
+        is_index: bool,
+        has_random_key: bool,
+        read: Revisit,
+    ) {
+        let mut values = schema.plans[owner].1.order.iter().map(|part| schema.tables[0].columns[part.column].values);
+        let owners = match values.next() {
+            Some(Values::Drawn(distribution)) => distribution,
+            Some(Values::Owner { distinct }) => Distribution::even(distinct),
+            _ => return,
+        };
+        let is_in_time = match values.next() {
+            None | Some(Values::Clock | Values::Counter) => true,
+            Some(Values::Key) => !has_random_key,
+            Some(_) => false,
+        };
+        if is_index && is_in_time {
+            return self.all.push(Revisit { is_to_head: true, ..read });
+        }
+        let live_rows = schema.trial.live_rows(schema.trial.rows) as f64;
+        for (count, share) in bands(&owners) {
+            let most = if is_index { 1.0 } else { f64::from(Activity::NEWEST_ROWS) };
+            let rows = (1.0 + live_rows * share / count).min(most);
+            if is_in_time {
+                self.all.push(Revisit { visits: read.visits * share * rows, age: rows / 2.0 * count / share, ..read });
+            } else {
+                self.scattered.push((count * rows, read.visits * share * rows));
+            }
+        }
+    }
+}

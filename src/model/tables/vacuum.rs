@@ -1,0 +1,50 @@
+//! The traffic of PostgreSQL's vacuum. It reads through a few buffers of its own, so it takes no room in the cache.
+
+use super::ageing::Life;
+use super::rules::VACUUM_SHARE;
+use crate::model::traffic::Traffic;
+use crate::trial::Activity;
+
+/// One heap or index, as a vacuum finds it.
+pub(super) struct Vacuumed {
+    pub is_heap: bool,
+    pub pages: f64,
+    /// For each row: the pages that inserts fill and leave, and the entries that updates leave dead.
+    pub settled_pages: f64,
+    pub dead_entries: f64,
+    /// The dead versions that updates leave in its heap, for each row there.
+    pub dead_versions: f64,
+    pub image_room: f64,
+}
+
+impl Vacuumed {
+    /// For each row. A page is out of the cache with the chance `miss`.
+    pub(super) fn traffic(&self, life: Life, miss: f64) -> Traffic {
+        let for_expiry = if life.is_deleting { life.live_rows / Activity::PARTITIONS as f64 } else { f64::INFINITY };
+        let rows = life.live_rows.min(life.partition_rows);
+        let interval = (VACUUM_SHARE * rows / self.dead_versions).min(for_expiry);
+        if interval.is_infinite() {
+            return Traffic::default();
+        }
+        let deletes = f64::from(life.is_deleting);
+        let settled = self.settled_pages * -libm::expm1(-self.dead_entries / self.settled_pages.max(f64::MIN_POSITIVE));
+        let (read, changed) = if self.is_heap {
+            // It skips the pages that have not changed. Those of expired rows were changed just before, by the deletes.
+            (self.settled_pages * (1.0 + deletes), settled)
+        } else {
+            let busy = (self.pages - self.settled_pages * rows).max(0.0);
+            let dead_in_each = (self.dead_entries + deletes * rows / life.live_rows) * interval / self.pages;
+            (
+                self.pages / interval,
+                busy * -libm::expm1(-dead_in_each) / interval + settled + self.settled_pages * deletes,
+            )
+        };
+        Traffic {
+            reads: read * miss,
+            writes: changed,
+            copies: changed,
+            copied_room: changed * self.image_room,
+            ..Traffic::default()
+        }
+    }
+}
