@@ -18,7 +18,7 @@ pub(super) struct Life {
     /// Infinite where there is only one partition.
     pub partition_rows: f64,
     pub is_deleting: bool,
-    /// Whether to leave out what goes to old rows: reads of any row, and expiry.
+    /// Whether to leave out the reads that ask for any row, however old.
     pub is_recent_only: bool,
 }
 
@@ -46,11 +46,13 @@ pub(super) struct Ageing<'a> {
     revisits: &'a Revisits,
     life: Life,
     levels: Vec<Outflow>,
+    /// The pages that deletes keep coming to. Rows expire in bursts, during which these have the cache to themselves.
+    pub expiring: Vec<PageClass>,
 }
 
 impl<'a> Ageing<'a> {
     pub(super) fn new(revisits: &'a Revisits, life: Life) -> Self {
-        Self { revisits, life, levels: Vec::new() }
+        Self { revisits, life, levels: Vec::new(), expiring: Vec::new() }
     }
 
     fn counted(&self) -> impl Iterator<Item = &'a Revisit> + Clone + use<'a> {
@@ -59,7 +61,7 @@ impl<'a> Ageing<'a> {
     }
 
     /// Adds to `busy`, the class of the region's pages that inserts use, whatever else comes to those.
-    pub(super) fn add_to(&mut self, busy: &mut PageClass, region: &Region, classes: &mut Vec<PageClass>) {
+    pub(super) fn add_to(&mut self, busy: &mut PageClass, region: &Region) {
         let (counted, life) = (self.counted(), self.life);
         let (on_leaf, per_page) = (f64::from(region.level == 0), region.visits / busy.pages);
         busy.visits += self.revisits.rewrites * per_page;
@@ -84,27 +86,17 @@ impl<'a> Ageing<'a> {
             ));
         }
 
-        if life.is_deleting && !life.is_recent_only && self.revisits.on_expiry[0] {
+        if life.is_deleting && self.revisits.on_expiry[0] {
             // A group's oldest page is as busy with deletes as its newest is with inserts.
             let changes = per_page * on_leaf * f64::from(self.revisits.on_expiry[1]);
-            busy.visits += per_page * (1.0 - region.settled);
-            busy.changes += changes * (1.0 - region.settled);
-            if region.settled > 0.0 {
-                classes.push(PageClass { changes, ..busy.of_same_tree(busy.pages * region.settled, per_page) });
-            }
+            self.expiring.push(PageClass { changes, uses: busy.uses, ..busy.of_same_tree(busy.pages, per_page) });
         }
     }
 
     /// Adds the pages that inserts have left. `leaf` is any class of the tree.
-    pub(super) fn finish(self, leaf: &PageClass, leaves: f64, classes: &mut Vec<PageClass>) {
+    pub(super) fn finish(&self, leaf: &PageClass, leaves: f64, classes: &mut Vec<PageClass>) {
         for (level, outflow) in self.levels.iter().enumerate().filter(|(_, it)| it.pages_filled > 0.0) {
             self.add_bands(outflow, f64::from(level == 0), leaf, classes);
-            if self.life.is_deleting && !self.life.is_recent_only && self.revisits.on_expiry[0] {
-                let visits = 1.0 / self.life.live_rows;
-                let changes = visits * f64::from(self.revisits.on_expiry[1]);
-                let pages = outflow.pages_filled * self.life.live_rows;
-                classes.push(PageClass { changes, is_in_turn: true, ..leaf.of_same_tree(pages, visits) });
-            }
         }
         // Where the scattered rows are more than the leaves, they share them.
         let scattered = &self.revisits.scattered;

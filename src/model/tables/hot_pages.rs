@@ -98,7 +98,7 @@ impl HotPages {
         rows: f64,
         per_leaf: f64,
         profile: &Profile,
-        mut ageing: Ageing<'_>,
+        ageing: &mut Ageing<'_>,
         classes: &mut Vec<PageClass>,
     ) -> f64 {
         let (traffic, mut retired) = (&profile.per_entry, 0.0);
@@ -132,7 +132,7 @@ impl HotPages {
                 };
                 let region =
                     Region { level, visits: entries / stratum.burst, pages_filled: entries / per_page, settled };
-                ageing.add_to(&mut class, &region, classes);
+                ageing.add_to(&mut class, &region);
                 if matches!(arrival, Arrival::Random) && level == 0 {
                     classes.extend(FILLS.map(|fill| class.busier(fill, 0.5)));
                 } else {

@@ -133,6 +133,7 @@ pub(crate) fn predict_rebuilt(
     projection::project(&ModelledSchema::new(model, trial)?, size, true)
 }
 
-pub(super) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {
-    Ok(ModelledSchema::new(model, trial)?.steps_per_row())
+/// The entries that a row adds to the trees, and the work of simulating it, as so many entries.
+pub(super) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<[f64; 2]> {
+    ModelledSchema::new(model, trial).map(|schema| [schema.entries_per_row(), schema.steps_per_row()])
 }

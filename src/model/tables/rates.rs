@@ -17,9 +17,12 @@ const BURST_SHARE: f64 = 0.05;
 struct PageUse {
     life: Life,
     classes: Vec<PageClass>,
-    /// For each row: pages that are filled and left, and those among them that were in the file already.
+    expiring: Vec<PageClass>,
+    /// For each row: the pages that are filled and left, and those that deletes pass through.
     retired: f64,
-    reused: f64,
+    swept: f64,
+    /// Old pages that are taken up again, each of which is read unless the cache still has it.
+    cold_reads: f64,
     pages: f64,
     vacuumed: Vec<Vacuumed>,
     /// All that does not depend on the cache.
@@ -44,8 +47,17 @@ impl Projection<'_> {
             lookups: lookups.map(|(_, rate)| rate).sum(),
             ..Work::default()
         };
-        let mut all =
-            PageUse { life, classes: Vec::new(), retired: 0.0, reused: 0.0, pages: 0.0, vacuumed: Vec::new(), work };
+        let mut all = PageUse {
+            life,
+            classes: Vec::new(),
+            retired: 0.0,
+            expiring: Vec::new(),
+            swept: 0.0,
+            cold_reads: 0.0,
+            pages: 0.0,
+            vacuumed: Vec::new(),
+            work,
+        };
         let full_rows = trial.live_rows(trial.rows) as f64;
         // Inserts go to the newest partition alone, which is half full on average.
         let filling_rows = life.live_rows.min(life.partition_rows / 2.0);
@@ -55,13 +67,9 @@ impl Projection<'_> {
             // After a vacuum, a heap's new rows go into the gaps in its old pages.
             let entered = profile.pages_entered * tree.entries_per_row * f64::from(trial.activity.frees_pages());
             let per_leaf = tree.entries_per_row / (size.leaves().max(1.0) / full_rows).max(entered);
-            let settled_pages = tree.hot_pages.classes(
-                filling_rows,
-                per_leaf,
-                profile,
-                Ageing::new(&tree.revisits, life),
-                &mut all.classes,
-            );
+            let mut ageing = Ageing::new(&tree.revisits, life);
+            let settled_pages = tree.hot_pages.classes(filling_rows, per_leaf, profile, &mut ageing, &mut all.classes);
+            all.expiring.append(&mut ageing.expiring);
             all.retired += settled_pages + size.overflow_pages / full_rows;
             all.pages += growth * life.live_rows;
             let added = growth * f64::from(!life.is_deleting);
@@ -70,13 +78,31 @@ impl Projection<'_> {
 
             let reused = if is_heap { (entered.max(growth) - added).max(0.0) } else { growth - added };
             let image_room = size.room_used / size.leaves().max(1.0);
-            all.reused += reused;
-            // A heap page that expiry has emptied has next to nothing in its image.
-            all.work.traffic.copied_room += f64::from(is_heap) * (entered - growth).max(0.0) * image_room;
+            let [swept, emptied] =
+                tree.revisits.on_expiry.map(|does| settled_pages * f64::from(does && life.is_deleting));
+            all.swept += swept;
+            all.cold_reads += reused + swept;
+            all.work.traffic = all.work.traffic
+                + Traffic {
+                    writes: added + reused + emptied,
+                    touched: added + reused + swept,
+                    copies: reused + emptied,
+                    // A page that expiry has emptied has next to nothing in its image when it is used again.
+                    copied_room: ((entered - growth).max(0.0) + emptied) * image_room,
+                    ..Traffic::default()
+                };
             if schema.has_heaps() {
                 let (pages, dead_versions) = (growth * life.live_rows.min(life.partition_rows), tree.dead_versions);
                 let dead_entries = dead_versions * tree.entries_per_row;
-                all.vacuumed.push(Vacuumed { is_heap, pages, settled_pages, dead_entries, dead_versions, image_room });
+                all.vacuumed.push(Vacuumed {
+                    is_heap,
+                    pages,
+                    settled_pages,
+                    dead_entries,
+                    entries: tree.entries_per_row,
+                    dead_versions,
+                    image_room,
+                });
             }
         }
         let [pages, each] = schema.rules.commit_pages.map(|count| count as f64);
@@ -115,16 +141,11 @@ impl Projection<'_> {
         let cached = self.cache(&all).traffic(moment.cache_pages, flush_rows);
         // The chance that a page which has long been idle is out of the cache.
         let miss = (1.0 - moment.cache_pages / all.pages).max(0.0);
-        let filled = all.work.new_pages + all.reused;
-        let filling = Traffic {
-            reads: all.reused * miss,
-            copies: all.reused,
-            writes: filled,
-            touched: filled,
-            ..Traffic::default()
-        };
-        let vacuum: Traffic = all.vacuumed.iter().map(|tree| tree.traffic(all.life, miss)).sum();
-        let traffic = (all.work.traffic + cached.traffic + filling + vacuum) * self.widening();
+        let expiry = Cache { classes: &all.expiring, retired: all.swept, ..self.cache(&all) };
+        let mut traffic = all.work.traffic + cached.traffic + expiry.traffic(moment.cache_pages, flush_rows).traffic;
+        traffic.reads += all.cold_reads * miss;
+        let vacuum: Traffic = all.vacuumed.iter().map(|tree| tree.traffic(all.life, miss, flush_rows)).sum();
+        let traffic = (traffic + vacuum) * self.widening();
         (
             Work { traffic, lookup_reads: cached.lookup_reads * self.widening(), ..all.work },
             cached.heap_reads * self.widening(),

@@ -55,9 +55,13 @@ impl Revisits {
         let is_random = KeySpread::of(trial, trial.design.scheme)?.is_random;
         let is_probed = Some(tree) == paths.public || tree == paths.primary && is_random;
         let partition_rows = trial.partition_rows().filter(|_| is_probed).map_or(f64::INFINITY, |rows| rows as f64);
-        let revisit = |visits: f64, age: f64| {
-            let probes = 1.0 + (age / partition_rows).min(Activity::PARTITIONS as f64 / 2.0);
-            Revisit { visits: visits * probes, changes: 0.0, age: age.max(1e-3), is_lookup: false, is_to_head: false }
+        let probes = |age: f64| 1.0 + (age / partition_rows).min(Activity::PARTITIONS as f64 / 2.0);
+        let revisit = |visits: f64, age: f64| Revisit {
+            visits: visits * probes(age),
+            changes: 0.0,
+            age: age.max(1e-3),
+            is_lookup: false,
+            is_to_head: false,
         };
 
         if table == 0 {
@@ -80,7 +84,13 @@ impl Revisits {
                 ReadKind::WithChildren => leads_to_row && (table == 0 || paths.tables[table].by_parent.is_some()),
                 ReadKind::Newest => {
                     if let Some(owner) = paths.owner.filter(|&owner| owner == tree || table == 0 && plan.holds_rows) {
-                        this.add_newest(schema, owner, owner == tree, is_random, revisit(rate, read_age));
+                        this.add_newest(
+                            schema,
+                            owner,
+                            owner == tree,
+                            is_random,
+                            Revisit { visits: rate, ..revisit(rate, read_age) },
+                        );
                     }
                     false
                 }

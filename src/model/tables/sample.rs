@@ -184,7 +184,7 @@ impl Sample {
         // Each value has a last leaf that is partly full, and a larger tree has no more of those. Churn hides that in
         // its noise, unless it matters.
         let has_fixed_part = has_few_values || !self.trial.activity.frees_pages();
-        let carried = |of: fn(&TreeSize) -> f64| {
+        let carried = |of: fn(&TreeSize) -> f64, has_fixed_part: bool| {
             let growth = (of(&filled.size) - of(&halfway.size)).max(0.0) / since(halfway, filled);
             let fixed = (of(&filled.size) - growth * filled.counts.entries as f64) * f64::from(has_fixed_part);
             of(&end.size) * merged + (scale - merged) * (of(&end.size) - fixed).max(0.0)
@@ -196,10 +196,14 @@ impl Sample {
             (pages.fanout() * BRANCH_FILL).max(2.0)
         };
         let size = TreeSize {
-            levels: if self.scale == 1 { end.size.levels.clone() } else { levels(carried(TreeSize::leaves), fanout) },
+            levels: if self.scale == 1 {
+                end.size.levels.clone()
+            } else {
+                levels(carried(TreeSize::leaves, has_fixed_part), fanout)
+            },
             room_used: end.size.room_used * scale,
             overflow_pages: end.size.overflow_pages * scale,
-            reserved_pages: carried(|size| size.reserved_pages),
+            reserved_pages: carried(|size| size.reserved_pages, has_fixed_part || filled.size.reserved_pages > 0.0),
             ..end.size
         };
         let mut traffic = (end.traffic - steady.traffic) * per_entry;

@@ -9,9 +9,10 @@ use crate::trial::Activity;
 pub(super) struct Vacuumed {
     pub is_heap: bool,
     pub pages: f64,
-    /// For each row: the pages that inserts fill and leave, and the entries that updates leave dead.
+    /// For each row: the pages that inserts fill and leave, the entries that updates leave dead, and all new entries.
     pub settled_pages: f64,
     pub dead_entries: f64,
+    pub entries: f64,
     /// The dead versions that updates leave in its heap, for each row there.
     pub dead_versions: f64,
     pub image_room: f64,
@@ -19,7 +20,7 @@ pub(super) struct Vacuumed {
 
 impl Vacuumed {
     /// For each row. A page is out of the cache with the chance `miss`.
-    pub(super) fn traffic(&self, life: Life, miss: f64) -> Traffic {
+    pub(super) fn traffic(&self, life: Life, miss: f64, checkpoint_rows: f64) -> Traffic {
         let for_expiry = if life.is_deleting { life.live_rows / Activity::PARTITIONS as f64 } else { f64::INFINITY };
         let rows = life.live_rows.min(life.partition_rows);
         let interval = (VACUUM_SHARE * rows / self.dead_versions).min(for_expiry);
@@ -28,23 +29,21 @@ impl Vacuumed {
         }
         let deletes = f64::from(life.is_deleting);
         let settled = self.settled_pages * -libm::expm1(-self.dead_entries / self.settled_pages.max(f64::MIN_POSITIVE));
-        let (read, changed) = if self.is_heap {
+        if self.is_heap {
             // It skips the pages that have not changed. Those of expired rows were changed just before, by the deletes.
-            (self.settled_pages * (1.0 + deletes), settled)
-        } else {
-            let busy = (self.pages - self.settled_pages * rows).max(0.0);
-            let dead_in_each = (self.dead_entries + deletes * rows / life.live_rows) * interval / self.pages;
-            (
-                self.pages / interval,
-                busy * -libm::expm1(-dead_in_each) / interval + settled + self.settled_pages * deletes,
-            )
-        };
-        Traffic {
-            reads: read * miss,
-            writes: changed,
-            copies: changed,
-            copied_room: changed * self.image_room,
-            ..Traffic::default()
+            return self.changing(self.settled_pages * (1.0 + deletes) * miss, settled);
         }
+        let busy = (self.pages - self.settled_pages * rows).max(1.0);
+        let dead_in_each = (self.dead_entries + deletes * self.entries) * interval / self.pages;
+        // A page that an insert changes between the same two checkpoints needs no second image.
+        let unchanged = libm::exp(-(self.entries + self.dead_entries) * checkpoint_rows.min(interval) / busy);
+        let changed = busy * -libm::expm1(-dead_in_each) / interval;
+        let traffic =
+            self.changing(self.pages / interval * miss, changed * unchanged + settled + self.settled_pages * deletes);
+        Traffic { writes: traffic.writes + changed * (1.0 - unchanged) * miss, ..traffic }
+    }
+
+    fn changing(&self, reads: f64, pages: f64) -> Traffic {
+        Traffic { reads, writes: pages, copies: pages, copied_room: pages * self.image_room, ..Traffic::default() }
     }
 }
