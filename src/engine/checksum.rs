@@ -1,7 +1,10 @@
 //! What a load should have left, in a few bytes.
 
+use anyhow::ensure;
+
 use crate::support::stats::shards::mix;
-use crate::trial::{Record, RowValues, Value};
+use crate::support::wording::counted;
+use crate::trial::{Record, Row, RowValues, Value};
 
 /// The count and the summed hashes of a set of keys or rows. Neither depends on their order.
 #[derive(Clone, Copy, Default)]
@@ -14,6 +17,26 @@ impl Checksum {
     pub(super) fn add(&mut self, hash: u64) {
         self.rows += 1;
         self.sum = self.sum.wrapping_add(hash);
+    }
+
+    pub(super) fn remove(&mut self, hash: u64) {
+        self.rows = self.rows.saturating_sub(1);
+        self.sum = self.sum.wrapping_sub(hash);
+    }
+
+    /// Fails unless these are the records that `row` has in the table with this number.
+    pub(super) fn ensure_is_row(self, values: &RowValues, row: &Row, table: usize) -> anyhow::Result<()> {
+        let (mut expected, mut buffer) = (Self::default(), Vec::new());
+        row.records(table).for_each(|record| expected.add(hash_record(values, &record, &mut buffer)));
+        let (key, name) = (&row.key, values.tables()[table].name.escape_debug());
+        ensure!(
+            self.rows == expected.rows,
+            "the read of key {key} found {} of `{name}`, and should have found {}",
+            counted(self.rows as usize, "row"),
+            expected.rows
+        );
+        ensure!(self.sum == expected.sum, "the read of key {key} found other values in `{name}`");
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::{bail, ensure};
 
 use super::Engine;
+use super::sql::paths::ChildPath;
 use super::sql::statements::is_checked;
 use crate::support::units::format_count;
 use crate::support::wording::list;
@@ -21,6 +22,7 @@ impl Engine {
             );
         }
         let tables = trial.tables(&self.facts().table_rules);
+        self.ensure_runs_activity(trial, &tables)?;
         for table in &tables {
             let rows = trial.rows as f64 * table.rows_per_parent.mean;
             let key_type = table.key_column().map(|column| table.columns[column].data_type.stored());
@@ -34,6 +36,33 @@ impl Engine {
             for index in table.primary_key.iter().chain(&table.indexes).filter(|index| index.is_unique) {
                 ensure_distinct(trial.rows, &tables[0], table, index)?;
             }
+        }
+        Ok(())
+    }
+
+    fn ensure_runs_activity(self, trial: &Trial, tables: &[Table]) -> anyhow::Result<()> {
+        let name = |table: &Table| table.name.escape_debug().to_string();
+        if trial.activity.updates > 0.0 && !tables[0].columns.iter().any(|column| column.is_updated) {
+            ensure!(trial.schema.is_declared, "a table of keys alone has nothing to update; give it a --payload");
+            bail!(
+                "`{}` has no column that an update could change without breaking a key; leave out the updates",
+                name(&tables[0])
+            );
+        }
+        if trial.partition_rows().is_some() {
+            ensure!(
+                self.facts().has_tables,
+                "{self} is a key-value store, which has no partitions to drop; delete the old rows instead, or use one of {}",
+                Self::names(&Self::matching(|engine| engine.facts().has_tables))
+            );
+        } else if trial.expiring_rows().is_some()
+            && let Some(loose) = tables[1..].iter().find(|table| ChildPath::of(table, &tables[0]).is_none())
+        {
+            bail!(
+                "a delete could not find its rows in `{}`, which has no key of its own and whose reference to its parent \
+                 can be null; give it a primary key, or drop partitions instead",
+                name(loose)
+            );
         }
         Ok(())
     }

@@ -4,16 +4,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
-use super::checksum::{Checksum, hash_record, hash_row};
+use super::ledger::Ledger;
 use super::recorder::Recorder;
 use super::store::AlreadyThere;
-use super::{Engine, Point, Store, Timing};
+use super::{Engine, OperationTimes, Point, Store, Timing};
 use crate::id::Key;
+use crate::support::stats::shards::mix;
 use crate::support::units::format_count;
 use crate::support::{interrupt, process_writes};
-use crate::trial::{Figures, KeyEncoding, Observations, Operation, Row, RowValues, Scan, Trial, hash_key};
+use crate::trial::{Figures, Observations, Operation, ReadKind, RowValues, Trial};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+/// About how many transactions of lookups have their cache misses counted, where that takes further round trips.
+const SAMPLED_ON_A_SERVER: u64 = 4000;
 
 /// When to walk the trees for their shape. Neither a walk's time nor its counts are charged to the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +47,10 @@ pub(crate) struct LoadOutcome {
     pub version: String,
     pub durability: String,
     pub timing: Timing,
+    /// For each kind that was run, in the order in which they first came.
+    pub operations: Vec<OperationTimes>,
+    /// In the chosen table. The points count the rows that were inserted.
+    pub rows_left: u64,
     /// Never empty.
     points: Vec<Point>,
 }
@@ -72,26 +79,19 @@ pub(crate) struct LoadedTable<S: Store + ?Sized = dyn Store> {
     pub trial: Trial,
     pub values: RowValues,
     engine: Engine,
-    /// Of the chosen table's keys.
-    written: Checksum,
-    /// Of each table's rows. It is empty where a key alone says what its row should hold.
-    tables_written: Vec<Checksum>,
-    /// False once it has rows that other connections wrote, of which only the keys are known.
-    knows_values: bool,
+    ledger: Ledger,
 }
 
 impl<S: Store + ?Sized> LoadedTable<S> {
     /// `store` holds the trial's table, and no rows.
     pub(crate) fn new(engine: Engine, store: Box<S>, trial: &Trial) -> Self {
         let values = RowValues::new(trial, &engine.facts().table_rules);
-        let has_more_than_keys = trial.schema.is_declared || trial.design.public.is_some();
-        let tables_written = vec![Checksum::default(); if has_more_than_keys { values.tables().len() } else { 0 }];
-        let (trial, written) = (trial.clone(), Checksum::default());
-        Self { store, trial, values, engine, written, tables_written, knows_values: true }
+        Self { store, trial: trial.clone(), ledger: Ledger::new(engine, trial), values, engine }
     }
 
+    /// The rows that it should hold.
     pub(crate) fn rows(&self) -> u64 {
-        self.written.rows
+        self.ledger.rows()
     }
 
     /// Runs `operations` in order, and then reads every row back. They are fetched a commit at a time, outside
@@ -104,12 +104,30 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         options: LoadOptions,
         progress: impl FnMut(u64),
     ) -> anyhow::Result<LoadOutcome> {
-        self.try_load(operations, options, progress).map_err(|error| self.store.explain(error))
+        let (mut operations, batch_rows) =
+            (operations.into_iter().fuse(), self.trial.settings.batch_rows.max(1) as usize);
+        let transactions = std::iter::from_fn(|| {
+            let batch: anyhow::Result<Vec<Operation>> = operations.by_ref().take(batch_rows).collect();
+            Some(batch).filter(|batch| !batch.as_ref().is_ok_and(Vec::is_empty))
+        });
+        self.run(transactions, options, progress)
     }
 
-    fn try_load(
+    /// The same as [`Self::load`], for whole transactions such as [`Trial::transactions`] gives. Rows are counted as
+    /// they are inserted, and each commit of rows is charged for the other operations that follow it.
+    pub(crate) fn run<T: AsRef<[Operation]>, E: Into<anyhow::Error>>(
         &mut self,
-        operations: impl IntoIterator<Item = anyhow::Result<Operation>>,
+        transactions: impl IntoIterator<Item = Result<T, E>>,
+        options: LoadOptions,
+        progress: impl FnMut(u64),
+    ) -> anyhow::Result<LoadOutcome> {
+        let transactions = transactions.into_iter().map(|transaction| transaction.map_err(Into::into));
+        self.try_run(transactions, options, progress).map_err(|error| self.store.explain(error))
+    }
+
+    fn try_run(
+        &mut self,
+        transactions: impl Iterator<Item = anyhow::Result<impl AsRef<[Operation]>>>,
         options: LoadOptions,
         mut progress: impl FnMut(u64),
     ) -> anyhow::Result<LoadOutcome> {
@@ -118,78 +136,98 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             // So that an earlier load's pages are not charged to this one.
             self.store.checkpoint()?;
         }
-        let mut recorder = Recorder::new(self.store.as_mut(), engine.facts().is_repeatable)?;
+        let mut recorder = Recorder::new(self.store.as_mut(), engine.facts().is_repeatable, self.trial.activity)?;
         let last_rows_from = (options.takes_final_rates && self.trial.rows > 0)
             .then(|| self.trial.start_of_last_rows(engine.facts().has_checkpoints));
-        let mut operations = operations.into_iter().peekable();
-        let (mut batch, mut rows, mut shown) = (Vec::new(), 0, Instant::now());
-        while operations.peek().is_some() {
+        let failed = |rows| format!("{engine} failed after {} rows", format_count(rows));
+        let (mut rows, mut is_point_due, mut shown) = (0, false, Instant::now());
+        for (number, transaction) in (0..).zip(transactions) {
             interrupt::check()?;
-            if last_rows_from == Some(rows) {
+            let (transaction, rows_before) = (transaction?, rows);
+            let transaction = transaction.as_ref();
+            rows += transaction.iter().filter_map(Operation::inserted).count() as u64;
+            if rows > rows_before && std::mem::take(&mut is_point_due) {
+                let (count, walk) = (options.walk != Walk::Never, options.walk == Walk::AtEveryPoint);
+                self.take_point(&mut recorder, count, walk).with_context(|| failed(rows_before))?;
+            }
+            if rows > rows_before && last_rows_from == Some(rows_before) {
                 recorder.start_last_rows(self.store.as_mut())?;
             }
-            batch.clear();
-            for operation in operations.by_ref().take(settings.batch_rows.max(1) as usize) {
-                batch.push(operation?);
-            }
-            let started = Instant::now();
-            let committed = self.execute(&batch, |_| ());
-            let (elapsed, rows_before) = (started.elapsed(), rows);
-            committed.map_err(|error| explain(error, engine, &batch, rows_before))?;
-            for row in batch.iter().filter_map(Operation::inserted) {
-                self.note(row);
-                rows += 1;
-            }
-            recorder.commit(rows - rows_before, elapsed)?;
+            let is_sampled =
+                last_rows_from.is_some_and(|from| rows > from && self.is_sampled(transaction, number, from));
+            self.commit(transaction, is_sampled, &mut recorder)
+                .map_err(|error| explain(error, engine, transaction, rows_before))?;
 
-            let at_end = operations.peek().is_none();
             let reached = |interval: u64| rows.checked_div(interval) > rows_before.checked_div(interval);
-            let failed = || format!("{engine} failed after {} rows", format_count(rows));
             if reached(settings.checkpoint_rows) {
-                self.store.checkpoint().with_context(failed)?;
+                self.store.checkpoint().with_context(|| failed(rows))?;
             }
-            if at_end || reached(options.stretch_rows.max(1)) {
-                let count = at_end || options.walk != Walk::Never;
-                let walk = options.walk == Walk::AtEveryPoint || (at_end && options.walk == Walk::AtEnd);
-                recorder.point(self.store.as_mut(), self.written.rows, count, walk).with_context(failed)?;
-            }
-            if at_end || shown.elapsed() >= PROGRESS_EVERY {
+            is_point_due |= reached(options.stretch_rows.max(1));
+            if shown.elapsed() >= PROGRESS_EVERY {
                 process_writes::excluding(|| progress(rows));
                 shown = Instant::now();
             }
         }
         ensure!(rows > 0, "there are no keys to load");
+        if self.trial.activity.frees_pages() {
+            self.store.settle().with_context(|| failed(rows))?;
+        }
+        self.take_point(&mut recorder, true, options.walk != Walk::Never).with_context(|| failed(rows))?;
+        process_writes::excluding(|| progress(rows));
         // Last, because in sled a read splits a full leaf.
         self.verify()?;
-        let (version, durability) = (self.store.version(), self.store.durability());
-        Ok(LoadOutcome { version, durability, timing: recorder.whole.timing(), points: recorder.points })
+        let (version, durability, rows_left) = (self.store.version(), self.store.durability(), self.rows());
+        let Recorder { whole, operations, points, .. } = recorder;
+        Ok(LoadOutcome { version, durability, timing: whole.timing(), operations, rows_left, points })
     }
 
-    /// Adds a row that was inserted to what [`Self::verify`] expects.
-    pub(super) fn note(&mut self, row: &Row) {
-        self.written.add(hash_key(&row.key));
-        let mut buffer = Vec::new();
-        for (table, written) in self.tables_written.iter_mut().enumerate() {
-            row.records(table).for_each(|record| written.add(hash_record(&self.values, &record, &mut buffer)));
+    /// Whether to count the cache misses of this transaction, which has this number and is among the last rows'.
+    fn is_sampled(&self, transaction: &[Operation], number: u64, last_rows_from: u64) -> bool {
+        let is_lookup = |kind| matches!(kind, ReadKind::ByKey | ReadKind::ByPublicId);
+        if !matches!(transaction.first(), Some(&Operation::Read { kind, .. }) if is_lookup(kind)) {
+            return false;
         }
+        let rate: f64 = self.trial.read_rates().iter().filter(|it| is_lookup(it.0)).map(|it| it.1).sum();
+        let transactions =
+            rate * (self.trial.rows - last_rows_from) as f64 / self.trial.settings.batch_rows.max(1) as f64;
+        // By a hash, since the kinds of read take turns and a fixed stride could meet only one of them.
+        !self.engine.is_server() || mix(number) % (transactions as u64).max(1) < SAMPLED_ON_A_SERVER
+    }
+
+    fn commit(
+        &mut self,
+        transaction: &[Operation],
+        counts_misses: bool,
+        recorder: &mut Recorder,
+    ) -> anyhow::Result<()> {
+        let elapsed = if counts_misses {
+            let (misses, elapsed) = self.store.count_misses(transaction, &self.values)?;
+            recorder.lookups(transaction.len() as u64, &misses);
+            elapsed
+        } else {
+            let started = Instant::now();
+            self.execute(transaction, |_| ())?;
+            started.elapsed()
+        };
+        transaction.iter().for_each(|operation| self.note(operation));
+        recorder.commit(transaction, elapsed)
+    }
+
+    fn take_point(&mut self, recorder: &mut Recorder, count: bool, walk: bool) -> anyhow::Result<()> {
+        recorder.point(self.store.as_mut(), self.ledger.inserted(), count, walk.then(|| self.ledger.rows()))
+    }
+
+    /// Adds an operation that was run to what [`Self::verify`] expects.
+    pub(super) fn note(&mut self, operation: &Operation) {
+        self.ledger.note(&self.values, operation);
     }
 
     /// Runs one transaction. `visit` is given the key of each row that it reads, once the row has been checked.
     pub(crate) fn execute(&mut self, operations: &[Operation], mut visit: impl FnMut(Key)) -> anyhow::Result<()> {
-        self.try_execute(operations, |key| {
+        self.store.execute(operations, &self.values, &mut |key, cells| {
+            self.ledger.check_payload(&self.values, &key, cells)?;
             visit(key);
             Ok(())
-        })
-    }
-
-    fn try_execute(
-        &mut self,
-        operations: &[Operation],
-        mut visit: impl FnMut(Key) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        self.store.execute(operations, &self.values, &mut |key, cells| {
-            ensure!(!self.knows_values || self.values.matches(&key, cells), "key {key} has the wrong payload");
-            visit(key)
         })
     }
 
@@ -199,52 +237,18 @@ impl<S: Store + ?Sized> LoadedTable<S> {
     }
 
     pub(crate) fn walk(&mut self) -> anyhow::Result<Observations> {
-        self.store.walk(self.written.rows)
+        self.store.walk(self.ledger.rows())
     }
 
     /// Notes keys that other connections have inserted, for [`Self::verify`] to expect.
     pub(crate) fn expect(&mut self, keys: &[Key]) {
-        self.knows_values = false;
-        for key in keys {
-            self.written.add(hash_key(key));
-        }
+        self.ledger.expect(keys);
     }
 
-    /// Reads every row back, and fails unless they are exactly those that were inserted.
+    /// Reads every row back, and fails unless they are exactly those that should be left.
     pub(crate) fn verify(&mut self) -> anyhow::Result<()> {
-        let engine = self.engine;
-        let checked = if self.tables_written.is_empty() { self.read_keys_back() } else { self.read_tables_back() };
-        checked.with_context(|| format!("{engine} failed the read-back check"))
-    }
-
-    fn read_tables_back(&mut self) -> anyhow::Result<()> {
-        for (table, written) in self.tables_written.iter().enumerate() {
-            let (mut read, name) = (Checksum::default(), self.values.tables()[table].name.escape_debug());
-            self.store.read_table(table, &mut |cells| {
-                read.add(hash_row(cells));
-                Ok(interrupt::check()?)
-            })?;
-            ensure!(read.rows == written.rows, "{} rows went into `{name}` and {} came back", written.rows, read.rows);
-            ensure!(read.sum == written.sum, "the rows of `{name}` came back with other values");
-        }
-        Ok(())
-    }
-
-    fn read_keys_back(&mut self) -> anyhow::Result<()> {
-        // Text follows a collation, and MariaDB's native type has an order of its own.
-        let keeps_order = matches!(self.trial.design.encoding, None | Some(KeyEncoding::Integer | KeyEncoding::Binary));
-        let (mut read, mut previous) = (Checksum::default(), None);
-        self.try_execute(&[Operation::Scan(Scan::All)], |key| {
-            interrupt::check()?;
-            ensure!(!keeps_order || previous.as_ref() < Some(&key), "key {key} is out of order");
-            read.add(hash_key(&key));
-            previous = Some(key);
-            Ok(())
-        })?;
-        let written = self.written;
-        ensure!(read.rows == written.rows, "{} rows went in and {} came back", written.rows, read.rows);
-        ensure!(read.sum == written.sum, "the checksum of the keys has changed");
-        Ok(())
+        let checked = self.ledger.verify(self.store.as_mut(), &self.values);
+        checked.with_context(|| format!("{} failed the read-back check", self.engine))
     }
 }
 

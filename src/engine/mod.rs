@@ -4,14 +4,18 @@
 //! An engine is a folder with its [`EngineFacts`], its store or SQL dialect, and optionally its model's split rules. It
 //! has a line in [`Engine::ALL`]. [`LoadedTable`] drives every store, and [`sql`] has what the servers share.
 
+#[cfg(test)]
+mod activity_tests;
 mod checksum;
 #[cfg(test)]
 mod conformance;
 mod facts;
+mod ledger;
 mod limits;
 mod load;
 #[cfg(test)]
 mod model_tests;
+mod partitions;
 mod recorder;
 mod registry;
 #[cfg(test)]
@@ -29,6 +33,6 @@ mod stand_in;
 
 use facts::{EngineFacts, Opener};
 pub(crate) use load::{LoadOptions, LoadOutcome, LoadedTable, Walk};
-pub(crate) use recorder::{Point, Timing};
+pub(crate) use recorder::{OperationKind, OperationTimes, Point, Timing};
 pub(crate) use registry::Engine;
 use store::Store;

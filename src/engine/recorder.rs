@@ -5,12 +5,16 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 
 use super::Store;
-use crate::trial::{Estimate, Figures, Kind, Metric, Observation, Observations, Observed, Scope, Unavailable};
+use crate::support::choices::choices;
+use crate::trial::{
+    Activity, Estimate, Figures, Kind, Metric, Observation, Observations, Observed, Operation, Scope, Unavailable,
+};
 
 /// Each cost of a row at the end of a load, with the counters that are added for it and those that are taken off.
-const FINAL_RATES: [(Metric, &[Metric], &[Metric]); 4] = [
+const FINAL_RATES: [(Metric, &[Metric], &[Metric]); 5] = [
     (Metric::FinalBytesPerRow, &[Metric::BytesWritten], &[]),
     (Metric::FinalLogBytesPerRow, &[Metric::LogBytes], &[]),
+    (Metric::FinalWritesPerRow, &[Metric::PageWrites], &[Metric::NewPageReads, Metric::NewHeapPageReads]),
     (Metric::FinalImagesPerRow, &[Metric::FullPageImages], &[]),
     (
         Metric::FinalReadsPerRow,
@@ -19,7 +23,48 @@ const FINAL_RATES: [(Metric, &[Metric], &[Metric]); 4] = [
     ),
 ];
 
-/// The time that a number of commits took, each with its inserts.
+const SPLITS_UNKNOWN: Unavailable = Unavailable::because(
+    "updates and deletes free leaves, so splits are not leaves minus one, and the engine keeps no count of them for a table",
+);
+const NO_LOOKUPS: Unavailable =
+    Unavailable::because("none of the last rows is followed by a read by key or by public ID");
+
+choices! {
+    OperationKind, "kind of operation" {
+        Insert = "insert", Update = "update", Read = "read", Delete = "delete", DropPartition = "drop-partition", Clean = "clean",
+    }
+}
+
+impl OperationKind {
+    fn of(operation: &Operation) -> Self {
+        match operation {
+            Operation::Insert(_) => Self::Insert,
+            Operation::Update { .. } => Self::Update,
+            Operation::Get(_) | Operation::Scan(_) | Operation::Read { .. } => Self::Read,
+            Operation::Delete(_) => Self::Delete,
+            Operation::DropPartition(_) => Self::DropPartition,
+            Operation::Clean { .. } => Self::Clean,
+        }
+    }
+}
+
+/// The transactions of one kind of operation.
+#[derive(Clone, Debug)]
+pub(crate) struct OperationTimes {
+    pub kind: OperationKind,
+    pub count: u64,
+    pub elapsed: Duration,
+    /// Each transaction's time.
+    nanos: Histogram<u64>,
+}
+
+impl OperationTimes {
+    pub(crate) fn quantile(&self, share: f64) -> Duration {
+        Duration::from_nanos(self.nanos.value_at_quantile(share))
+    }
+}
+
+/// The time that some rows took, with the operations that followed them. The quantiles are of commits of inserts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timing {
     pub rows: u64,
@@ -70,11 +115,19 @@ pub(super) struct Recorder {
     counted: Figures,
     /// The rows of the load and its counts, when its last rows began.
     before_last_rows: Option<(u64, Figures)>,
+    activity: Activity,
+    /// How many of the last rows' lookups were counted, and their cache misses.
+    lookups: Option<(u64, Observation)>,
+    pub operations: Vec<OperationTimes>,
     pub points: Vec<Point>,
 }
 
 impl Recorder {
-    pub(super) fn new(store: &mut (impl Store + ?Sized), is_repeatable: bool) -> anyhow::Result<Self> {
+    pub(super) fn new(
+        store: &mut (impl Store + ?Sized),
+        is_repeatable: bool,
+        activity: Activity,
+    ) -> anyhow::Result<Self> {
         Ok(Self {
             whole: Commits::new()?,
             stretch: Commits::new()?,
@@ -82,17 +135,38 @@ impl Recorder {
             last_counters: store.counters()?,
             counted: Figures::default(),
             before_last_rows: None,
+            activity,
+            lookups: None,
+            operations: Vec::new(),
             points: Vec::new(),
         })
     }
 
-    pub(super) fn commit(&mut self, rows: u64, elapsed: Duration) -> anyhow::Result<()> {
+    pub(super) fn commit(&mut self, transaction: &[Operation], elapsed: Duration) -> anyhow::Result<()> {
+        let Some(kind) = transaction.first().map(OperationKind::of) else { return Ok(()) };
+        let (rows, nanos) =
+            (transaction.iter().filter_map(Operation::inserted).count() as u64, elapsed.as_nanos() as u64);
         for commits in [&mut self.whole, &mut self.stretch] {
             commits.rows += rows;
             commits.elapsed += elapsed;
-            commits.nanos.record(elapsed.as_nanos() as u64)?;
+            if rows > 0 {
+                commits.nanos.record(nanos)?;
+            }
         }
-        Ok(())
+        let position = self.operations.iter().position(|times| times.kind == kind).unwrap_or(self.operations.len());
+        if position == self.operations.len() {
+            self.operations.push(OperationTimes { kind, count: 0, elapsed: Duration::ZERO, nanos: Histogram::new(3)? });
+        }
+        let times = &mut self.operations[position];
+        times.count += transaction.len() as u64;
+        times.elapsed += elapsed;
+        Ok(times.nanos.record(nanos)?)
+    }
+
+    pub(super) fn lookups(&mut self, count: u64, misses: &Observation) {
+        let (counted, before) = self.lookups.as_ref().map_or((0, Ok(0.0)), |(count, misses)| (*count, misses.value()));
+        let estimate = before.and_then(|before| Ok(Estimate::exactly(before + misses.value()?)));
+        self.lookups = Some((counted + count, Observation { estimate, ..*misses }));
     }
 
     fn count(&mut self, store: &mut (impl Store + ?Sized)) -> anyhow::Result<()> {
@@ -121,24 +195,35 @@ impl Recorder {
             let estimate = total.map(|total| Estimate::exactly(total / (self.whole.rows - rows) as f64));
             Some((rate, Observation { estimate, ..*self.counted.find(added[0])? }))
         });
-        rates.collect()
+        let per_lookup = match &self.lookups {
+            Some((count, misses)) => misses.map(|misses| misses / *count as f64),
+            None => Observation::unavailable(NO_LOOKUPS),
+        };
+        rates.chain((self.activity.reads > 0.0).then_some((Metric::FinalReadsPerLookup, per_lookup))).collect()
     }
 
-    /// Takes a point in a table that now holds `rows`, with or without its counters and a walk of its trees.
+    /// Takes a point once `rows` have been inserted, with or without the counters. With `walk`, which is the rows that
+    /// are left, it has the shapes of the trees.
     pub(super) fn point(
         &mut self,
         store: &mut (impl Store + ?Sized),
         rows: u64,
         count: bool,
-        walk: bool,
+        walk: Option<u64>,
     ) -> anyhow::Result<()> {
         if count {
             self.count(store)?;
         }
         let disk_bytes = Observation::counted(store.disk_bytes()?, Scope::Table);
         let mut observations = Observations { rows, ..Observations::default() };
-        if walk {
-            observations = store.walk(rows)?;
+        if let Some(rows_left) = walk {
+            observations = Observations { rows, ..store.walk(rows_left)? };
+            let trees = observations.trees.iter_mut().map(|tree| &mut tree.figures);
+            for figures in trees.chain([&mut observations.total]).filter(|_| self.activity.frees_pages()) {
+                if figures.find(Metric::LeafSplits).is_some() {
+                    figures.set(Metric::LeafSplits, Observation::unavailable(SPLITS_UNKNOWN));
+                }
+            }
             // What the walk itself read is not charged to the load.
             self.last_counters = store.counters()?;
         }

@@ -100,10 +100,11 @@ impl Engine {
     }
 
     /// The settings that a table really gets. A server has a least cache, and a user's server keeps its own cache and
-    /// takes checkpoints only with permission.
+    /// log, and takes checkpoints only with permission.
     pub(crate) fn actual_settings(self, servers: &Servers, asked: EngineSettings) -> anyhow::Result<EngineSettings> {
-        let server = self.dialect().map(|dialect| servers.get(dialect, asked.cache_bytes)).transpose()?;
+        let server = self.dialect().map(|dialect| servers.get(dialect, asked)).transpose()?;
         Ok(EngineSettings {
+            redo_bytes: asked.redo_bytes.and(server.as_ref().and_then(|server| server.facts().redo_bytes)),
             cache_bytes: server.map_or(asked.cache_bytes, |server| server.facts().cache_bytes),
             checkpoint_rows: if self.forces_checkpoints(servers) { asked.checkpoint_rows } else { 0 },
             ..asked
@@ -131,7 +132,7 @@ impl Engine {
         match self.0.open {
             Opener::Embedded(open) => open(trial).map_err(disk::explain),
             Opener::Server(dialect) => {
-                let server = servers.get(dialect, trial.settings.cache_bytes)?;
+                let server = servers.get(dialect, trial.settings)?;
                 let store = SqlSession::new(&server).and_then(|session| SqlStore::create(&session, trial, None));
                 Ok(Box::new(store.map_err(|error| server.explain(error))?))
             }

@@ -30,7 +30,7 @@ fn every_type() -> Vec<ColumnType> {
 }
 
 /// A column of each type, with a partial index on its commonest values, and four children. Every name is hostile.
-fn schema() -> Schema {
+pub(super) fn schema() -> Schema {
     let mut chosen = Table::new("orders\"; DROP `x`", vec![Column::new("'", ColumnType::BIGINT, Values::Key)]);
     chosen.primary_key = Some(Index::on("key", [0]).unique());
     for (number, data_type) in (1..).zip(every_type()) {
@@ -65,7 +65,7 @@ fn schema() -> Schema {
     Schema { tables: vec![chosen, keyed, lines, unkeyed, only_unique], is_declared: true }
 }
 
-fn trial(schema: Schema, design: &str) -> Trial {
+pub(super) fn trial(schema: Schema, design: &str) -> Trial {
     let design = design.parse::<DesignName>().unwrap().in_layout(&crate::id::Layout::default());
     let settings = EngineSettings { cache_bytes: 16 << 20, batch_rows: 400, checkpoint_rows: 0, redo_bytes: None };
     Trial {
@@ -130,7 +130,7 @@ fn holds_declared_schemas(name: &str) {
         .execute(&rows, &RowValues::new(&Trial { schema: other, ..trial.clone() }, rules), &mut |_, _| Ok(()))
         .unwrap();
     let mut table = LoadedTable::new(engine, store, &trial);
-    rows.iter().filter_map(Operation::inserted).for_each(|row| table.note(row));
+    rows.iter().for_each(|insert| table.note(insert));
     assert_eq!(table.verify().unwrap_err().root_cause().to_string(), "the rows of `T1` came back with other values");
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{bail, ensure};
 
-use super::store::{AlreadyThere, NoSecondaryIndex, Visit, visit_pair};
+use super::store::{AlreadyThere, NoPartitions, NoSecondaryIndex, Visit, ensure_payload, visit_pair};
 use super::{EngineFacts, Opener, Store};
 use crate::id::Key;
 use crate::trial::{Figures, Metric, Observations, Observed, Operation, RowValues, Scan, TreeKind, TreeShape};
@@ -43,11 +43,19 @@ impl Store for InMemory {
         let copy = |(key, payload): (&Key, &Vec<u8>)| (key.clone(), payload.clone());
         for (position, operation) in operations.iter().enumerate() {
             let mut found: Rows = match operation {
-                Operation::Update { .. }
-                | Operation::Read { .. }
-                | Operation::Delete(_)
-                | Operation::DropPartition(_)
-                | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
+                Operation::Update { before: row, .. } | Operation::Read { row, .. } | Operation::Delete(row) => {
+                    let held = match operation {
+                        Operation::Update { after, .. } => {
+                            self.rows.insert(row.key.clone(), values.payload_of(after).to_vec())
+                        }
+                        Operation::Delete(_) => self.rows.remove(&row.key),
+                        _ => self.rows.get(&row.key).cloned(),
+                    };
+                    ensure_payload(values, row, held.as_deref())?;
+                    continue;
+                }
+                Operation::DropPartition(_) => bail!(NoPartitions),
+                Operation::Clean { .. } => continue,
                 Operation::Insert(row) => {
                     let payload = values.payload(&row.key);
                     self.bytes += (row.key.width() + payload.len()) as u64;

@@ -1,9 +1,16 @@
 //! What [`LoadedTable`](super::LoadedTable) asks of an engine.
 
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+
 use super::sql::connection::EachRow;
 use crate::id::Key;
 use crate::support::disk;
-use crate::trial::{Figures, Observations, Observed, Operation, RowValues, TreeFigures, TreeKind, TreeShape, Value};
+use crate::trial::{
+    Figures, Metric, Observation, Observations, Observed, Operation, Row, RowValues, TreeFigures, TreeKind, TreeShape,
+    Value,
+};
 
 /// Receives a row that was read: its key, and its cells in the columns whose values are
 /// [`HashOfKey`](crate::trial::Values::HashOfKey).
@@ -12,6 +19,13 @@ pub(crate) type Visit<'a> = &'a mut dyn FnMut(Key, &[Value<'_>]) -> anyhow::Resu
 /// Passes on a row of a key-value store, in which an empty payload is no column at all.
 pub(super) fn visit_pair(visit: Visit<'_>, key: Key, payload: &[u8]) -> anyhow::Result<()> {
     visit(key, &[Value::Bytes(payload)][..usize::from(!payload.is_empty())])
+}
+
+/// Fails unless a key-value store had the row's key, with the payload that the stream says it has.
+pub(super) fn ensure_payload(values: &RowValues, row: &Row, found: Option<&[u8]>) -> anyhow::Result<()> {
+    let found = found.with_context(|| format!("key {} is missing", row.key))?;
+    ensure!(found == values.payload_of(row), "key {} has the wrong payload", row.key);
+    Ok(())
 }
 
 /// The trees of one table, as an engine describes them.
@@ -36,6 +50,10 @@ pub(super) struct AlreadyThere(pub usize);
 #[error("a key-value store has no secondary index to read")]
 pub(super) struct NoSecondaryIndex;
 
+#[derive(Debug, thiserror::Error)]
+#[error("a key-value store has no partitions to drop")]
+pub(super) struct NoPartitions;
+
 /// A trial's tables in an engine.
 pub(crate) trait Store {
     /// The version of the engine that is running.
@@ -46,10 +64,25 @@ pub(crate) trait Store {
 
     /// Runs the operations in order, as one transaction. This is the call that is timed.
     ///
-    /// A repeated key fails with [`AlreadyThere`].
+    /// A repeated key fails with [`AlreadyThere`]. So does an update, a read or a delete of the stream, with another
+    /// error, if it does not find its row as the stream has it. `visit` is given the rows of gets and scans alone.
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()>;
 
+    /// Runs reads of the stream, and gives their cache misses and their time.
+    fn count_misses(&mut self, lookups: &[Operation], values: &RowValues) -> anyhow::Result<(Observation, Duration)> {
+        let (before, started) = (self.counters()?.value(Metric::PageReads), Instant::now());
+        self.execute(lookups, values, &mut |_, _| Ok(()))?;
+        let elapsed = started.elapsed();
+        Ok((self.counters()?.get(Metric::PageReads).map(|now| now - before.clone().unwrap_or(now)), elapsed))
+    }
+
+    /// Waits for any cleaning that the engine does by itself.
+    fn settle(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// Reads every row of the table with this number, in any order. Its cells are as [`RowValues::get`] gave them.
+    /// A key-value store is scanned instead.
     fn read_table(&mut self, _table: usize, _each: EachRow<'_>) -> anyhow::Result<()> {
         anyhow::bail!("a key-value store has no columns to read")
     }

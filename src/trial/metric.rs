@@ -83,6 +83,8 @@ metrics! {
     NewPageReads = "new_page_reads", "pages", Lower, Exact;
     HeapPageReads = "heap_page_reads", "pages", Lower, Exact;
     NewHeapPageReads = "new_heap_page_reads", "pages", Lower, Exact;
+    /// Pages written to their own files, without copies in a log or a doublewrite buffer.
+    PageWrites = "page_writes", "pages", Lower, Exact;
     /// Whole pages copied into the log.
     FullPageImages = "full_page_images", "pages", Lower, Exact;
     BytesPerRow = "bytes_per_row", "bytes", Lower, Timed;

@@ -39,6 +39,10 @@ impl Operation {
         matches!((self, other), (Self::Insert(_), Self::Insert(_)) | (Self::Get(_), Self::Get(_)))
     }
 
+    pub(crate) fn only_reads(&self) -> bool {
+        matches!(self, Self::Get(_) | Self::Scan(_) | Self::Read { .. })
+    }
+
     pub(crate) fn inserted(&self) -> Option<&Row> {
         if let Self::Insert(row) = self { Some(row) } else { None }
     }

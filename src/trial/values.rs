@@ -49,7 +49,7 @@ impl RowValues {
     pub(crate) fn get<'a>(&'a self, record: &Record<'_>, position: usize, buffer: &'a mut Vec<u8>) -> Value<'a> {
         let columns = &self.tables[record.table].columns;
         match columns[position].values {
-            Values::HashOfKey => self.hashed(&record.row.key, position),
+            Values::HashOfKey => self.hashed(&record.row.key, position, record.version),
             Values::Owner { .. } => {
                 let earlier = columns[..position].iter().filter(|it| matches!(it.values, Values::Owner { .. }));
                 record.row.drawn.get(earlier.count()).map_or(Value::Null, |&owner| Value::Int(owner.into()))
@@ -66,7 +66,16 @@ impl RowValues {
 
     /// The value beside `key` in a key-value store.
     pub(crate) fn payload(&self, key: &Key) -> &[u8] {
-        match self.tables[0].columns.get(1).map(|_| self.hashed(key, 1)) {
+        self.payload_after(key, 0)
+    }
+
+    /// The same, once the row has had its updates.
+    pub(crate) fn payload_of(&self, row: &super::Row) -> &[u8] {
+        self.payload_after(&row.key, row.version)
+    }
+
+    fn payload_after(&self, key: &Key, updates: u32) -> &[u8] {
+        match self.tables[0].columns.get(1).map(|_| self.hashed(key, 1, updates)) {
             Some(Value::Bytes(payload)) => payload,
             _ => &[],
         }
@@ -75,12 +84,14 @@ impl RowValues {
     /// Whether a row that was read back has the right values in its [`Values::HashOfKey`] columns, which `cells` are.
     pub(crate) fn matches(&self, key: &Key, cells: &[Value<'_>]) -> bool {
         let columns = self.tables[0].columns.iter().enumerate().filter(|(_, it)| it.values == Values::HashOfKey);
-        columns.map(|(position, _)| self.hashed(key, position)).eq(cells.iter().copied())
+        columns.map(|(position, _)| self.hashed(key, position, 0)).eq(cells.iter().copied())
     }
 
     /// Only idbench's own tables have such a column, and it comes after their key.
-    fn hashed(&self, key: &Key, position: usize) -> Value<'_> {
-        let (column, hash) = (&self.tables[0].columns[position], mix(hash_key(key).wrapping_add(position as u64 - 1)));
+    fn hashed(&self, key: &Key, position: usize, updates: u32) -> Value<'_> {
+        let column = &self.tables[0].columns[position];
+        let version = if column.is_updated { u64::from(updates) << 32 } else { 0 };
+        let hash = mix(hash_key(key).wrapping_add(version + position as u64 - 1));
         match column.data_type {
             ColumnType::INTEGER => Value::Int((hash >> 33).into()),
             ColumnType::BIGINT => Value::Int((hash >> 1).into()),

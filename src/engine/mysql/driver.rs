@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
+use mysql::consts::CapabilityFlags;
 use mysql::prelude::Queryable;
 use mysql::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, Row, SslOpts};
 
@@ -83,6 +84,15 @@ impl Driver for Session {
         Ok(())
     }
 
+    fn changed_rows(&self) -> u64 {
+        self.connection.affected_rows()
+    }
+
+    fn close(&mut self, statement: &Statement) -> anyhow::Result<()> {
+        let statement: &mysql::Statement = statement.of_driver()?;
+        Ok(self.connection.close(statement.clone()).map_err(|error| explain(error, self.timeout))?)
+    }
+
     fn last_insert_id(&self) -> Option<u64> {
         Some(self.connection.last_insert_id()).filter(|&id| id != 0)
     }
@@ -105,6 +115,8 @@ fn options(target: &Target, mode: TlsMode) -> OptsBuilder {
         .prefer_socket(false)
         // The driver's cache closes the oldest statements, which a table may still hold.
         .stmt_cache_size(0)
+        // An update counts a row that it found, even if it gave it the values that it had.
+        .additional_capabilities(CapabilityFlags::CLIENT_FOUND_ROWS)
         .tcp_keepalive_time_ms(Some(10_000))
         .read_timeout(Some(target.socket_timeout))
         .write_timeout(Some(target.socket_timeout))

@@ -7,7 +7,7 @@ use super::driver::Session;
 use super::{MARIADB, Mysql, PAGE_BYTES, scan_depth};
 use crate::engine::sql::connection::Driver;
 use crate::engine::sql::dialect::{DialectFacts, Hosting};
-use crate::engine::sql::server::ServerFacts;
+use crate::engine::sql::server::{ServerFacts, ServerSizes};
 use crate::engine::sql::throwaway::Recipe;
 use crate::engine::sql::{Connection, Target};
 
@@ -34,7 +34,12 @@ impl Hosting for Mysql {
             "Commits run with innodb_flush_log_at_trx_commit {flush}, innodb_doublewrite {doublewrite} and \
              log_bin {binary_log}."
         );
-        ServerFacts::parse(product, [version, cache, page], durability)
+        // MySQL lists both, and goes by its capacity. The names come in alphabetical order.
+        let sizes = "SHOW VARIABLES WHERE variable_name IN ('innodb_log_file_size', 'innodb_redo_log_capacity')";
+        let sizes = connection.rows(sizes)?;
+        let files = if product != MARIADB && sizes.len() == 1 && version.starts_with("8.0") { 2 } else { 1 };
+        let redo_bytes = sizes.concat().last().and_then(|bytes| bytes.parse::<u64>().ok()).map(|bytes| bytes * files);
+        Ok(ServerFacts { redo_bytes, ..ServerFacts::parse(product, [version, cache, page], durability)? })
     }
 
     fn connection_counts(&self, connection: &mut Connection) -> anyhow::Result<[String; 2]> {
@@ -47,18 +52,31 @@ impl Hosting for Mysql {
         ["/usr/sbin", "/usr/libexec", "/usr/local/mysql/bin"].map(PathBuf::from).into()
     }
 
-    fn recipe(&self, folder: &Path, home: &str, cache_bytes: u64) -> Option<Recipe> {
+    fn recipe(
+        &self,
+        folder: &Path,
+        home: &str,
+        ServerSizes { cache_bytes, redo_bytes }: ServerSizes,
+    ) -> Option<Recipe> {
         let server = ["mariadbd", "mysqld"].into_iter().find(|name| folder.join(name).is_file())?;
         let version = Command::new(folder.join(server)).args(["--no-defaults", "--version"]).output().ok()?;
         let common = format!("--no-defaults --datadir={home}/data {INNODB_OPTIONS}");
         let (install, own) = if String::from_utf8_lossy(&version.stdout).contains(MARIADB) {
-            let own = "--debug-no-sync --innodb-log-file-size=96M";
+            let own = format!("--debug-no-sync --innodb-log-file-size={}", redo_bytes.unwrap_or(96 << 20));
             let options =
                 format!("{common} --auth-root-authentication-method=normal --skip-test-db --skip-name-resolve {own}");
             let installer = |near| Recipe::command(folder, &format!("{near}mariadb-install-db"), &options);
             (["", "../bin/", "../scripts/"].into_iter().find_map(installer)?, own)
         } else {
-            let own = "--skip-log-bin --loose-mysqlx=OFF --performance-schema=OFF --secure-file-priv=NULL";
+            // Before 8.0.30 the log is two files. The history list shrinks only when undo logs are truncated.
+            let redo = redo_bytes.map(|bytes| {
+                format!("--loose-innodb-redo-log-capacity={bytes} --loose-innodb-log-file-size={}", bytes / 2)
+            });
+            let own = format!(
+                "--skip-log-bin --loose-mysqlx=OFF --performance-schema=OFF --secure-file-priv=NULL
+                 --innodb-purge-rseg-truncate-frequency=1 {}",
+                redo.unwrap_or_default()
+            );
             (Recipe::command(folder, server, &format!("{common} --initialize-insecure"))?, own)
         };
         let serve = format!(

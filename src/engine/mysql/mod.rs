@@ -8,6 +8,7 @@ mod login;
 mod model;
 mod pages;
 mod probes;
+mod purge;
 mod tables;
 
 use super::sql::Server;

@@ -4,9 +4,10 @@ use anyhow::bail;
 
 use super::clustered_tree;
 use super::fill::record_bytes;
+use super::purge::Purge;
 use super::{Mysql, is_mariadb};
 use crate::engine::sql::dialect::TableSql;
-use crate::engine::sql::probes::{Probes, number, unless_refused, write_counters};
+use crate::engine::sql::probes::{Probes, Work, number, unless_refused, write_counters};
 use crate::engine::sql::statements::SqlTables;
 use crate::engine::sql::{Connection, Server, TableName};
 use crate::engine::store::{WalkedTrees, observe_trees};
@@ -17,23 +18,58 @@ use crate::trial::{
 /// The headers, the trailer, and the two boundary records with their directory slots.
 const PAGE_OVERHEAD: u64 = 132;
 
-pub(super) struct InnodbProbes(pub Server);
+/// How often to look for a moment at which nothing else reads pages. A busy server may have none.
+const QUIET_TRIES: usize = 20;
+const MISSES: &str = "Innodb_buffer_pool_reads";
+
+pub(super) struct InnodbProbes {
+    pub server: Server,
+    pub purge: Purge,
+}
 
 impl Probes for InnodbProbes {
-    fn counters(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Figures> {
-        let log_bytes = log_position(connection, &self.0)?;
-        let pages = pages_written(connection, tables.dirty_as_written)?;
+    fn counters(
+        &self,
+        connection: &mut Connection,
+        _: &[TableName],
+        dirty_as_written: bool,
+    ) -> anyhow::Result<Figures> {
+        let log_bytes = log_position(connection, &self.server)?;
+        let flushed = status(connection, "Innodb_pages_written")?;
+        let pages = pages_written(connection, flushed.clone(), dirty_as_written)?;
         let images = Err(Unavailable::because("InnoDB logs no page images; it has a doublewrite buffer instead"));
-        let mut counters = write_counters(log_bytes, pages.map(|pages| pages * self.0.facts().page_bytes), images);
-        let reads = status(connection, "Innodb_buffer_pool_reads")?;
+        let mut counters =
+            write_counters(log_bytes, pages.map(|pages| pages * self.server.facts().page_bytes), flushed, images);
+        let reads = status(connection, MISSES)?;
         counters.set(Metric::PageReads, Observation::counted(reads, Scope::Server));
         Ok(counters)
     }
 
-    fn disk_bytes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Observed<u64>> {
-        let view = if is_mariadb(&self.0) { "innodb_sys_tablespaces" } else { "innodb_tablespaces" };
+    /// The counter is the whole server's, so the work starts once purge has stopped moving it.
+    fn misses_in(&self, connection: &mut Connection, _: &[&SqlTables], work: Work<'_>) -> anyhow::Result<Observation> {
+        let mut before = status(connection, MISSES)?;
+        for _ in 0..QUIET_TRIES {
+            if std::mem::replace(&mut before, status(connection, MISSES)?) == before {
+                break;
+            }
+        }
+        work(connection)?;
+        let misses = status(connection, MISSES)?.and_then(|after| Ok(after.saturating_sub(before?)));
+        Ok(Observation::counted(misses, Scope::Server))
+    }
+
+    fn clean(&self, connection: &mut Connection, _: &[TableName], _: bool) -> anyhow::Result<Figures> {
+        self.settle(connection).map(|()| Figures::default())
+    }
+
+    fn settle(&self, connection: &mut Connection) -> anyhow::Result<()> {
+        self.purge.wait(connection, &self.server)
+    }
+
+    fn disk_bytes(&self, connection: &mut Connection, names: &[TableName]) -> anyhow::Result<Observed<u64>> {
+        let view = if is_mariadb(&self.server) { "innodb_sys_tablespaces" } else { "innodb_tablespaces" };
         let remedy = "needs GRANT PROCESS ON *.*, and innodb_file_per_table";
-        let sizes = tables.names.iter().map(|table| {
+        let sizes = names.iter().map(|table| {
             // InnoDB escapes the user's database name, but the table's own is unique there.
             let pattern = format!("{}/{}", table.schema.as_deref().unwrap_or("%"), table.name);
             let sql = format!("SELECT file_size FROM information_schema.{view} WHERE name LIKE '{pattern}'");
@@ -55,7 +91,7 @@ impl Probes for InnodbProbes {
             for kind in table.trees().chain(Some(clustered_tree(table)).filter(|&kind| kind == TreeKind::Heap)) {
                 let (pages, record_bytes) =
                     (pages(connection, name, kind)?, record_bytes(table, &tables.tables[0], kind));
-                bytes.push(pages.clone().map(|[_, all]| all * self.0.facts().page_bytes));
+                bytes.push(pages.clone().map(|[_, all]| all * self.server.facts().page_bytes));
                 let shape = pages.and_then(|pages| self.shape(pages, rows, record_bytes));
                 // A change buffer may still hold a secondary index's entries, and a declared row's size is only a mean.
                 let is_exact = !kind.is_secondary() && !tables.is_declared;
@@ -86,7 +122,7 @@ impl Probes for InnodbProbes {
         observations.total.set_counts([(Metric::IndexBytes, clustered[0]), (Metric::TableBytes, all_clustered)]);
         // MySQL's change buffer merges secondary entries when it sees fit. MariaDB's is off or gone.
         let has_indexes = tables.tables.iter().any(|table| !table.indexes.is_empty());
-        let kind = if !has_indexes || is_mariadb(&self.0) { Kind::Exact } else { Kind::Timed };
+        let kind = if !has_indexes || is_mariadb(&self.server) { Kind::Exact } else { Kind::Timed };
         for (metric, bytes) in
             [(Metric::SecondaryIndexBytes, secondary), (Metric::TotalBytes, all_clustered + secondary)]
         {
@@ -98,7 +134,7 @@ impl Probes for InnodbProbes {
 
 impl InnodbProbes {
     fn shape(&self, [leaf_pages, pages]: [u64; 2], rows: u64, record_bytes: f64) -> Observed<TreeShape> {
-        let page_bytes = self.0.facts().page_bytes;
+        let page_bytes = self.server.facts().page_bytes;
         // A leaf must hold two records, so InnoDB moves the payload of a longer one to pages of its own.
         if record_bytes >= ((page_bytes - PAGE_OVERHEAD) / 2) as f64 {
             return Err(Unavailable::because("InnoDB counts the overflow pages of rows this long among its leaves"));
@@ -143,15 +179,18 @@ fn analyze(connection: &mut Connection, table: &TableName) -> anyhow::Result<()>
     Ok(())
 }
 
-fn status(connection: &mut Connection, name: &str) -> anyhow::Result<Observed<u64>> {
+pub(super) fn status(connection: &mut Connection, name: &str) -> anyhow::Result<Observed<u64>> {
     let missing = format!("the server does not report {name}");
     let rows = unless_refused(connection.rows(&format!("SHOW GLOBAL STATUS LIKE '{name}'")), &missing)?;
     Ok(rows.and_then(|rows| rows.concat().get(1).and_then(|value| value.parse().ok()).ok_or(missing.into())))
 }
 
 /// Pages written to the tables' files, and their copies in the doublewrite buffer.
-fn pages_written(connection: &mut Connection, dirty_as_written: bool) -> anyhow::Result<Observed<u64>> {
-    let flushed = status(connection, "Innodb_pages_written")?;
+fn pages_written(
+    connection: &mut Connection,
+    flushed: Observed<u64>,
+    dirty_as_written: bool,
+) -> anyhow::Result<Observed<u64>> {
     let copied = status(connection, "Innodb_dblwr_pages_written")?;
     let mut due = Ok(0);
     if dirty_as_written {

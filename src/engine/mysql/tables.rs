@@ -3,12 +3,13 @@
 use anyhow::ensure;
 
 use super::probes::InnodbProbes;
+use super::purge::Purge;
 use super::{LONGEST_BINARY, Mysql, is_mariadb};
 use crate::engine::sql::dialect::{Inserter, TableSql};
 use crate::engine::sql::insert::MultiRowInsert;
 use crate::engine::sql::probes::Probes;
 use crate::engine::sql::statements::SqlTables;
-use crate::engine::sql::syntax::{Syntax, power_of_ten};
+use crate::engine::sql::syntax::{Syntax, is_coded, power_of_ten};
 use crate::engine::sql::{Connection, Scratch, Server, SqlSession, TableName};
 use crate::trial::{Column, ColumnType, Index, KeyEncoding, Observed, Table, TreeKind, Unavailable};
 
@@ -89,6 +90,23 @@ impl Syntax for Mysql {
         })
     }
 
+    fn placeholder(&self, _: usize) -> String {
+        "?".to_owned()
+    }
+
+    /// MariaDB's `UUID` takes a parameter's bytes for text.
+    fn takes_as_text(&self, column: &Column) -> bool {
+        is_coded(column) || matches!(column.data_type, ColumnType::Key { encoding: KeyEncoding::Native, .. })
+    }
+
+    fn index_hint(&self, table: &TableName, index: usize) -> String {
+        format!("FORCE INDEX ({})", self.index_name(table, TreeKind::Secondary(index)))
+    }
+
+    fn orders_ties_by_key(&self) -> bool {
+        true
+    }
+
     fn read_back(&self, column: &Column, name: &str) -> String {
         match column.data_type {
             ColumnType::Key { encoding: KeyEncoding::Native, .. } => format!("UNHEX(REPLACE({name}, '-', ''))"),
@@ -153,10 +171,6 @@ impl TableSql for Mysql {
         }
     }
 
-    fn placeholder(&self, _: usize) -> String {
-        "?".to_owned()
-    }
-
     fn backward_scan(&self, index: &str, leading: Option<(&str, &str)>, last: &str) -> String {
         let filter = leading.map(|(column, value)| format!("WHERE {column} = {value}")).unwrap_or_default();
         format!("FORCE INDEX ({index}) {filter} ORDER BY {last} DESC")
@@ -172,6 +186,6 @@ impl TableSql for Mysql {
     }
 
     fn probes(&self, scratch: &Scratch, _: &mut Connection) -> anyhow::Result<Box<dyn Probes>> {
-        Ok(Box::new(InnodbProbes(scratch.server().clone())))
+        Ok(Box::new(InnodbProbes { server: scratch.server().clone(), purge: Purge::default() }))
     }
 }

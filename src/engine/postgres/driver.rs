@@ -11,7 +11,7 @@ use tokio::runtime::{self, Runtime};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres::error::{Severity, SqlState};
-use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -24,6 +24,7 @@ pub(super) struct Session {
     // Dropped first, which tells the task to say goodbye.
     client: Client,
     events: EventLoop,
+    changed_rows: u64,
 }
 
 /// Moves the connection's bytes, on the caller's thread and only while it waits.
@@ -92,7 +93,7 @@ impl Session {
                 None => ServerError::Unreachable(with_cause(&error)),
             })?;
         let task = runtime.spawn(connection);
-        Ok(Self { client, events: EventLoop { runtime, task, timeout: target.socket_timeout } })
+        Ok(Self { client, events: EventLoop { runtime, task, timeout: target.socket_timeout }, changed_rows: 0 })
     }
 }
 
@@ -113,13 +114,18 @@ impl Driver for Session {
 
     fn run(&mut self, statement: &Statement, parameters: &[Value<'_>], each: EachRow<'_>) -> anyhow::Result<()> {
         let statement: &tokio_postgres::Statement = statement.of_driver()?;
-        self.events.runtime.block_on(async {
+        self.changed_rows = self.events.runtime.block_on(async {
             let mut rows = pin!(self.events.with_timeout(self.client.query_raw(statement, parameters)).await?);
             while let Some(row) = self.events.with_timeout(rows.try_next()).await? {
                 each(&(0..row.len()).map(|cell| row.try_get(cell)).collect::<Result<Vec<Value<'_>>, _>>()?)?;
             }
-            Ok(())
-        })
+            anyhow::Ok(rows.rows_affected().unwrap_or(0))
+        })?;
+        Ok(())
+    }
+
+    fn changed_rows(&self) -> u64 {
+        self.changed_rows
     }
 
     fn copy_in(&mut self, statement: &Statement, data: Chunks<'_>) -> anyhow::Result<()> {
@@ -165,6 +171,7 @@ impl ToSql for Value<'_> {
     fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Conversion<IsNull> {
         match *self {
             Self::Null => Ok(IsNull::Yes),
+            Self::Int(number) if *kind == Type::BOOL => (number != 0).to_sql(kind, out),
             Self::Int(number) if *kind == Type::INT2 => i16::try_from(number)?.to_sql(kind, out),
             Self::Int(number) if *kind == Type::INT4 => i32::try_from(number)?.to_sql(kind, out),
             Self::Int(number) => i64::try_from(number)?.to_sql_checked(kind, out),
@@ -174,6 +181,12 @@ impl ToSql for Value<'_> {
 
     fn accepts(_: &Type) -> bool {
         true
+    }
+
+    /// These types are sent as the text of their literals.
+    fn encode_format(&self, kind: &Type) -> Format {
+        let spelt = [Type::FLOAT4, Type::FLOAT8, Type::NUMERIC, Type::DATE, Type::TIME, Type::TIMESTAMPTZ];
+        if matches!(self, Self::Bytes(_)) && spelt.contains(kind) { Format::Text } else { Format::Binary }
     }
 
     to_sql_checked!();

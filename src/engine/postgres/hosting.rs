@@ -9,7 +9,7 @@ use super::Postgres;
 use super::driver::Session;
 use crate::engine::sql::connection::Driver;
 use crate::engine::sql::dialect::{DialectFacts, Hosting};
-use crate::engine::sql::server::ServerFacts;
+use crate::engine::sql::server::{ServerFacts, ServerSizes};
 use crate::engine::sql::throwaway::Recipe;
 use crate::engine::sql::{Connection, Permissions, Target};
 
@@ -68,7 +68,7 @@ impl Hosting for Postgres {
         folders
     }
 
-    fn recipe(&self, folder: &Path, home: &str, cache_bytes: u64) -> Option<Recipe> {
+    fn recipe(&self, folder: &Path, home: &str, ServerSizes { cache_bytes, .. }: ServerSizes) -> Option<Recipe> {
         let install = format!("-D {home}/data --username=idbench --auth=trust --encoding=UTF8 --locale=C --no-sync");
         // Checkpoints come when they are asked for, so that full-page images follow from the rows alone.
         let serve = format!(

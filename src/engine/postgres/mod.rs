@@ -1,12 +1,14 @@
 //! PostgreSQL 13 and later: rows go to a heap, and the key has an index of its own.
 
 mod copy;
+mod counters;
 mod driver;
 mod hosting;
 mod model;
 mod pages;
 mod probes;
 mod tables;
+mod vacuum;
 
 use super::sql::dialect::DialectFacts;
 use super::{EngineFacts, Opener};

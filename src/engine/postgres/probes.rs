@@ -1,26 +1,19 @@
-//! PostgreSQL's statistics views, and `pgstatindex`.
+//! What PostgreSQL says of a trial's tables, through its size functions and `pgstatindex`.
 
 use std::thread;
 use std::time::Duration;
 
-use super::Postgres;
+use super::{Postgres, counters, vacuum};
 use crate::engine::sql::dialect::TableSql;
-use crate::engine::sql::probes::{Probes, count, number, unless_refused, write_counters};
+use crate::engine::sql::probes::{Probes, Work, number, unless_refused};
 use crate::engine::sql::statements::SqlTables;
-use crate::engine::sql::{Connection, Scratch, Server, ServerError, TableName};
+use crate::engine::sql::{Connection, Scratch, Server, TableName};
 use crate::engine::store::{WalkedTrees, observe_trees};
-use crate::trial::{
-    Figures, Metric, Observation, Observations, Observed, Scope, TreeFigures, TreeKind, TreeShape, Unavailable,
-};
+use crate::trial::{Figures, Metric, Observation, Observations, Observed, Scope, TreeFigures, TreeKind, TreeShape};
 
 const GRANT: &str = "GRANT pg_stat_scan_tables";
 /// The page header, and the B-tree's links at the page's end.
 const PAGE_OVERHEAD: u64 = 24 + 16;
-/// Before version 15, how long a session may hold its counts back, and how stale the collector's answer may be.
-const COLLECTOR_INTERVAL: Duration = Duration::from_millis(520);
-/// From version 15, a session hands in its counts unasked when it falls idle this long after it last did.
-const FLUSH_INTERVAL: Duration = Duration::from_millis(1020);
-const CHECKPOINTER_WAKING: Duration = Duration::from_millis(15);
 
 pub(super) struct PostgresProbes {
     server: Server,
@@ -57,37 +50,53 @@ impl PostgresProbes {
 
 impl Probes for PostgresProbes {
     /// The server does not count its dirty pages, so they are written out where a checkpoint is allowed.
-    fn counters(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Figures> {
-        if tables.dirty_as_written {
+    fn counters(
+        &self,
+        connection: &mut Connection,
+        names: &[TableName],
+        dirty_as_written: bool,
+    ) -> anyhow::Result<Figures> {
+        if dirty_as_written {
             self.checkpoint(connection)?;
         }
-        let listed = tables.names.iter().map(|name| format!("'{name}'::regclass")).collect::<Vec<_>>().join(", ");
-        publish(connection, &self.server, &listed)?;
-        let mut counters = writes(connection, &self.server)?;
-        let counted = connection.row(&format!(
-            "SELECT current_setting('track_counts'), coalesce(sum(idx_blks_read), 0), sum(heap_blks_read)
-             FROM pg_statio_user_tables WHERE relid IN ({listed})"
-        ));
-        let [index, heap] = match unless_refused(counted, "needs GRANT SELECT ON pg_statio_user_tables")? {
-            Ok([tracked, index, heap]) if tracked == "on" => [Ok(number(&index)?), Ok(number(&heap)?)],
-            Ok(_) => [const { Err(Unavailable::because("the server has track_counts off")) }; 2],
-            Err(reason) => [Err(reason.clone()), Err(reason)],
-        };
-        counters.set(Metric::PageReads, Observation::counted(index, Scope::Table));
-        counters.set(Metric::HeapPageReads, Observation::counted(heap, Scope::Table));
-        // Before version 16, adding a page to a file counts as reading it.
-        if self.server.facts().major_version < 16 {
-            let [indexes, heaps] = connection.row(&format!(
-                "SELECT sum(pg_indexes_size(name)), sum(pg_relation_size(name)) FROM unnest(ARRAY[{listed}]) AS name"
-            ))?;
-            let [indexes, heaps] = [number(&indexes)?, number(&heaps)?].map(|it| it / self.server.facts().page_bytes);
-            counters.set_counts([(Metric::NewPageReads, indexes), (Metric::NewHeapPageReads, heaps)]);
-        }
-        Ok(counters)
+        counters::wake_checkpointer(connection, &self.server)?;
+        let reads = self.table_counters(connection, names)?;
+        let writes = counters::writes(connection, &self.server)?;
+        Ok(writes.iter().chain(reads.iter()).map(|(metric, count)| (metric, count.clone())).collect())
     }
 
-    fn disk_bytes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Observed<u64>> {
-        let sizes = tables.names.iter().map(|name| size(connection, "pg_total_relation_size", &name.to_string()));
+    fn table_counters(&self, connection: &mut Connection, names: &[TableName]) -> anyhow::Result<Figures> {
+        counters::reads(connection, &self.server, names)
+    }
+
+    /// A session keeps its own counts until its transaction ends, so nothing else's work is among them.
+    fn misses_in(
+        &self,
+        connection: &mut Connection,
+        tables: &[&SqlTables],
+        work: Work<'_>,
+    ) -> anyhow::Result<Observation> {
+        let chosen = tables.iter().map(|tables| (&tables.tables[0], &tables.names[0]));
+        let relations = chosen
+            .flat_map(|(table, name)| table.trees().map(|it| qualified_index(name, it)).chain([name.to_string()]));
+        let misses = format!(
+            "SELECT current_setting('track_counts'), sum(pg_stat_get_xact_blocks_fetched(name) - pg_stat_get_xact_blocks_hit(name))
+             FROM unnest(ARRAY[{}]) AS name",
+            counters::listed(relations)
+        );
+        let [_, before] = connection.row(&format!("BEGIN; {misses}"))?;
+        work(connection)?;
+        let [tracked, after] = connection.row(&format!("{misses}; COMMIT"))?;
+        let misses = number(&after)?.saturating_sub(number(&before)?);
+        Ok(Observation::counted(if tracked == "on" { Ok(misses) } else { Err(counters::NOT_TRACKED) }, Scope::Table))
+    }
+
+    fn clean(&self, connection: &mut Connection, names: &[TableName], is_forced: bool) -> anyhow::Result<Figures> {
+        vacuum::vacuum(connection, &self.server, names, is_forced)
+    }
+
+    fn disk_bytes(&self, connection: &mut Connection, names: &[TableName]) -> anyhow::Result<Observed<u64>> {
+        let sizes = names.iter().map(|name| size(connection, "pg_total_relation_size", &name.to_string()));
         sizes.sum::<anyhow::Result<u64>>().map(Ok)
     }
 
@@ -164,60 +173,4 @@ fn qualified_index(table: &TableName, tree: TreeKind) -> String {
 fn size(connection: &mut Connection, function: &str, relation: &str) -> anyhow::Result<u64> {
     let [bytes] = connection.row(&format!("SELECT {function}('{relation}')"))?;
     number(&bytes)
-}
-
-fn writes(connection: &mut Connection, server: &Server) -> anyhow::Result<Figures> {
-    let log = "SELECT pg_wal_lsn_diff(pg_current_wal_insert_lsn(), '0/0')";
-    let log_bytes = count(connection, log, "needs GRANT EXECUTE ON FUNCTION pg_current_wal_insert_lsn")?;
-    let (version, page) = (server.facts().major_version, server.facts().page_bytes);
-    let mut statistic = |figure: &str, view: &str, filter: &str| {
-        count(connection, &format!("SELECT {figure} FROM {view} {filter}"), &format!("needs GRANT SELECT ON {view}"))
-    };
-    // Each counts the empty pages with which a file is extended.
-    let relations = "WHERE object = 'relation'";
-    let page_bytes = match version {
-        ..16 => statistic(
-            &format!("(buffers_checkpoint + buffers_clean + buffers_backend) * {page}"),
-            "pg_stat_bgwriter",
-            "",
-        ),
-        16..18 => statistic(&format!("(sum(writes) + sum(extends)) * {page}"), "pg_stat_io", relations),
-        // From 18, `writes` and `extends` count calls, and one call may take many pages.
-        18.. => statistic("sum(write_bytes) + sum(extend_bytes)", "pg_stat_io", relations),
-    }?;
-    let images = match version {
-        ..14 => Err(Unavailable::because("PostgreSQL counts full-page images from version 14")),
-        _ => statistic("wal_fpi", "pg_stat_wal", "")?,
-    };
-    Ok(write_counters(log_bytes, page_bytes, images))
-}
-
-/// Makes this session hand in its counts of work on the `listed` tables. Before version 15 that takes up to a second.
-fn publish(connection: &mut Connection, server: &Server, listed: &str) -> anyhow::Result<()> {
-    // Before 16, pages that sessions write are counted only when the checkpointer wakes, which a reload makes it do.
-    if server.facts().major_version < 16 && server.is_throwaway() {
-        connection.execute("SELECT pg_reload_conf()")?;
-        thread::sleep(CHECKPOINTER_WAKING);
-    }
-    if server.facts().major_version >= 15 {
-        // The counts go as the session falls idle, before it answers.
-        return match connection.execute("SELECT pg_stat_force_next_flush()") {
-            Err(error) if ServerError::refusal(&error).is_some() => {
-                thread::sleep(FLUSH_INTERVAL);
-                connection.execute("SELECT 1")
-            }
-            forced => forced,
-        };
-    }
-    let held_back = format!(
-        "SELECT sum(pg_stat_get_xact_blocks_fetched(indexrelid)) > 0 FROM pg_index WHERE indrelid IN ({listed})"
-    );
-    for _ in 0..30 {
-        if connection.row(&held_back)? != ["t"] {
-            break;
-        }
-        thread::sleep(COLLECTOR_INTERVAL / 20);
-    }
-    thread::sleep(COLLECTOR_INTERVAL);
-    Ok(())
 }

@@ -1,5 +1,7 @@
 //! PostgreSQL's types, indexes and queries.
 
+use anyhow::Context;
+
 use super::Postgres;
 use super::copy::BinaryCopy;
 use super::probes::PostgresProbes;
@@ -38,6 +40,10 @@ impl Syntax for Postgres {
             ColumnType::Text { .. } => "text",
             ColumnType::Binary { .. } | ColumnType::Document | ColumnType::Key { .. } => "bytea",
         })
+    }
+
+    fn placeholder(&self, number: usize) -> String {
+        format!("${number}")
     }
 
     fn hex_opening(&self, data_type: ColumnType) -> &'static str {
@@ -108,8 +114,18 @@ impl TableSql for Postgres {
         }
     }
 
-    fn placeholder(&self, number: usize) -> String {
-        format!("${number}")
+    /// As a replica, a session fires no triggers, and so checks no foreign keys.
+    fn begin_deletes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<String> {
+        const UNCHECKED: &str = "BEGIN; SET LOCAL session_replication_role = replica";
+        if !tables.deletes_unchecked() {
+            return Ok("BEGIN".to_owned());
+        }
+        let tried = connection.execute(UNCHECKED);
+        connection.execute("ROLLBACK")?;
+        tried.map(|()| UNCHECKED.to_owned()).context(
+            "a foreign key has no index, so each delete would read a whole table unless its check is turned off; add \
+             the index to the schema, use a throwaway server, or GRANT SET ON PARAMETER session_replication_role",
+        )
     }
 
     fn backward_scan(&self, _: &str, leading: Option<(&str, &str)>, last: &str) -> String {
@@ -123,7 +139,7 @@ impl TableSql for Postgres {
     }
 
     fn inserter(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Box<dyn Inserter>> {
-        if tables.is_declared {
+        if !tables.is_bulk {
             return Ok(Box::new(MultiRowInsert { message_bytes: MESSAGE_BYTES }));
         }
         Ok(Box::new(BinaryCopy(connection.prepare(&format!("COPY {} FROM STDIN (FORMAT binary)", tables.names[0]))?)))

@@ -13,10 +13,12 @@ use redb::{
 };
 
 use super::PAGE_BYTES;
-use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
+use crate::engine::store::{AlreadyThere, NoPartitions, NoSecondaryIndex, Store, Visit, ensure_payload, visit_pair};
 use crate::id::Key;
 use crate::support::files::ScratchDir;
-use crate::trial::{Figures, Metric, Observations, Observed, Operation, RowValues, Scan, TreeKind, TreeShape, Trial};
+use crate::trial::{
+    Figures, Metric, Observations, Observed, Operation, Row, RowValues, Scan, TreeKind, TreeShape, Trial,
+};
 
 const VERSION: &str = "5.0.1";
 
@@ -84,8 +86,20 @@ impl<K: KeyColumn, V: PayloadColumn> Redb<K, V> {
         Ok(Box::new(Self { db, traffic, path, columns: PhantomData, _folder: folder }))
     }
 
+    fn ensure_held(values: &RowValues, row: &Row, found: Option<redb::AccessGuard<'_, V>>) -> anyhow::Result<()> {
+        match found {
+            Some(payload) => ensure_payload(values, row, Some(V::as_bytes(&payload.value()).as_ref())),
+            None => ensure_payload(values, row, None),
+        }
+    }
+
     /// Runs an operation that only reads, in either kind of transaction.
-    fn read(table: &impl ReadableTable<K, V>, operation: &Operation, visit: Visit<'_>) -> anyhow::Result<()> {
+    fn read(
+        table: &impl ReadableTable<K, V>,
+        operation: &Operation,
+        values: &RowValues,
+        visit: Visit<'_>,
+    ) -> anyhow::Result<()> {
         let mut found = |key: Key, payload: redb::AccessGuard<'_, V>| {
             visit_pair(visit, key, V::as_bytes(&payload.value()).as_ref())
         };
@@ -94,12 +108,9 @@ impl<K: KeyColumn, V: PayloadColumn> Redb<K, V> {
             found(key.value().into(), payload)
         };
         match *operation {
-            Operation::Update { .. }
-            | Operation::Read { .. }
-            | Operation::Delete(_)
-            | Operation::DropPartition(_)
-            | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
-            Operation::Insert(_) => Ok(()),
+            Operation::Read { ref row, .. } => Self::ensure_held(values, row, table.get(K::of(&row.key))?),
+            Operation::DropPartition(_) => bail!(NoPartitions),
+            Operation::Insert(_) | Operation::Update { .. } | Operation::Delete(_) | Operation::Clean { .. } => Ok(()),
             Operation::Get(ref key) => table.get(K::of(key))?.map_or(Ok(()), |payload| found(key.clone(), payload)),
             Operation::Scan(Scan::All) => table.iter()?.try_for_each(row),
             Operation::Scan(Scan::Last(rows)) => table.iter()?.rev().take(rows as usize).try_for_each(row),
@@ -119,19 +130,25 @@ impl<K: KeyColumn, V: PayloadColumn> Store for Redb<K, V> {
     }
 
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
-        if operations.iter().all(|operation| operation.inserted().is_none()) {
+        if operations.iter().all(|operation| operation.only_reads() || matches!(operation, Operation::Clean { .. })) {
             let transaction = self.db.begin_read()?;
             let table = transaction.open_table(Self::TABLE)?;
-            return operations.iter().try_for_each(|operation| Self::read(&table, operation, visit));
+            return operations.iter().try_for_each(|operation| Self::read(&table, operation, values, visit));
         }
         let transaction = self.db.begin_write()?;
         let mut table = transaction.open_table(Self::TABLE)?;
         for (position, operation) in operations.iter().enumerate() {
-            if let Operation::Insert(row) = operation {
-                let previous = table.insert(K::of(&row.key), V::from_bytes(values.payload(&row.key)))?;
-                ensure!(previous.is_none(), AlreadyThere(position));
-            } else {
-                Self::read(&table, operation, visit)?;
+            match operation {
+                Operation::Insert(row) => {
+                    let previous = table.insert(K::of(&row.key), V::from_bytes(values.payload(&row.key)))?;
+                    ensure!(previous.is_none(), AlreadyThere(position));
+                }
+                Operation::Update { before, after } => {
+                    let previous = table.insert(K::of(&after.key), V::from_bytes(values.payload_of(after)))?;
+                    Self::ensure_held(values, before, previous)?;
+                }
+                Operation::Delete(row) => Self::ensure_held(values, row, table.remove(K::of(&row.key))?)?,
+                _ => Self::read(&table, operation, values, visit)?,
             }
         }
         drop(table);
@@ -139,8 +156,10 @@ impl<K: KeyColumn, V: PayloadColumn> Store for Redb<K, V> {
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {
+        let bytes_written = self.traffic.bytes_written.load(Ordering::Relaxed);
         Ok(Figures::of_counts([
-            (Metric::BytesWritten, self.traffic.bytes_written.load(Ordering::Relaxed)),
+            (Metric::BytesWritten, bytes_written),
+            (Metric::PageWrites, self.traffic.pages_written.load(Ordering::Relaxed)),
             (Metric::PageReads, self.traffic.reads.load(Ordering::Relaxed)),
         ]))
     }
@@ -165,6 +184,7 @@ impl<K: KeyColumn, V: PayloadColumn> Store for Redb<K, V> {
 #[derive(Debug, Default)]
 struct Traffic {
     bytes_written: AtomicU64,
+    pages_written: AtomicU64,
     reads: AtomicU64,
 }
 
@@ -195,6 +215,7 @@ impl StorageBackend for CountingFile {
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         self.traffic.bytes_written.fetch_add(data.len() as u64, Ordering::Relaxed);
+        self.traffic.pages_written.fetch_add((data.len() as u64).div_ceil(PAGE_BYTES), Ordering::Relaxed);
         self.file.write(offset, data)
     }
 

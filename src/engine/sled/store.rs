@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, bail, ensure};
 
 use super::LEAF_KEYS;
-use crate::engine::store::{AlreadyThere, NoSecondaryIndex, Store, Visit, visit_pair};
+use crate::engine::store::{AlreadyThere, NoPartitions, NoSecondaryIndex, Store, Visit, ensure_payload, visit_pair};
 use crate::id::Key;
 use crate::support::files::ScratchDir;
 use crate::support::process_writes;
@@ -51,11 +51,17 @@ impl Sled {
         // One by one, because `sled::Batch` is a hash map and would lose the order of arrival.
         for (position, operation) in operations.iter().enumerate() {
             match operation {
-                Operation::Update { .. }
-                | Operation::Read { .. }
-                | Operation::Delete(_)
-                | Operation::DropPartition(_)
-                | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
+                Operation::Update { before, after } => {
+                    let previous = self.db.insert(after.key.as_bytes(), values.payload_of(after))?;
+                    ensure_payload(values, before, previous.as_deref())?;
+                }
+                Operation::Read { row, .. } => {
+                    ensure_payload(values, row, self.db.get(row.key.as_bytes())?.as_deref())?
+                }
+                Operation::Delete(row) => ensure_payload(values, row, self.db.remove(row.key.as_bytes())?.as_deref())?,
+                Operation::DropPartition(_) => bail!(NoPartitions),
+                // sled reclaims its log's segments as it writes.
+                Operation::Clean { .. } => return Ok(()),
                 Operation::Insert(row) => {
                     let previous = self.db.insert(row.key.as_bytes(), values.payload(&row.key))?;
                     ensure!(previous.is_none(), AlreadyThere(position));
@@ -72,7 +78,7 @@ impl Sled {
                 Operation::Scan(Scan::LastInIndex { .. }) => bail!(NoSecondaryIndex),
             }
         }
-        if operations.iter().any(|operation| operation.inserted().is_some()) {
+        if !operations.iter().all(Operation::only_reads) {
             self.db.flush()?;
         }
         Ok(())

@@ -45,6 +45,11 @@ impl ServerError {
         }
     }
 
+    /// Whether nothing more can be said to the server.
+    pub(crate) fn is_loss(error: &anyhow::Error) -> bool {
+        matches!(error.downcast_ref(), Some(Self::Broken(_) | Self::Unreachable(_) | Self::Silent { .. }))
+    }
+
     pub(crate) fn is_duplicate_key(error: &anyhow::Error) -> bool {
         matches!(error.downcast_ref(), Some(Self::Refused { grounds: Grounds::DuplicateKey, .. }))
     }
@@ -78,6 +83,12 @@ pub(crate) trait Driver: Send {
     fn prepare(&mut self, sql: &str) -> anyhow::Result<Statement>;
 
     fn run(&mut self, statement: &Statement, parameters: &[Value<'_>], each: EachRow<'_>) -> anyhow::Result<()>;
+
+    fn changed_rows(&self) -> u64;
+
+    fn close(&mut self, _statement: &Statement) -> anyhow::Result<()> {
+        Ok(())
+    }
 
     fn copy_in(&mut self, _statement: &Statement, _data: Chunks<'_>) -> anyhow::Result<()> {
         bail!("this server has no COPY")
@@ -135,6 +146,16 @@ impl Connection {
         mut each: impl FnMut(&[Value<'_>]) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         self.call(|driver| driver.run(statement, parameters, &mut each))
+    }
+
+    /// The rows that the last `UPDATE` or `DELETE` of [`Self::run`] found, whether or not their values changed.
+    pub(crate) fn changed_rows(&self) -> u64 {
+        self.driver.changed_rows()
+    }
+
+    /// Frees a statement on a server that would otherwise keep it until the session ends.
+    pub(crate) fn close(&mut self, statement: &Statement) -> anyhow::Result<()> {
+        self.call(|driver| driver.close(statement))
     }
 
     /// Feeds `data` to PostgreSQL's `COPY ... FROM STDIN`.

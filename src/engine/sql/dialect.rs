@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::connection::Driver;
 use super::probes::Probes;
-use super::server::ServerFacts;
+use super::server::{ServerFacts, ServerSizes};
 use super::statements::SqlTables;
 use super::syntax::Syntax;
 use super::throwaway::Recipe;
@@ -75,7 +75,7 @@ pub(crate) trait Hosting {
     fn usual_folders(&self) -> Vec<PathBuf>;
 
     /// How to run a throwaway server in `home`, if its programs are in `folder`.
-    fn recipe(&self, folder: &Path, home: &str, cache_bytes: u64) -> Option<Recipe>;
+    fn recipe(&self, folder: &Path, home: &str, sizes: ServerSizes) -> Option<Recipe>;
 
     /// Otherwise the scratch tables go in the connection's default schema.
     fn may_create_schema(&self, connection: &mut Connection, target: &Target) -> anyhow::Result<bool>;
@@ -98,8 +98,10 @@ pub(crate) trait TableSql: Syntax {
     /// A tree's name, as the server's plans show it.
     fn index_name(&self, table: &TableName, tree: TreeKind) -> String;
 
-    /// For the parameter with this number, from 1.
-    fn placeholder(&self, number: usize) -> String;
+    /// The statements that open a transaction of deletes. It fails if the account may not run them.
+    fn begin_deletes(&self, _connection: &mut Connection, _tables: &SqlTables) -> anyhow::Result<String> {
+        Ok("BEGIN".to_owned())
+    }
 
     /// What follows `SELECT ... FROM table` to read backwards along `index`, by the column `last`. With `leading`, a
     /// column and a value, only the rows that have that value are read.

@@ -2,14 +2,19 @@
 //!
 //! [`Servers`] gives a [`Server`]. All work on it goes in a [`Scratch`] space, through any number of [`Connection`]s.
 //! [`SqlStore`] loads every table there, and asks the engine's [`Dialect`] for all that differs between servers.
-//! SQLite has no server, and shares [`statements`] and [`syntax`].
+//! SQLite has no server, and shares [`activity`], [`statements`] and [`syntax`].
 
+pub(super) mod activity;
 pub(super) mod connection;
 pub(super) mod dialect;
 pub(super) mod insert;
+pub(super) mod paths;
 pub(super) mod probes;
+mod queries;
+mod scans;
 pub(super) mod scratch;
 pub(super) mod server;
+mod session;
 pub(super) mod statements;
 mod store;
 pub(super) mod syntax;
@@ -23,5 +28,6 @@ pub(crate) use connection::{Connection, ServerError, Statement};
 pub(crate) use dialect::Dialect;
 pub(crate) use scratch::{Scratch, TableName};
 pub(crate) use server::{Permissions, Server, Servers};
-pub(crate) use store::{SqlSession, SqlStore};
+pub(crate) use session::SqlSession;
+pub(crate) use store::SqlStore;
 pub(crate) use url::{Target, hide_secrets};

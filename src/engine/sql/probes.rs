@@ -5,16 +5,43 @@
 use anyhow::Context;
 
 use super::statements::SqlTables;
-use super::{Connection, ServerError};
+use super::{Connection, ServerError, TableName};
 use crate::trial::{Figures, Metric, Observation, Observations, Observed, Scope};
 
 const NOT_PROVIDED: &str = "this server does not provide it";
 
+pub(crate) type Work<'a> = &'a mut dyn FnMut(&mut Connection) -> anyhow::Result<()>;
+
 /// The probes for the tables of one scratch space. [`Store`](crate::engine::Store) describes the methods.
 pub(crate) trait Probes {
-    fn counters(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Figures>;
+    fn counters(
+        &self,
+        connection: &mut Connection,
+        names: &[TableName],
+        dirty_as_written: bool,
+    ) -> anyhow::Result<Figures>;
 
-    fn disk_bytes(&self, connection: &mut Connection, tables: &SqlTables) -> anyhow::Result<Observed<u64>>;
+    /// Those of the counters that the server keeps for each table, and forgets with it.
+    fn table_counters(&self, _connection: &mut Connection, _names: &[TableName]) -> anyhow::Result<Figures> {
+        Ok(Figures::default())
+    }
+
+    /// The cache misses that `work` has in these tables and their indexes.
+    fn misses_in(
+        &self,
+        connection: &mut Connection,
+        tables: &[&SqlTables],
+        work: Work<'_>,
+    ) -> anyhow::Result<Observation>;
+
+    /// Does what [`Operation::Clean`](crate::trial::Operation::Clean) says. Gives what that took off the counters.
+    fn clean(&self, connection: &mut Connection, names: &[TableName], is_forced: bool) -> anyhow::Result<Figures>;
+
+    fn settle(&self, _connection: &mut Connection) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    fn disk_bytes(&self, connection: &mut Connection, names: &[TableName]) -> anyhow::Result<Observed<u64>>;
 
     fn walk(&self, connection: &mut Connection, tables: &SqlTables, rows: u64) -> anyhow::Result<Observations>;
 
@@ -24,9 +51,19 @@ pub(crate) trait Probes {
 }
 
 /// The counters of writes, which every server keeps for all its work together.
-pub(crate) fn write_counters(log_bytes: Observed<u64>, page_bytes: Observed<u64>, images: Observed<u64>) -> Figures {
+pub(crate) fn write_counters(
+    log_bytes: Observed<u64>,
+    page_bytes: Observed<u64>,
+    pages: Observed<u64>,
+    images: Observed<u64>,
+) -> Figures {
     let written = log_bytes.clone().and_then(|log| Ok(log + page_bytes?));
-    let counts = [(Metric::BytesWritten, written), (Metric::LogBytes, log_bytes), (Metric::FullPageImages, images)];
+    let counts = [
+        (Metric::BytesWritten, written),
+        (Metric::LogBytes, log_bytes),
+        (Metric::PageWrites, pages),
+        (Metric::FullPageImages, images),
+    ];
     counts.into_iter().map(|(metric, count)| (metric, Observation::counted(count, Scope::Server))).collect()
 }
 

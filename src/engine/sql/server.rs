@@ -11,12 +11,33 @@ use super::throwaway::{Recipe, Throwaway};
 use super::{Connection, Dialect, Target};
 use crate::engine::Engine;
 use crate::support::{disk, interrupt};
+use crate::trial::EngineSettings;
 
 /// What may be done beyond the scratch space. A throwaway server allows everything.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Permissions {
     pub checkpoints: bool,
     pub extension: bool,
+}
+
+/// What a throwaway server is started with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ServerSizes {
+    pub cache_bytes: u64,
+    /// InnoDB's redo log. `None` for the default.
+    pub redo_bytes: Option<u64>,
+}
+
+impl From<u64> for ServerSizes {
+    fn from(cache_bytes: u64) -> Self {
+        Self { cache_bytes, redo_bytes: None }
+    }
+}
+
+impl From<EngineSettings> for ServerSizes {
+    fn from(EngineSettings { cache_bytes, redo_bytes, .. }: EngineSettings) -> Self {
+        Self { cache_bytes, redo_bytes }
+    }
 }
 
 /// Cheap to clone. A throwaway server stops when the last clone goes.
@@ -43,6 +64,8 @@ pub(crate) struct ServerFacts {
     /// `shared_buffers`, or the InnoDB buffer pool.
     pub cache_bytes: u64,
     pub page_bytes: u64,
+    /// The size of InnoDB's redo log.
+    pub redo_bytes: Option<u64>,
     /// A sentence on the settings that say what a commit waits for.
     pub durability: String,
     /// What this version's counters leave out when the server is a user's own.
@@ -60,7 +83,16 @@ impl ServerFacts {
         let major_version =
             version.split('.').next().unwrap_or_default().parse().context("its version is not a number")?;
         let (cache_bytes, page_bytes) = (cache.parse()?, page.parse()?);
-        Ok(Self { product, version, major_version, cache_bytes, page_bytes, durability, counter_warning: None })
+        Ok(Self {
+            product,
+            version,
+            major_version,
+            cache_bytes,
+            page_bytes,
+            redo_bytes: None,
+            durability,
+            counter_warning: None,
+        })
     }
 }
 
@@ -70,9 +102,9 @@ impl Server {
         Self::new(target, permissions, None)
     }
 
-    /// Starts a throwaway server with a cache as near this size as it allows.
-    pub(crate) fn start(dialect: Dialect, cache_bytes: u64) -> anyhow::Result<Self> {
-        let (throwaway, target) = Throwaway::start(dialect, cache_bytes)
+    /// Starts a throwaway server with sizes as near these as it allows.
+    pub(crate) fn start(dialect: Dialect, sizes: impl Into<ServerSizes>) -> anyhow::Result<Self> {
+        let (throwaway, target) = Throwaway::start(dialect, sizes.into())
             .map_err(disk::explain)
             .with_context(|| format!("cannot start a throwaway {} server", dialect.facts().product))?;
         Self::new(target, Permissions { checkpoints: true, extension: true }, Some(throwaway))
@@ -157,8 +189,8 @@ type Started = Result<Server, String>;
 pub(crate) struct Servers {
     /// By the dialect's name. `None` stands for throwaway servers.
     sources: BTreeMap<&'static str, Option<Server>>,
-    /// Throwaway servers, by dialect and cache size. A failure to start is kept too, so that it is not tried again.
-    started: Mutex<BTreeMap<(&'static str, u64), Started>>,
+    /// Throwaway servers, by dialect and sizes. A failure to start is kept too, so that it is not tried again.
+    started: Mutex<BTreeMap<(&'static str, ServerSizes), Started>>,
 }
 
 impl Servers {
@@ -168,7 +200,7 @@ impl Servers {
 
     /// Checks that the binaries are there. Servers start when they are first needed.
     pub(crate) fn add_throwaway(&mut self, dialect: Dialect) -> anyhow::Result<()> {
-        Recipe::find(dialect, "", 0)?;
+        Recipe::find(dialect, "", ServerSizes::default())?;
         self.sources.insert(dialect.facts().name, None);
         Ok(())
     }
@@ -178,16 +210,17 @@ impl Servers {
         self.sources.get(dialect.facts().name)?.as_ref()
     }
 
-    /// The user's server as it is, or a throwaway one with about this cache. Its facts have the real size.
-    pub(crate) fn get(&self, dialect: Dialect, cache_bytes: u64) -> anyhow::Result<Server> {
+    /// The user's server as it is, or a throwaway one with about these sizes. Its facts have the real ones.
+    pub(crate) fn get(&self, dialect: Dialect, sizes: impl Into<ServerSizes>) -> anyhow::Result<Server> {
+        let sizes = sizes.into();
         let DialectFacts { name, product, .. } = *dialect.facts();
         match self.sources.get(name) {
             None => bail!("no {product} server was asked for; add --{name} URL or --start {name}"),
             Some(Some(server)) => Ok(server.clone()),
             Some(None) => {
                 let mut started = self.started.lock().unwrap_or_else(PoisonError::into_inner);
-                let start = || Server::start(dialect, cache_bytes).map_err(|error| format!("{error:#}"));
-                let server = started.entry((name, cache_bytes)).or_insert_with(start).clone();
+                let start = || Server::start(dialect, sizes).map_err(|error| format!("{error:#}"));
+                let server = started.entry((name, sizes)).or_insert_with(start).clone();
                 interrupt::check()?;
                 server.map_err(|reason| anyhow!(reason))
             }

@@ -2,7 +2,10 @@
 //!
 //! No name from a user's schema reaches SQL. Tables, columns and indexes are named by their positions.
 
+use std::rc::Rc;
+
 use super::TableName;
+use super::paths::{ChildPath, checks_scan};
 use super::syntax::Syntax;
 use crate::support::wording::list;
 use crate::trial::{
@@ -10,6 +13,7 @@ use crate::trial::{
 };
 
 /// A trial's tables in one engine.
+#[derive(Clone)]
 pub(crate) struct SqlTables {
     /// As [`Trial::tables`] gives them.
     pub tables: Vec<Table>,
@@ -20,11 +24,15 @@ pub(crate) struct SqlTables {
     pub encoding: KeyEncoding,
     /// What follows the key's type where the server is to assign the key.
     pub assignment: Option<String>,
-    /// Whether their counters take the pages that are dirty in the cache for written. That suits tables which share a
-    /// cache and stay there, since otherwise each load would be charged for the pages of the one before.
-    pub dirty_as_written: bool,
+    /// Whether idbench's own table is only filled, which a server may have a quicker way to do than `INSERT`s.
+    pub is_bulk: bool,
+    /// Whether rows are deleted one by one.
+    pub has_deletes: bool,
+    pub(super) owner_index: Option<usize>,
+    /// For each table. The chosen one has none.
+    pub(super) child_paths: Vec<Option<ChildPath>>,
     syntax: &'static dyn Syntax,
-    cells: Cells,
+    cells: Rc<Cells>,
 }
 
 /// Whether the engine is asked to check this foreign key of `table`. That takes values which were copied from the row
@@ -44,15 +52,33 @@ impl SqlTables {
     pub(crate) fn new(trial: &Trial, rules: &TableRules, syntax: &'static dyn Syntax) -> Self {
         let tables = trial.tables(rules);
         Self {
-            cells: Cells::new(&tables, trial.fleet.seed),
+            cells: Cells::new(&tables, trial.fleet.seed).into(),
+            child_paths: [None].into_iter().chain(tables[1..].iter().map(|it| ChildPath::of(it, &tables[0]))).collect(),
             tables,
             names: Vec::new(),
             is_declared: trial.schema.is_declared,
             encoding: trial.design.encoding_or(rules.uuid_encoding),
             assignment: None,
-            dirty_as_written: false,
+            is_bulk: !trial.schema.is_declared && trial.activity.is_none(),
+            has_deletes: trial.expiring_rows().is_some() && trial.partition_rows().is_none(),
+            owner_index: trial.owner_index(),
             syntax,
         }
+    }
+
+    /// The same definitions, for another partition.
+    pub(crate) fn unmade(&self) -> Self {
+        Self { names: Vec::new(), ..self.clone() }
+    }
+
+    /// Whether foreign keys must go unchecked while rows are deleted, since each check would read a whole table.
+    pub(crate) fn deletes_unchecked(&self) -> bool {
+        self.has_deletes && checks_scan(&self.tables)
+    }
+
+    /// The child tables whose rows are deleted only after their parents.
+    pub(crate) fn orphaned(&self) -> impl Iterator<Item = usize> {
+        (0..self.tables.len()).filter(|&table| matches!(self.child_paths[table], Some(ChildPath::AsOrphans(_))))
     }
 
     /// Each table with its name.
@@ -121,7 +147,11 @@ impl SqlTables {
     }
 
     /// It passes the rows that [`Cells::passes`] does.
-    fn condition(&self, table: usize, Condition { column: position, test }: &Condition) -> anyhow::Result<String> {
+    pub(super) fn condition(
+        &self,
+        table: usize,
+        Condition { column: position, test }: &Condition,
+    ) -> anyhow::Result<String> {
         const NO_ROW: &str = "1 = 0";
         let (name, column) = (self.column_name(table, *position), &self.tables[table].columns[*position]);
         let (ranks, not) = match test {

@@ -1,61 +1,52 @@
 //! The one store for every table on a SQL server.
 
-use std::cell::{RefCell, RefMut};
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 
+use super::activity::{ActivityRunner, Partition};
 use super::connection::EachRow;
 use super::dialect::Inserter;
-use super::probes::Probes;
+use super::scans::Scans;
 use super::statements::SqlTables;
-use super::{Connection, Dialect, Scratch, Server, ServerError, Statement};
+use super::{Dialect, ServerError, SqlSession, Statement, TableName};
+use crate::engine::partitions::Partitions;
 use crate::engine::store::{AlreadyThere, Store, Visit};
 use crate::id::Key;
 use crate::support::interrupt;
 use crate::trial::{
-    ColumnType, Figures, Observations, Observed, Operation, Row, RowValues, Scan, Schema, TreeKind, Trial, Value,
+    ColumnType, Figures, Observation, Observations, Observed, Operation, Row, RowValues, Scan, Schema, Scope, Trial,
+    Value,
 };
 
-/// A scratch space with one connection, which its tables share.
-pub(crate) struct SqlSession {
-    connection: RefCell<Connection>,
-    probes: Box<dyn Probes>,
-    /// Dropped last, when the connection holds no locks.
-    pub scratch: Scratch,
-}
-
-impl SqlSession {
-    pub(crate) fn new(server: &Server) -> anyhow::Result<Rc<Self>> {
-        let scratch = Scratch::new(server)?;
-        let mut connection = scratch.connect()?;
-        connection.execute(server.dialect().facts().session_settings)?;
-        let probes = server.dialect().probes(&scratch, &mut connection)?;
-        Ok(Rc::new(Self { connection: connection.into(), probes, scratch }))
-    }
-
-    pub(crate) fn server(&self) -> &Server {
-        self.scratch.server()
-    }
-
-    /// Drop this borrow before calling any of the session's stores, since they borrow the connection too.
-    pub(crate) fn connection(&self) -> RefMut<'_, Connection> {
-        self.connection.borrow_mut()
-    }
-}
-
 pub(crate) struct SqlStore {
-    pub tables: SqlTables,
+    /// Whether its counters take the pages that are dirty in the cache for written. That suits tables which share a
+    /// cache and stay there, since otherwise each load would be charged for the pages of the one before.
+    pub dirty_as_written: bool,
+    partitions: Partitions<Partition<Statement>>,
+    /// What the server's counts for each table have lost, as tables were dropped or cut short.
+    lost_counts: Figures,
+    /// The statement that opens a transaction of deletes.
+    begin_deletes: String,
     dialect: Dialect,
     inserter: Box<dyn Inserter>,
-    /// The start of every read.
-    select: String,
     lookup: Statement,
-    /// The scans that have been prepared, each with zero for its leading value, which is a parameter.
-    scans: Vec<(Scan, Statement)>,
+    scans: Scans,
     /// Dropped last, since the statements are prepared on its connection.
     session: Rc<SqlSession>,
+}
+
+fn make_tables(session: &SqlSession, mut tables: SqlTables) -> anyhow::Result<SqlTables> {
+    for number in 0..tables.tables.len() {
+        session
+            .server()
+            .dialect()
+            .create_table(session, &mut tables)
+            .with_context(|| tables.creation_failure(number))?;
+    }
+    Ok(tables)
 }
 
 impl SqlStore {
@@ -69,17 +60,17 @@ impl SqlStore {
                 dialect.check_encoding(session.server(), encoding)?;
             }
         }
-        for number in 0..tables.tables.len() {
-            dialect.create_table(session, &mut tables).with_context(|| tables.creation_failure(number))?;
-        }
+        let tables = make_tables(session, tables)?;
         let (select, connection) = (tables.select_keys(), &mut *session.connection());
         Ok(Self {
+            dirty_as_written: false,
+            lost_counts: Figures::default(),
+            begin_deletes: dialect.begin_deletes(connection, &tables)?,
             inserter: dialect.inserter(connection, &tables)?,
             lookup: connection.prepare(&format!("{select} WHERE {} = {}", Schema::KEY, dialect.placeholder(1)))?,
-            tables,
+            partitions: Partitions::new(trial, Partition::new(tables)),
             dialect,
-            select,
-            scans: Vec::new(),
+            scans: Scans::default(),
             session: session.clone(),
         })
     }
@@ -87,21 +78,57 @@ impl SqlStore {
     /// An `INSERT` of one row into idbench's own table, for other connections to prepare. A key that the server assigns
     /// has no parameter.
     pub(crate) fn single_insert(&self) -> String {
-        let is_assigned = self.tables.assignment.is_some();
+        let is_assigned = self.tables().assignment.is_some();
         let [default, returning] = self.dialect.facts().assigned_key.map(|sql| is_assigned.then_some(sql));
-        let parameters = (1..=self.tables.tables[0].columns.len() - usize::from(is_assigned))
+        let parameters = (1..=self.tables().tables[0].columns.len() - usize::from(is_assigned))
             .map(|number| self.dialect.placeholder(number));
         let values: Vec<String> = default.map(str::to_owned).into_iter().chain(parameters).collect();
-        format!("INSERT INTO {} VALUES ({}){}", self.tables.names[0], values.join(", "), returning.unwrap_or_default())
+        format!(
+            "INSERT INTO {} VALUES ({}){}",
+            self.tables().names[0],
+            values.join(", "),
+            returning.unwrap_or_default()
+        )
+    }
+
+    /// Those of the oldest partition, where there are several.
+    pub(crate) fn tables(&self) -> &SqlTables {
+        &self.partitions.oldest().tables
+    }
+
+    fn all_tables(&self) -> Vec<&SqlTables> {
+        self.partitions.iter().map(|partition| &partition.tables).collect()
+    }
+
+    fn names(&self) -> Vec<TableName> {
+        self.partitions.iter().flat_map(|partition| partition.tables.names.clone()).collect()
     }
 
     /// Frees the tables' room in the cache. Their dirty pages are never written, so the next count of writes is low.
     pub(crate) fn drop_tables(&self) -> anyhow::Result<()> {
-        let mut children_first = self.tables.names.iter().rev();
+        self.drop_named(&self.names())
+    }
+
+    fn drop_named(&self, names: &[TableName]) -> anyhow::Result<()> {
+        let mut children_first = names.iter().rev();
         children_first.try_for_each(|name| self.session.connection().execute(&format!("DROP TABLE {name}")))
     }
 
-    /// Runs inserts, or one read. `is_alone` says that no transaction is open.
+    fn drop_partition(&mut self, partition: Partition<Statement>) -> anyhow::Result<()> {
+        let names = partition.tables.names.clone();
+        let counts = self.session.probes.table_counters(&mut self.session.connection(), &names)?;
+        self.lose(&counts);
+        partition.into_statements().try_for_each(|statement| self.session.connection().close(&statement))?;
+        self.drop_named(&names)
+    }
+
+    fn lose(&mut self, counts: &Figures) {
+        for (metric, count) in counts.iter() {
+            self.lost_counts.set(metric, count.map(|count| count + self.lost_counts.value(metric).unwrap_or(0.0)));
+        }
+    }
+
+    /// Runs inserts into one partition, or one other operation. `is_alone` says that no transaction is open.
     fn run(
         &mut self,
         operations: &[Operation],
@@ -109,73 +136,53 @@ impl SqlStore {
         values: &RowValues,
         visit: Visit<'_>,
     ) -> anyhow::Result<()> {
-        let (encoding, mut buffer) = (self.tables.encoding, Vec::new());
+        let (encoding, mut buffer) = (self.tables().encoding, Vec::new());
         let (statement, parameter) = match operations[0] {
-            Operation::Update { .. }
-            | Operation::Read { .. }
-            | Operation::Delete(_)
-            | Operation::DropPartition(_)
-            | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
-            Operation::Insert(_) => {
+            Operation::Insert(ref first) => {
                 let rows: Vec<&Row> = operations.iter().filter_map(Operation::inserted).collect();
-                return self.inserter.insert(&mut self.session.connection(), &self.tables, &rows, values, is_alone);
+                let tables = &self.partitions.of(first)?.tables;
+                return self.inserter.insert(&mut self.session.connection(), tables, &rows, values, is_alone);
             }
-            Operation::Get(ref key) => (self.lookup.clone(), Some(values.key(key, &mut buffer))),
+            Operation::DropPartition(ref rows) => {
+                let oldest = self.partitions.take_oldest(rows)?;
+                return self.drop_partition(oldest);
+            }
+            Operation::Update { .. } | Operation::Read { .. } | Operation::Delete(_) | Operation::Clean { .. } => {
+                let runner = &mut *self.session.connection();
+                return ActivityRunner { runner, partitions: &self.partitions, values }.run(&operations[0]);
+            }
+            Operation::Get(ref key) => {
+                (self.partitions.only().map(|_| self.lookup.clone())?, Some(values.key(key, &mut buffer)))
+            }
             Operation::Scan(Scan::LastInIndex { index, leading: Some(value), rows }) => {
-                (self.prepare(Scan::LastInIndex { index, leading: Some(0), rows })?, Some(Value::Int(value.into())))
+                let scan = Scan::LastInIndex { index, leading: Some(0), rows };
+                (
+                    self.scans.prepare(&self.session, &self.partitions.only()?.tables, scan)?,
+                    Some(Value::Int(value.into())),
+                )
             }
-            Operation::Scan(scan) => (self.prepare(scan)?, None),
+            Operation::Scan(scan) => (self.scans.prepare(&self.session, &self.partitions.only()?.tables, scan)?, None),
         };
         let each_row = |row: &[Value<'_>]| visit(encoding.decode(row.first())?, &row[1..]);
         self.session.connection().run(&statement, parameter.as_slice(), each_row)
     }
 
-    /// The first time, it checks that a backward scan's plan follows the index and does not sort.
-    fn prepare(&mut self, scan: Scan) -> anyhow::Result<Statement> {
-        if let Some((_, statement)) = self.scans.iter().find(|(known, _)| *known == scan) {
-            return Ok(statement.clone());
-        }
-        let (sql, index) = self.scan_sql(scan, &self.dialect.placeholder(1))?;
-        let mut connection = self.session.connection();
-        if let Some(index) = index {
-            let plan = connection.rows(&format!("EXPLAIN {}", self.scan_sql(scan, "0")?.0))?.concat().join(" ");
-            let sorts = plan.contains("Sort") || plan.contains("filesort");
-            ensure!(plan.contains(&index) && !sorts, "the server would not read the newest rows along the index");
-        }
-        let statement = connection.prepare(&sql)?;
-        self.scans.push((scan, statement.clone()));
-        Ok(statement)
-    }
-
-    /// The query, and the index that it must follow. `value` stands for the scan's leading value.
-    fn scan_sql(&self, scan: Scan, value: &str) -> anyhow::Result<(String, Option<String>)> {
-        let (tree, leading, last, rows) = match scan {
-            Scan::All => return Ok((format!("{} ORDER BY {}", self.select, Schema::KEY), None)),
-            Scan::Last(rows) => (TreeKind::Primary, None, Schema::KEY.to_owned(), rows),
-            Scan::LastInIndex { index, leading, rows } => {
-                let parts = &self.tables.tables[0].indexes.get(index).context("the table has no such index")?.columns;
-                let [first, last] = [0, parts.len() - 1].map(|part| self.tables.column_name(0, parts[part].column));
-                (TreeKind::Secondary(index), leading.map(|_| first), last, rows)
-            }
-        };
-        let index = self.dialect.index_name(&self.tables.names[0], tree);
-        let order = self.dialect.backward_scan(&index, leading.as_deref().map(|column| (column, value)), &last);
-        Ok((format!("{} {order} LIMIT {rows}", self.select), Some(index)))
-    }
-
     fn transact(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
-        let runs: Vec<&[Operation]> = operations.chunk_by(|a, b| a.inserted().and(b.inserted()).is_some()).collect();
-        let outcome = if let [only] = runs[..] {
+        let partition = |operation: &Operation| operation.inserted().map(|row| self.partitions.number_of(row));
+        let runs: Vec<&[Operation]> =
+            operations.chunk_by(|a, b| partition(a).is_some() && partition(a) == partition(b)).collect();
+        let is_delete = matches!(operations.first(), Some(Operation::Delete(_)));
+        let outcome = if let ([only], false) = (&runs[..], is_delete) {
             self.run(only, true, values, visit)
         } else {
-            self.session.connection().execute("BEGIN")?;
+            self.session.connection().execute(if is_delete { &self.begin_deletes } else { "BEGIN" })?;
             let outcome = runs.into_iter().try_for_each(|run| {
                 interrupt::check()?;
                 self.run(run, false, values, visit)
             });
             outcome.and_then(|()| self.session.connection().execute("COMMIT"))
         };
-        if outcome.as_ref().is_err_and(|error| ServerError::refusal(error).is_some()) {
+        if outcome.as_ref().is_err_and(|error| !ServerError::is_loss(error)) {
             self.session.connection().execute("ROLLBACK")?;
         }
         outcome
@@ -204,32 +211,68 @@ impl Store for SqlStore {
     }
 
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+        // Before the transaction, which making a table would end in MySQL.
+        self.partitions.make_room(operations, |newest, _| {
+            Ok(Partition::new(make_tables(&self.session, newest.tables.unmade())?))
+        })?;
         let outcome = self.transact(operations, values, visit);
+        if let (Ok(()), &[Operation::Clean { is_forced }]) = (&outcome, operations) {
+            let lost = self.session.probes.clean(&mut self.session.connection(), &self.names(), is_forced)?;
+            self.lose(&lost);
+        }
         if !outcome.as_ref().is_err_and(ServerError::is_duplicate_key) {
             return outcome;
         }
-        if self.tables.is_declared {
-            return outcome.with_context(|| self.tables.repeated_value(0..self.tables.tables.len()));
+        if self.tables().is_declared {
+            return outcome.with_context(|| self.tables().repeated_value(0..self.tables().tables.len()));
+        }
+        if self.partitions.only().is_err() {
+            return outcome;
         }
         self.find_duplicate(operations, values)?.map_or(outcome, |position| bail!(AlreadyThere(position)))
     }
 
+    fn count_misses(&mut self, lookups: &[Operation], values: &RowValues) -> anyhow::Result<(Observation, Duration)> {
+        let (session, mut elapsed) = (self.session.clone(), Duration::ZERO);
+        let misses = session.probes.misses_in(&mut session.connection(), &self.all_tables(), &mut |runner| {
+            let started = Instant::now();
+            let mut activity = ActivityRunner { runner, partitions: &self.partitions, values };
+            lookups.iter().try_for_each(|lookup| activity.run(lookup))?;
+            elapsed = started.elapsed();
+            Ok(())
+        })?;
+        Ok((misses, elapsed))
+    }
+
+    fn settle(&mut self) -> anyhow::Result<()> {
+        self.session.probes.settle(&mut self.session.connection())
+    }
+
     fn read_table(&mut self, table: usize, each: EachRow<'_>) -> anyhow::Result<()> {
         let mut connection = self.session.connection();
-        let statement = connection.prepare(&self.tables.select_all(table))?;
-        connection.run(&statement, &[], each)
+        self.partitions.iter().try_for_each(|partition| {
+            let statement = connection.prepare(&partition.tables.select_all(table))?;
+            connection.run(&statement, &[], &mut *each)
+        })
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {
-        self.session.probes.counters(&mut self.session.connection(), &self.tables)
+        let counters =
+            self.session.probes.counters(&mut self.session.connection(), &self.names(), self.dirty_as_written)?;
+        let whole = |metric, count: &Observation| {
+            let lost = self.lost_counts.value(metric).ok().filter(|_| count.scope == Scope::Table);
+            count.map(|count| count + lost.unwrap_or(0.0))
+        };
+        Ok(counters.iter().map(|(metric, count)| (metric, whole(metric, count))).collect())
     }
 
     fn disk_bytes(&mut self) -> anyhow::Result<Observed<u64>> {
-        self.session.probes.disk_bytes(&mut self.session.connection(), &self.tables)
+        self.session.probes.disk_bytes(&mut self.session.connection(), &self.names())
     }
 
     fn walk(&mut self, rows: u64) -> anyhow::Result<Observations> {
-        self.session.probes.walk(&mut self.session.connection(), &self.tables, rows)
+        let connection = &mut self.session.connection();
+        self.partitions.walk(rows, |partition, rows| self.session.probes.walk(connection, &partition.tables, rows))
     }
 
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
+use super::TableName;
 use crate::trial::{Column, ColumnType, Table, Value};
 
 pub(crate) trait Syntax {
@@ -18,6 +19,24 @@ pub(crate) trait Syntax {
 
     /// An expression that reads the column `name` back as the [`Value`] that it was given.
     fn read_back(&self, column: &Column, name: &str) -> String;
+
+    /// For the parameter with this number, from 1.
+    fn placeholder(&self, number: usize) -> String;
+
+    /// Whether a parameter for this column is the text of its literal, since a number would be taken for another value.
+    fn takes_as_text(&self, column: &Column) -> bool {
+        is_coded(column)
+    }
+
+    /// What follows a table's name so that a query follows its secondary index with this number.
+    fn index_hint(&self, _table: &TableName, _index: usize) -> String {
+        String::new()
+    }
+
+    /// Whether an `ORDER BY` can go on from a secondary index's columns to the primary key's, and still follow it.
+    fn orders_ties_by_key(&self) -> bool {
+        false
+    }
 
     /// Whether a decimal is stored as its digits, without the point.
     fn has_integer_decimals(&self) -> bool {
@@ -51,6 +70,12 @@ pub(crate) trait Syntax {
         }
         Ok(())
     }
+}
+
+/// Whether the column's cells are numbers that only stand for its values.
+pub(crate) fn is_coded(column: &Column) -> bool {
+    use ColumnType::{Date, Decimal, Float, Time, Timestamp};
+    matches!(column.data_type, Float { .. } | Decimal { .. } | Date | Time | Timestamp { .. })
 }
 
 /// Appends a date, a time or a timestamp in ISO form, in UTC, and with just the digits that its type has.

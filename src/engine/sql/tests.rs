@@ -7,7 +7,7 @@ use crate::trial::{Column, ColumnType, Metric, Schema, Trial, Value, Values};
 
 fn exercise(name: &str) {
     let engine: Engine = name.parse().unwrap();
-    let server = Server::start(engine.dialect().unwrap(), 8 << 20).unwrap();
+    let server = Server::start(engine.dialect().unwrap(), 8_u64 << 20).unwrap();
     assert_eq!(server.facts().cache_bytes, 8 << 20);
     let session = SqlSession::new(&server).unwrap();
     let owner = Column::new("owner", ColumnType::INTEGER, Values::Owner { distinct: 7 });

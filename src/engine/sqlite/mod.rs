@@ -3,8 +3,10 @@
 mod cells;
 mod model;
 mod pages;
+mod runner;
 mod store;
 mod tables;
+mod walk;
 
 use super::{EngineFacts, Opener};
 use crate::trial::TableRules;

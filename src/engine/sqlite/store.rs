@@ -1,32 +1,30 @@
 //! The tables in SQLite, and its counters.
 
-use std::collections::HashMap;
 use std::ffi::c_int;
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ffi};
+use rusqlite::{Connection, ErrorCode, ffi};
 
-use super::PAGE_BYTES;
-use super::tables::{self, bind, tree_name};
+use super::runner::query;
+use super::tables::{self, bind};
+use super::{PAGE_BYTES, walk};
+use crate::engine::partitions::Partitions;
+use crate::engine::sql::activity::{ActivityRunner, Partition};
 use crate::engine::sql::connection::EachRow;
 use crate::engine::sql::statements::SqlTables;
-use crate::engine::store::{AlreadyThere, Store, Visit, WalkedTrees, observe_trees};
+use crate::engine::store::{AlreadyThere, Store, Visit};
 use crate::support::files::ScratchDir;
-use crate::trial::{
-    Figures, Metric, Observations, Observed, Operation, RowValues, Scan, Schema, TreeKind, TreeShape, Trial, Value,
-};
+use crate::trial::{Activity, Figures, Metric, Observations, Observed, Operation, RowValues, Scan, Schema, Trial};
 
-/// Room for every kind of read, beside an `INSERT` for each table.
-const CACHED_READS: usize = 16;
+/// Room for every statement on a partition's chosen table, and on each of its tables.
+const CACHED_STATEMENTS: [usize; 2] = [16 + Activity::NEWEST_ROWS as usize, 3];
 
 struct Sqlite {
     connection: Connection,
-    tables: SqlTables,
-    /// An `INSERT` of one row, for each table.
-    inserts: Vec<String>,
+    partitions: Partitions<Partition<String>>,
+    keyed_options: &'static str,
     /// The start of every read.
     select: String,
     path: PathBuf,
@@ -42,7 +40,7 @@ struct Counts {
     journal_bytes: u64,
 }
 
-pub(super) fn open(trial: &Trial, keyed_options: &str) -> anyhow::Result<Box<dyn Store>> {
+pub(super) fn open(trial: &Trial, keyed_options: &'static str) -> anyhow::Result<Box<dyn Store>> {
     let folder = ScratchDir::new()?;
     let path = folder.path().join("store.sqlite");
     let connection = Connection::open(&path)?;
@@ -54,67 +52,71 @@ pub(super) fn open(trial: &Trial, keyed_options: &str) -> anyhow::Result<Box<dyn
          PRAGMA synchronous = OFF;
          PRAGMA foreign_keys = ON;"
     ))?;
-    let tables = tables::create(&connection, trial, keyed_options)?;
-    let inserts = tables
-        .iter()
-        .map(|(table, name)| format!("INSERT INTO {name} VALUES ({})", vec!["?"; table.columns.len()].join(", ")));
-    let (inserts, select): (Vec<String>, _) = (inserts.collect(), tables.select_keys());
-    connection.set_prepared_statement_cache_capacity(inserts.len() + CACHED_READS);
-    Ok(Box::new(Sqlite { connection, tables, inserts, select, path, counts: Counts::default(), _folder: folder }))
-}
-
-/// Runs a statement whose parameters are bound.
-fn query(statement: &mut Statement<'_>, each: EachRow<'_>) -> anyhow::Result<()> {
-    let (columns, mut rows) = (statement.column_count(), statement.raw_query());
-    while let Some(row) = rows.next()? {
-        let cell = |column| match row.get_ref(column)? {
-            ValueRef::Null => Ok(Value::Null),
-            ValueRef::Integer(number) => Ok(Value::Int(number.into())),
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes)),
-            ValueRef::Real(_) => bail!("a column is neither an integer nor a string"),
-        };
-        // Lookups are timed, and a key with its payload needs no allocation.
-        match columns {
-            1 => each(&[cell(0)?]),
-            2 => each(&[cell(0)?, cell(1)?]),
-            _ => each(&(0..columns).map(cell).collect::<anyhow::Result<Vec<_>>>()?),
-        }?;
-    }
-    Ok(())
+    let tables = tables::create(&connection, tables::define(trial), 0, keyed_options)?;
+    let statements = CACHED_STATEMENTS[0] + CACHED_STATEMENTS[1] * tables.tables.len();
+    connection.set_prepared_statement_cache_capacity(statements * (Activity::PARTITIONS as usize + 1));
+    let (select, partitions) = (tables.select_keys(), Partitions::new(trial, Partition::new(tables)));
+    Ok(Box::new(Sqlite {
+        connection,
+        partitions,
+        keyed_options,
+        select,
+        path,
+        counts: Counts::default(),
+        _folder: folder,
+    }))
 }
 
 impl Sqlite {
+    fn tables(&self) -> &SqlTables {
+        &self.partitions.oldest().tables
+    }
+
     /// Runs operations that are all of one kind. The first is at `start` in its transaction.
     fn run(&self, start: usize, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
         let (select, key) = (&self.select, Schema::KEY);
         let mut statement = self.connection.prepare_cached(&match operations[0] {
+            Operation::Insert(ref first) => {
+                return self.insert(start, &self.partitions.of(first)?.tables, operations, values);
+            }
             Operation::Update { .. }
             | Operation::Read { .. }
             | Operation::Delete(_)
             | Operation::DropPartition(_)
-            | Operation::Clean { .. } => anyhow::bail!("this engine takes only inserts and reads by key"),
-            Operation::Insert(_) => return self.insert(start, operations, values),
+            | Operation::Clean { .. } => {
+                let mut activity =
+                    ActivityRunner { runner: &mut &self.connection, partitions: &self.partitions, values };
+                return operations.iter().try_for_each(|operation| activity.run(operation));
+            }
             Operation::Get(_) => format!("{select} WHERE {key} = ?"),
             Operation::Scan(Scan::All) => format!("{select} ORDER BY {key}"),
             Operation::Scan(Scan::Last(rows)) => format!("{select} ORDER BY {key} DESC LIMIT {rows}"),
             Operation::Scan(Scan::LastInIndex { .. }) => bail!("only a server is read along a secondary index"),
         })?;
-        let (chosen, mut buffer) = (&self.tables.tables[0], Vec::new());
+        let (tables, mut buffer) = (&self.partitions.only()?.tables, Vec::new());
+        let chosen = &tables.tables[0];
         let key_column = &chosen.columns[chosen.key_column().unwrap_or_default()];
         for operation in operations {
             if let Operation::Get(key) = operation {
                 bind(&mut statement, 1, key_column, values.key(key, &mut buffer))?;
             }
-            query(&mut statement, &mut |row| visit(self.tables.encoding.decode(row.first())?, &row[1..]))?;
+            query(&mut statement, &mut |row| visit(tables.encoding.decode(row.first())?, &row[1..]))?;
         }
         Ok(())
     }
 
     /// Inserts all the chosen table's rows, then each child table's.
-    fn insert(&self, start: usize, operations: &[Operation], values: &RowValues) -> anyhow::Result<()> {
+    fn insert(
+        &self,
+        start: usize,
+        tables: &SqlTables,
+        operations: &[Operation],
+        values: &RowValues,
+    ) -> anyhow::Result<()> {
         let mut buffer = Vec::new();
-        for (number, (table, sql)) in self.tables.tables.iter().zip(&self.inserts).enumerate() {
-            let mut statement = self.connection.prepare_cached(sql)?;
+        for (number, (table, name)) in tables.iter().enumerate() {
+            let sql = format!("INSERT INTO {name} VALUES (?{})", ", ?".repeat(table.columns.len() - 1));
+            let mut statement = self.connection.prepare_cached(&sql)?;
             for (position, row) in (start..).zip(operations.iter().filter_map(Operation::inserted)) {
                 for record in row.records(number) {
                     for (at, column) in table.columns.iter().enumerate() {
@@ -122,12 +124,41 @@ impl Sqlite {
                     }
                     let Err(error) = statement.raw_execute() else { continue };
                     ensure!(error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation), error);
-                    ensure!(self.tables.is_declared, AlreadyThere(position));
-                    return Err(error).context(self.tables.repeated_value([number]));
+                    ensure!(tables.is_declared, AlreadyThere(position));
+                    return Err(error).context(tables.repeated_value([number]));
                 }
             }
         }
         Ok(())
+    }
+
+    fn transact(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
+        let transaction = self.connection.unchecked_transaction()?;
+        self.partitions.make_room(operations, |newest, number| {
+            Ok(Partition::new(tables::create(&transaction, newest.tables.unmade(), number, self.keyed_options)?))
+        })?;
+        if let [Operation::DropPartition(rows)] = operations {
+            for name in self.partitions.take_oldest(rows)?.tables.names.iter().rev() {
+                transaction.execute_batch(&format!("DROP TABLE {name}"))?;
+            }
+        }
+        let partition = |operation: &Operation| operation.inserted().map(|row| self.partitions.number_of(row));
+        let mut start = 0;
+        for alike in operations.chunk_by(|a, b| a.shares_statement(b) && partition(a) == partition(b)) {
+            self.run(start, alike, values, visit)?;
+            start += alike.len();
+        }
+        if operations.iter().all(Operation::only_reads) {
+            return Ok(transaction.commit()?);
+        }
+        // SQLite does not count its journal, and deletes it at the commit, which first adds the header page to it.
+        // Touching that page now makes the journal complete while its size can still be read.
+        transaction.execute_batch("PRAGMA user_version = 0")?;
+        let journal =
+            fs::metadata(self.path.with_extension("sqlite-journal")).context("cannot find SQLite's journal")?;
+        transaction.commit()?;
+        self.counts.journal_bytes += journal.len();
+        self.collect_status()
     }
 
     /// Reads one of the connection's counters and resets it, since it has only 32 bits.
@@ -162,31 +193,31 @@ impl Store for Sqlite {
     }
 
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()> {
-        if let [Operation::Get(_) | Operation::Scan(_)] = operations {
+        let is_unchecked = match operations {
             // One statement is a transaction by itself.
-            return self.run(0, operations, values, visit);
+            [only] if only.only_reads() => return self.run(0, operations, values, visit),
+            // SQLite leaves nothing dead to clean up.
+            &[Operation::Clean { is_forced }] if !is_forced || self.tables().orphaned().next().is_none() => {
+                return Ok(());
+            }
+            [Operation::Delete(_), ..] => self.tables().deletes_unchecked(),
+            // Otherwise a table that refers to itself is emptied row by row first.
+            [Operation::DropPartition(_)] => true,
+            _ => false,
+        };
+        if !is_unchecked {
+            return self.transact(operations, values, visit);
         }
-        let transaction = self.connection.unchecked_transaction()?;
-        let mut start = 0;
-        for alike in operations.chunk_by(Operation::shares_statement) {
-            self.run(start, alike, values, visit)?;
-            start += alike.len();
-        }
-        if operations.iter().all(|operation| operation.inserted().is_none()) {
-            return Ok(transaction.commit()?);
-        }
-        // SQLite does not count its journal, and deletes it at the commit, which first adds the header page to it.
-        // Touching that page now makes the journal complete while its size can still be read.
-        transaction.execute_batch("PRAGMA user_version = 0")?;
-        let journal =
-            fs::metadata(self.path.with_extension("sqlite-journal")).context("cannot find SQLite's journal")?;
-        transaction.commit()?;
-        self.counts.journal_bytes += journal.len();
-        self.collect_status()
+        self.connection.execute_batch("PRAGMA foreign_keys = OFF")?;
+        let outcome = self.transact(operations, values, visit);
+        self.connection.execute_batch("PRAGMA foreign_keys = ON")?;
+        outcome
     }
 
     fn read_table(&mut self, table: usize, each: EachRow<'_>) -> anyhow::Result<()> {
-        query(&mut self.connection.prepare(&self.tables.select_all(table))?, each)
+        self.partitions
+            .iter()
+            .try_for_each(|it| query(&mut self.connection.prepare(&it.tables.select_all(table))?, each))
     }
 
     fn counters(&mut self) -> anyhow::Result<Figures> {
@@ -194,6 +225,7 @@ impl Store for Sqlite {
         Ok(Figures::of_counts([
             (Metric::BytesWritten, self.counts.pages_written * PAGE_BYTES + self.counts.journal_bytes),
             (Metric::LogBytes, self.counts.journal_bytes),
+            (Metric::PageWrites, self.counts.pages_written),
             (Metric::PageReads, self.counts.pages_read),
         ]))
     }
@@ -203,37 +235,6 @@ impl Store for Sqlite {
     }
 
     fn walk(&mut self, rows: u64) -> anyhow::Result<Observations> {
-        // A connection of its own leaves the writer's cache as it was.
-        let reader = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        let mut select = reader.prepare(
-            "SELECT sum(pagetype = 'leaf'), sum((pagetype = 'leaf') * (pgsize - unused)), sum(pgsize), name
-             FROM dbstat GROUP BY name",
-        )?;
-        let shapes = select.query_map([], |row| {
-            let count = |column| row.get::<_, i64>(column).map(i64::unsigned_abs);
-            let (leaf_pages, used_bytes, bytes) = (count(0)?, count(1)?, count(2)?);
-            let leaf_room = leaf_pages * PAGE_BYTES;
-            let fill = used_bytes as f64 / leaf_room as f64;
-            Ok((row.get(3)?, TreeShape { leaf_pages, leaf_room, fill, bytes: Ok(bytes) }))
-        })?;
-        let shapes: HashMap<String, TreeShape> = shapes.collect::<Result<_, _>>()?;
-        let walked = self.tables.iter().map(|(table, name)| {
-            let shape = |kind| Some((kind, Ok(shapes.get(&tree_name(name, kind))?.clone())));
-            let mut trees: WalkedTrees = [TreeKind::Heap].into_iter().chain(table.trees()).filter_map(shape).collect();
-            // Where the primary key has no index of its own, the table itself is in its order.
-            if table.primary_key.is_some() && trees.iter().all(|(kind, _)| *kind != TreeKind::Primary) {
-                trees[0].0 = TreeKind::Primary;
-            }
-            trees
-        });
-        let mut observations = observe_trees(rows, &walked.collect::<Vec<_>>(), self.tables.is_declared);
-        let bytes = |counts: fn(TreeKind) -> bool| {
-            let trees = observations.trees.iter().filter(|tree| counts(tree.kind));
-            trees.filter_map(|tree| tree.figures.value(Metric::IndexBytes).ok()).sum::<f64>() as u64
-        };
-        let sizes =
-            [(Metric::SecondaryIndexBytes, bytes(TreeKind::is_secondary)), (Metric::TotalBytes, bytes(|_| true))];
-        observations.total.set_counts(sizes);
-        Ok(observations)
+        walk::walk(&self.path, &self.partitions, rows)
     }
 }

@@ -36,15 +36,33 @@ impl Syntax for SqliteSyntax {
         }
     }
 
+    fn placeholder(&self, number: usize) -> String {
+        format!("?{number}")
+    }
+
+    fn index_hint(&self, table: &TableName, index: usize) -> String {
+        format!("INDEXED BY {}", tree_name(table, TreeKind::Secondary(index)))
+    }
+
     fn has_integer_decimals(&self) -> bool {
         true
     }
 }
 
-/// `keyed_options` follow the definition of each table that has a primary key.
-pub(super) fn create(connection: &Connection, trial: &Trial, keyed_options: &str) -> anyhow::Result<SqlTables> {
-    let mut tables = SqlTables::new(trial, &TABLE_RULES, &SqliteSyntax);
-    tables.names = (1..=tables.tables.len()).map(|it| TableName { schema: None, name: format!("t{it}") }).collect();
+pub(super) fn define(trial: &Trial) -> SqlTables {
+    SqlTables::new(trial, &TABLE_RULES, &SqliteSyntax)
+}
+
+/// Makes the tables of the partition with this number. `keyed_options` follow each one that has a primary key.
+pub(super) fn create(
+    connection: &Connection,
+    mut tables: SqlTables,
+    partition: u64,
+    keyed_options: &str,
+) -> anyhow::Result<SqlTables> {
+    let count = tables.tables.len() as u64;
+    tables.names =
+        (1..=count).map(|it| TableName { schema: None, name: format!("t{}", partition * count + it) }).collect();
     for (number, (table, name)) in tables.iter().enumerate() {
         let key = table.primary_key.iter().map(|key| format!("PRIMARY KEY ({})", tables.index_parts(number, key)));
         let definitions: Vec<_> = tables.columns(number).chain(key).chain(tables.foreign_keys(number, name)).collect();

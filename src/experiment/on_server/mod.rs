@@ -111,7 +111,7 @@ impl ServerFixture<'_> {
     /// `assignment` follows the key's type where the server is to assign the key.
     fn create(&self, trial: &Trial, assignment: Option<&str>) -> anyhow::Result<ServerTable> {
         let mut store = SqlStore::create(&self.session, trial, assignment)?;
-        store.tables.dirty_as_written = true;
+        store.dirty_as_written = true;
         Ok(LoadedTable::new(self.engine, Box::new(store), trial))
     }
 

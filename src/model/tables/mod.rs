@@ -27,7 +27,7 @@ use anyhow::Context;
 
 pub(crate) use btree::{BTree, Node, packed_pages, room};
 pub(crate) use growth::{Growth, RowCosts};
-pub(crate) use rules::{Flush, RowId, SchemaRules, StoredRow, StoredTree, TreePlan, Work};
+pub(crate) use rules::{Flush, RowId, SchemaRules, StoredRow, StoredTree, TreePlan, Work, is_due_for_vacuum};
 pub(crate) use sort_key::SortKey;
 
 use super::simulation::OUTGROWN_READS_PER_ROW;

@@ -44,7 +44,7 @@ impl Flush {
 const VACUUM_LEAST_ROWS: f64 = 50.0;
 pub(super) const VACUUM_SHARE: f64 = 0.2;
 
-pub(super) fn is_due_for_vacuum(dead_rows: u64, live_rows: u64) -> bool {
+pub(crate) fn is_due_for_vacuum(dead_rows: u64, live_rows: u64) -> bool {
     dead_rows as f64 > VACUUM_LEAST_ROWS + VACUUM_SHARE * live_rows as f64
 }
 

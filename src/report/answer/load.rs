@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::operations::{self, ActivityJson};
 use super::{trees, values_and_reasons};
-use crate::engine::{Engine, LoadOutcome};
+use crate::engine::{Engine, LoadOutcome, OperationKind};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, counted, printable};
 use crate::trial::{Metric, Observation, Observations, Scope, TreeFigures, TreeKind, Trial};
@@ -26,12 +27,14 @@ const FIGURES: [(Metric, &str); 12] = [
 ];
 
 /// The further figures of a load that is more than a file of keys with a payload.
-const OF_ALL_TREES: [(Metric, &str); 6] = [
+const OF_ALL_TREES: [(Metric, &str); 8] = [
     (Metric::SecondaryIndexBytes, "Bytes in secondary indexes"),
     (Metric::TotalBytes, "Bytes in tables and indexes"),
     (Metric::FinalBytesPerRow, "Bytes written per row, at the end"),
     (Metric::FinalLogBytesPerRow, "Log bytes per row, at the end"),
     (Metric::FinalReadsPerRow, "Cache misses per row, at the end"),
+    (Metric::FinalWritesPerRow, "Pages written per row, at the end"),
+    (Metric::FinalReadsPerLookup, "Cache misses per lookup, at the end"),
     (Metric::FinalImagesPerRow, "Full-page images per row, at the end"),
 ];
 
@@ -47,7 +50,11 @@ struct Json<'a> {
     indexes: Option<u64>,
     batch_rows: u64,
     cache_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    redo_bytes: Option<u64>,
     rows: u64,
+    #[serde(flatten)]
+    activity: Option<ActivityJson>,
     #[serde(flatten)]
     values: Map<String, Value>,
     trees: Trees,
@@ -115,6 +122,7 @@ pub(crate) fn json(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> serd
     let server_wide =
         figures.iter().filter(|(.., figure)| figure.scope == Scope::Server).map(|(metric, ..)| metric.name());
     let checkpoint_rows = Some(trial.settings.checkpoint_rows).filter(|&rows| rows > 0);
+    let inserts = outcome.operations.iter().filter(|times| times.kind == OperationKind::Insert);
     serde_json::to_string(&Json {
         engine: engine.name(),
         version: &outcome.version,
@@ -124,14 +132,16 @@ pub(crate) fn json(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> serd
         indexes: (!is_bare(trial)).then(|| trial.schema.index_count()),
         batch_rows: trial.settings.batch_rows,
         cache_bytes: trial.settings.cache_bytes,
+        redo_bytes: trial.settings.redo_bytes,
         rows: end.rows,
+        activity: operations::json(trial, outcome),
         values,
         trees: if is_bare(trial) {
             Trees::OfKeys(key_trees(engine, end))
         } else {
             Trees::All(trees::list(engine, trial, end))
         },
-        insert_seconds: outcome.timing.elapsed.as_secs_f64(),
+        insert_seconds: inserts.map(|times| times.elapsed.as_secs_f64()).sum(),
         commit_p50_seconds: outcome.timing.commit_p50.as_secs_f64(),
         commit_p99_seconds: outcome.timing.commit_p99.as_secs_f64(),
         server: engine.is_server().then(|| ServerJson { checkpoint_rows, server_wide: server_wide.collect() }),
@@ -155,13 +165,21 @@ fn heading(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
     if settings.checkpoint_rows > 0 {
         parts.push(format!("a checkpoint every {} rows", format_count(settings.checkpoint_rows)));
     }
-    format!("{} {}: {}\n", engine.title(), outcome.version, parts.join(", "))
+    parts.extend(settings.redo_bytes.map(|bytes| format!("a redo log of {}", format_size(bytes))));
+    format!("{} {}: {}\n{}", engine.title(), outcome.version, parts.join(", "), operations::sentences(trial))
 }
 
 pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
     let (end, key_trees) = (outcome.end(), key_trees(engine, outcome.end()));
     let mut rows = vec![("Rows".to_owned(), format_count(end.rows))];
+    if trial.activity.retain.is_some() {
+        rows = vec![
+            ("Rows inserted".to_owned(), format_count(end.rows)),
+            ("Rows left".to_owned(), format_count(outcome.rows_left)),
+        ];
+    }
     for (metric, title, figure) in figures(trial, end) {
+        let title = if metric == Metric::LeafSplits && trial.activity.frees_pages() { "Leaf splits" } else { title };
         let text = match figure.value() {
             Ok(count) if metric.is_count() || count >= 100.0 => format_count(count.round() as u64),
             Ok(share) if metric.format() == Unit::Share => Unit::Share.short(share),
@@ -190,6 +208,7 @@ pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> Stri
         lines.push(String::new());
         lines.extend(trees::lines(&trees::list(engine, trial, end)));
     }
+    lines.extend(operations::lines(trial, outcome));
     if trial.schema.is_declared {
         lines.push(
             "\nA row counts with its children. The figures for leaves and for the tree are the primary key's.".into(),

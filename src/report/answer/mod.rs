@@ -1,6 +1,7 @@
 //! What `load`, `predict` and `tune` print, as text and as JSON. Scripts rely on the JSON's field names.
 
 pub(crate) mod load;
+mod operations;
 pub(crate) mod prediction;
 mod trees;
 pub(crate) mod tuning;

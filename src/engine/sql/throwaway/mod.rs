@@ -13,6 +13,7 @@ use self::guardian::Guarded;
 use self::home::Home;
 use super::connection::Lost;
 use super::dialect::DialectFacts;
+use super::server::ServerSizes;
 use super::{Connection, Dialect, ServerError, Target};
 use crate::support::{disk, interrupt};
 
@@ -27,9 +28,9 @@ pub(super) struct Throwaway {
 }
 
 impl Throwaway {
-    pub(super) fn start(dialect: Dialect, cache_bytes: u64) -> anyhow::Result<(Self, Target)> {
+    pub(super) fn start(dialect: Dialect, sizes: ServerSizes) -> anyhow::Result<(Self, Target)> {
         let (timeout, home) = (chosen_timeout()?, Home::new()?);
-        let Recipe { install, serve, stop_signal, mut target } = Recipe::find(dialect, home.path(), cache_bytes)?;
+        let Recipe { install, serve, stop_signal, mut target } = Recipe::find(dialect, home.path(), sizes)?;
 
         // Ctrl-C does not signal the installer alone, since that would leave its children writing.
         let installer = Guarded::spawn(&home, &install, "CONT")?;
@@ -93,7 +94,7 @@ impl Recipe {
     pub(crate) const CONNECTIONS: u32 = 300;
 
     /// Looks only in the folder that the dialect's variable names or, without it, on `PATH` and then where packages go.
-    pub(crate) fn find(dialect: Dialect, home: &str, cache_bytes: u64) -> anyhow::Result<Self> {
+    pub(crate) fn find(dialect: Dialect, home: &str, sizes: ServerSizes) -> anyhow::Result<Self> {
         let DialectFacts { product, programs_variable: variable, programs, package, .. } = dialect.facts();
         ensure!(cfg!(unix), "throwaway servers need a Unix system; give the URL of a running {product} server");
         let (place, folders) = if let Some(chosen) = env::var_os(variable).filter(|folder| !folder.is_empty()) {
@@ -104,7 +105,7 @@ impl Recipe {
             ("installed".to_owned(), on_path.chain(dialect.usual_folders()).collect())
         };
         let mut folders = folders.iter().filter_map(|folder| std::path::absolute(folder).ok());
-        folders.find_map(|folder| dialect.recipe(&folder, home, cache_bytes)).with_context(|| {
+        folders.find_map(|folder| dialect.recipe(&folder, home, sizes)).with_context(|| {
             format!(
                 "no {product} server is {place}. Install one (on Debian: apt install {package}), set {variable} to the \
                  folder with {programs}, or give the URL of a running server"

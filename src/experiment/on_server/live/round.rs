@@ -133,7 +133,8 @@ pub(super) fn run(
     for (number, connection) in connections.iter_mut().enumerate() {
         let insert = connection.prepare(&table.store.single_insert())?;
         let payload = table.values.payload(&Key::from(number as u64));
-        let (encoding, payload) = (table.store.tables.encoding, (!payload.is_empty()).then_some(Value::Bytes(payload)));
+        let (encoding, payload) =
+            (table.store.tables().encoding, (!payload.is_empty()).then_some(Value::Bytes(payload)));
         let generator = generators.get(number);
         let mut writer = Writer { connection, insert, generator, encoding, payload, keys: Vec::new() };
         // A session's first insert opens the table and makes a plan, so it is not timed.

@@ -1,0 +1,210 @@
+//! Updates, reads and retention in every engine, and that each check of them can fail.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::schema_tests::{schema, trial};
+use super::sql::Servers;
+use super::sql::paths::ChildPath;
+use super::*;
+use crate::trial::{
+    Activity, Index, Metric, Observations, Operation, ReadKind, Retention, Row, Schema, TreeKind, Trial,
+};
+
+const ROWS: u64 = 700;
+/// The rows that are kept. Old ones go 30 at a time, so 10 more are left at the end.
+const KEPT: u64 = 300;
+
+/// Every type of column is updated, and the children are found in each of the ways.
+fn declared() -> Schema {
+    let mut schema = schema();
+    let chosen = &mut schema.tables[0];
+    chosen.indexes.truncate(4);
+    chosen.columns[8].nulls = 0.0;
+    chosen.indexes.push(Index::on("owner", [8, 0]));
+    chosen.columns[1..].iter_mut().for_each(|column| column.is_updated = true);
+    schema
+}
+
+fn active(schema: Schema, design: &str, batch_rows: u64, retention: Retention) -> Trial {
+    let mut trial = Trial { rows: ROWS, ..trial(schema, design) };
+    (trial.fleet.rate, trial.settings.batch_rows) = (1000, batch_rows);
+    let (age, retain) = (Duration::from_millis(80), Some(Duration::from_millis(KEPT)));
+    trial.activity =
+        Activity { updates: 1.0, update_age: age, reads: 2.0, read_age: age, retain, retention, ..Activity::NONE };
+    trial
+}
+
+struct Target(Engine, Servers);
+
+impl Target {
+    fn new(engine: Engine) -> Self {
+        let mut servers = Servers::default();
+        engine.dialect().into_iter().for_each(|dialect| servers.add_throwaway(dialect).unwrap());
+        Self(engine, servers)
+    }
+
+    fn run(&self, trial: &Trial) -> (LoadedTable, LoadOutcome) {
+        let mut table = self.0.create(&self.1, trial).unwrap();
+        let outcome = table.run(trial.transactions().unwrap(), LoadOptions::END_ONLY, |_| ());
+        (table, outcome.unwrap_or_else(|error| panic!("{} with {:?}: {error:#}", self.0, trial.design.name())))
+    }
+
+    fn end(&self, trial: &Trial) -> Observations {
+        self.run(trial).1.end().clone()
+    }
+
+    fn runs_the_stream(&self, trial: &Trial) {
+        let ((mut table, outcome), engine) = (self.run(trial), self.0);
+        let count = |kind| outcome.operations.iter().find(|times| times.kind == kind).map_or(0, |times| times.count);
+        let counts = [OperationKind::Insert, OperationKind::Update, OperationKind::Read].map(count);
+        assert_eq!((counts[0], counts[1], counts[2].next_multiple_of(10)), (ROWS, ROWS, 2 * ROWS), "{engine}");
+        let gone = count(OperationKind::Delete) + count(OperationKind::DropPartition) * KEPT / 10;
+        assert_eq!((outcome.end().rows, outcome.rows_left, gone), (ROWS, KEPT + 10, ROWS - KEPT - 10), "{engine}");
+        let total = &outcome.end().total;
+        assert!(total.value(Metric::LeafSplits).unwrap_err().to_string().contains("free leaves"), "{engine}");
+        // Each partition has a leaf of its own.
+        let least_leaves = if trial.partition_rows().is_some() { 11.0 } else { 1.0 };
+        assert!(total.value(Metric::LeafPages).unwrap() >= least_leaves, "{engine}");
+        if total.value(Metric::PageReads).is_ok() {
+            assert!(total.value(Metric::FinalReadsPerRow).unwrap() < 20.0, "{engine}");
+            assert_eq!(total.value(Metric::FinalReadsPerLookup), Ok(0.0), "{engine}");
+        }
+        each_check_can_fail(&mut table, trial);
+    }
+
+    /// With a cache that holds a fraction of the table, a lookup misses when its row is old, and seldom when it is new.
+    fn counts_the_misses_of_lookups_alone(&self) {
+        let [recent, any] = [0.0, 1.0].map(|old_reads| {
+            let mut trial =
+                Trial { rows: 20_000, ..active(Schema::with_payload(900), "auto-increment", 100, Retention::Delete) };
+            trial.settings.cache_bytes = if self.0.is_server() { 6 << 20 } else { 2 << 20 };
+            // The updates miss in both cases.
+            trial.activity = Activity {
+                updates: 0.2,
+                update_age: Duration::from_secs(60),
+                reads: 0.3,
+                old_reads,
+                retain: None,
+                ..trial.activity
+            };
+            let total = self.end(&trial).total;
+            assert!(total.value(Metric::FinalReadsPerRow).unwrap() > 0.08, "{}", self.0);
+            assert!(total.value(Metric::FinalWritesPerRow).unwrap() > 0.05, "{}", self.0);
+            total.value(Metric::FinalReadsPerLookup).unwrap()
+        });
+        assert!(recent < 0.15 && (0.6..2.0).contains(&any), "{}: {recent} and {any}", self.0);
+    }
+
+    /// Without vacuum or purge, the table would be as large as all the rows that were ever in it.
+    fn reuses_the_room_of_old_rows(&self, retention: Retention) {
+        let [short, long] = [1100, 4400].map(|rows| {
+            let mut trial = Trial { rows, ..active(Schema::with_payload(200), "uuid-v4", 100, retention) };
+            trial.activity = Activity { reads: 0.0, retain: Some(Duration::from_secs(1)), ..trial.activity };
+            let end = self.end(&trial);
+            let rows_are_in = if self.0.facts().has_heap { TreeKind::Heap } else { TreeKind::Primary };
+            let pages = end.tree(rows_are_in).unwrap().value(Metric::LeafPages).unwrap();
+            (pages, end.total.value(Metric::BytesWritten).unwrap_or(rows as f64))
+        });
+        assert!(long.0 < 1.5 * short.0 && long.1 > 2.0 * short.1, "{}: {short:?} and {long:?}", self.0);
+    }
+
+    fn conforms(&self) {
+        self.runs_the_stream(&active(Schema::with_payload(40), "snowflake", 7, Retention::Delete));
+        self.runs_the_stream(&active(Schema::with_payload(40), "uuid-v4", 1, Retention::Delete));
+        self.reuses_the_room_of_old_rows(Retention::Delete);
+        if self.0.facts().has_tables {
+            self.runs_the_stream(&active(declared(), "auto-increment:int+ulid:text", 1, Retention::Delete));
+            self.runs_the_stream(&active(declared(), "uuid-v7:swapped", 50, Retention::Delete));
+            self.runs_the_stream(&active(declared(), "uuid-v4:text+uuid-v4", 50, Retention::DropPartitions));
+            self.reuses_the_room_of_old_rows(Retention::DropPartitions);
+        }
+        if !["sled", "stand-in"].contains(&self.0.name()) {
+            self.counts_the_misses_of_lookups_alone();
+        }
+    }
+}
+
+/// Operations that the table's rows do not match stand for an engine that has lost or damaged a row.
+fn each_check_can_fail(table: &mut LoadedTable, trial: &Trial) {
+    let mut stream = trial.transactions().unwrap();
+    stream.by_ref().for_each(drop);
+    let has_children = |row: &&Row| (1..trial.schema.tables.len()).all(|table| row.records(table).count() > 0);
+    let held = Arc::new(stream.kept().find(has_children).unwrap().clone());
+    let changed = Arc::new(Row { version: held.version + 1, ..Row::clone(&held) });
+    let other_key = trial.rows().unwrap().next().unwrap().unwrap().key;
+    let missing = Arc::new(Row { key: other_key, ..Row::clone(&held) });
+    let read = |kind, row: &Arc<Row>| Operation::Read { kind, row: row.clone() };
+    let mut fails = |operation, causes: [&str; 2]| {
+        let error = table.execute(&[operation], |_| ()).unwrap_err().root_cause().to_string();
+        assert!(causes.iter().any(|cause| error.contains(cause)), "{error}");
+    };
+    let (not_found, wrong) = (["found 0 rows", "is missing"], ["other values", "wrong payload"]);
+    fails(read(ReadKind::ByKey, &missing), not_found);
+    fails(read(ReadKind::ByKey, &changed), wrong);
+    if trial.design.public.is_some() {
+        fails(read(ReadKind::ByPublicId, &changed), wrong);
+    }
+    if trial.schema.is_declared {
+        let mut childless = Row::clone(&held);
+        childless.family.iter_mut().for_each(|family| Arc::make_mut(family).children.clear());
+        fails(read(ReadKind::WithChildren, &childless.into()), ["should have found 0"; 2]);
+    }
+    if trial.partition_rows().is_none() {
+        fails(Operation::Delete(missing.clone()), not_found);
+    }
+    if trial.schema.is_declared {
+        fails(Operation::Update { before: missing.clone(), after: missing }, not_found);
+    }
+    table.verify().unwrap();
+    table.execute(&[Operation::Update { before: held, after: changed }], |_| ()).unwrap();
+    assert!(table.verify().unwrap_err().root_cause().to_string().contains("came back with other values"));
+}
+
+#[test]
+fn embedded_engines_run_the_whole_stream() {
+    for engine in Engine::matching(|engine| !engine.is_server() && engine.name() != "stand-in") {
+        Target::new(engine).conforms();
+    }
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL server"]
+fn postgres_runs_the_whole_stream() {
+    Target::new(Engine::POSTGRES).conforms();
+}
+
+#[test]
+#[ignore = "starts a MySQL or MariaDB server"]
+fn mysql_runs_the_whole_stream() {
+    let target = Target::new("mysql".parse().unwrap());
+    target.conforms();
+    let settings = crate::trial::EngineSettings { redo_bytes: Some(32 << 20), ..target.0.default_settings() };
+    assert_eq!(target.0.actual_settings(&target.1, settings).unwrap().redo_bytes, settings.redo_bytes);
+}
+
+#[test]
+fn children_are_found_without_reading_their_table_for_each_parent() {
+    let tables = active(declared(), "uuid-v7", 1, Retention::Delete).tables(&Engine::POSTGRES.facts().table_rules);
+    let paths: Vec<_> = tables[1..].iter().filter_map(|table| ChildPath::of(table, &tables[0])).collect();
+    let by_parent = ChildPath::ByParent(vec![0]);
+    assert_eq!(paths, [ChildPath::ByOwnKey(vec![1]), by_parent.clone(), ChildPath::AsOrphans(vec![0]), by_parent]);
+    assert!(sql::paths::checks_scan(&tables) && !sql::paths::checks_scan(&[tables[0].clone(), tables[2].clone()]));
+}
+
+#[test]
+fn activity_that_cannot_be_run_is_refused_at_once() {
+    let refusal = |engine: &str, schema, retention| {
+        engine
+            .parse::<Engine>()
+            .unwrap()
+            .ensure_loadable(&active(schema, "uuid-v7", 1, retention))
+            .unwrap_err()
+            .to_string()
+    };
+    assert!(refusal("redb", Schema::with_payload(8), Retention::DropPartitions).contains("no partitions"));
+    assert!(refusal("sqlite", Schema::with_payload(0), Retention::Delete).contains("give it a --payload"));
+    let mut loose = declared();
+    loose.tables[3].columns[0].nulls = 0.5;
+    assert!(refusal("postgres", loose, Retention::Delete).contains("give it a primary key"));
+}
