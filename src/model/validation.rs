@@ -1,5 +1,6 @@
 //! Which of a prediction's figures a test holds to the real engine.
 
+use super::tables::SchemaRules;
 use super::{COLUMN_BYTES, ModelledTable};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::list;
@@ -9,6 +10,10 @@ use crate::trial::{EngineSettings, Metric, Table, Trial, Validation};
 const MOST_PAYLOAD_BYTES: u64 = 1024;
 /// The most indexes of `--indexes` that they load.
 const MOST_INDEXES: u64 = 4;
+/// The most updates and reads for each row that they run, and the most times that they turn a rolling window over.
+const MOST_UPDATES: f64 = 3.0;
+const MOST_READS: f64 = 4.0;
+const MOST_TURNOVERS: f64 = 3.0;
 
 /// What `tests/model` holds to the real engine. It has a case at each end of each range.
 #[derive(Clone, Copy)]
@@ -50,6 +55,8 @@ pub(super) struct Inputs<'a> {
     is_too_wide: bool,
     /// For a table with `--indexes`, what covers the figures that count those, and how many it has.
     indexed: Option<(&'a TestedInputs, u64)>,
+    /// The limits of the tests that the trial's updates, reads and retention pass, in words.
+    passed_limits: Vec<String>,
 }
 
 impl<'a> Inputs<'a> {
@@ -60,14 +67,33 @@ impl<'a> Inputs<'a> {
             if payload > indexes * COLUMN_BYTES { &model.tested_with_indexes } else { &TestedInputs::NONE };
         let (is_too_wide, with_count) =
             (payload > MOST_PAYLOAD_BYTES, (indexes > 0).then_some((with_indexes, indexes)));
-        Self { tested: &model.tested, settings: *table.settings(), rows, is_too_wide, indexed: with_count }
+        Self {
+            tested: &model.tested,
+            settings: *table.settings(),
+            rows,
+            is_too_wide,
+            indexed: with_count,
+            passed_limits: Vec::new(),
+        }
     }
 
-    pub(super) fn of_schema(tested: &'a TestedInputs, trial: &Trial, tables: &[Table]) -> Self {
+    pub(super) fn of_schema(rules: &'a SchemaRules, trial: &Trial, tables: &[Table]) -> Self {
+        let tested = if trial.activity.is_none() { &rules.tested } else { &rules.tested_with_activity };
+        let limits = [
+            (trial.activity.updates, MOST_UPDATES, "updates a row"),
+            (trial.activity.reads, MOST_READS, "reads a row"),
+            (trial.rows as f64 / trial.kept_rows() - 1.0, MOST_TURNOVERS, "turnovers of the rows that are kept"),
+        ];
+        let passed = limits.into_iter().filter(|(value, most, _)| value > most);
+        let passed_limits = passed.map(|(_, most, what)| format!("up to {most} {what}")).collect();
         let mean_bytes =
             |table: &Table| table.columns.iter().map(|it| it.bytes() as f64 * (1.0 - it.nulls)).sum::<f64>();
         let is_too_wide = tables.iter().any(|table| mean_bytes(table) > MOST_PAYLOAD_BYTES as f64);
-        Self { tested, settings: trial.settings, rows: trial.rows, is_too_wide, indexed: None }
+        Self { tested, settings: trial.settings, rows: trial.rows, is_too_wide, indexed: None, passed_limits }
+    }
+
+    fn held_by(&self, tested: &'a TestedInputs) -> Self {
+        Self { tested, indexed: None, passed_limits: self.passed_limits.clone(), ..*self }
     }
 
     /// Each setting that traffic depends on: its value, its tested range, and that range in words.
@@ -92,7 +118,7 @@ impl<'a> Inputs<'a> {
         let is_size = self.tested.sizes.contains(&metric);
         if let Some((tested, indexes)) = self.indexed.filter(|_| !is_size || metric == Metric::TotalBytes) {
             let least = if indexes > MOST_INDEXES { Validation::WhenSmaller } else { Validation::Full };
-            return Self { tested, indexed: None, ..*self }.of_figure(metric).max(least);
+            return self.held_by(tested).of_figure(metric).max(least);
         }
         let settings = if is_size { Vec::new() } else { self.settings() };
         if !(is_size || self.tested.traffic.contains(&metric))
@@ -100,7 +126,10 @@ impl<'a> Inputs<'a> {
             || settings.iter().any(|(value, [least, _], _)| value < least)
         {
             Validation::None
-        } else if self.rows > self.tested.most_rows || settings.iter().any(|(value, [_, most], _)| value > most) {
+        } else if self.rows > self.tested.most_rows
+            || !self.passed_limits.is_empty()
+            || settings.iter().any(|(value, [_, most], _)| value > most)
+        {
             Validation::WhenSmaller
         } else {
             Validation::Full
@@ -119,13 +148,14 @@ impl<'a> Inputs<'a> {
         if let Some((tested, indexes)) = self.indexed.filter(|(tested, _)| tested.most_rows > 0) {
             let too_many =
                 (indexes > MOST_INDEXES).then(|| format!("The tests have up to {MOST_INDEXES} secondary indexes."));
-            let notes = Self { tested, indexed: None, ..*self }.note().into_iter().chain(too_many);
+            let notes = self.held_by(tested).note().into_iter().chain(too_many);
             return notes.reduce(|first, second| format!("{first} {second}"));
         }
         let settings = if tested.traffic.is_empty() { Vec::new() } else { self.settings() };
         let outside = settings.into_iter().filter(|(value, [least, most], _)| !(least..=most).contains(&value));
         let too_long = (self.rows > tested.most_rows).then(|| format!("up to {} rows", format_count(tested.most_rows)));
-        let ranges: Vec<String> = too_long.into_iter().chain(outside.map(|(_, _, words)| words)).collect();
+        let ranges: Vec<String> =
+            too_long.into_iter().chain(outside.map(|(_, _, words)| words)).chain(self.passed_limits.clone()).collect();
         (!ranges.is_empty() && tested.most_rows > 0)
             .then(|| format!("Tests hold the model to the real engine only with {}.", list(ranges)))
     }

@@ -39,6 +39,20 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
         batch_rows: [1, 500],
         checkpoint_rows: None,
     },
+    tested_with_activity: TestedInputs {
+        most_rows: 30_000,
+        sizes: &[Metric::TotalBytes],
+        traffic: &[
+            Metric::FinalLogBytesPerRow,
+            Metric::FinalReadsPerRow,
+            Metric::FinalBytesPerRow,
+            Metric::FinalWritesPerRow,
+            Metric::FinalReadsPerLookup,
+        ],
+        cache_bytes: [1 << 20, 4 << 20],
+        batch_rows: [1, 500],
+        checkpoint_rows: None,
+    },
 };
 
 pub(super) static ROWID: SchemaRules = SchemaRules { plans: rowid_plans, table_rules: TABLE_RULES, ..CLUSTERED };

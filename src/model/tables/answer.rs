@@ -91,7 +91,7 @@ impl Snapshot {
 pub(super) fn prediction(schema: &ModelledSchema<'_>, simulated_rows: u64, snapshots: &[Snapshot]) -> Prediction {
     let trial = schema.trial;
     let source = if simulated_rows < trial.rows { Source::Projected } else { Source::Modelled };
-    let inputs = validation::Inputs::of_schema(&schema.rules.tested, trial, &schema.tables);
+    let inputs = validation::Inputs::of_schema(schema.rules, trial, &schema.tables);
     let observe = |metric, value: &dyn Fn(&Snapshot) -> Observed<f64>| {
         let (estimate, validation) =
             (estimate(metric, snapshots.iter().map(value).collect()), inputs.of_figure(metric));

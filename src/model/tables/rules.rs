@@ -21,6 +21,8 @@ pub(crate) struct SchemaRules {
     /// Pages and log together.
     pub bytes_written: fn(&Work) -> f64,
     pub tested: TestedInputs,
+    /// The same for a trial with updates, reads or retention.
+    pub tested_with_activity: TestedInputs,
 }
 
 /// When every changed page is written out.

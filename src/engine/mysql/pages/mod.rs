@@ -34,6 +34,14 @@ pub(super) static RULES: SchemaRules = SchemaRules {
         batch_rows: [1, 500],
         checkpoint_rows: None,
     },
+    tested_with_activity: TestedInputs {
+        most_rows: 80_000,
+        sizes: &[Metric::TotalBytes],
+        traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow, Metric::FinalReadsPerLookup],
+        cache_bytes: [8 << 20, 16 << 20],
+        batch_rows: [1, 500],
+        checkpoint_rows: None,
+    },
 };
 
 fn plans(table: &Table) -> Vec<TreePlan> {

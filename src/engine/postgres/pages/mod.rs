@@ -49,6 +49,20 @@ pub(super) static RULES: SchemaRules = SchemaRules {
         batch_rows: [1, 500],
         checkpoint_rows: Some([1000, 5000]),
     },
+    tested_with_activity: TestedInputs {
+        most_rows: 80_000,
+        sizes: &[Metric::TotalBytes],
+        traffic: &[
+            Metric::FinalLogBytesPerRow,
+            Metric::FinalReadsPerRow,
+            Metric::FinalBytesPerRow,
+            Metric::FinalWritesPerRow,
+            Metric::FinalReadsPerLookup,
+        ],
+        cache_bytes: [2 << 20, 8 << 20],
+        batch_rows: [1, 500],
+        checkpoint_rows: Some([1000, 4000]),
+    },
 };
 
 fn plans(table: &Table) -> Vec<TreePlan> {
