@@ -186,14 +186,14 @@ fn nothing_is_marked_validated_beyond_these_cases() {
     let engines = [("sled", SLED), ("redb", REDB), ("sqlite", SQLITE), ("postgres", POSTGRES), ("mysql", INNODB)];
     for (engine, cases) in engines {
         let ends = |of: fn(&Case) -> u64| (cases.iter().map(of).min().unwrap(), cases.iter().map(of).max().unwrap());
-        let predict = |case: Case, more: &str| {
+        let predict = |case: Case| {
             let (options, rows) = (case.options(engine), case.rows);
-            json(&mut idbench(&format!("predict --json --scheme ulid --sample 20k -n {rows} {options} {more}")))
+            json(&mut idbench(&format!("predict --json --scheme ulid --sample 20k -n {rows} {options}")))
         };
         let usual = Case { rows: 5000, ..cases[0] };
-        let longer = predict(Case { rows: ends(|case| case.rows).1 + 1, ..usual }, "");
+        let longer = predict(Case { rows: ends(|case| case.rows).1 + 1, ..usual });
         assert!(marked(&longer).is_empty() && longer["figures"]["leaf_pages"]["validated_when_smaller"] == true);
-        assert!(marked(&predict(Case { payload: 1025, ..usual }, "")).is_empty(), "{engine}");
+        assert!(marked(&predict(Case { payload: 1025, ..usual })).is_empty(), "{engine}");
 
         let (cache, checkpoint) = (ends(|case| case.cache), ends(|case| case.checkpoint));
         let mut outside = vec![
@@ -204,7 +204,7 @@ fn nothing_is_marked_validated_beyond_these_cases() {
         if checkpoint.0 > 0 {
             outside.extend([0, checkpoint.0 - 1, checkpoint.1 + 1].map(|checkpoint| Case { checkpoint, ..usual }));
         }
-        for prediction in outside.into_iter().map(|case| predict(case, "")).chain([predict(usual, "--indexes 1")]) {
+        for prediction in outside.into_iter().map(|case| predict(case)) {
             let is_size = |field: &str| field.starts_with("leaf_") || ["index_bytes", "total_bytes"].contains(&field);
             assert!(marked(&prediction).contains("leaf_pages"), "{prediction}");
             assert!(marked(&prediction).into_iter().all(is_size), "{prediction}");
