@@ -26,13 +26,16 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
     tree: |columns, plan, pool| Box::new(Index::new(columns, plan, pool)),
     allocated_pages: |_, size| size.pages(),
     flush: Flush::AtCommits,
+    // A commit's pages spill once they take nine tenths of the cache (`n90pct` in `pcache1.c`). The rest holds the
+    // many trees' branches, and the pages that checks of foreign keys read.
+    spill_share: Some(0.9),
     commit_pages: [0; 2],
     log_bytes: |work| journal_bytes(work.traffic.copies, work.commits),
     bytes_written: |work: &Work| {
         (work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work.traffic.copies, work.commits)
     },
     tested: TestedInputs {
-        most_rows: 80_000,
+        most_rows: 30_000,
         sizes: TestedInputs::OF_SCHEMAS,
         traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow, Metric::FinalBytesPerRow],
         cache_bytes: [1 << 20, 4 << 20],

@@ -64,6 +64,7 @@ pub(crate) struct BufferPool {
     ring: VecDeque<usize>,
     cached: usize,
     listed_dirty: usize,
+    spill_pages: Option<usize>,
     row: u64,
     /// The first row of the current thousand, the first since the last flush, and the first of the sample window.
     stretch_from: u64,
@@ -93,6 +94,12 @@ impl BufferPool {
 
     pub(crate) fn copy_on_write(&mut self) {
         self.copies = Some(Copies::default());
+    }
+
+    /// For `CleanFirst`. While dirty pages take this share of the cache, each page that comes in has the oldest of them
+    /// written first. That one stays, as the most recent clean page.
+    pub(crate) fn spill_at(&mut self, share: Option<f64>) {
+        self.spill_pages = share.map(|share| (share * self.capacity as f64) as usize);
     }
 
     /// A cache that never evicts, for trees whose traffic does not matter.
@@ -253,6 +260,9 @@ impl BufferPool {
         if self.eviction == Eviction::ClockSweep {
             self.take_frame(id);
         } else {
+            if self.spill_pages.is_some_and(|pages| self.listed_dirty >= pages) {
+                self.spill();
+            }
             if self.cached >= self.capacity {
                 // The pages that this row has used are pinned.
                 let has_clean = self.oldest(MAIN).is_some_and(|page| self.pages[page as usize].used_at < self.row);
@@ -263,6 +273,14 @@ impl BufferPool {
         }
         let page = &mut self.pages[id as usize];
         (page.cached, page.uses) = (true, 1);
+    }
+
+    fn spill(&mut self) {
+        let Some(id) = self.oldest(DIRTY) else { return };
+        self.unlink(id);
+        self.link(id, MAIN);
+        self.pages[id as usize].kept_change = false;
+        self.listed_dirty -= 1;
     }
 
     fn take_frame(&mut self, id: PageId) {

@@ -15,6 +15,8 @@ pub(crate) struct SchemaRules {
     /// The pages that a tree takes in its file, with any that the engine has reserved for it.
     pub allocated_pages: fn(TreeKind, &TreeSize) -> f64,
     pub flush: Flush,
+    /// See [`BufferPool::spill_at`].
+    pub spill_share: Option<f64>,
     /// Pages outside the trees that commits take turns to change, and how many of them each commit does.
     pub commit_pages: [u64; 2],
     pub log_bytes: fn(&Work) -> f64,

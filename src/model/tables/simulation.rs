@@ -45,6 +45,7 @@ struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     fn new(schema: &'a ModelledSchema<'a>) -> Self {
         let mut pool = BufferPool::new(schema.model.eviction.unwrap_or_default(), schema.cache_pages());
+        pool.spill_at(schema.rules.spill_share);
         let tree = |(table, plan): &'a (usize, TreePlan)| {
             let pages = (schema.rules.tree)(&schema.tables[*table].columns, plan, &mut pool);
             Tree { table: *table, plan, pages, traffic: Box::default() }

@@ -19,6 +19,7 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     tree: |columns, plan, pool| Box::new(index::Index::new(columns, plan, pool)),
     allocated_pages: |_, size| allocated_pages(size),
     flush: Flush::AfterLogBytes(REDO_BETWEEN_FLUSHES),
+    spill_share: None,
     commit_pages: [2 * ROLLBACK_SEGMENTS, 2],
     log_bytes,
     // Each page goes to the doublewrite buffer first.

@@ -34,6 +34,7 @@ pub(super) static RULES: SchemaRules = SchemaRules {
         _ => size.pages() + 1.0,
     },
     flush: Flush::AtCheckpoints,
+    spill_share: None,
     commit_pages: [0; 2],
     log_bytes,
     // A new page is written twice, since a file is extended with an empty one.
