@@ -3,7 +3,7 @@
 //! The two depend on each other. A checkpoint makes the next change to each page log the whole page. Random keys change
 //! many pages, so they fill the log sooner, checkpoint sooner, and log more still.
 
-use super::{EngineModel, SampleSize, predict};
+use super::{EngineModel, SampleSize, predict, tables};
 use crate::trial::{EngineSettings, Trial};
 
 /// The search ends when the log of one interval is within this share of the limit.
@@ -23,6 +23,9 @@ pub(crate) fn checkpoint_rows(
         // The table must hold a whole interval after its first checkpoint.
         let checkpoint_rows = (interval as u64).min(trial.rows / 2).max(1);
         let trial = Trial { settings: EngineSettings { checkpoint_rows, ..trial.settings }, ..trial.clone() };
+        if tables::is_needed(&trial) {
+            return tables::final_log_bytes(model, &trial, sample);
+        }
         Ok(predict(model, &trial, sample, |_| ())?.final_log_bytes)
     };
     Ok(solve(trial.settings.checkpoint_rows as f64, log_bytes as f64, log_per_row)? as u64)

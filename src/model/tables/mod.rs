@@ -21,7 +21,7 @@ pub(crate) use rules::{Flush, RowId, SchemaRules, StoredRow, StoredTree, TreePla
 pub(crate) use sort_key::SortKey;
 
 use super::{EngineModel, Prediction, SampleSize};
-use crate::trial::{Table, Trial, Values};
+use crate::trial::{Observation, Table, Trial, Validation, Values};
 
 /// A trial as one engine has it.
 struct ModelledSchema<'a> {
@@ -55,6 +55,10 @@ impl<'a> ModelledSchema<'a> {
         self.plans.iter().map(|(table, _)| self.tables[*table].rows_per_parent.mean).sum()
     }
 
+    fn is_simulated(&self, size: SampleSize) -> bool {
+        self.trial.rows as f64 * self.entries_per_row() <= 2.0 * size.rows as f64
+    }
+
     fn cache_pages(&self) -> u64 {
         self.model.cache_pages(self.trial.settings.cache_bytes)
     }
@@ -84,21 +88,38 @@ pub(super) fn predict(
     progress: impl Fn(u64),
 ) -> anyhow::Result<Prediction> {
     let schema = ModelledSchema::new(model, trial)?;
-    if trial.rows as f64 * schema.entries_per_row() <= 2.0 * size.rows as f64 {
+    if schema.is_simulated(size) {
         let snapshot = simulation::simulate(&schema, progress)?;
         return Ok(answer::prediction(&schema, trial.rows, &[snapshot]));
     }
     projection::project(&schema, size, false)
 }
 
+/// A prediction's log of one more row. A search asks for it many times, and a projection's other figures cost far more.
+pub(super) fn final_log_bytes(model: &'static EngineModel, trial: &Trial, size: SampleSize) -> anyhow::Result<f64> {
+    let schema = ModelledSchema::new(model, trial)?;
+    let work = if schema.is_simulated(size) {
+        simulation::simulate(&schema, |_| ())?.end
+    } else {
+        projection::final_work(&schema, size)?
+    };
+    Ok((schema.rules.log_bytes)(&work))
+}
+
 /// The trial's tables just after their indexes have been rebuilt. Only their sizes and their final rates are of use.
+///
+/// No test holds these to a real engine's rebuild.
 pub(crate) fn predict_rebuilt(
     model: &'static EngineModel,
     trial: &Trial,
     size: SampleSize,
     _progress: impl Fn(u64),
 ) -> anyhow::Result<Prediction> {
-    projection::project(&ModelledSchema::new(model, trial)?, size, true)
+    let mut prediction = projection::project(&ModelledSchema::new(model, trial)?, size, true)?;
+    let unchecked =
+        |(metric, it): (_, &Observation)| (metric, Observation { validation: Validation::None, ..it.clone() });
+    prediction.observations.total = prediction.observations.total.iter().map(unchecked).collect();
+    Ok(prediction)
 }
 
 pub(super) fn entries_per_row(model: &'static EngineModel, trial: &Trial) -> anyhow::Result<f64> {

@@ -34,8 +34,8 @@ struct Projection<'a> {
     bound: f64,
 }
 
-pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt: bool) -> anyhow::Result<Prediction> {
-    let trees = parallel::map(&schema.plans, |(table, plan)| {
+fn trees(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt: bool) -> anyhow::Result<Vec<ProjectedTree>> {
+    parallel::map(&schema.plans, |(table, plan)| {
         let lone = LoneTree::new(schema, *table, plan);
         let mut profile = sample::profile(&lone, schema, size)?;
         if is_rebuilt {
@@ -43,7 +43,16 @@ pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt:
             profile.size = TreeSize { levels, reserved_pages: 0.0, ..profile.size };
         }
         Ok(ProjectedTree { profile, hot_pages: HotPages::new(schema, &lone)?, entries_per_row: lone.entries_per_row })
-    })?;
+    })
+}
+
+/// The work of one more row at the full size.
+pub(super) fn final_work(schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Work> {
+    Ok(Projection { schema, trees: &trees(schema, size, false)?, bound: 0.0 }.rates(schema.trial.rows as f64).0)
+}
+
+pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt: bool) -> anyhow::Result<Prediction> {
+    let trees = trees(schema, size, is_rebuilt)?;
     let snapshots = [0.0, -1.0, 1.0].map(|bound| Projection { schema, trees: &trees, bound }.snapshot());
     let sampled =
         trees.iter().map(|tree| tree.profile.sampled_entries / tree.entries_per_row).fold(f64::INFINITY, f64::min);

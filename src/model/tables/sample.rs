@@ -6,7 +6,7 @@
 //! growth is carried on in a straight line.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use super::lone_tree::LoneTree;
 use super::{ModelledSchema, SchemaRules, StoredRow, StoredTree};
@@ -49,7 +49,10 @@ pub(super) struct Profile {
 }
 
 /// Advice asks for the same tree under many designs and settings. A profile is small, and its sample is slow.
-static PROFILES: LazyLock<Mutex<HashMap<(usize, String), Profile>>> = LazyLock::new(Mutex::default);
+static PROFILES: LazyLock<Mutex<HashMap<(usize, String), SharedProfile>>> = LazyLock::new(Mutex::default);
+
+/// It is locked while its sample is taken, so that a second thread waits for that one and does not take its own.
+type SharedProfile = Arc<Mutex<Option<Profile>>>;
 
 pub(super) fn profile(tree: &LoneTree, schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Profile> {
     let entries = schema.trial.rows as f64 * tree.entries_per_row;
@@ -128,16 +131,15 @@ impl Sample {
 
     fn profile(&self, rules: &'static SchemaRules) -> anyhow::Result<Profile> {
         let name = (std::ptr::from_ref(rules).addr(), format!("{self:?}"));
-        let known = || PROFILES.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(profile) = known().get(&name) {
+        let shared = Arc::clone(PROFILES.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default());
+        let mut known = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(profile) = &*known {
             return Ok(profile.clone());
         }
         let mut pool = BufferPool::unbounded();
         let mut pages = (rules.tree)(self.tree.columns(), &self.tree.plan, &mut pool);
         let [halfway, end] = self.fill(pages.as_mut(), &mut pool)?;
-        let profile = self.scale_up(pages.as_ref(), &halfway, &end);
-        known().insert(name, profile.clone());
-        Ok(profile)
+        Ok(known.insert(self.scale_up(pages.as_ref(), &halfway, &end)).clone())
     }
 
     /// Gives the tree half-way through, and at the end.
