@@ -113,7 +113,7 @@ fn the_written_scenario_gives_the_same_costs_and_an_edited_one_is_kept() {
     folder.advise(&format!("{TABLE} {flags} --years 7"));
     let written = folder.read("decision.toml");
     let mean = written.lines().find(|line| line.starts_with("rows_per_parent")).unwrap();
-    assert!(written.contains("years = 7"));
+    assert!(written.contains("years = 7") && written.matches("\nrows = ").count() == 1);
 
     let edited = written.replace(mean, "rows_per_parent = 9");
     folder.write("decision.toml", &edited);
@@ -157,6 +157,8 @@ fn savings_are_against_the_form_that_the_schema_declares() {
         json!([cost(new_rows, size), cost(new_rows, misses)]),
         json!([cost(today, size), cost(ordered, misses)])
     );
+    let marks = find(&rebuilt["costs"], "metric", size);
+    assert_eq!((&marks["validated"], &marks["validated_when_smaller"]), (&json!(false), &Value::Null));
     assert_eq!(find(&ordered["costs"], "metric", size)["saving"], json!(cost(today, size) - cost(ordered, size)));
 
     let folder = Folder::new("CREATE TABLE orders (id serial PRIMARY KEY, public_id char(36) NOT NULL UNIQUE);");
@@ -167,6 +169,41 @@ fn savings_are_against_the_form_that_the_schema_declares() {
         assert_eq!(advice["from"]["scheme"], design);
         assert_eq!(find(&advice["from"]["baselines"], "name", "new-rows")["costs"], json!([]));
         assert!(folder.repeat_flags().ends_with(from));
+    }
+}
+
+#[test]
+fn todays_key_takes_the_nearest_form_and_a_warning_says_where_that_is_not_its_own() {
+    for (declared, from, design, is_other) in [
+        ("varchar(64)", "uuid-v4", "uuid-v4:text", false),
+        ("uuid", "uuid-v4", "uuid-v4", false),
+        ("char(32)", "uuid-v4", "uuid-v4:text", true),
+        ("smallint", "auto-increment", "auto-increment:int", true),
+        ("bigint", "uuid-v4", "uuid-v4", true),
+    ] {
+        let folder = Folder::new(&format!("CREATE TABLE orders (id {declared} PRIMARY KEY)"));
+        let advice = folder.advise(&format!("{TABLE} --rows 100 --scheme uuid-v7 --from {from}"));
+        assert_eq!(advice["from"]["scheme"], design);
+        assert_eq!(advice["warnings"].to_string().contains(declared), is_other, "{declared}");
+    }
+}
+
+#[test]
+fn a_public_id_that_is_ordered_today_stays_so_unless_a_design_replaces_it() {
+    let folder = Folder::new("CREATE TABLE orders (id bigint PRIMARY KEY, uuid uuid NOT NULL UNIQUE DEFAULT uuidv7())");
+    let [kept, ordered, random] = ["", "+uuid-v7", "+uuid-v4"].map(|public| {
+        let command = format!("predict {TABLE} --rows 20k --scheme auto-increment{public} --json");
+        find(&json(&mut folder.command(&command))["trees"], "kind", "secondary")["leaf_pages"].as_u64().unwrap()
+    });
+    assert!(kept == ordered && kept < random, "{kept}, {ordered}, {random}");
+}
+
+#[test]
+fn an_unsigned_32_bit_key_lasts_twice_as_long() {
+    let folder = Folder::new("CREATE TABLE orders (id int unsigned PRIMARY KEY)");
+    for (flags, unmet) in [("mysql --rows 4G", json!([])), ("postgres --rows 4G", json!(["lifetime"]))] {
+        let advice = folder.advise(&format!("{TABLE} --scheme auto-increment:int --sample 20k --engine {flags}"));
+        assert_eq!(advice["options"][0]["unmet"], unmet);
     }
 }
 

@@ -6,7 +6,7 @@ use crate::generator::Scheme;
 use crate::id::Layout;
 use crate::support::units::{format_count, format_duration, format_size};
 use crate::support::wording::{counted, list};
-use crate::trial::{DesignName, Trial};
+use crate::trial::{DesignName, KeyEncoding, Trial};
 
 impl AdviceRequest {
     pub(super) fn conditions(&self) -> String {
@@ -38,7 +38,26 @@ impl AdviceRequest {
              the keys then differ far more than here. Give --schema FILE --table NAME to cost your own."
                 .to_owned()
         });
-        worst_case.into_iter().collect()
+        worst_case.into_iter().chain(self.other_form_warning()).collect()
+    }
+
+    /// Where today's design is not what the schema's key column holds, every saving is against something else.
+    fn other_form_warning(&self) -> Option<String> {
+        let (key, today) = (&self.declared.as_ref()?.current_key, self.from?);
+        let in_bytes = |form| match form {
+            KeyEncoding::Native | KeyEncoding::Swapped => KeyEncoding::Binary,
+            other => other,
+        };
+        let costed = in_bytes(today.in_layout(self.layout()).encoding_or(KeyEncoding::Binary));
+        (!key.fits_encoding || key.encoding.map(in_bytes) != Some(costed)).then(|| {
+            format!(
+                "The schema declares {} as {}, and today's key is costed as {}, which has another width. The savings \
+                 are against that design. Check --from.",
+                key.column,
+                key.declared_type,
+                today.key.title()
+            )
+        })
     }
 
     pub(super) fn drivers(&self) -> Vec<String> {
@@ -126,8 +145,9 @@ impl AdviceRequest {
         let existing = self.public_column().map(|column| {
             format!(
                 "The table has a public ID already, in {}. A two-column design gives that column its scheme and type. \
-                 Any other keeps it as it is, with random values, and pays for its index too.",
-                column.name
+                 Any other keeps it as it is, with {} values, and pays for its index too.",
+                column.name,
+                if column.ascends_by_default { "ascending" } else { "random" }
             )
         });
         allowed.into_iter().chain(existing).collect()

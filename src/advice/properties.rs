@@ -22,6 +22,12 @@ pub(super) fn longest_keyed_table(request: &AdviceRequest) -> (&str, f64) {
     (name, longest.rows_per_parent.mean * request.trial.rows as f64)
 }
 
+/// The last value of a 32-bit key, which is twice as far off where the schema declares it unsigned.
+pub(super) fn last_32_bit_key(request: &AdviceRequest) -> u64 {
+    let is_unsigned = request.declared.as_ref().is_some_and(|it| it.current_key.declared_type.contains("unsigned"));
+    if is_unsigned && request.engine.facts().has_unsigned_keys { u32::MAX.into() } else { i32::MAX as u64 }
+}
+
 /// A fact about the key, and the same about any public ID. `fact` is given the most IDs that one table gets for a row.
 fn of_each_column(design: DesignName, request: &AdviceRequest, fact: impl Fn(StoredScheme, f64) -> String) -> String {
     let of_key = fact(design.key, longest_keyed_table(request).1 / request.trial.rows as f64);
@@ -58,7 +64,9 @@ pub(super) fn lifetime(design: DesignName, request: &AdviceRequest) -> String {
 fn lifetime_of(stored: StoredScheme, per_row: f64, request: &AdviceRequest) -> String {
     match stored.scheme.facts().order {
         Consecutive if stored.encoding == Some(KeyEncoding::Integer32) => {
-            format!("{} rows, in a signed column", format_count((f64::from(i32::MAX) / per_row) as u64))
+            let last = last_32_bit_key(request);
+            let column = if last > i32::MAX as u64 { "an unsigned" } else { "a signed" };
+            format!("{} rows, in {column} column", format_count((last as f64 / per_row) as u64))
         }
         Consecutive => {
             let years = i64::MAX as f64 / per_row / request.peak_rate() as f64 / (YEAR_MS / 1e3);

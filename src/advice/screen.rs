@@ -41,10 +41,9 @@ fn falls_short(design: DesignName, need: Need, request: &AdviceRequest) -> Optio
 
 /// A child's own key has the design's type too, and a child may have more rows than its parent.
 fn overflow(design: DesignName, request: &AdviceRequest) -> Option<String> {
-    let (table, rows) = properties::longest_keyed_table(request);
-    (design.key.encoding == Some(KeyEncoding::Integer32) && rows > f64::from(i32::MAX)).then(|| {
-        format!("counts to {}, and {table} has {} rows", format_count(i32::MAX as u64), format_count(rows as u64))
-    })
+    let ((table, rows), last) = (properties::longest_keyed_table(request), properties::last_32_bit_key(request));
+    (design.key.encoding == Some(KeyEncoding::Integer32) && rows > last as f64)
+        .then(|| format!("counts to {}, and {table} has {} rows", format_count(last), format_count(rows as u64)))
 }
 
 /// In the order of [`LIMITS`].

@@ -52,7 +52,7 @@ impl Family {
 
         let (mut tables, mut members) = (Vec::new(), Vec::new());
         for table in [root].into_iter().chain(children) {
-            let read = catalog.check_garbled(name(table)).and_then(|()| catalog.definition(table));
+            let read = catalog.check_garbled(name(table), table == root).and_then(|()| catalog.definition(table));
             let mut definition = read.with_context(|| format!("table {}", name(table)))?;
             let is_link =
                 |it: &Reference| catalog.find(&it.table, it.statement).map(|it| catalog.whole(it)) == Some(root);

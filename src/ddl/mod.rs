@@ -22,7 +22,7 @@ pub(crate) use values::check_rows;
 
 use crate::support::files;
 use crate::support::units::format_size;
-use crate::trial::{DesignName, KeyEncoding, Schema};
+use crate::trial::{KeyEncoding, Schema};
 
 /// A schema as it was read, with all that a reader of its costs should know about it.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,10 +46,10 @@ pub(crate) struct CurrentKey {
     pub column: String,
     /// As the DDL has it, such as `char(36)`.
     pub declared_type: String,
-    /// `None` for a type that no design has.
+    /// The form that is most like its type. `None` where none is.
     pub encoding: Option<KeyEncoding>,
-    /// `None` unless the database makes the keys, so that the DDL shows their scheme.
-    pub design: Option<DesignName>,
+    /// Whether a key in that form takes the same room in this column, as it does not in a `char(32)` or a `smallint`.
+    pub fits_encoding: bool,
 }
 
 impl DeclaredSchema {

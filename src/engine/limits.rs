@@ -1,12 +1,12 @@
 //! Refuses a trial that an engine could only fail on half-way, or would load as something else.
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 
 use super::Engine;
 use super::sql::statements::is_checked;
+use crate::ddl;
 use crate::support::units::format_count;
-use crate::support::wording::list;
-use crate::trial::{ColumnType, Index, IndexColumn, KeyEncoding, Table, Trial, Values};
+use crate::trial::{ColumnType, KeyEncoding, Trial};
 
 impl Engine {
     /// It starts no server, and makes nothing.
@@ -31,11 +31,8 @@ impl Engine {
                 format_count(rows as u64),
                 format_count(i32::MAX as u64)
             );
-            for index in table.primary_key.iter().chain(&table.indexes).filter(|index| index.is_unique) {
-                ensure_distinct(trial.rows, &tables[0], table, index)?;
-            }
         }
-        Ok(())
+        if trial.schema.is_declared { ddl::check_rows(&trial.schema, trial.rows) } else { Ok(()) }
     }
 
     /// A sentence for each of the schema's foreign keys to the chosen table that a load leaves unchecked.
@@ -54,49 +51,5 @@ impl Engine {
             )
         });
         sentences.collect()
-    }
-}
-
-/// Fails if a unique index's columns have fewer values between them than it gets rows.
-fn ensure_distinct(parents: u64, chosen: &Table, table: &Table, index: &Index) -> anyhow::Result<()> {
-    let columns = || index.positions().map(|column| &table.columns[column]);
-    // Rows with a null, or outside the filter, may repeat a value. A column that goes round repeats them all.
-    let is_sparse = !index.filter.is_empty() || columns().any(|column| column.nulls > 0.0);
-    if is_sparse && !columns().any(|column| matches!(column.values, Values::Counter | Values::Random)) {
-        return Ok(());
-    }
-    let distinct: f64 = index.columns.iter().map(|&part| most_values(parents, chosen, table, part)).product();
-    let rows = parents as f64 * table.rows_per_parent.mean;
-    if distinct >= rows.floor() {
-        return Ok(());
-    }
-    bail!(
-        "the unique index `{}` of `{}` would get {} rows, and there are only {} different values of {}; load fewer rows, \
-         or in a scenario give a column a wider type or more distinct values",
-        index.name.escape_debug(),
-        table.name.escape_debug(),
-        format_count(rows as u64),
-        format_count(distinct as u64),
-        list(columns().map(|column| format!("`{}`", column.name.escape_debug())))
-    )
-}
-
-/// The most different values that a part of an index can have.
-fn most_values(parents: u64, chosen: &Table, table: &Table, part: IndexColumn) -> f64 {
-    let column = &table.columns[part.column];
-    let in_prefix =
-        part.prefix_bytes.and_then(|bytes| 1_u64.checked_shl(bytes.saturating_mul(ColumnType::LETTER_BITS)));
-    let capacity = column.capacity().min(in_prefix.unwrap_or(u64::MAX));
-    match column.values {
-        Values::Key | Values::PublicKey | Values::HashOfKey => f64::INFINITY,
-        Values::Parent(column) => {
-            most_values(parents, chosen, chosen, IndexColumn { column, ..part }).min(parents as f64)
-        }
-        Values::Position => table.rows_per_parent.most().min(capacity) as f64,
-        Values::PerParent { distinct } | Values::Owner { distinct } => distinct.min(capacity) as f64,
-        Values::Drawn(distribution) => distribution.distinct.min(capacity) as f64,
-        // Random values are a shuffle of a power of two.
-        Values::Random => (1_u64 << capacity.ilog2()) as f64,
-        Values::Counter | Values::Clock => capacity as f64,
     }
 }

@@ -111,7 +111,11 @@ fn holds_declared_schemas(name: &str) {
     // The refusal comes from a statement that is not the first of its round trip.
     let mut repeating = schema();
     repeating.tables[3].indexes.push(Index::on("one_a_parent", [0, 1]).unique());
-    let error = format!("{:#}", load(engine, &servers, &trial(repeating, "uuid-v7")).err().unwrap());
+    let repeating = trial(repeating, "uuid-v7");
+    // A table that is made for no rows gets past the check that would refuse these beforehand.
+    let mut table = engine.create(&servers, &Trial { rows: 0, ..repeating.clone() }).unwrap();
+    let error = format!("{:#}", table.load(inserts(&repeating), LoadOptions::END_ONLY, |_| ()).err().unwrap());
+    drop(table);
     assert!(error.contains("came twice") && error.contains("`one_a_parent` of `T1`"), "{error}");
 
     // Rows that went in with other values stand for damage.
@@ -143,7 +147,7 @@ fn what_cannot_be_loaded_is_refused_at_once() {
         schema.tables[0].indexes.push(Index::on("code", [7]).unique());
     };
     assert_eq!(refusal("mysql", 16_384, "uuid-v7", unique_smallint), "");
-    assert!(refusal("mysql", 16_385, "uuid-v7", unique_smallint).contains("only 16,384 different values"));
+    assert!(refusal("mysql", 16_385, "uuid-v7", unique_smallint).contains("after about 16,384 rows"));
 }
 
 #[test]

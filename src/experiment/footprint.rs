@@ -5,7 +5,6 @@
 use std::path::Path;
 
 use super::scenario::Scenario;
-use crate::ddl;
 use crate::engine::Engine;
 use crate::engine::sql::Servers;
 use crate::id::Key;
@@ -97,9 +96,6 @@ pub(super) fn check_scenario(scenario: &Scenario, servers: &Servers) -> anyhow::
 /// Refuses a load of a trial's own rows that cannot fit. `holds_rows` says that they are all made beforehand.
 pub(super) fn check_trial(engine: Engine, servers: &Servers, trial: &Trial, holds_rows: bool) -> anyhow::Result<()> {
     let Trial { schema, rows, settings, .. } = trial;
-    if schema.is_declared {
-        ddl::check_rows(schema, *rows)?;
-    }
     let mut footprint = Footprint::of_store(engine, servers, *rows, least_row_bytes(schema), settings.cache_bytes);
     let records: f64 = schema.tables.iter().map(|table| table.rows_per_parent.mean).sum();
     let held_rows = if holds_rows { *rows } else { settings.batch_rows.min(*rows) };

@@ -20,7 +20,7 @@ pub(crate) struct Catalog {
     by_name: HashMap<String, Vec<TableId>>,
     /// Those that define or extend each enum and domain, by its name in lower case.
     pub(super) types: HashMap<String, Vec<usize>>,
-    /// Those that drop or rename an index. They need not name its table.
+    /// Those that drop or alter an index. They need not name its table.
     pub(super) index_changes: Vec<usize>,
     /// Each `USE` and `SET search_path`, with the schema that unqualified names then have.
     scopes: Vec<(usize, String)>,
@@ -70,6 +70,13 @@ pub(super) fn open_table(cursor: &mut Cursor<'_>) -> anyhow::Result<Name> {
     cursor.qualified_name()
 }
 
+/// Whether a definition comes after something that is not SQL, such as a line number, a heading or a colour code.
+fn hides_a_definition(text: &str) -> bool {
+    let start = text.chars().take(200).take_while(|c| !"'$(".contains(*c)).collect::<String>().to_ascii_uppercase();
+    let start = start.split_whitespace().collect::<Vec<_>>().join(" ").replace("SHOW CREATE", "");
+    ["CREATE TABLE", "CREATE INDEX", "CREATE UNIQUE INDEX", "ALTER TABLE"].iter().any(|words| start.contains(words))
+}
+
 impl Catalog {
     pub(crate) fn new(sql: &str, dialect: Dialect) -> anyhow::Result<Self> {
         let statements = script::split(sql, dialect)?;
@@ -85,6 +92,8 @@ impl Catalog {
                 if catalog.file(at, tokens.cursor()).is_err() {
                     catalog.garbled.push(at);
                 }
+            } else if hides_a_definition(text) {
+                catalog.garbled.push(at);
             }
         }
         Ok(catalog)

@@ -162,9 +162,12 @@ impl Reader<'_> {
             };
             let mut names = [stem.clone()].into_iter().chain((2..indexes.len() + 3).map(|it| format!("{stem}_{it}")));
             index.name = names.find(|name| !is_taken(name)).unwrap_or_default();
-        } else if is_taken(&index.name) {
+        } else if let Some(first) = indexes.iter().find(|other| same(&other.name, &index.name)) {
             // The engine keeps the first, whether or not the statement says `IF NOT EXISTS`.
-            return Ok(());
+            if (&first.parts, &first.included, &first.filter) == (&index.parts, &index.included, &index.filter) {
+                return Ok(());
+            }
+            index.obstacle = Some(format!("line {line} gives it the name of another, from line {}", first.line));
         }
         indexes.push(index);
         Ok(())

@@ -18,6 +18,8 @@ const IDLE_WORDS: &[&str] =
     &["UNSIGNED", "SIGNED", "ZEROFILL", "BINARY", "VISIBLE", "INVISIBLE", "ASC", "DESC", "FIRST", "COMPRESSED"];
 /// The same, each with one more word after it.
 const IDLE_SETTINGS: &[&str] = &["COMMENT", "STORAGE", "COMPRESSION", "COLUMN_FORMAT", "SRID", "AFTER"];
+/// MySQL's and MariaDB's other ways to compress a table than `ROW_FORMAT`.
+const COMPRESSION_OPTIONS: &[&str] = &["KEY_BLOCK_SIZE", "COMPRESSION", "PAGE_COMPRESSED"];
 
 impl Reader<'_> {
     /// Reads on from the table's name.
@@ -136,7 +138,8 @@ impl Reader<'_> {
     pub(super) fn table_options(&mut self, mut cursor: Cursor<'_>) -> anyhow::Result<()> {
         let value = |cursor: &mut Cursor<'_>| {
             cursor.eat_token(&Token::Eq);
-            cursor.name().unwrap_or_default()
+            let mut number = *cursor;
+            cursor.name().ok().or_else(|| number.number().map(|it| it.to_string())).unwrap_or_default()
         };
         while !cursor.is_empty() {
             if cursor.sees_any(&["CREATE", "ALTER", "CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE"]) {
@@ -150,6 +153,14 @@ impl Reader<'_> {
                 let format =
                     Some(value(&mut cursor).to_uppercase()).filter(|it| it == "COMPRESSED" || it == "REDUNDANT");
                 self.table.uncosted.extend(format.map(|format| format!("ROW_FORMAT={format}")));
+            } else if let Some(option) = COMPRESSION_OPTIONS.iter().find(|it| cursor.eat_quoted(it)) {
+                let value = value(&mut cursor).to_lowercase();
+                let is_on = !["none", "off", "0", ""].contains(&value.as_str());
+                self.table.uncosted.extend(is_on.then(|| format!("{option}={value}")));
+            } else if cursor.eat("SET UNLOGGED") {
+                self.table.uncosted.push("UNLOGGED".to_owned());
+            } else if cursor.eat("SET LOGGED") {
+                self.table.uncosted.retain(|option| option != "UNLOGGED");
             } else if cursor.eat("PARTITION BY") {
                 self.table.is_partitioned = true;
             } else if cursor.eat_any(&["WITH", "SET"]) {

@@ -135,6 +135,13 @@ impl<'a> Cursor<'a> {
         self.sees(words).then(|| self.skip(words.split(' ').count())).is_some()
     }
 
+    /// As [`Self::eat`], for one word that may be in quotes.
+    pub(super) fn eat_quoted(&mut self, word: &str) -> bool {
+        matches!(self.peek(0), Some(Token::Word(it)) if it.value.eq_ignore_ascii_case(word))
+            .then(|| self.skip(1))
+            .is_some()
+    }
+
     pub(super) fn eat_any(&mut self, phrases: &[&str]) -> bool {
         phrases.iter().any(|words| self.eat(words))
     }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use anyhow::{Context, bail, ensure};
 
 use super::catalog::{open_index, open_statement, open_table, schema_key};
+use super::create::fill_factor;
 use super::cursor::{Cursor, Name, Tokens};
 use super::definition::same;
 use super::script::mentions;
@@ -85,7 +86,8 @@ impl Catalog {
         for at in [creation].into_iter().chain(changes) {
             reader.at = at;
             let is_applied = if self.index_changes.binary_search(&at).is_ok() {
-                reader.change_index(Tokens::opening(&self.statements[at].text, self.dialect).cursor()).unwrap_or(false)
+                let tokens = Tokens::of(&self.statements[at], self.dialect);
+                tokens.and_then(|tokens| reader.change_index(tokens.cursor())).unwrap_or(false)
             } else {
                 reader.apply(Tokens::of(&self.statements[at], self.dialect)?.cursor()).map(|()| true)?
             };
@@ -138,6 +140,10 @@ impl Reader<'_> {
             match self.table.indexes.iter().position(|index| same(&index.name, &name)).filter(|_| !is_elsewhere) {
                 Some(index) if drops => _ = self.table.indexes.remove(index),
                 Some(index) if item.eat("RENAME TO") => self.table.indexes[index].name = item.name()?,
+                Some(index) if item.eat("SET") => {
+                    let index = &mut self.table.indexes[index];
+                    index.fill_factor = fill_factor(&mut item)?.or(index.fill_factor);
+                }
                 _ => continue,
             }
             is_applied = true;

@@ -34,9 +34,10 @@ fn unframe(line: &str) -> String {
     let line = without_prompt(line);
     let Some((before, _)) = line.split_once("CREATE TABLE ") else { return line.to_owned() };
     let statement = &line[before.len()..];
+    let is_raw = before.strip_suffix('\t').is_some_and(|name| statement == format!("CREATE TABLE `{name}` ("));
     if before.ends_with('\t') && statement.contains("(\\n") {
         statement.replace("\\n", " ").replace("\\\\", "\\") + ";"
-    } else if before.trim() == "Create Table:" || (before.starts_with("| ") && before.ends_with("| ")) {
+    } else if is_raw || before.trim() == "Create Table:" || (before.starts_with("| ") && before.ends_with("| ")) {
         statement.to_owned()
     } else {
         line.to_owned()

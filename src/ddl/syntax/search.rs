@@ -31,10 +31,18 @@ impl Catalog {
         self.tables[table].creations.iter().any(|&at| mentions(&self.statements[at].text, word))
     }
 
-    /// Refuses a statement that names `table` and seems to define something, but could not be filed.
-    pub(crate) fn check_garbled(&self, table: &str) -> anyhow::Result<()> {
+    /// Refuses a statement that seems to define `table`, an index on it or, if it `is_chosen`, a child, but could not be
+    /// filed.
+    pub(crate) fn check_garbled(&self, table: &str, is_chosen: bool) -> anyhow::Result<()> {
         let mut garbled = self.garbled.iter().map(|&at| &self.statements[at]);
-        match garbled.find(|it| mentions(it.text.split('(').next().unwrap_or_default(), table)) {
+        let refers = |text: &str| {
+            let starts_with_table =
+                |end: usize| mentions(text[end..].split(['(', ',']).next().unwrap_or_default(), table);
+            word_ends(text, "references").into_iter().any(starts_with_table)
+        };
+        match garbled.find(|it| {
+            mentions(it.text.split('(').next().unwrap_or_default(), table) || (is_chosen && refers(&it.text))
+        }) {
             Some(Statement { line, text }) => {
                 let start = shorten(text.lines().next().unwrap_or_default(), 60);
                 bail!("line {line}: cannot read the start of `{start}`; correct the statement")
@@ -46,6 +54,9 @@ impl Catalog {
     /// The table that a user means by `given`, or the only one that there is.
     pub(crate) fn choose(&self, given: Option<&str>) -> anyhow::Result<TableId> {
         let wholes: Vec<TableId> = self.created().filter(|&table| self.whole(table) == table).collect();
+        if wholes.is_empty() {
+            given.map_or(Ok(()), |given| self.check_garbled(given, false))?;
+        }
         ensure!(!wholes.is_empty(), "it has no CREATE TABLE; give the SQL that creates the tables");
         let Some(given) = given else {
             ensure!(wholes.len() == 1, "choose a table with --table; there are {}", self.some_names(&wholes));
@@ -61,6 +72,7 @@ impl Catalog {
             is_like.then(|| (is_exact, schema_key(schema.as_deref()).is_empty()))
         };
         let Some(best) = self.created().filter_map(likeness).max() else {
+            self.check_garbled(&bare, false)?;
             let start: String = bare.rsplit('.').next().unwrap_or_default().to_lowercase().chars().take(4).collect();
             let mut nearest = wholes;
             nearest.sort_by_key(|&table| !self.name(table).name.to_lowercase().starts_with(&start));

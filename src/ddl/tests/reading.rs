@@ -18,7 +18,7 @@ fn reads_pg_dump() {
     assert_eq!(column(orders, "total").data_type, ColumnType::BIGINT);
     assert_eq!(column(orders, "state").data_type, ColumnType::Enum);
     assert_eq!(column(orders, "created_at").data_type, ColumnType::Timestamp { digits: 3, is_short: false });
-    assert_eq!(declared.current_key.design.unwrap().to_string(), "auto-increment+uuid-v4");
+    assert_eq!(column(orders, "public_id").values, Values::PublicKey);
     for words in
         [["orders_tags", "GIN"], ["orders_doubled", "* 2"], ["orders.spot", "place"], ["line_notes", "children"]]
     {
@@ -48,7 +48,7 @@ fn reads_mysqldump_and_each_form_of_show_create_table() {
     assert_eq!(column(orders, "updated_at").data_type, ColumnType::Timestamp { digits: 0, is_short: true });
     assert_eq!(column(orders, "total").data_type, ColumnType::Decimal { precision: 12, scale: 2 });
     assert_eq!(column(orders, "is_gift").data_type, ColumnType::Boolean);
-    assert_eq!((declared.current_key.encoding, declared.current_key.design), (Some(KeyEncoding::Text), None));
+    assert_eq!(declared.current_key.encoding, Some(KeyEncoding::Text));
     for words in [
         ["orders_words", "FULLTEXT"],
         ["doubled", "virtual"],
@@ -57,7 +57,9 @@ fn reads_mysqldump_and_each_form_of_show_create_table() {
     ] {
         assert_says(&declared.left_out, &words);
     }
+    let raw = include_str!("../../../tests/fixtures/ddl/show-create-batch.txt").replace("\\n", "\n");
     for shown in [
+        &raw,
         include_str!("../../../tests/fixtures/ddl/show-create-box.txt"),
         include_str!("../../../tests/fixtures/ddl/show-create-list.txt"),
         include_str!("../../../tests/fixtures/ddl/show-create-batch.txt"),
@@ -148,6 +150,26 @@ fn other_statements_are_passed_over_whatever_they_hold() {
 }
 
 #[test]
+fn what_changes_the_storage_is_costed_or_listed() {
+    for (sql, words) in [
+        ("CREATE INDEX i ON orders (a);\nCREATE INDEX i ON orders (b);", "line 3 gives it the name of another"),
+        ("ALTER TABLE orders SET UNLOGGED;", "UNLOGGED"),
+        ("ALTER TABLE orders ENGINE=InnoDB KEY_BLOCK_SIZE=8;", "KEY_BLOCK_SIZE=8"),
+        ("ALTER TABLE `orders` COMPRESSION='zlib', ENGINE=InnoDB;", "COMPRESSION=zlib"),
+        ("ALTER TABLE orders ENGINE=InnoDB `PAGE_COMPRESSED`='ON';", "PAGE_COMPRESSED=on"),
+    ] {
+        assert_says(&read(&format!("{ORDERS}{sql}")).left_out, &[words]);
+    }
+    let declared = read(&format!(
+        "{ORDERS}CREATE INDEX i ON orders (a); CREATE INDEX IF NOT EXISTS i ON orders (a);
+         ALTER INDEX i SET (fillfactor = 50); ALTER TABLE orders SET UNLOGGED; ALTER TABLE orders SET LOGGED;
+         ALTER TABLE orders KEY_BLOCK_SIZE=0; SHOW CREATE TABLE orders;"
+    ));
+    assert_eq!((index(declared.schema.root(), "i").fill_factor, declared.left_out.len()), (Some(50), 0));
+    assert_eq!(read(&declared.sql).schema, declared.schema);
+}
+
+#[test]
 fn what_cannot_be_read_about_the_tables_is_an_error_with_its_line() {
     for (second_line, words) in [
         ("CREATE INDEX i ON orders (a b);", "a comma"),
@@ -155,6 +177,10 @@ fn what_cannot_be_read_about_the_tables_is_an_error_with_its_line() {
         ("CREATE INDEX i ON orders (a) WHERE a >;", "cannot read"),
         ("CREATE INDEX i orders (a);", "cannot read the start"),
         ("CREAT INDEX i ON orders (a);", "cannot read the start"),
+        ("2  CREATE INDEX i ON orders (a);", "cannot read the start"),
+        ("\x1b[32mCREATE INDEX i ON orders (a);", "cannot read the start"),
+        ("And the items: CREATE TABLE items (a bigint REFERENCES orders);", "cannot read the start"),
+        ("CREAT TABLE items (a bigint REFERENCES orders (id));", "cannot read the start"),
         ("CREATE INDEX i ON orders (a;", "never closed"),
         ("ALTER TABLE orders ADDD c int;", "ADD"),
         ("ALTER TABLE orders ADD PRIMARY KEY (a);", "another primary key"),
@@ -172,6 +198,7 @@ fn what_cannot_be_read_about_the_tables_is_an_error_with_its_line() {
     assert_refused("CREATE TABLE orders (LIKE b); CREATE TABLE b (LIKE orders)", "", &["more than 32"]);
     assert_refused("CREATE DOMAIN d AS d; CREATE TABLE orders (id d)", "", &["more than 32"]);
     assert_refused("CREATE TABLE order_lines (id int)", "", &["no table `orders`", "order_lines"]);
+    assert_refused("1 CREATE TABLE orders (id int)", "", &["line 1", "cannot read the start"]);
     assert_refused("SELECT 1", "", &["no CREATE TABLE"]);
 }
 

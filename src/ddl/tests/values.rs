@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::*;
 use crate::id::Layout;
 use crate::trial::fleet::FleetSpec;
-use crate::trial::{Cells, Distribution, EngineSettings, Record, TableRules, Trial, Values};
+use crate::trial::{Cells, DesignName, Distribution, EngineSettings, Record, TableRules, Trial, Values};
 
 const ROWS: u64 = 2000;
 

@@ -161,6 +161,10 @@ fn nulls(definition: &ColumnDefinition, words: &Words, role: Role, usage: Usage)
     }
 }
 
+fn makes_uuid_v7(definition: &ColumnDefinition) -> bool {
+    matches!(&definition.default, ColumnDefault::Computed(call) if call.contains("v7"))
+}
+
 fn values(definition: &ColumnDefinition, words: &Words, role: Role) -> Values {
     let (data_type, labels) = (definition.declared.data_type, definition.declared.labels.len() as u64);
     let skewed = |distinct| Values::Drawn(Distribution::zipf(distinct, 1.0));
@@ -169,9 +173,7 @@ fn values(definition: &ColumnDefinition, words: &Words, role: Role) -> Values {
         Role::Tenant => skewed(1000),
         Role::Reference if words.names(CATEGORIES) => skewed(100),
         Role::Reference => even(1_000_000),
-        Role::Identifier if matches!(&definition.default, ColumnDefault::Computed(call) if call.contains("v7")) => {
-            Values::Counter
-        }
+        Role::Identifier if makes_uuid_v7(definition) => Values::Counter,
         Role::Identifier => Values::Random,
         Role::Flag => Values::Drawn(Distribution { common: Some(0.9), ..Distribution::even(2) }),
         Role::Category if labels > 0 => skewed(labels),
@@ -192,6 +194,7 @@ pub(super) fn guess(definition: &ColumnDefinition, usage: Usage) -> (Column, Rol
         is_nullable: definition.is_nullable,
         nulls: nulls(definition, &words, role, usage),
         width: width(definition, &words, role),
+        ascends_by_default: makes_uuid_v7(definition),
         ..Column::new(&definition.name, definition.declared.data_type, values(definition, &words, role))
     };
     (column, role)

@@ -261,29 +261,23 @@ impl TableDraft {
     }
 
     pub(super) fn current_key(&self) -> Option<CurrentKey> {
-        // A design as it is spelt, where the column's default shows the scheme.
-        let spelt = |at: usize| {
-            let scheme = match &self.definition.columns[at].default {
-                ColumnDefault::Counter => "auto-increment",
-                ColumnDefault::Computed(call) if call.contains("uuid") && call.contains("v7") => "uuid-v7",
-                ColumnDefault::Computed(call)
-                    if call.contains("uuid") && (call.contains("v4") || call.contains("random")) =>
-                {
-                    "uuid-v4"
-                }
-                _ => return None,
-            };
-            let form = encoding(&self.columns[at].column)?;
-            Some(if form == KeyEncoding::Native { scheme.to_owned() } else { format!("{scheme}:{form}") })
-        };
         let key = *self.with_values(Values::Key).first()?;
-        let parts: Option<Vec<String>> =
-            [key].into_iter().chain(self.with_values(Values::PublicKey)).map(spelt).collect();
+        let column = &self.columns[key].column;
+        let (nearest, has_room) = match column.data_type {
+            ColumnType::Integer { .. } => (Some(KeyEncoding::Integer32), false),
+            ColumnType::Text { limit, is_padded, .. } => {
+                (Some(KeyEncoding::Text), !is_padded && limit.is_none_or(|limit| limit >= 36))
+            }
+            ColumnType::Binary { limit, is_padded } => {
+                (Some(KeyEncoding::Binary), !is_padded && limit.is_none_or(|limit| limit >= 16))
+            }
+            _ => (None, false),
+        };
         Some(CurrentKey {
-            column: self.columns[key].column.name.clone(),
+            column: column.name.clone(),
             declared_type: self.definition.columns[key].declared.name.clone(),
-            encoding: encoding(&self.columns[key].column),
-            design: parts.and_then(|parts| parts.join("+").parse().ok()),
+            encoding: encoding(column).or(nearest),
+            fits_encoding: encoding(column).is_some() || has_room,
         })
     }
 }

@@ -90,7 +90,8 @@ impl ColumnDraft {
         let mut phrases = match column.values {
             Values::Key => vec![source(Source::Key, "a key that each design makes and types")],
             Values::PublicKey => {
-                vec![source(Source::PublicId, "the public ID, which is random under a design without one")]
+                let alone = if column.ascends_by_default { "ascends" } else { "is random" };
+                vec![source(Source::PublicId, &format!("the public ID, which {alone} under a design without one"))]
             }
             Values::Parent(at) => {
                 let name = &root.columns[at].column.name;

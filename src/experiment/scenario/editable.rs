@@ -11,6 +11,8 @@ use crate::support::wording::{list, wrap};
 /// The sections that are written even where they have only their defaults.
 const MAIN_SECTIONS: &[&str] = &["[fleet]", "[table]", "[decision]"];
 const IDLE_KEYS: &[&str] = &["experiments", "key_file", "payload", "indexes", "small_cache", "large_cache"];
+/// Under `[table]` these are a run's. Someone who corrected them there would see no change in the advice.
+const KEYS_OF_A_RUN: &[&str] = &["rows", "checkpoint"];
 
 impl Scenario {
     /// The first line of such a file.
@@ -24,7 +26,7 @@ impl Scenario {
         let is_main = |section: &str| MAIN_SECTIONS.iter().any(|start| section.starts_with(start));
         let mut text = format!("{} Correct what it assumed, and give the file to `idbench advise`.\n", Self::SIGNATURE);
         for section in own.split("\n\n").filter(|section| is_main(section) || !is_default(section)) {
-            let lines: Vec<&str> = section.lines().filter(|line| !self.is_idle(line, &defaults)).collect();
+            let lines: Vec<&str> = section.lines().filter(|line| !self.is_idle(line, section, &defaults)).collect();
             writeln!(text, "{}\n", lines.join("\n"))?;
         }
         if let Some(declared) = self.schema() {
@@ -34,9 +36,13 @@ impl Scenario {
     }
 
     /// Whether a line has its default, and is of no use to someone who describes a schema.
-    fn is_idle(&self, line: &str, defaults: &str) -> bool {
-        let is_listed = line.split_once(" = ").is_some_and(|(key, _)| IDLE_KEYS.contains(&key));
-        self.schema().is_some() && is_listed && defaults.lines().any(|default| default == line)
+    fn is_idle(&self, line: &str, section: &str, defaults: &str) -> bool {
+        let key = line.split(" = ").next().unwrap_or_default();
+        let is_listed = IDLE_KEYS.contains(&key) || (section.starts_with("[table]") && KEYS_OF_A_RUN.contains(&key));
+        let mut alike = defaults
+            .split("\n\n")
+            .filter(|it| !section.starts_with('[') || it.lines().next() == section.lines().next());
+        self.schema().is_some() && is_listed && alike.any(|it| it.lines().any(|default| default == line))
     }
 }
 

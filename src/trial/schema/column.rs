@@ -15,6 +15,8 @@ pub(crate) struct Column {
     pub width: [u32; 2],
     /// `--indexes` counts its columns as a part of `--payload`, so that they make the row no wider.
     pub within_payload: bool,
+    /// For a public ID: whether its default is a UUIDv7, so that it ascends under a design without a public scheme.
+    pub ascends_by_default: bool,
 }
 
 /// A type as far as it decides the room that a value takes. Each engine has its own name and format for it.
@@ -68,7 +70,8 @@ pub(crate) enum ColumnType {
 pub(crate) enum Values {
     /// The design's scheme makes them.
     Key,
-    /// The design's public scheme makes them. Under a design without one they are [`Self::Random`].
+    /// The design's public scheme makes them. Under a design without one they are [`Self::Random`], or
+    /// [`Self::Counter`] if the column [ascends by default](Column::ascends_by_default).
     PublicKey,
     /// A copy of this column of the chosen table's row, as in a foreign key. That column is not itself such a copy.
     Parent(usize),
@@ -149,7 +152,16 @@ impl Column {
             ColumnType::Text { limit, .. } | ColumnType::Binary { limit, .. } => [limit.unwrap_or(0); 2],
             _ => [0; 2],
         };
-        Self { name: name.to_owned(), data_type, values, is_nullable: false, nulls: 0.0, width, within_payload: false }
+        Self {
+            name: name.to_owned(),
+            data_type,
+            values,
+            is_nullable: false,
+            nulls: 0.0,
+            width,
+            within_payload: false,
+            ascends_by_default: false,
+        }
     }
 
     /// About how many bytes a value takes, in no engine in particular.

@@ -36,6 +36,7 @@ impl Trial {
             match (column.values, public_type) {
                 (Values::Key, _) => retype(column, self.design.column_type(rules.uuid_encoding)),
                 (Values::PublicKey, Some(data_type)) => retype(column, data_type),
+                (Values::PublicKey, None) if column.ascends_by_default => column.values = Values::Counter,
                 (Values::PublicKey, None) => column.values = Values::Random,
                 _ => {}
             }

@@ -111,7 +111,8 @@ fn method(results: &Results, advice: &Advice) -> Vec<Block> {
     let labels = "Measured figures come from a real engine. Modelled ones come from a model of its B+trees, key by key. \
                   Projected ones carry a modelled or measured start on to the full size. Calculated ones are arithmetic \
                   on the inputs.";
-    let uncounted = if advice.schema.is_some() { "checks of foreign keys" } else { "foreign keys in other tables" };
+    let uncounted =
+        if advice.schema.is_some() { "checks of foreign keys to other tables" } else { "foreign keys in other tables" };
     let scope = format!(
         "The costs are those of inserts. Reads, updates, deletes, {uncounted} and the time of a round trip are not \
          counted, and nothing here says that the engine itself can take the rate."
