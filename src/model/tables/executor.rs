@@ -38,6 +38,7 @@ pub(super) struct Executor<'a> {
 impl<'a> Executor<'a> {
     pub(super) fn new(schema: &'a ModelledSchema<'a>) -> Self {
         let mut pool = BufferPool::new(schema.model.eviction.unwrap_or_default(), schema.cache_pages());
+        pool.spill_at(schema.rules.spill_share);
         let commit_pages = (0..schema.rules.commit_pages[0]).map(|_| pool.create()).collect();
         let (paths, tables) = (Paths::new(schema), &schema.tables);
         let reads_newest = schema.trial.read_rates().iter().any(|&(kind, rate)| kind == ReadKind::Newest && rate > 0.0);

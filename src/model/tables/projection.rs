@@ -66,6 +66,12 @@ pub(super) fn sample_trees(schema: &ModelledSchema<'_>, size: SampleSize) -> any
     })
 }
 
+/// The work of one more row at the full size.
+pub(super) fn final_work(schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Work> {
+    let projection = Projection { schema, trees: &sample_trees(schema, size)?, bound: 0.0 };
+    Ok(projection.rates(projection.moment(schema.trial.rows as f64)).0)
+}
+
 pub(super) fn project(schema: &ModelledSchema<'_>, size: SampleSize, is_rebuilt: bool) -> anyhow::Result<Prediction> {
     let mut trees = sample_trees(schema, size)?;
     for ProjectedTree { profile, .. } in trees.iter_mut().filter(|_| is_rebuilt) {

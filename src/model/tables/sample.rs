@@ -6,7 +6,7 @@
 //! growth is carried on in a straight line.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::lone_tree::LoneTree;
@@ -60,7 +60,10 @@ pub(super) struct Profile {
 }
 
 /// Advice asks for the same tree under many designs and settings. A profile is small, and its sample is slow.
-static PROFILES: LazyLock<Mutex<HashMap<(usize, String), Profile>>> = LazyLock::new(Mutex::default);
+static PROFILES: LazyLock<Mutex<HashMap<(usize, String), SharedProfile>>> = LazyLock::new(Mutex::default);
+
+/// It is locked while its sample is taken, so that a second thread waits for that one and does not take its own.
+type SharedProfile = Arc<Mutex<Option<Profile>>>;
 
 pub(super) fn profile(tree: &LoneTree, schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Profile> {
     let mut trial = schema.trial.clone();
@@ -160,8 +163,9 @@ impl Sample {
 
     fn profile(&self, rules: &'static SchemaRules) -> anyhow::Result<Profile> {
         let name = (std::ptr::from_ref(rules).addr(), format!("{self:?}"));
-        let known = || PROFILES.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(profile) = known().get(&name) {
+        let shared = Arc::clone(PROFILES.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default());
+        let mut known = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(profile) = &*known {
             return Ok(profile.clone());
         }
         let mut pool = BufferPool::unbounded();
@@ -170,9 +174,7 @@ impl Sample {
         let (kept, expired) = (rows.min(self.trial.kept_rows() as u64), rows - self.trial.live_rows(rows));
         let steady_from = if expired > 0 { rows - expired.min(kept) } else { rows / 2 };
         let stages = Replay::new(self, pages.as_mut(), &mut pool).run([kept / 2, kept, steady_from, rows])?;
-        let profile = self.scale_up(pages.as_ref(), &stages);
-        known().insert(name, profile.clone());
-        Ok(profile)
+        Ok(known.insert(self.scale_up(pages.as_ref(), &stages)).clone())
     }
 
     /// The stages are half-way through the first filling and at its end, and at each end of the last stretch.

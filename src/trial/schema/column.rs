@@ -17,6 +17,8 @@ pub(crate) struct Column {
     pub within_payload: bool,
     /// Whether an update gives it a new value. Only the chosen table is updated.
     pub is_updated: bool,
+    /// For a public ID: whether its default is a UUIDv7, so that it ascends under a design without a public scheme.
+    pub ascends_by_default: bool,
 }
 
 /// A type as far as it decides the room that a value takes. Each engine has its own name and format for it.
@@ -70,7 +72,8 @@ pub(crate) enum ColumnType {
 pub(crate) enum Values {
     /// The design's scheme makes them.
     Key,
-    /// The design's public scheme makes them. Under a design without one they are [`Self::Random`].
+    /// The design's public scheme makes them. Under a design without one they are [`Self::Random`], or
+    /// [`Self::Counter`] if the column [ascends by default](Column::ascends_by_default).
     PublicKey,
     /// A copy of this column of the chosen table's row, as in a foreign key. That column is not itself such a copy.
     Parent(usize),
@@ -160,6 +163,7 @@ impl Column {
             width,
             within_payload: false,
             is_updated: false,
+            ascends_by_default: false,
         }
     }
 
