@@ -100,6 +100,11 @@ fn work_that_memory_cannot_hold_is_refused_or_stopped_with_the_figures() {
     );
     stdout(&mut predict("--rows 300k --exact"));
 
+    // The stream remembers every row that is kept, and the disk never holds more than those.
+    let load = |flags: &str| within_64_mib(&format!("load --engine sqlite --scheme uuid-v7 --rate 1k {flags}"));
+    assert_refused(&mut load("--rows 10M --retain 1h"), &["10,000,000 rows", "of memory", "64 MiB", "--retain"]);
+    assert_refused(&mut load("--rows 1G --payload 1MiB --retain 1d"), &["at least 90.6 TiB of disk"]);
+
     let mut run = within_64_mib(&format!("run - --out {}", folder.path().display()));
     run.write_stdin("experiments = ['locality']\n[table]\nrows = '10M'");
     assert_refused(&mut run, &["10,000,000 rows", "610.4 MiB of memory", "64 MiB", "lower rows"]);

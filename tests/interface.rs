@@ -66,6 +66,7 @@ fn every_json_field_stays() {
         ("layout", ""),
         ("load - --engine sqlite", &snowflakes),
         ("load --scenario shop --scheme uuid-v7 --rows 100 --batch 50 --engine sqlite", ""),
+        ("load --scheme uuid-v7 --rows 100 --payload 8 --updates 1 --reads 1 --retain 1ms --engine sqlite", ""),
         ("predict --scheme uuid-v4 --rows 100k --sample 20k --engine postgres", ""),
         ("predict - --engine sled", &snowflakes),
         ("tune --engine redb --writers 2 --rate 100", ""),

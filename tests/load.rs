@@ -40,6 +40,23 @@ fn what_an_engine_cannot_count_is_null_with_a_reason() {
 }
 
 #[test]
+fn a_load_with_activity_says_what_it_ran_and_what_is_left() {
+    let command =
+        "load --scenario shop --scheme uuid-v7 --engine sqlite --rows 500 --batch 10 --updates 2 --retain 200ms";
+    let found = json(&mut idbench(&format!("{command} --reads 3 --json")));
+    assert_eq!((&found["rows"], &found["rows_left"]), (&500.into(), &200.into()));
+    let count =
+        |kind| found["operations"].as_array().unwrap().iter().find(|it| it["kind"] == kind).unwrap()["count"].clone();
+    assert_eq!(["insert", "update", "read", "delete"].map(count), [500, 1000, 1500, 300]);
+    assert!(found["leaf_splits"].is_null() && found["not_available"]["leaf_splits"].is_string());
+    assert!(found["final_page_writes_per_row"].as_f64().unwrap() > 1.0 && found["final_page_reads_per_lookup"] == 0.0);
+    let text = stdout(&mut idbench(&format!("{command} --retention drop-partitions")));
+    for words in ["Updates: 2 a row", "dropped with their partition", "Rows left", "drop-partition"] {
+        assert!(text.contains(words), "{text}");
+    }
+}
+
+#[test]
 fn bad_input_is_refused_and_leaves_no_store() {
     let scratch = tempfile::tempdir().unwrap();
     for (flags, keys, words) in [

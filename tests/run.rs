@@ -27,6 +27,9 @@ threads = [1, 2]
 rounds = 1
 [reads]
 rounds = 1
+[mixed]
+rows = 200
+rounds = 1
 "#;
 
 fn results_in(folder: &Path) -> Value {
@@ -65,6 +68,28 @@ fn two_runs_with_one_seed_agree_on_every_exact_measurement() {
 }
 
 #[test]
+fn the_mixed_workload_times_each_operation_and_keeps_half_of_its_rows() {
+    let scenario = "experiments = ['mixed']\nschemes = ['auto-increment', 'uuid-v4']\n[writes]\nengines = ['sqlite']\n\
+                    [mixed]\nrows = 2000\nbatch = 10\nrounds = 3";
+    let results = run(scenario, "");
+    let find = |id: &str| {
+        let id = format!("mixed/sqlite/{id}");
+        results["measurements"].as_array().unwrap().iter().find(|row| row["id"] == id).expect(&id)
+    };
+    let value = |id: &str| find(id)["value"].as_f64().unwrap();
+    for kind in ["insert", "update", "read"] {
+        let [median, tail] = ["p50", "p99"].map(|it| value(&format!("uuid-v4/{kind}/latency_{it}")));
+        assert!(median > 0.0 && tail >= median, "{kind}");
+    }
+    assert_eq!(find("uuid-v4/delete/latency_p99")["status"], "not-available");
+    assert_eq!(find("uuid-v4/operation_rate")["samples"].as_array().unwrap().len(), 3);
+    assert!(value("uuid-v4/final_page_reads_per_lookup") > 3.0 * value("auto-increment/final_page_reads_per_lookup"));
+    let leaves = &find("auto-increment/leaf_pages")["curve"];
+    let [quarter, half, end] = [4, 9, 19].map(|point| leaves[point][1].as_f64().unwrap());
+    assert!(half > 1.8 * quarter && (end / half - 1.0).abs() < 0.1, "{leaves}");
+}
+
+#[test]
 fn another_seed_gives_other_keys() {
     let scenario = "experiments = ['locality']\n[table]\nrows = 4000";
     assert_ne!(exact(&run(scenario, "--seed 1")), exact(&run(scenario, "--seed 2")));
@@ -87,6 +112,8 @@ fn a_bad_scenario_is_refused_with_its_place_and_remedy() {
         ("[snowflake]\nlayout = 'time:50,machine:10,sequence:12'", &["line 1", "72", "64"]),
         ("format_version = 3\nnew_key = 1", &["format_version 3", "upgrade"]),
         ("", &["empty"]),
+        ("[mixed]\nupdates = -1", &["line 2", "10000"]),
+        ("[mixed]\npayload = 0", &["[mixed]", "updates = 0"]),
         ("experiments = ['live']", &["measured nothing", "--start"]),
     ] {
         assert_refused(idbench("run - --out").arg(out.path()).write_stdin(scenario), words);

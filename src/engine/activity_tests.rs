@@ -156,6 +156,12 @@ fn each_check_can_fail(table: &mut LoadedTable, trial: &Trial) {
     if trial.schema.is_declared {
         fails(Operation::Update { before: missing.clone(), after: missing }, not_found);
     }
+    if trial.schema.is_declared {
+        // Some version of the row would have an owner that has no rows.
+        let versions = (1..300).map(|version| Arc::new(Row { version, ..Row::clone(&held) }));
+        let mut errors = versions.filter_map(|row| table.execute(&[read(ReadKind::Newest, &row)], |_| ()).err());
+        assert!(errors.next().unwrap().to_string().contains("gave 0 rows"));
+    }
     table.verify().unwrap();
     table.execute(&[Operation::Update { before: held, after: changed }], |_| ()).unwrap();
     assert!(table.verify().unwrap_err().root_cause().to_string().contains("came back with other values"));

@@ -59,6 +59,10 @@ pub(crate) struct OperationTimes {
 }
 
 impl OperationTimes {
+    pub(crate) fn transactions(&self) -> u64 {
+        self.nanos.len()
+    }
+
     pub(crate) fn quantile(&self, share: f64) -> Duration {
         Duration::from_nanos(self.nanos.value_at_quantile(share))
     }

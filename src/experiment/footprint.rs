@@ -12,7 +12,7 @@ use crate::id::input::KeyReader;
 use crate::results::{Cache, Experiment};
 use crate::support::units::{format_count, format_size};
 use crate::support::{disk, memory};
-use crate::trial::{Column, Row, Schema, Trial};
+use crate::trial::{Column, Operation, Row, Schema, Trial};
 
 /// A key with its place in a page. sled and SQLite store a small key in fewer bytes than it has.
 const KEY_BYTES: u64 = 4;
@@ -95,14 +95,36 @@ pub(super) fn check_scenario(scenario: &Scenario, servers: &Servers) -> anyhow::
 
 /// Refuses a load of a trial's own rows that cannot fit. `holds_rows` says that they are all made beforehand.
 pub(super) fn check_trial(engine: Engine, servers: &Servers, trial: &Trial, holds_rows: bool) -> anyhow::Result<()> {
-    let Trial { schema, rows, settings, .. } = trial;
-    let mut footprint = Footprint::of_store(engine, servers, *rows, least_row_bytes(schema), settings.cache_bytes);
+    if holds_rows {
+        return check(engine, servers, trial, trial.rows, "lower rows or large_cache under [table]");
+    }
+    let remedy = match trial.remembered_rows() {
+        0 => "use a smaller --cache or --batch",
+        _ => "load fewer rows, or use a shorter --recent or --retain, or a smaller --cache or --batch",
+    };
+    check_stream(engine, servers, trial, remedy)
+}
+
+/// The same for a trial whose rows are made as they are needed.
+pub(super) fn check_stream(engine: Engine, servers: &Servers, trial: &Trial, remedy: &str) -> anyhow::Result<()> {
+    check(engine, servers, trial, trial.settings.batch_rows.min(trial.rows), remedy)
+}
+
+fn check(engine: Engine, servers: &Servers, trial: &Trial, held_rows: u64, remedy: &str) -> anyhow::Result<()> {
+    let Trial { schema, rows, settings, activity, .. } = trial;
+    // Retention keeps the tables from ever holding all the rows.
+    let most_rows = trial.expiring_rows().map_or(*rows, |_| trial.remembered_rows());
+    let mut footprint = Footprint::of_store(engine, servers, most_rows, least_row_bytes(schema), settings.cache_bytes);
+    footprint.disk += settings.redo_bytes.filter(|_| engine.has_redo_log() && is_local(engine, servers)).unwrap_or(0);
+
     let records: f64 = schema.tables.iter().map(|table| table.rows_per_parent.mean).sum();
-    let held_rows = if holds_rows { *rows } else { settings.batch_rows.min(*rows) };
     // A child's record holds at least a key.
-    footprint.memory += (held_rows as f64 * records) as u64 * size_of::<Key>() as u64;
-    let remedy =
-        if holds_rows { "lower rows or large_cache under [table]" } else { "use a smaller --cache or --batch" };
+    let family_bytes = records * size_of::<Key>() as f64;
+    // The stream remembers the rows that it may yet ask for, and queues what follows each commit.
+    let remembered = trial.remembered_rows() as f64 * (family_bytes + (size_of::<Row>() - size_of::<Key>()) as f64);
+    let queued =
+        settings.batch_rows.min(*rows) as f64 * (activity.updates + activity.reads) * size_of::<Operation>() as f64;
+    footprint.memory += (held_rows as f64 * family_bytes + remembered + queued) as u64;
     footprint.ensure_room(&format!("loading {}", describe_rows(*rows, schema)), remedy)
 }
 

@@ -75,7 +75,8 @@ pub(super) fn fleet_case(scenario: &Scenario, path: &MeasurementPath, trial: &Tr
     if !fleet.delay.is_zero() {
         parts.push(format!("mean delay {}", format_duration(fleet.delay)));
     }
-    if !scenario.key_files.is_empty() {
+    // Only inserts are made from a file's keys.
+    if !scenario.key_files.is_empty() && trial.activity.is_none() {
         parts.push("key files as given".to_owned());
     }
     Case::new(path, [parts.join(", ")]).with_values_of(trial, &FLEET_SETTINGS)

@@ -11,6 +11,7 @@ pub(crate) mod key_file;
 mod load_case;
 mod locality;
 mod maps;
+mod mixed;
 mod on_server;
 pub(crate) mod paired;
 mod reads;
@@ -33,7 +34,7 @@ use scenario::Scenario;
 
 use crate::engine::Engine;
 use crate::engine::sql::Servers;
-use crate::generator::Properties;
+use crate::generator::{Properties, Scheme};
 use crate::results::{Cache, Experiment, FORMAT_VERSION, Flag, Kind, Results, SchemeInfo, Status, Tool, Workload};
 use crate::support::host::{self, OtherWork};
 use crate::support::wording::list;
@@ -47,6 +48,7 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
         Experiment::Locality => locality::run(context),
         Experiment::Writes => writes::run(context),
         Experiment::Reads => reads::run(context),
+        Experiment::Mixed => mixed::run(context),
         Experiment::Calibration => calibration::run(context),
         Experiment::Faults => faults::run(context),
         Experiment::Maps => maps::run(context),
@@ -61,7 +63,8 @@ fn dispatch(experiment: Experiment, context: &mut Context) -> anyhow::Result<()>
 /// The other experiments are about the key alone, and run as they would if the scenario had no schema.
 const TAKE_A_SCHEMA: [Experiment; 2] = [Experiment::Writes, Experiment::Advice];
 /// Those of the others that load or model a table.
-const HAVE_OWN_TABLES: [Experiment; 3] = [Experiment::Reads, Experiment::Calibration, Experiment::Maps];
+const HAVE_OWN_TABLES: [Experiment; 4] =
+    [Experiment::Reads, Experiment::Mixed, Experiment::Calibration, Experiment::Maps];
 
 /// Cores' worth of other work from which timings are flagged. Kernel threads flushing our own writes stay below it.
 const BUSY_CORES: f64 = 0.25;
@@ -80,6 +83,7 @@ pub(crate) fn run(
     let without_schema = scenario.without_schema();
     footprint::check_scenario(&without_schema, servers)?;
     check_schema(scenario, servers)?;
+    check_mixed(scenario, servers)?;
     interrupt::watch();
     let mut results = begin(scenario, command)?;
     results.warnings.iter().for_each(progress::warn);
@@ -111,9 +115,29 @@ fn check_schema(scenario: &Scenario, servers: &Servers) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn check_mixed(scenario: &Scenario, servers: &Servers) -> anyhow::Result<()> {
+    if !scenario.experiments.contains(&Experiment::Mixed) {
+        return Ok(());
+    }
+    let (trial, engine) = (mixed::trial(scenario, Scheme::AUTO_INCREMENT), mixed::engines(scenario).next());
+    ensure!(
+        engine.is_some() || scenario.experiments.len() > 1,
+        "the mixed experiment runs on embedded stores; add one to the engines under [writes]"
+    );
+    ensure!(
+        scenario.mixed.payload > 0 || scenario.mixed.updates == 0.0,
+        "[mixed] has updates and no payload for them to change; give it a payload, or set updates = 0"
+    );
+    engine.map_or(Ok(()), |engine| {
+        footprint::check_stream(engine, servers, &trial, "lower rows, payload or batch under [mixed]")
+    })
+}
+
 fn planned(scenario: &Scenario) -> impl Iterator<Item = Experiment> {
     let has_server = scenario.writes.engines.iter().any(|engine| engine.is_server());
     let asked = Experiment::ALL.iter().copied().filter(|experiment| scenario.experiments.contains(experiment));
+    let asked =
+        asked.filter(|&experiment| experiment != Experiment::Mixed || mixed::engines(scenario).next().is_some());
     asked.filter(move |experiment| has_server || !on_server::EXPERIMENTS.contains(experiment))
 }
 

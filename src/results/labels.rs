@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, OperationKind};
 use crate::generator::Scheme;
 use crate::support::choices::choices;
 use crate::trial::{DesignName, KeyEncoding, Metric};
@@ -15,6 +15,7 @@ choices! {
         Locality = "locality",
         Writes = "writes",
         Reads = "reads",
+        Mixed = "mixed",
         Live = "live",
         KeyCosts = "key-costs",
         Newest = "newest",
@@ -48,6 +49,7 @@ choices! {
         Figure = "figure",
         Map = "map",
         Skew = "skew",
+        Operation = "operation",
     }
 }
 
@@ -65,7 +67,7 @@ macro_rules! label_values {
 label_values! {
     Engine => Engine, Scheme => Scheme, DesignName => Scheme, Workload => Workload, Cache => Cache, Sharing => Sharing, Pace => Pace,
     KeyCostTable => Table, KeyEncoding => Form, NewestThrough => Through, MigrationPath => Path, Fault => Fault,
-    ClockPolicy => Policy, Metric => Figure, MapKind => Map,
+    ClockPolicy => Policy, Metric => Figure, MapKind => Map, OperationKind => Operation,
 }
 
 /// The `scheme` label of the PL/pgSQL function in the live experiment, which is in no registry.

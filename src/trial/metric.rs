@@ -126,6 +126,7 @@ metrics! {
     InsertRate = "insert_rate", "rows/s", Higher, Timed;
     CommitP50 = "commit_p50", "ns", Lower, Timed;
     CommitP99 = "commit_p99", "ns", Lower, Timed;
+    OperationRate = "operation_rate", "operations/s", Higher, Timed;
     NewestCorrect = "newest_correct", "rows", Higher, Exact;
     NewestTime = "newest_time", "ns", Lower, Timed;
     LookupTime = "lookup_time", "ns", Lower, Timed;

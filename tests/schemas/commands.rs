@@ -96,3 +96,17 @@ fn a_run_loads_the_tables_where_it_can_and_reports_each_tree() {
     }
     assert!(!report.contains("Other measurements"));
 }
+
+/// `load` fails if an operation or the read-back finds anything other than what the stream left.
+#[test]
+fn random_schemas_take_updates_reads_and_retention() {
+    for seed in 0..8 {
+        let (scheme, retention) =
+            [("auto-increment+uuid-v4", "delete"), ("uuid-v4", "drop-partitions")][seed as usize / 4];
+        let options = format!(
+            "--engine sqlite --scheme {scheme} --rows 600 --batch 20 --rate 1k --updates 1 --reads 2 --recent 50ms \
+             --retain 300ms --retention {retention}"
+        );
+        assert_eq!(crate::figures("load", &crate::random::schema(seed).scenario, &options)["rows_left"], 300, "{seed}");
+    }
+}

@@ -128,7 +128,8 @@ static DIALECT: DialectFacts = DialectFacts {
     session_settings: "SET time_zone = '+00:00'",
     drop_schema_options: "",
     table_rules: TABLE_RULES,
-    table_grant: "GRANT CREATE, DROP, INSERT, SELECT on the database, and REFERENCES for foreign keys",
+    table_grant: "GRANT CREATE, DROP, INSERT, SELECT on the database, REFERENCES for foreign keys, and UPDATE and DELETE \
+                  for a load that has those",
     uuid_encodings: &[KeyEncoding::Binary, KeyEncoding::Native, KeyEncoding::Text, KeyEncoding::Swapped],
     counter: "AUTO_INCREMENT",
     assigned_key: ["NULL", ""],

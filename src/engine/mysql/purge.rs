@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::is_mariadb;
 use super::probes::status;
-use crate::engine::sql::probes::count;
+use crate::engine::sql::probes::{count, unless_refused};
 use crate::engine::sql::{Connection, Server};
 use crate::support::{interrupt, progress};
 use crate::trial::Observed;
@@ -25,6 +25,11 @@ pub(super) struct Purge {
 impl Purge {
     pub(super) fn wait(&self, connection: &mut Connection, server: &Server) -> anyhow::Result<()> {
         let (started, mut least, mut shrunk) = (Instant::now(), u64::MAX, Instant::now());
+        if is_mariadb(server) && server.is_throwaway() && !self.is_given_up.get() {
+            // MariaDB starts purge once a second. This starts it now and waits, and sets nothing.
+            let wake = "SET STATEMENT max_statement_time = 10 FOR SET GLOBAL innodb_max_purge_lag_wait = 0";
+            unless_refused(connection.execute(wake), "").map(drop)?;
+        }
         while !self.is_given_up.get() {
             match backlog(connection, server)? {
                 Ok(0) => break,

@@ -98,6 +98,7 @@ bounded!(count indexes, PLANNED_INDEXES);
 bounded!(count years, YEARS);
 bounded!(count margin, MARGIN);
 bounded!(count sample, SAMPLE);
+bounded!(@module operations: f64, PER_ROW, crate::support::units::parse_number, std::convert::identity);
 bounded!(size payload, PAYLOAD);
 bounded!(size cache, CACHE_OR_ZERO);
 bounded!(time lag, LAG);

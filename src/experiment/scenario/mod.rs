@@ -42,6 +42,7 @@ field::sections! {
         contention: sections::Contention = sections::Contention::default();
         writes: sections::Writes = sections::Writes::default();
         reads: sections::Reads = sections::Reads::default();
+        mixed: sections::Mixed = sections::Mixed::default();
         live: sections::Live = sections::Live::default();
         decision: decision::DecisionSection = decision::DecisionSection::default();
         activity: ActivitySection = ActivitySection::default(), skip_serializing_if = "ActivitySection::is_empty";
@@ -119,7 +120,7 @@ impl Scenario {
         self.name += " (quick)";
         self.table.shrink();
         self.decision.sample = limits::SMALLEST_SAMPLE;
-        let Self { generation, contention, writes, reads, live, .. } = self;
+        let Self { generation, contention, writes, reads, mixed, live, .. } = self;
         for time in [&mut generation.sample_time, &mut contention.sample_time] {
             *time = Duration::from_millis(5).min(*time);
         }
@@ -128,6 +129,8 @@ impl Scenario {
             (&mut contention.rounds, 3),
             (&mut writes.rounds, 3),
             (&mut reads.rounds, 3),
+            (&mut mixed.rounds, 3),
+            (&mut mixed.rows, 300),
             (&mut live.rounds, 3),
             (&mut live.max_writers, 8),
             (&mut live.paced_rows, 250),

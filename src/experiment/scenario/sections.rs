@@ -68,6 +68,18 @@ sections! {
         rounds: u64 = 7, with = "field::rounds";
     }
 
+    Mixed {
+        /// Rows inserted, if `[table]` has as many. Half of them are kept.
+        rows: u64 = 2400, with = "field::rows";
+        payload: u64 = 300, with = "field::payload";
+        /// For each row that is inserted.
+        updates: f64 = 1.0, with = "field::operations";
+        reads: f64 = 2.0, with = "field::operations";
+        /// Operations in a transaction, other than one of deletes.
+        batch: u64 = 1, with = "field::held_rows";
+        rounds: u64 = 3, with = "field::rounds";
+    }
+
     /// For the experiments that run only on servers.
     Live {
         /// The fleet's writers get a connection each, up to this many.

@@ -10,6 +10,7 @@ mod live;
 mod locality;
 mod maps;
 mod migration;
+mod mixed;
 mod newest;
 mod overview;
 mod reads;
@@ -35,6 +36,7 @@ const SECTIONS: &[(&str, WriteSection)] = &[
     ("Writes", writes::blocks),
     ("Locality", locality::blocks),
     ("Reads", reads::blocks),
+    ("A mixed workload", mixed::blocks),
     ("Live writers", live::blocks),
     ("What the key costs elsewhere", key_costs::blocks),
     ("Newest first on a server", newest::blocks),
@@ -50,9 +52,15 @@ const SECTIONS: &[(&str, WriteSection)] = &[
 pub(crate) fn findings(results: &Results) -> Vec<Block> {
     let mut findings = Vec::from_iter(advice::finding(results));
     findings.extend(write_findings::findings(results));
-    for finding in
-        [reads::finding, live::finding, key_costs::finding, migration::finding, generation::finding, faults::finding]
-    {
+    for finding in [
+        reads::finding,
+        mixed::finding,
+        live::finding,
+        key_costs::finding,
+        migration::finding,
+        generation::finding,
+        faults::finding,
+    ] {
         findings.extend(finding(results));
     }
     let sharing =
