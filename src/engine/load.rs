@@ -209,7 +209,9 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             self.execute(transaction, |_| ())?;
             started.elapsed()
         };
-        transaction.iter().for_each(|operation| self.note(operation));
+        for operation in transaction {
+            self.note(operation);
+        }
         recorder.commit(transaction, elapsed)
     }
 

@@ -134,7 +134,9 @@ fn holds_declared_schemas(name: &str) {
         .execute(&rows, &RowValues::new(&Trial { schema: other, ..trial.clone() }, rules), &mut |_, _| Ok(()))
         .unwrap();
     let mut table = LoadedTable::new(engine, store, &trial);
-    rows.iter().for_each(|insert| table.note(insert));
+    for insert in &rows {
+        table.note(insert);
+    }
     assert_eq!(table.verify().unwrap_err().root_cause().to_string(), "the rows of `T1` came back with other values");
 }
 

@@ -62,6 +62,7 @@ impl Trial {
 
 impl<R: Iterator<Item = Result<Row, FleetError>>> Stream<R> {
     /// The rows that it still knows, as they now are. With retention, those are all that are left.
+    #[cfg(test)]
     pub(crate) fn kept(&self) -> impl Iterator<Item = &Row> {
         self.kept.iter().map(|row| &**row)
     }

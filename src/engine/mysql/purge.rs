@@ -34,7 +34,7 @@ impl Purge {
             match backlog(connection, server)? {
                 Ok(0) => break,
                 Ok(left) if left < least && started.elapsed() < LONGEST_WAIT => {
-                    (least, shrunk) = (left, Instant::now())
+                    (least, shrunk) = (left, Instant::now());
                 }
                 Ok(_) if shrunk.elapsed() < STALL => {}
                 Ok(left) => self.give_up(&format!("it stays {left} transactions behind")),

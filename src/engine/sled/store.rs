@@ -56,7 +56,7 @@ impl Sled {
                     ensure_payload(values, before, previous.as_deref())?;
                 }
                 Operation::Read { row, .. } => {
-                    ensure_payload(values, row, self.db.get(row.key.as_bytes())?.as_deref())?
+                    ensure_payload(values, row, self.db.get(row.key.as_bytes())?.as_deref())?;
                 }
                 Operation::Delete(row) => ensure_payload(values, row, self.db.remove(row.key.as_bytes())?.as_deref())?,
                 Operation::DropPartition(_) => bail!(NoPartitions),
