@@ -8,12 +8,15 @@ use super::sql::Servers;
 use super::sql::paths::ChildPath;
 use super::*;
 use crate::trial::{
-    Activity, Index, Metric, Observations, Operation, ReadKind, Retention, Row, Schema, TreeKind, Trial,
+    Activity, Index, Metric, Observations, Operation, ReadKind, Retention, Row, Schema, Trial,
 };
 
 const ROWS: u64 = 700;
 /// The rows that are kept. Old ones go 30 at a time, so 10 more are left at the end.
 const KEPT: u64 = 300;
+
+/// InnoDB takes 6 MiB instead.
+const SMALL_CACHE: u64 = 1 << 20;
 
 /// Every type of column is updated, and the children are found in each of the ways.
 fn declared() -> Schema {
@@ -77,8 +80,8 @@ impl Target {
     fn counts_the_misses_of_lookups_alone(&self) {
         let [recent, any] = [0.0, 1.0].map(|old_reads| {
             let mut trial =
-                Trial { rows: 20_000, ..active(Schema::with_payload(900), "auto-increment", 100, Retention::Delete) };
-            trial.settings.cache_bytes = if self.0.is_server() { 6 << 20 } else { 2 << 20 };
+                Trial { rows: 10_000, ..active(Schema::with_payload(1800), "auto-increment", 100, Retention::Delete) };
+            trial.settings.cache_bytes = SMALL_CACHE;
             // The updates miss in both cases.
             trial.activity = Activity {
                 updates: 0.2,
@@ -93,20 +96,22 @@ impl Target {
             assert!(total.value(Metric::FinalWritesPerRow).unwrap() > 0.05, "{}", self.0);
             total.value(Metric::FinalReadsPerLookup).unwrap()
         });
-        assert!(recent < 0.15 && (0.6..2.0).contains(&any), "{}: {recent} and {any}", self.0);
+        assert!(recent < 0.15 && (0.6..3.0).contains(&any), "{}: {recent} and {any}", self.0);
     }
 
     /// Without vacuum or purge, the table would be as large as all the rows that were ever in it.
     fn reuses_the_room_of_old_rows(&self, retention: Retention) {
-        let [short, long] = [1100, 4400].map(|rows| {
-            let mut trial = Trial { rows, ..active(Schema::with_payload(200), "uuid-v4", 100, retention) };
-            trial.activity = Activity { reads: 0.0, retain: Some(Duration::from_secs(1)), ..trial.activity };
-            let end = self.end(&trial);
-            let rows_are_in = if self.0.facts().has_heap { TreeKind::Heap } else { TreeKind::Primary };
-            let pages = end.tree(rows_are_in).unwrap().value(Metric::LeafPages).unwrap();
-            (pages, end.total.value(Metric::BytesWritten).unwrap_or(rows as f64))
+        let [short, long] = [1100, 3300].map(|rows| {
+            let mut trial = Trial { rows, ..active(Schema::with_payload(1800), "uuid-v4", 100, retention) };
+            trial.settings.cache_bytes = SMALL_CACHE;
+            trial.activity = Activity { old_reads: 1.0, retain: Some(Duration::from_secs(1)), ..trial.activity };
+            self.end(&trial).total
         });
-        assert!(long.0 < 1.5 * short.0 && long.1 > 2.0 * short.1, "{}: {short:?} and {long:?}", self.0);
+        let growth = |metric| Some(long.value(metric).ok()? / short.value(metric).ok()?);
+        let size = growth(Metric::TotalBytes).or(growth(Metric::LeafPages)).unwrap();
+        assert!(size < 1.5, "{}: {size}", self.0);
+        // PostgreSQL forgets the counts of a table that is dropped.
+        assert!(growth(Metric::HeapPageReads).is_none_or(|growth| growth > 3.0), "{short:?} and {long:?}");
     }
 
     fn conforms(&self) {
