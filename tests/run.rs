@@ -112,7 +112,7 @@ fn a_bad_scenario_is_refused_with_its_place_and_remedy() {
         ("[snowflake]\nlayout = 'time:50,machine:10,sequence:12'", &["line 1", "72", "64"]),
         ("format_version = 3\nnew_key = 1", &["format_version 3", "upgrade"]),
         ("", &["empty"]),
-        ("[mixed]\nupdates = -1", &["line 2", "10000"]),
+        ("[mixed]\nupdates = -1", &["line 2", "negative"]),
         ("[mixed]\npayload = 0", &["[mixed]", "updates = 0"]),
         ("experiments = ['live']", &["measured nothing", "--start"]),
     ] {
