@@ -1,13 +1,13 @@
 //! Refuses a trial that an engine could only fail on half-way, or would load as something else.
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
 use super::Engine;
 use super::sql::paths::ChildPath;
 use super::sql::statements::is_checked;
 use crate::ddl;
 use crate::support::units::format_count;
-use crate::trial::{ColumnType, KeyEncoding, Trial};
+use crate::trial::{ColumnType, KeyEncoding, Table, Trial};
 
 impl Engine {
     /// It starts no server, and makes nothing.
