@@ -93,10 +93,12 @@ impl Projection<'_> {
                 };
             if schema.has_heaps() {
                 let (pages, dead_versions) = (growth * life.live_rows.min(life.partition_rows), tree.dead_versions);
+                let free_pages = size.reserved_pages / full_rows * life.live_rows;
                 let dead_entries = dead_versions * tree.entries_per_row;
                 all.vacuumed.push(Vacuumed {
                     is_heap,
                     pages,
+                    free_pages,
                     settled_pages,
                     dead_entries,
                     entries: tree.entries_per_row,

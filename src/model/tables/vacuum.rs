@@ -9,6 +9,8 @@ use crate::trial::Activity;
 pub(super) struct Vacuumed {
     pub is_heap: bool,
     pub pages: f64,
+    /// Those that have left an index. A vacuum reads them too.
+    pub free_pages: f64,
     /// For each row: the pages that inserts fill and leave, the entries that updates leave dead, and all new entries.
     pub settled_pages: f64,
     pub dead_entries: f64,
@@ -38,8 +40,10 @@ impl Vacuumed {
         // A page that an insert changes between the same two checkpoints needs no second image.
         let unchanged = libm::exp(-(self.entries + self.dead_entries) * checkpoint_rows.min(interval) / busy);
         let changed = busy * -libm::expm1(-dead_in_each) / interval;
-        let traffic =
-            self.changing(self.pages / interval * miss, changed * unchanged + settled + self.settled_pages * deletes);
+        let traffic = self.changing(
+            (self.pages + self.free_pages) / interval * miss,
+            changed * unchanged + settled + self.settled_pages * deletes,
+        );
         Traffic { writes: traffic.writes + changed * (1.0 - unchanged) * miss, ..traffic }
     }
 

@@ -204,6 +204,10 @@ impl StoredTree for Index {
     fn vacuum(&mut self, pool: &mut BufferPool) {
         let mut freed = std::mem::take(&mut self.emptied);
         freed.append(&mut self.tree.spare);
+        // It reads the whole file, and so the pages that are out of the tree too.
+        for &id in &freed {
+            pool.scan(self.tree.node(id).page);
+        }
         for id in self.tree.leaves() {
             let leaf = self.tree.node(id);
             pool.scan(leaf.page);
