@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use super::schema_tests::{schema, trial};
 use super::sql::Servers;
-use super::sql::paths::ChildPath;
 use super::*;
 use crate::trial::{
-    Activity, Index, Metric, Observations, Operation, ReadKind, Retention, Row, Schema, Trial,
+    Activity, ChildPath, Index, Metric, Observations, Operation, ReadKind, Retention, Row, Schema, Trial,
 };
 
 const ROWS: u64 = 700;
@@ -200,7 +199,9 @@ fn children_are_found_without_reading_their_table_for_each_parent() {
     let paths: Vec<_> = tables[1..].iter().filter_map(|table| ChildPath::of(table, &tables[0])).collect();
     let by_parent = ChildPath::ByParent(vec![0]);
     assert_eq!(paths, [ChildPath::ByOwnKey(vec![1]), by_parent.clone(), ChildPath::AsOrphans(vec![0]), by_parent]);
-    assert!(sql::paths::checks_scan(&tables) && !sql::paths::checks_scan(&[tables[0].clone(), tables[2].clone()]));
+    assert!(
+        sql::statements::checks_scan(&tables) && !sql::statements::checks_scan(&[tables[0].clone(), tables[2].clone()])
+    );
 }
 
 #[test]

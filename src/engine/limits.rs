@@ -3,11 +3,10 @@
 use anyhow::{bail, ensure};
 
 use super::Engine;
-use super::sql::paths::ChildPath;
 use super::sql::statements::is_checked;
 use crate::ddl;
 use crate::support::units::format_count;
-use crate::trial::{ColumnType, KeyEncoding, Table, Trial};
+use crate::trial::{ChildPath, ColumnType, KeyEncoding, Table, Trial};
 
 impl Engine {
     /// It starts no server, and makes nothing.

@@ -126,7 +126,12 @@ fn describe(scenario: &Scenario, path: &MeasurementPath, engine: Engine, trial: 
     let (age, together) = (trial.rows_in(read_age).round() as usize, trial.expiring_rows().unwrap_or_default());
     let times = |count: f64, what| format!("{count} {what}{}", if count.total_cmp(&1.0).is_eq() { "" } else { "s" });
     with_table(fleet_case(scenario, path, trial, ""), engine, trial)
-        .saying(format!("for each row, {} and {}, at a mean age of {}", times(updates, "update"), times(reads, "read"), counted(age, "row")))
+        .saying(format!(
+            "for each row, {} and {}, at a mean age of {}",
+            times(updates, "update"),
+            times(reads, "read"),
+            counted(age, "row")
+        ))
         .saying(format!(
             "the last {} rows kept, and older ones deleted {} at a time",
             format_count(together * Activity::PARTITIONS),

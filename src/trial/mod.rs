@@ -29,8 +29,8 @@ pub(crate) use operation::{Operation, Scan, Value, hash_key};
 pub(crate) use ranks::Ranks;
 pub(crate) use row::{Record, Row};
 pub(crate) use schema::{
-    Column, ColumnType, Condition, Distribution, ForeignKey, Index, IndexColumn, RowsPerParent, Schema, Table,
-    TableRules, Test, Values,
+    ChildPath, Column, ColumnType, Condition, Distribution, ForeignKey, Index, IndexColumn, RowsPerParent, Schema,
+    Table, TableRules, Test, Values,
 };
 pub(crate) use values::RowValues;
 

@@ -7,13 +7,12 @@ use std::collections::hash_map::Entry;
 use anyhow::{Context, ensure};
 
 use super::connection::EachRow;
-use super::paths::ChildPath;
 use super::queries::Query;
 use super::statements::SqlTables;
 use crate::engine::checksum::{Checksum, hash_row};
 use crate::engine::partitions::Partitions;
 use crate::support::wording::counted;
-use crate::trial::{Activity, Operation, ReadKind, Record, Row, RowValues, Value};
+use crate::trial::{Activity, ChildPath, Operation, ReadKind, Record, Row, RowValues, Value};
 
 /// A statement's parameters: a record's cells in some of its table's columns.
 #[derive(Clone, Copy)]

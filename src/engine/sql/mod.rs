@@ -8,7 +8,6 @@ pub(super) mod activity;
 pub(super) mod connection;
 pub(super) mod dialect;
 pub(super) mod insert;
-pub(super) mod paths;
 pub(super) mod probes;
 mod queries;
 mod scans;

@@ -2,9 +2,8 @@
 
 use anyhow::{Context, bail};
 
-use super::paths::{ChildPath, copied};
 use super::statements::SqlTables;
-use crate::trial::{Index, IndexColumn, Values};
+use crate::trial::{ChildPath, Index, IndexColumn, Values};
 
 /// A number is that of a child table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,8 +72,7 @@ impl SqlTables {
 
     fn of_children(&self, number: usize, start: &str) -> anyhow::Result<(String, Vec<usize>)> {
         let (table, name) = (&self.tables[number], &self.names[number]);
-        let sources =
-            |columns: &[usize]| columns.iter().filter_map(|&column| copied(table, column)).collect::<Vec<_>>();
+        let sources = |columns: &[usize]| columns.iter().filter_map(|&column| table.copied(column)).collect::<Vec<_>>();
         let equal = |columns| format!("{start} WHERE {}", self.equations(number, columns, 0, " AND "));
         Ok(match &self.child_paths[number] {
             Some(ChildPath::ByParent(columns)) => (equal(columns), sources(columns)),

@@ -5,11 +5,11 @@
 use std::rc::Rc;
 
 use super::TableName;
-use super::paths::{ChildPath, checks_scan};
 use super::syntax::Syntax;
 use crate::support::wording::list;
 use crate::trial::{
-    Cells, ColumnType, Condition, ForeignKey, Index, KeyEncoding, Schema, Table, TableRules, Test, Trial, Values,
+    Cells, ChildPath, ColumnType, Condition, ForeignKey, Index, KeyEncoding, Schema, Table, TableRules, Test, Trial,
+    Values,
 };
 
 /// A trial's tables in one engine.
@@ -33,6 +33,14 @@ pub(crate) struct SqlTables {
     pub(super) child_paths: Vec<Option<ChildPath>>,
     syntax: &'static dyn Syntax,
     cells: Rc<Cells>,
+}
+
+/// Whether the engine would read a whole table to check a foreign key, each time that a row is deleted.
+pub(crate) fn checks_scan(tables: &[Table]) -> bool {
+    tables.iter().any(|table| {
+        let mut checked = table.foreign_keys.iter().filter(|key| is_checked(key, table, &tables[0]));
+        checked.any(|key| ChildPath::indexed(table, &tables[0], &key.columns).is_none())
+    })
 }
 
 /// Whether the engine is asked to check this foreign key of `table`. That takes values which were copied from the row

@@ -203,9 +203,11 @@ impl<'a> Executor<'a> {
             let (Some(index), rows) = (self.paths.tables[table].by_parent, self.paths.tables[table].trees.start) else {
                 continue;
             };
-            for record in row.records(table) {
-                let is_new_leaf = record.position == 0 && index != rows;
-                self.find(&record, is_new_leaf.then_some(index).into_iter().chain([rows]));
+            // The index is asked even about a row that has no children.
+            let first = row.records(table).next().unwrap_or(Record { table, key: None, version: 0, ..row.root() });
+            self.find(&first, [index]);
+            for record in row.records(table).filter(|record| index != rows || record.position > 0) {
+                self.find(&record, [rows]);
             }
         }
     }

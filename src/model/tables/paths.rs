@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::ModelledSchema;
-use crate::trial::{TreeKind, Values};
+use crate::trial::{ChildPath, TreeKind, Values};
 
 pub(super) struct Paths {
     /// The chosen table's primary key, its public column's index, and the one for an owner's newest rows.
@@ -37,7 +37,12 @@ impl Paths {
                 // A check that locks the row goes on from the index to the heap.
                 (key.columns[0], [index, of_kind(TreeKind::Heap).filter(|_| schema.model.logs_images)])
             });
-            let by_parent = starting_with(number, &|column| to_parent().any(|key| key.columns.contains(&column)));
+            let by_parent = match ChildPath::of(table, root) {
+                Some(ChildPath::ByParent(columns)) => trees(number).find(|&tree| {
+                    plans[tree].1.order.iter().map(|part| part.column).take(columns.len()).eq(columns.iter().copied())
+                }),
+                _ => None,
+            };
             TablePaths { trees: trees(number), by_parent, checks: checks.collect() }
         });
         Self {

@@ -96,6 +96,8 @@ impl Revisits {
                 }
             };
             let is_lookup = matches!(kind, ReadKind::ByKey | ReadKind::ByPublicId);
+            // A child's index is asked even about a row that has no children.
+            let rate = if table > 0 && !plan.holds_rows { rate * lone.burst / lone.entries_per_row } else { rate };
             let by_age = [(1.0 - old_reads, read_age), (old_reads, ANY_AGE)].into_iter().filter(|_| is_used);
             this.all.extend(by_age.map(|(share, age)| Revisit { is_lookup, ..revisit(rate * share, age) }));
         }

@@ -3,12 +3,14 @@
 //! A schema is one chosen table and its children, which are the tables that refer to it. A
 //! [`KeyDesign`](super::KeyDesign) gives the keys their type, and [`Trial::tables`](super::Trial::tables) applies it.
 
+mod child_path;
 mod column;
 mod keyed;
 mod plain;
 
 use std::ops::Range;
 
+pub(crate) use child_path::ChildPath;
 pub(crate) use column::{Column, ColumnType, Distribution, Values};
 pub(crate) use keyed::TableRules;
 
