@@ -4,6 +4,7 @@
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod life;
 mod projection;
 mod random;
 mod traffic;

@@ -2,14 +2,26 @@
 
 use crate::{SHOP, figures, random};
 
-const READS: &str = "final_page_reads_per_row";
-const LOG: &str = "final_log_bytes_per_row";
-const WRITTEN: &str = "final_bytes_per_row";
-/// Misses may also be out by this many pages a row.
-const PAGES: f64 = 0.1;
+pub const READS: &str = "final_page_reads_per_row";
+pub const LOG: &str = "final_log_bytes_per_row";
+pub const WRITTEN: &str = "final_bytes_per_row";
+pub const LOOKUP: &str = "final_page_reads_per_lookup";
+pub const SIZE: &str = "total_bytes";
+/// InnoDB's trees grow by this much at a time.
+const EXTENT_BYTES: f64 = 1_048_576.0;
+
+/// By how much a figure may be out where that is more than its share.
+fn allowance(engine: &str, figure: &str) -> f64 {
+    match figure {
+        READS => 0.1,
+        LOOKUP => 0.02,
+        SIZE if engine == "mysql" => 2.0 * EXTENT_BYTES,
+        _ => 0.0,
+    }
+}
 
 /// Each case is a seed of a random schema, or none for the shop, with its options. Each limit is a share.
-fn check(engine: &str, cases: &[(Option<u64>, &str)], limits: &[(&str, f64)]) {
+pub fn check(engine: &str, cases: &[(Option<u64>, &str)], limits: &[(&str, f64)]) {
     let mut misses = Vec::new();
     for &(seed, options) in cases {
         let scenario = seed.map_or(SHOP.to_owned(), |seed| random::schema(seed).scenario);
@@ -20,7 +32,7 @@ fn check(engine: &str, cases: &[(Option<u64>, &str)], limits: &[(&str, f64)]) {
             let [real, model] = answers.each_ref().map(|answer| answer[figure].as_f64().unwrap());
             let line = format!("{seed:?} {options}: {figure} is {real:.3}, and the model says {model:.3}");
             println!("{:+.1}% {line}", 100.0 * (model / real - 1.0));
-            misses.extend(((model - real).abs() > PAGES.max(limit * real)).then_some(line));
+            misses.extend(((model - real).abs() > allowance(engine, figure).max(limit * real)).then_some(line));
         }
     }
     assert!(misses.is_empty(), "{}", misses.join("\n"));

@@ -49,7 +49,6 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
             Metric::FinalLogBytesPerRow,
             Metric::FinalReadsPerRow,
             Metric::FinalBytesPerRow,
-            Metric::FinalWritesPerRow,
             Metric::FinalReadsPerLookup,
         ],
         cache_bytes: [1 << 20, 4 << 20],

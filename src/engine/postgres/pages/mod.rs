@@ -57,7 +57,6 @@ pub(super) static RULES: SchemaRules = SchemaRules {
             Metric::FinalLogBytesPerRow,
             Metric::FinalReadsPerRow,
             Metric::FinalBytesPerRow,
-            Metric::FinalWritesPerRow,
             Metric::FinalReadsPerLookup,
         ],
         cache_bytes: [2 << 20, 8 << 20],
