@@ -204,7 +204,7 @@ fn nothing_is_marked_validated_beyond_these_cases() {
         if checkpoint.0 > 0 {
             outside.extend([0, checkpoint.0 - 1, checkpoint.1 + 1].map(|checkpoint| Case { checkpoint, ..usual }));
         }
-        for prediction in outside.into_iter().map(|case| predict(case)) {
+        for prediction in outside.into_iter().map(predict) {
             let is_size = |field: &str| field.starts_with("leaf_") || ["index_bytes", "total_bytes"].contains(&field);
             assert!(marked(&prediction).contains("leaf_pages"), "{prediction}");
             assert!(marked(&prediction).into_iter().all(is_size), "{prediction}");
