@@ -107,7 +107,7 @@ fn work_that_memory_cannot_hold_is_refused_or_stopped_with_the_figures() {
 
     let mut run = within_64_mib(&format!("run - --out {}", folder.path().display()));
     run.write_stdin("experiments = ['locality']\n[table]\nrows = '10M'");
-    assert_refused(&mut run, &["10,000,000 rows", "610.4 MiB of memory", "64 MiB", "lower rows"]);
+    assert_refused(&mut run, &["10,000,000 rows", "762.9 MiB of memory", "64 MiB", "lower rows"]);
 }
 
 #[test]

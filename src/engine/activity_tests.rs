@@ -86,6 +86,7 @@ impl Target {
                 updates: 0.2,
                 update_age: Duration::from_secs(60),
                 reads: 0.3,
+                read_age: Duration::from_millis(10),
                 old_reads,
                 retain: None,
                 ..trial.activity
