@@ -68,13 +68,12 @@ impl Hosting for Mysql {
             let installer = |near| Recipe::command(folder, &format!("{near}mariadb-install-db"), &options);
             (["", "../bin/", "../scripts/"].into_iter().find_map(installer)?, own)
         } else {
-            // Before 8.0.30 the log is two files. The history list shrinks only when undo logs are truncated.
+            // Before 8.0.30 the log is two files.
             let redo = redo_bytes.map(|bytes| {
                 format!("--loose-innodb-redo-log-capacity={bytes} --loose-innodb-log-file-size={}", bytes / 2)
             });
             let own = format!(
-                "--skip-log-bin --loose-mysqlx=OFF --performance-schema=OFF --secure-file-priv=NULL
-                 --innodb-purge-rseg-truncate-frequency=1 {}",
+                "--skip-log-bin --loose-mysqlx=OFF --performance-schema=OFF --secure-file-priv=NULL {}",
                 redo.unwrap_or_default()
             );
             (Recipe::command(folder, server, &format!("{common} --initialize-insecure"))?, own)
