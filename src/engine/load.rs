@@ -9,14 +9,13 @@ use super::recorder::Recorder;
 use super::store::AlreadyThere;
 use super::{Engine, OperationTimes, Point, Store, Timing};
 use crate::id::Key;
-use crate::support::stats::shards::mix;
 use crate::support::units::format_count;
 use crate::support::{interrupt, process_writes};
 use crate::trial::{Figures, Observations, Operation, ReadKind, RowValues, Trial};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
-/// About how many transactions of lookups have their cache misses counted, where that takes further round trips.
-const SAMPLED_ON_A_SERVER: u64 = 4000;
+/// About how many lookups have their cache misses counted, where that takes further round trips.
+const SAMPLED_LOOKUPS: f64 = 4000.0;
 
 /// When to walk the trees for their shape. Neither a walk's time nor its counts are charged to the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,7 +140,8 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             .then(|| self.trial.start_of_last_rows(engine.facts().has_checkpoints));
         let failed = |rows| format!("{engine} failed after {} rows", format_count(rows));
         let (mut rows, mut is_point_due, mut shown) = (0, false, Instant::now());
-        for (number, transaction) in (0..).zip(transactions) {
+        let mut sampled_share = None;
+        for transaction in transactions {
             interrupt::check()?;
             let (transaction, rows_before) = (transaction?, rows);
             let transaction = transaction.as_ref();
@@ -152,10 +152,9 @@ impl<S: Store + ?Sized> LoadedTable<S> {
             }
             if rows > rows_before && last_rows_from == Some(rows_before) {
                 recorder.start_last_rows(self.store.as_mut())?;
+                sampled_share = Some(self.sampled_share(rows_before));
             }
-            let is_sampled =
-                last_rows_from.is_some_and(|from| rows > from && self.is_sampled(transaction, number, from));
-            self.commit(transaction, is_sampled, &mut recorder)
+            self.commit(transaction, sampled_share, &mut recorder)
                 .map_err(|error| explain(error, engine, transaction, rows_before))?;
 
             let reached = |interval: u64| rows.checked_div(interval) > rows_before.checked_div(interval);
@@ -181,28 +180,23 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         Ok(LoadOutcome { version, durability, timing: whole.timing(), operations, rows_left, points })
     }
 
-    /// Whether to count the cache misses of this transaction, which has this number and is among the last rows'.
-    fn is_sampled(&self, transaction: &[Operation], number: u64, last_rows_from: u64) -> bool {
-        let is_lookup = |kind| matches!(kind, ReadKind::ByKey | ReadKind::ByPublicId);
-        if !matches!(transaction.first(), Some(&Operation::Read { kind, .. }) if is_lookup(kind)) {
-            return false;
-        }
+    /// The share of the last rows' lookups that makes a large enough sample.
+    fn sampled_share(&self, last_rows_from: u64) -> f64 {
         let rate: f64 = self.trial.read_rates().iter().filter(|it| is_lookup(it.0)).map(|it| it.1).sum();
-        let transactions =
-            rate * (self.trial.rows - last_rows_from) as f64 / self.trial.settings.batch_rows.max(1) as f64;
-        // By a hash, since the kinds of read take turns and a fixed stride could meet only one of them.
-        !self.engine.is_server() || mix(number) % (transactions as u64).max(1) < SAMPLED_ON_A_SERVER
+        SAMPLED_LOOKUPS / (rate * (self.trial.rows - last_rows_from) as f64)
     }
 
+    /// With `sampled_share`, the cache misses of lookups are counted.
     fn commit(
         &mut self,
         transaction: &[Operation],
-        counts_misses: bool,
+        sampled_share: Option<f64>,
         recorder: &mut Recorder,
     ) -> anyhow::Result<()> {
-        let elapsed = if counts_misses {
-            let (misses, elapsed) = self.store.count_misses(transaction, &self.values)?;
-            recorder.lookups(transaction.len() as u64, &misses);
+        let are_lookups = matches!(transaction.first(), Some(&Operation::Read { kind, .. }) if is_lookup(kind));
+        let elapsed = if let Some(share) = sampled_share.filter(|_| are_lookups) {
+            let (misses, elapsed) = self.store.count_misses(transaction, &self.values, share)?;
+            recorder.misses.add(misses);
             elapsed
         } else {
             let started = Instant::now();
@@ -252,6 +246,10 @@ impl<S: Store + ?Sized> LoadedTable<S> {
         let checked = self.ledger.verify(self.store.as_mut(), &self.values);
         checked.with_context(|| format!("{} failed the read-back check", self.engine))
     }
+}
+
+fn is_lookup(kind: ReadKind) -> bool {
+    matches!(kind, ReadKind::ByKey | ReadKind::ByPublicId)
 }
 
 fn explain(error: anyhow::Error, engine: Engine, batch: &[Operation], rows_before: u64) -> anyhow::Error {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 
 use super::Store;
+use super::store::Misses;
 use crate::support::choices::choices;
 use crate::trial::{
     Activity, Estimate, Figures, Kind, Metric, Observation, Observations, Observed, Operation, Scope, Unavailable,
@@ -26,8 +27,6 @@ const FINAL_RATES: [(Metric, &[Metric], &[Metric]); 5] = [
 const SPLITS_UNKNOWN: Unavailable = Unavailable::because(
     "updates and deletes free leaves, so splits are not leaves minus one, and the engine keeps no count of them for a table",
 );
-const NO_LOOKUPS: Unavailable =
-    Unavailable::because("none of the last rows is followed by a read by key or by public ID");
 
 choices! {
     OperationKind, "kind of operation" {
@@ -120,8 +119,8 @@ pub(super) struct Recorder {
     /// The rows of the load and its counts, when its last rows began.
     before_last_rows: Option<(u64, Figures)>,
     activity: Activity,
-    /// How many of the last rows' lookups were counted, and their cache misses.
-    lookups: Option<(u64, Observation)>,
+    /// Of the lookups that follow the last rows.
+    pub misses: Misses,
     pub operations: Vec<OperationTimes>,
     pub points: Vec<Point>,
 }
@@ -140,7 +139,7 @@ impl Recorder {
             counted: Figures::default(),
             before_last_rows: None,
             activity,
-            lookups: None,
+            misses: Misses::NONE,
             operations: Vec::new(),
             points: Vec::new(),
         })
@@ -165,12 +164,6 @@ impl Recorder {
         times.count += transaction.len() as u64;
         times.elapsed += elapsed;
         Ok(times.nanos.record(nanos)?)
-    }
-
-    pub(super) fn lookups(&mut self, count: u64, misses: &Observation) {
-        let (counted, before) = self.lookups.as_ref().map_or((0, Ok(0.0)), |(count, misses)| (*count, misses.value()));
-        let estimate = before.and_then(|before| Ok(Estimate::exactly(before + misses.value()?)));
-        self.lookups = Some((counted + count, Observation { estimate, ..*misses }));
     }
 
     fn count(&mut self, store: &mut (impl Store + ?Sized)) -> anyhow::Result<()> {
@@ -199,10 +192,7 @@ impl Recorder {
             let estimate = total.map(|total| Estimate::exactly(total / (self.whole.rows - rows) as f64));
             Some((rate, Observation { estimate, ..*self.counted.find(added[0])? }))
         });
-        let per_lookup = match &self.lookups {
-            Some((count, misses)) => misses.map(|misses| misses / *count as f64),
-            None => Observation::unavailable(NO_LOOKUPS),
-        };
+        let per_lookup = self.misses.pages.map(|pages| pages / self.misses.lookups as f64);
         rates.chain((self.activity.reads > 0.0).then_some((Metric::FinalReadsPerLookup, per_lookup))).collect()
     }
 

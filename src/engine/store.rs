@@ -8,8 +8,8 @@ use super::sql::connection::EachRow;
 use crate::id::Key;
 use crate::support::disk;
 use crate::trial::{
-    Figures, Metric, Observation, Observations, Observed, Operation, Row, RowValues, TreeFigures, TreeKind, TreeShape,
-    Value,
+    Estimate, Figures, Metric, Observation, Observations, Observed, Operation, Row, RowValues, TreeFigures, TreeKind,
+    TreeShape, Unavailable, Value,
 };
 
 /// Receives a row that was read: its key, and its cells in the columns whose values are
@@ -54,6 +54,31 @@ pub(super) struct NoSecondaryIndex;
 #[error("a key-value store has no partitions to drop")]
 pub(super) struct NoPartitions;
 
+/// The cache misses of some lookups.
+pub(crate) struct Misses {
+    pub lookups: u64,
+    pub pages: Observation,
+}
+
+impl Misses {
+    pub(super) const NONE: Self = Self {
+        lookups: 0,
+        pages: Observation::unavailable(Unavailable::because(
+            "no read by key or by public ID followed the last rows at a moment when nothing else was reading pages",
+        )),
+    };
+
+    pub(super) fn add(&mut self, more: Self) {
+        if self.lookups == 0 && more.lookups > 0 {
+            *self = more;
+        } else if more.lookups > 0 {
+            let pages = self.pages.value().and_then(|pages| Ok(pages + more.pages.value()?));
+            self.pages.estimate = pages.map(Estimate::exactly);
+            self.lookups += more.lookups;
+        }
+    }
+}
+
 /// A trial's tables in an engine.
 pub(crate) trait Store {
     /// The version of the engine that is running.
@@ -68,12 +93,18 @@ pub(crate) trait Store {
     /// error, if it does not find its row as the stream has it. `visit` is given the rows of gets and scans alone.
     fn execute(&mut self, operations: &[Operation], values: &RowValues, visit: Visit<'_>) -> anyhow::Result<()>;
 
-    /// Runs reads of the stream, and gives their cache misses and their time.
-    fn count_misses(&mut self, lookups: &[Operation], values: &RowValues) -> anyhow::Result<(Observation, Duration)> {
+    /// Runs reads of the stream, and counts their cache misses. Where that is slow, it is done for about `share` of them.
+    fn count_misses(
+        &mut self,
+        lookups: &[Operation],
+        values: &RowValues,
+        _share: f64,
+    ) -> anyhow::Result<(Misses, Duration)> {
         let (before, started) = (self.counters()?.value(Metric::PageReads), Instant::now());
         self.execute(lookups, values, &mut |_, _| Ok(()))?;
         let elapsed = started.elapsed();
-        Ok((self.counters()?.get(Metric::PageReads).map(|now| now - before.clone().unwrap_or(now)), elapsed))
+        let pages = self.counters()?.get(Metric::PageReads).map(|now| now - before.clone().unwrap_or(now));
+        Ok((Misses { lookups: lookups.len() as u64, pages }, elapsed))
     }
 
     /// Waits for any cleaning that the engine does by itself.

@@ -18,8 +18,6 @@ use crate::trial::{
 /// The headers, the trailer, and the two boundary records with their directory slots.
 const PAGE_OVERHEAD: u64 = 132;
 
-/// How often to look for a moment at which nothing else reads pages. A busy server may have none.
-const QUIET_TRIES: usize = 20;
 const MISSES: &str = "Innodb_buffer_pool_reads";
 
 pub(super) struct InnodbProbes {
@@ -45,17 +43,20 @@ impl Probes for InnodbProbes {
         Ok(counters)
     }
 
-    /// The counter is the whole server's, so the work starts once purge has stopped moving it.
-    fn misses_in(&self, connection: &mut Connection, _: &[&SqlTables], work: Work<'_>) -> anyhow::Result<Observation> {
-        let mut before = status(connection, MISSES)?;
-        for _ in 0..QUIET_TRIES {
-            if std::mem::replace(&mut before, status(connection, MISSES)?) == before {
-                break;
-            }
-        }
+    /// The counter is the whole server's, and purge moves it too. So it must stand still just before and just after.
+    fn misses_in(
+        &self,
+        connection: &mut Connection,
+        _: &[&SqlTables],
+        work: Work<'_>,
+    ) -> anyhow::Result<Option<Observation>> {
+        let before = [status(connection, MISSES)?, status(connection, MISSES)?];
         work(connection)?;
-        let misses = status(connection, MISSES)?.and_then(|after| Ok(after.saturating_sub(before?)));
-        Ok(Observation::counted(misses, Scope::Server))
+        let after = [status(connection, MISSES)?, status(connection, MISSES)?];
+        let is_quiet = before[0] == before[1] && after[0] == after[1];
+        let ([before, _], [after, _]) = (before, after);
+        let misses = after.and_then(|after| Ok(after.saturating_sub(before?)));
+        Ok(is_quiet.then(|| Observation::counted(misses, Scope::Server)))
     }
 
     fn clean(&self, connection: &mut Connection, _: &[TableName], _: bool) -> anyhow::Result<Figures> {

@@ -75,7 +75,7 @@ impl Probes for PostgresProbes {
         connection: &mut Connection,
         tables: &[&SqlTables],
         work: Work<'_>,
-    ) -> anyhow::Result<Observation> {
+    ) -> anyhow::Result<Option<Observation>> {
         let chosen = tables.iter().map(|tables| (&tables.tables[0], &tables.names[0]));
         let relations = chosen
             .flat_map(|(table, name)| table.trees().map(|it| qualified_index(name, it)).chain([name.to_string()]));
@@ -88,7 +88,10 @@ impl Probes for PostgresProbes {
         work(connection)?;
         let [tracked, after] = connection.row(&format!("{misses}; COMMIT"))?;
         let misses = number(&after)?.saturating_sub(number(&before)?);
-        Ok(Observation::counted(if tracked == "on" { Ok(misses) } else { Err(counters::NOT_TRACKED) }, Scope::Table))
+        Ok(Some(Observation::counted(
+            if tracked == "on" { Ok(misses) } else { Err(counters::NOT_TRACKED) },
+            Scope::Table,
+        )))
     }
 
     fn clean(&self, connection: &mut Connection, names: &[TableName], is_forced: bool) -> anyhow::Result<Figures> {

@@ -26,13 +26,13 @@ pub(crate) trait Probes {
         Ok(Figures::default())
     }
 
-    /// The cache misses that `work` has in these tables and their indexes.
+    /// The cache misses that `work` has in the chosen table and its indexes. `None` if other work may be among them.
     fn misses_in(
         &self,
         connection: &mut Connection,
         tables: &[&SqlTables],
         work: Work<'_>,
-    ) -> anyhow::Result<Observation>;
+    ) -> anyhow::Result<Option<Observation>>;
 
     /// Does what [`Operation::Clean`](crate::trial::Operation::Clean) says. Gives what that took off the counters.
     fn clean(&self, connection: &mut Connection, names: &[TableName], is_forced: bool) -> anyhow::Result<Figures>;

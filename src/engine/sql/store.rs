@@ -11,11 +11,12 @@ use super::connection::EachRow;
 use super::dialect::Inserter;
 use super::scans::Scans;
 use super::statements::SqlTables;
-use super::{Dialect, ServerError, SqlSession, Statement, TableName};
+use super::{Connection, Dialect, ServerError, SqlSession, Statement, TableName};
 use crate::engine::partitions::Partitions;
-use crate::engine::store::{AlreadyThere, Store, Visit};
+use crate::engine::store::{AlreadyThere, Misses, Store, Visit};
 use crate::id::Key;
 use crate::support::interrupt;
+use crate::support::stats::shards::mix;
 use crate::trial::{
     ColumnType, Figures, Observation, Observations, Observed, Operation, Row, RowValues, Scan, Schema, Scope, Trial,
     Value,
@@ -30,6 +31,8 @@ pub(crate) struct SqlStore {
     lost_counts: Figures,
     /// The statement that opens a transaction of deletes.
     begin_deletes: String,
+    /// How many lookups might have had their misses counted.
+    lookups: u64,
     dialect: Dialect,
     inserter: Box<dyn Inserter>,
     lookup: Statement,
@@ -64,6 +67,7 @@ impl SqlStore {
         let (select, connection) = (tables.select_keys(), &mut *session.connection());
         Ok(Self {
             dirty_as_written: false,
+            lookups: 0,
             lost_counts: Figures::default(),
             begin_deletes: dialect.begin_deletes(connection, &tables)?,
             inserter: dialect.inserter(connection, &tables)?,
@@ -232,15 +236,29 @@ impl Store for SqlStore {
         self.find_duplicate(operations, values)?.map_or(outcome, |position| bail!(AlreadyThere(position)))
     }
 
-    fn count_misses(&mut self, lookups: &[Operation], values: &RowValues) -> anyhow::Result<(Observation, Duration)> {
-        let (session, mut elapsed) = (self.session.clone(), Duration::ZERO);
-        let misses = session.probes.misses_in(&mut session.connection(), &self.all_tables(), &mut |runner| {
-            let started = Instant::now();
-            let mut activity = ActivityRunner { runner, partitions: &self.partitions, values };
-            lookups.iter().try_for_each(|lookup| activity.run(lookup))?;
-            elapsed = started.elapsed();
-            Ok(())
-        })?;
+    fn count_misses(
+        &mut self,
+        lookups: &[Operation],
+        values: &RowValues,
+        share: f64,
+    ) -> anyhow::Result<(Misses, Duration)> {
+        let (connection, mut misses, mut elapsed) = (&mut *self.session.connection(), Misses::NONE, Duration::ZERO);
+        for lookup in lookups {
+            interrupt::check()?;
+            let mut run = |runner: &mut Connection| {
+                let started = Instant::now();
+                ActivityRunner { runner, partitions: &self.partitions, values }.run(lookup)?;
+                elapsed += started.elapsed();
+                Ok(())
+            };
+            // By a hash, since the kinds of read take turns and a fixed stride could meet only one of them.
+            self.lookups += 1;
+            if mix(self.lookups) as f64 > share * u64::MAX as f64 {
+                run(connection)?;
+            } else if let Some(pages) = self.session.probes.misses_in(connection, &self.all_tables(), &mut run)? {
+                misses.add(Misses { lookups: 1, pages });
+            }
+        }
         Ok((misses, elapsed))
     }
 
