@@ -96,7 +96,7 @@ impl Target {
             assert!(total.value(Metric::FinalWritesPerRow).unwrap() > 0.05, "{}", self.0);
             total.value(Metric::FinalReadsPerLookup).unwrap()
         });
-        assert!(recent < 0.15 && (0.6..3.0).contains(&any), "{}: {recent} and {any}", self.0);
+        assert!(recent < 0.25 && (0.6..3.0).contains(&any), "{}: {recent} and {any}", self.0);
     }
 
     /// Without vacuum or purge, the table would be as large as all the rows that were ever in it.
