@@ -181,6 +181,29 @@ fn measures_what_the_account_may(server: &Hosted) {
     }
 }
 
+fn updates_and_deletes_as_the_account_may(server: &Hosted) {
+    let unindexed =
+        "[schema]\ntable = 'a'\ndialect = 'postgres'\nsql = '''CREATE TABLE a (id bigint PRIMARY KEY, n bigint);
+        CREATE TABLE b (id bigint PRIMARY KEY, a_id bigint NOT NULL REFERENCES a)'''";
+    let load = |user: &str, retention: &str| {
+        let mut command = idbench(&format!(
+            "load --scenario - --scheme uuid-v4 --rows 130 --rate 1k --updates 1 --reads 1 --retain 100ms --json \
+             --retention {retention} --engine {} --url {}",
+            server.engine,
+            server.url(user)
+        ));
+        command.write_stdin(unindexed);
+        command
+    };
+    assert_eq!(json(&mut load("admin", "delete"))["rows_left"], 100);
+    if server.engine == "postgres" {
+        assert_eq!(json(&mut load("app", "drop-partitions"))["rows_left"], 100);
+        assert_refused(&mut load("app", "delete"), &["has no index", "session_replication_role"]);
+    } else {
+        assert_refused(&mut load("app", "delete"), &["denied"]);
+    }
+}
+
 /// Starts a small run, whose results go in `folder`.
 fn run(server: &Hosted, folder: &Path, rounds: u32) -> Child {
     let scenario = format!(
@@ -220,6 +243,7 @@ fn is_a_good_guest(engine: &'static str) {
     let before = inventory(&server);
     logs_in_as_asked(&server);
     measures_what_the_account_may(&server);
+    updates_and_deletes_as_the_account_may(&server);
 
     // Ctrl-C while it is blocked on its input.
     let mut child = endless_load(engine, &format!("--url {}", server.url("admin")), folder.path());

@@ -48,7 +48,7 @@ impl Purge {
                 Ok(Backlog { is_idle: Some(true), .. }) if shrunk.elapsed() >= IDLE => break,
                 Ok(_) if shrunk.elapsed() < STALL => {}
                 Ok(Backlog { transactions, .. }) => {
-                    self.give_up(&format!("it stays {transactions} transactions behind"))
+                    self.give_up(&format!("it stays {transactions} transactions behind"));
                 }
                 Err(reason) => self.give_up(&format!("its backlog is not available: {reason}")),
             }

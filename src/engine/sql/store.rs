@@ -29,7 +29,7 @@ pub(crate) struct SqlStore {
     partitions: Partitions<Partition<Statement>>,
     /// What the server's counts for each table have lost, as tables were dropped or cut short.
     lost_counts: Figures,
-    /// The statement that opens a transaction of deletes.
+    /// What opens a transaction of deletes.
     begin_deletes: String,
     /// How many lookups might have had their misses counted.
     lookups: u64,
