@@ -6,6 +6,7 @@ mod common;
 use std::fs;
 use std::path::Path;
 
+use common::folder::{find, option};
 use common::{assert_refused, idbench, json, stdout};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -19,14 +20,6 @@ fn advise_in(folder: &Path, flags: &str) -> (Value, i32) {
 
 fn advise(flags: &str) -> (Value, i32) {
     advise_in(tempdir().unwrap().path(), flags)
-}
-
-fn find<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
-    list.as_array().unwrap().iter().find(|item| item[key] == value).unwrap_or_else(|| panic!("no {value} in {list}"))
-}
-
-fn option<'a>(advice: &'a Value, scheme: &str) -> &'a Value {
-    find(&advice["options"], "scheme", scheme)
 }
 
 fn read(folder: &Path, name: &str) -> String {

@@ -3,11 +3,9 @@
 
 mod common;
 
-use std::fs;
-
-use common::{assert_refused, idbench, json, stdout};
+use common::folder::{Folder, cost, find, option};
+use common::{assert_refused, json, stdout};
 use serde_json::{Value, json};
-use tempfile::{TempDir, tempdir};
 
 const SQL: &str = "
 CREATE TABLE orders (id char(36) PRIMARY KEY, tenant_id integer NOT NULL, details jsonb);
@@ -20,52 +18,6 @@ CREATE INDEX items_sku ON items (sku);
 const TABLE: &str = "--schema shop.sql --table orders";
 /// Every row is modelled, and random keys miss the cache.
 const SMALL: &str = "--rows 3000 --rate 100 --cache 256KiB --checkpoint 500";
-
-/// A folder with `sql` as its `shop.sql`.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new(sql: &str) -> Self {
-        let folder = Self(tempdir().unwrap());
-        folder.write("shop.sql", sql);
-        folder
-    }
-
-    fn command(&self, args: &str) -> assert_cmd::Command {
-        let mut command = idbench(args);
-        command.current_dir(&self.0);
-        command
-    }
-
-    fn advise(&self, flags: &str) -> Value {
-        let output = self.command(&format!("advise --json {flags}")).output().unwrap();
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn repeat_flags(&self) -> String {
-        self.read("decision.md").lines().find_map(|line| line.strip_prefix("idbench advise ")).unwrap().to_owned()
-    }
-}
-
-fn find<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
-    list.as_array().unwrap().iter().find(|item| item[key] == value).unwrap_or_else(|| panic!("no {value} in {list}"))
-}
-
-fn option<'a>(advice: &'a Value, design: &str) -> &'a Value {
-    find(&advice["options"], "scheme", design)
-}
-
-fn cost(owner: &Value, metric: &str) -> f64 {
-    find(&owner["costs"], "metric", metric)["value"].as_f64().unwrap()
-}
 
 #[test]
 fn the_record_has_every_tree_and_what_is_assumed_or_left_out() {
@@ -274,6 +226,12 @@ fn a_sample_in_sqlite_corrects_the_projection() {
 #[ignore = "needs PostgreSQL's programs"]
 fn a_sample_on_a_throwaway_server_corrects_the_projection() {
     assert_eq!(corrected_costs(&format!("{TABLE} --batch 50 --cache 3GiB")), 3);
+}
+
+#[test]
+fn a_sample_has_the_updates_the_reads_and_the_window_at_its_own_scale() {
+    let activity = "--updates 1 --reads 1 --recent 1h --retain 5h --rate 300";
+    assert_eq!(corrected_costs(&format!("--engine sqlite --payload 200 --batch 100 --cache 512MiB {activity}")), 3);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use serde_json::Value;
 /// Gives advice with a cheaper two-column design, savings and a sample.
 const EVERY_PART: &str = "--engine sqlite --rows 2000 --batch 100 --cache 64KiB --scheme uuid-v4 --require unguessable \
                           --from uuid-v4:text --verify";
+const ACTIVITY: &str = "--updates 1 --reads 1 --recent 1s --retain 10s";
 
 #[track_caller]
 fn assert_listed(list: &str, found: &BTreeSet<String>) {
@@ -68,12 +69,19 @@ fn every_json_field_stays() {
         ("load --scenario shop --scheme uuid-v7 --rows 100 --batch 50 --engine sqlite", ""),
         ("load --scheme uuid-v7 --rows 100 --payload 8 --updates 1 --reads 1 --retain 1ms --engine sqlite", ""),
         ("predict --scheme uuid-v4 --rows 100k --sample 20k --engine postgres", ""),
+        (
+            &format!(
+                "predict --scenario shop --scheme uuid-v4 --rows 20k --sample 2k {ACTIVITY} --engine mysql --redo-size 1G"
+            ),
+            "",
+        ),
         ("predict - --engine sled", &snowflakes),
         ("tune --engine redb --writers 2 --rate 100", ""),
         (&format!("advise --rows 20k --out {}", out.path().display()), ""),
         (&format!("advise --rows 400k --sample 20k --out {}", out.path().display()), ""),
         (&format!("advise --rows 100 --indexes 1 --out {}", out.path().display()), ""),
         (&format!("advise shop {EVERY_PART} --out {}", out.path().display()), ""),
+        (&format!("advise shop --rows 100 --rate 1 {ACTIVITY} --out {}", out.path().display()), ""),
         ("audit - --layout time:41,machine:10,sequence:12 --engine redb", &snowflakes),
         ("audit - --time-column at", tweets),
         ("audit -", tweets),

@@ -10,10 +10,10 @@ use crate::id::Layout;
 use crate::model::SampleSize;
 use crate::results::advice::Change;
 use crate::support::units::{format_count, format_duration, format_size};
-use crate::support::wording::counted;
+use crate::support::wording::{Unit, counted};
 use crate::support::{limits, parallel};
 use crate::trial::fleet::FleetError;
-use crate::trial::{DesignName, Schema, Trial};
+use crate::trial::{Activity, DesignName, Schema, Trial};
 
 /// How far a tuned layout may let key order stray from time order, on top of the skew.
 const TUNED_DISORDER: Duration = Duration::from_secs(60);
@@ -64,7 +64,9 @@ impl Variants<'_> {
             let words = format!("the table has {} rows", format_count(rows));
             self.add(words, Some(format!("--rows {rows}")), |it| it.trial.rows = rows);
         }
-        for cache in [cache * 8, cache / 8].into_iter().filter(|&cache| limits::CACHE.check(cache).is_ok()) {
+        let fits =
+            |&cache: &u64| limits::CACHE.check(cache).is_ok() && base.memory.is_none_or(|memory| cache <= memory);
+        for cache in [cache * 8, cache / 8].into_iter().filter(fits) {
             self.add(format!("the cache is {}", format_size(cache)), Some(format!("--cache {cache}")), |it| {
                 (it.trial.settings.cache_bytes, it.is_cache_stated) = (cache, true);
             });
@@ -75,7 +77,9 @@ impl Variants<'_> {
             let words = format!("max_wal_size is {}", format_size(size));
             self.add(words, Some(format!("--max-wal-size {size}")), |it| it.max_wal_size = size);
         }
-        for payload in [0, 1000].into_iter().filter(|_| !is_declared) {
+        for payload in
+            [0, 1000].into_iter().filter(|&it| !is_declared && (it > 0 || base.trial.activity.updates == 0.0))
+        {
             let words = format!("a row has {} beside its key", format_size(payload));
             self.add(words, Some(format!("--payload {payload}")), |it| it.set_payload(payload));
         }
@@ -106,6 +110,30 @@ impl Variants<'_> {
         }
     }
 
+    /// Each of these models every design again, so there are few.
+    fn activity(&mut self) {
+        let (base, activity) = (self.base, self.base.trial.activity);
+        let reads = if activity.reads > 0.0 { activity.reads * 10.0 } else { 10.0 };
+        if limits::PER_ROW.check(reads).is_ok() {
+            let words = format!("each row is read {} times", Unit::Number.full(reads));
+            self.add(words, Some(format!("--reads {reads}")), |it| it.trial.activity.reads = reads);
+        }
+        if activity.updates > 0.0 {
+            self.add("no row is updated".to_owned(), Some("--updates 0".to_owned()), |it| {
+                it.trial.activity.updates = 0.0;
+            });
+        }
+        if activity.retain.is_some() {
+            let flags = Some("--retain forever".to_owned());
+            self.add("rows are kept for ever".to_owned(), flags, |it| it.trial.activity.retain = None);
+        }
+        let memory = base.memory.unwrap_or(base.trial.settings.cache_bytes) * 4;
+        if !base.engine.facts().bypasses_os_cache && limits::CACHE.check(memory).is_ok() {
+            let words = format!("the machine has {} of memory", format_size(memory));
+            self.add(words, Some(format!("--memory {memory}")), |it| it.memory = Some(memory));
+        }
+    }
+
     /// Tries other layouts for a Snowflake that lost: one that meets the limits, and the one that `tune` would choose.
     fn layouts(&mut self, snowflakes: &[DesignName]) -> anyhow::Result<()> {
         let base = self.base;
@@ -129,7 +157,8 @@ impl Variants<'_> {
             return Ok(());
         }
         let sample_size = SampleSize { rows: base.sample / 5, ..base.sample_size() };
-        let trial = Trial { schema: Schema::with_payload(base.trial.schema.payload_bytes()), ..base.trial.clone() };
+        let mut trial = Trial { schema: Schema::with_payload(base.trial.schema.payload_bytes()), ..base.trial.clone() };
+        (trial.activity, trial.settings.redo_bytes) = (Activity::NONE, None);
         let found = Search { engine: base.engine, trial, constraints, sample_size }.run()?;
         if let Ok(best) = found.best {
             let (bits, span) = (best.layout.bits(), layouts::span(best.disorder));
@@ -168,6 +197,11 @@ pub(super) fn try_all(
         variants.layouts(&snowflakes).or_else(skip_impossible)?;
     }
     variants.workload();
+    // A counter alone is the narrowest and most ordered key, and it takes every tie. No activity can unseat it.
+    let can_lose = |design: DesignName| !design.key.scheme.assigned_by_database() || design.public.is_some();
+    if base.engine.has_growth() && answer.is_some_and(can_lose) {
+        variants.activity();
+    }
     let changes = parallel::map_shown("what if", &variants.list, |Variant { words, flags, request }| {
         let change = |winner: Option<DesignName>| {
             Some(Change {

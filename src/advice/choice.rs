@@ -1,8 +1,9 @@
 //! A design and its costs, as the results store them.
 
-use super::{AdviceRequest, costs, properties, screen, tables};
+use super::{AdviceRequest, costs, properties, screen, tables, time_order};
 use crate::model::Prediction;
 use crate::results::advice::{Choice, Cost};
+use crate::results::budget::Budget;
 use crate::results::{Experiment, Measurement, MeasurementPath};
 use crate::trial::{Better, DesignName, Metric, Validation};
 
@@ -12,13 +13,19 @@ pub(super) struct Describer<'a> {
     pub ranked: &'a [Metric],
     /// The costs from which savings are counted.
     today: Option<&'a Prediction>,
+    budgets: Vec<(DesignName, Budget)>,
     /// Every cost that has been described.
     pub measurements: Vec<Measurement>,
 }
 
 impl<'a> Describer<'a> {
-    pub(super) fn new(request: &'a AdviceRequest, ranked: &'a [Metric], today: Option<&'a Prediction>) -> Self {
-        Self { request, ranked, today, measurements: Vec::new() }
+    pub(super) fn new(
+        request: &'a AdviceRequest,
+        ranked: &'a [Metric],
+        today: Option<&'a Prediction>,
+        budgets: Vec<(DesignName, Budget)>,
+    ) -> Self {
+        Self { request, ranked, today, budgets, measurements: Vec::new() }
     }
 
     pub(super) fn path(&self, design: DesignName) -> MeasurementPath {
@@ -34,11 +41,7 @@ impl<'a> Describer<'a> {
         reason: String,
     ) -> Choice {
         let (request, path) = (self.request, self.path(design));
-        let figures = costs.map(|costs| {
-            let checkpoints = costs.value(costs::CHECKPOINTS.0).map(|_| costs::CHECKPOINTS);
-            let shown = costs::SHOWN.into_iter().chain(checkpoints);
-            shown.map(|(metric, _)| self.cost(&path, costs, metric)).collect()
-        });
+        let figures = costs.map(|costs| costs::shown(costs).map(|metric| self.cost(&path, costs, metric)).collect());
         Choice {
             scheme: design.to_string(),
             title: design.title(),
@@ -51,7 +54,9 @@ impl<'a> Describer<'a> {
             collisions: properties::collisions(design, request),
             reveals: properties::reveals(design, request),
             to_operate: properties::to_operate(design),
-            cautions: properties::cautions(design, request),
+            cautions: [time_order::cautions(design, request), properties::cautions(design, request)].concat(),
+            budget: self.budgets.iter().find(|(of, _)| *of == design).map(|(_, budget)| budget.clone()),
+            partitioning: request.engine.facts().has_tables.then(|| time_order::partitioning(design, request)),
         }
     }
 
@@ -62,7 +67,7 @@ impl<'a> Describer<'a> {
         let cost = Cost {
             id: measurement.id.clone(),
             metric: measurement.metric.clone(),
-            title: costs::title(metric).to_owned(),
+            title: costs::title(metric, self.request).to_owned(),
             unit: measurement.unit.clone(),
             value: measurement.value,
             bounds: figure.known().filter(|it| it.low < it.high).map(|it| [it.low, it.high]),

@@ -2,18 +2,22 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::AdviceRequest;
 use super::evidence::Evidence;
 use super::rank::Candidate;
 use super::verify::Corrections;
+use super::{AdviceRequest, memory};
 use crate::engine::Engine;
-use crate::model::{self, EngineModel, Prediction, SampleSize};
+use crate::model::{self, EngineModel, Growth, Prediction, SampleSize};
+use crate::support::limits;
 use crate::support::units::format_count;
 use crate::support::wording::Unit;
-use crate::trial::{DesignName, Metric, Observation, Source, Trial, Validation};
+use crate::trial::{DesignName, Estimate, Metric, Observation, Source, Trial, Validation};
 
 /// A share of the bytes written that is far within the model's own error.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
+
+/// The curves of a smaller table come from one of this many rows, whose trees have their lasting shape.
+pub(super) const LEAST_GROWTH_ROWS: u64 = 1_000_000;
 
 /// What is shown, with its title.
 pub(super) const SHOWN: [(Metric, &str); 8] = [
@@ -27,11 +31,47 @@ pub(super) const SHOWN: [(Metric, &str); 8] = [
     (Metric::OutgrowsCacheAt, "Rows at which inserts start to miss the cache"),
 ];
 
-/// Shown too, in an engine that has checkpoints.
-pub(super) const CHECKPOINTS: (Metric, &str) = (Metric::CheckpointRows, "Rows between checkpoints");
+/// Shown too, where they apply.
+const SOMETIMES_SHOWN: [(Metric, &str); 3] = [
+    (Metric::FinalDiskReadsPerRow, "Disk reads per insert"),
+    (Metric::FinalReadsPerLookup, "Cache misses per lookup"),
+    (Metric::CheckpointRows, "Rows between checkpoints"),
+];
 
-pub(super) fn title(metric: Metric) -> &'static str {
-    SHOWN.iter().chain([&CHECKPOINTS]).find(|(shown, _)| *shown == metric).map_or(metric.name(), |(_, title)| title)
+/// The titles of figures that take in a row's share of the updates, the reads and the expiry, where there are any.
+const WITH_ACTIVITY: [(Metric, &str); 5] = [
+    (Metric::FinalReadsPerRow, "Cache misses in a row's life"),
+    (Metric::FinalDiskReadsPerRow, "Disk reads in a row's life"),
+    (Metric::FinalPagesTouched, "Pages touched per 1,000 rows"),
+    (Metric::FinalBytesPerRow, "Bytes written in a row's life"),
+    (Metric::OutgrowsCacheAt, "Rows at which hot pages outgrow the cache"),
+];
+
+pub(super) fn shown(costs: &Prediction) -> impl Iterator<Item = Metric> {
+    let [disk_reads, lookups, checkpoints] =
+        SOMETIMES_SHOWN.map(|(metric, _)| costs.observations.total.find(metric).map(|_| metric));
+    disk_reads.into_iter().chain(SHOWN.map(|(metric, _)| metric)).chain(lookups).chain(checkpoints)
+}
+
+pub(super) fn title(metric: Metric, request: &AdviceRequest) -> &'static str {
+    let with_activity = WITH_ACTIVITY.iter().filter(|_| !request.trial.activity.is_none());
+    let mut titles = with_activity.chain(&SHOWN).chain(&SOMETIMES_SHOWN);
+    titles.find(|(shown, _)| *shown == metric).map_or(metric.name(), |(_, title)| title)
+}
+
+pub(super) fn growth_trial(design: DesignName, request: &AdviceRequest) -> Trial {
+    Trial { rows: request.trial.rows.max(LEAST_GROWTH_ROWS), ..request.trial_for(design) }
+}
+
+/// Its sample is small, since it gives only ratios and what is not ranked.
+pub(super) fn growth<'a>(trial: &'a Trial, request: &AdviceRequest) -> anyhow::Result<Growth<'a>> {
+    let rows = request.search_sample_size().rows.max(limits::SMALLEST_SAMPLE);
+    Growth::new(
+        request.engine.model()?,
+        trial,
+        SampleSize { rows, most_rows: 5 * rows },
+        request.log_between_checkpoints(),
+    )
 }
 
 /// An engine without a model has no costs but those of a load like the request's.
@@ -47,12 +87,37 @@ pub(super) struct CostCache<'a> {
     evidence: &'a Evidence,
     corrections: Option<Corrections>,
     /// Without the corrections, which are known only once some costs are.
-    known: Mutex<Vec<(Question, Prediction)>>,
+    known: Memo<Question, Prediction>,
+    /// By the question and the page memory.
+    disk_shares: Memo<(Question, u64), Estimate>,
+}
+
+struct Memo<K, V>(Mutex<Vec<(K, V)>>);
+
+impl<K: PartialEq, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// The lock is not held while `work` runs, so that other threads can go on.
+    fn get_or(&self, key: K, work: impl FnOnce() -> anyhow::Result<V>) -> anyhow::Result<V> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, value)) = known().iter().find(|(asked, _)| *asked == key) {
+            return Ok(value.clone());
+        }
+        let value = work()?;
+        known().push((key, value.clone()));
+        Ok(value)
+    }
+}
+
+fn question(design: DesignName, request: &AdviceRequest, size: SampleSize) -> Question {
+    (request.engine, request.trial_for(design), size, request.log_between_checkpoints())
 }
 
 impl<'a> CostCache<'a> {
     pub(super) fn new(evidence: &'a Evidence) -> Self {
-        Self { evidence, corrections: None, known: Mutex::default() }
+        Self { evidence, corrections: None, known: Memo::new(), disk_shares: Memo::new() }
     }
 
     pub(super) fn correct_by(&mut self, corrections: Corrections) {
@@ -69,6 +134,20 @@ impl<'a> CostCache<'a> {
         if let Some(corrections) = &self.corrections {
             corrections.apply(design, request, &mut costs, true);
         }
+        self.with_disk_reads(design, request, costs)
+    }
+
+    fn with_disk_reads(
+        &self,
+        design: DesignName,
+        request: &AdviceRequest,
+        mut costs: Prediction,
+    ) -> anyhow::Result<Prediction> {
+        if request.has_os_cache() {
+            let key = (question(design, request, request.sample_size()), request.page_memory());
+            let share = || memory::disk_share(&growth(&growth_trial(design, request), request)?, request);
+            memory::add_disk_reads(&mut costs, self.disk_shares.get_or(key, share)?);
+        }
         Ok(costs)
     }
 
@@ -84,22 +163,18 @@ impl<'a> CostCache<'a> {
         if let Some(corrections) = &self.corrections {
             corrections.apply(today.design, request, &mut costs, false);
         }
-        Ok(Some(costs))
+        self.with_disk_reads(today.design, request, costs).map(Some)
     }
 
     fn uncorrected(&self, design: DesignName, request: &AdviceRequest, size: SampleSize) -> anyhow::Result<Prediction> {
-        let question = (request.engine, request.trial_for(design), size, request.log_between_checkpoints());
-        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, costs)) = known().iter().find(|(asked, _)| *asked == question) {
-            return Ok(costs.clone());
-        }
-        let mut costs = match request.engine.facts().model {
-            Some(model) => predict(model, question.1.clone(), request, size)?,
-            None => self.evidence.in_proportion(design, request).ok_or(NoEvidence(request.engine))?,
-        };
-        self.evidence.correct(design, request, &mut costs.observations.total);
-        known().push((question, costs.clone()));
-        Ok(costs)
+        self.known.get_or(question(design, request, size), || {
+            let mut costs = match request.engine.facts().model {
+                Some(model) => predict(model, request.trial_for(design), request, size)?,
+                None => self.evidence.in_proportion(design, request).ok_or(NoEvidence(request.engine))?,
+            };
+            self.evidence.correct(design, request, &mut costs.observations.total);
+            Ok(costs)
+        })
     }
 }
 
@@ -125,8 +200,10 @@ fn predict(
     // After a checkpoint, a changed page is logged whole and written once more.
     let checkpoint_bytes = costs.value(Metric::FinalImagesPerRow).map(|pages| 2.0 * pages * model.page_bytes as f64);
     if is_shortened && checkpoint_bytes > costs.value(Metric::FinalBytesPerRow).map(|bytes| NEGLIGIBLE_SHARE * bytes) {
-        let withheld = Observation { estimate: Err(model::TOO_SHORT), ..*costs.figure(Metric::FinalBytesPerRow) };
-        costs.observations.total.set(Metric::FinalBytesPerRow, withheld);
+        for metric in [Metric::FinalBytesPerRow, Metric::FinalLogBytesPerRow, Metric::FinalWritesPerRow] {
+            let withheld = Observation { estimate: Err(model::TOO_SHORT), ..*costs.figure(metric) };
+            costs.observations.total.set(metric, withheld);
+        }
     }
     let mut interval = Observation { source: Source::Calculated, ..Observation::measured(Ok(rows as f64)) };
     if rows < timer_rows {

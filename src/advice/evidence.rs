@@ -63,6 +63,9 @@ impl Evidence {
             };
             return unused(format!("The results were not used: they were measured on {table}."));
         }
+        if !request.trial.activity.is_none() {
+            return unused("The results were not used: their loads had no updates, reads or retention.".to_owned());
+        }
         let (engine, trial) = (request.engine.title(), &request.trial);
         let writes = results.measurements.iter().filter(|it| it.is_from(Experiment::Writes) && it.has(request.engine));
         let mut writes: Vec<(&Case, &Measurement)> = writes.filter_map(|it| Some((results.case_of(it)?, it))).collect();
@@ -116,7 +119,7 @@ impl Evidence {
     /// `request` may be the original with an input changed, and then the load may no longer apply.
     fn load(&self, design: DesignName, request: &AdviceRequest) -> Option<&Load> {
         let inputs = |it: &AdviceRequest| {
-            (it.engine, it.trial.fleet, it.trial.schema.payload_bytes(), it.trial_for(design).design)
+            (it.engine, it.trial.fleet, it.trial.activity, it.trial.schema.payload_bytes(), it.trial_for(design).design)
         };
         self.loads.iter().find(|load| load.design == design).filter(|_| inputs(&self.request) == inputs(request))
     }
@@ -213,7 +216,8 @@ impl Load {
         // request that leaves each design to find its own.
         let checkpoints =
             !request.engine.facts().has_checkpoints || (request.is_checkpoint_stated && same(Setting::CheckpointRows));
-        request.trial.schema.is_key_value() && same(Setting::CacheBytes) && same(Setting::BatchRows) && checkpoints
+        let is_plain = request.trial.schema.is_key_value() && request.trial.settings.redo_bytes.is_none();
+        is_plain && same(Setting::CacheBytes) && same(Setting::BatchRows) && checkpoints
     }
 
     fn get(&self, metric: Metric) -> Option<&Measurement> {

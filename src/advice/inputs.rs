@@ -1,12 +1,11 @@
-//! A request's inputs, as sentences and as flags.
+//! A request's inputs, as sentences.
 
 use super::{AdviceRequest, Need, layouts};
 use crate::ddl::DeclaredSchema;
-use crate::generator::Scheme;
-use crate::id::Layout;
+use crate::support::period::in_words;
 use crate::support::units::{format_count, format_duration, format_size};
-use crate::support::wording::{counted, list};
-use crate::trial::{DesignName, KeyEncoding, Trial};
+use crate::support::wording::{Unit, counted, list};
+use crate::trial::{Activity, Trial};
 
 impl AdviceRequest {
     pub(super) fn conditions(&self) -> String {
@@ -19,45 +18,32 @@ impl AdviceRequest {
             }
         };
         format!(
-            "{} rows{table} in {}, from {} at {} rows/s, skew {}; {payload}{} cache.",
+            "{} rows{table} in {}, from {} at {} rows/s, skew {}; {payload}{} cache{}.",
             format_count(*rows),
             self.engine.title(),
             counted(fleet.writers as usize, "writer"),
             format_count(fleet.rate),
             format_duration(fleet.skew),
-            format_size(settings.cache_bytes)
+            format_size(settings.cache_bytes),
+            self.other_conditions()
         )
     }
 
-    /// What limits the answer so much that a reader must see it first.
-    pub(super) fn warnings(&self) -> Vec<String> {
-        let schema = &self.trial.schema;
-        let worst_case = (!schema.is_declared && schema.index_count() > 0).then(|| {
-            "These indexes are the worst case. Each is taken to hold random values, so it costs as much as a random \
-             key does, whatever the key. Real indexes on a time, or that contain an ordered key, cost far less, and \
-             the keys then differ far more than here. Give --schema FILE --table NAME to cost your own."
-                .to_owned()
-        });
-        worst_case.into_iter().chain(self.other_form_warning()).collect()
-    }
-
-    /// Where today's design is not what the schema's key column holds, every saving is against something else.
-    fn other_form_warning(&self) -> Option<String> {
-        let (key, today) = (&self.declared.as_ref()?.current_key, self.from?);
-        let in_bytes = |form| match form {
-            KeyEncoding::Native | KeyEncoding::Swapped => KeyEncoding::Binary,
-            other => other,
-        };
-        let costed = in_bytes(today.in_layout(self.layout()).encoding_or(KeyEncoding::Binary));
-        (!key.fits_encoding || key.encoding.map(in_bytes) != Some(costed)).then(|| {
-            format!(
-                "The schema declares {} as {}, and today's key is costed as {}, which has another width. The savings \
-                 are against that design. Check --from.",
-                key.column,
-                key.declared_type,
-                today.key.title()
-            )
-        })
+    /// The memory and the activity, each after its own punctuation.
+    fn other_conditions(&self) -> String {
+        let Activity { updates, reads, retain, .. } = self.trial.activity;
+        let each = [(updates, "update"), (reads, "read")].into_iter().filter(|(count, _)| *count > 0.0).map(
+            |(count, noun)| {
+                let count = Unit::Number.full(count);
+                format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+            },
+        );
+        let parts = [
+            self.memory.map(|bytes| format!(" in {} of memory", format_size(bytes))),
+            (updates + reads > 0.0).then(|| format!("; {} a row", list(each))),
+            retain.map(|time| format!("; rows kept for {}", in_words(time))),
+        ];
+        parts.into_iter().flatten().collect()
     }
 
     pub(super) fn drivers(&self) -> Vec<String> {
@@ -69,6 +55,7 @@ impl AdviceRequest {
         }
         drivers.extend(self.public_id_drivers());
         drivers.push(self.table_driver());
+        drivers.extend(self.activity_drivers());
         let declared = self.declared.as_ref().map(|DeclaredSchema { current_key: key, .. }| {
             format!(" The schema declares {} as {}.", key.column, key.declared_type)
         });
@@ -90,12 +77,13 @@ impl AdviceRequest {
             checkpoints =
                 format!("{checkpoints} (five minutes) or {log} of WAL (max_wal_size {setting}), whichever comes first");
         }
+        let redo = settings.redo_bytes.map(|bytes| format!(", and a redo log of {}", format_size(bytes)));
         drivers.push(format!(
             "Engine: {} with {} of cache{own}, {} a commit{}.",
             self.engine.title(),
             format_size(settings.cache_bytes),
             counted(settings.batch_rows as usize, "row"),
-            if self.engine.facts().has_checkpoints { &checkpoints } else { "" }
+            if self.engine.facts().has_checkpoints { checkpoints } else { redo.unwrap_or_default() }
         ));
         drivers.extend(self.engine.facts().model.and_then(|model| model.premise).map(str::to_owned));
         if self.designs.iter().chain(&self.from).any(|design| design.uses_layout()) {
@@ -106,6 +94,20 @@ impl AdviceRequest {
                 layouts::epoch_text(self.layout())
             ));
         }
+        drivers
+    }
+
+    fn activity_drivers(&self) -> Vec<String> {
+        let (activity, mut drivers) = (&self.trial.activity, self.trial.describe_activity());
+        let by_public_id = activity.read_mix[1] / activity.read_mix.iter().sum::<f64>();
+        if activity.reads * by_public_id > 0.0 && self.options().iter().any(|design| design.public.is_some()) {
+            let share = Unit::Share.short(by_public_id);
+            drivers.push(format!("In a design with a public column, {share} of the reads go by that and not by key."));
+        }
+        drivers.extend((!activity.is_none()).then(|| {
+            "A cost in a row's life is that of its insert, together with its share of all updates, reads and expiry."
+                .to_owned()
+        }));
         drivers
     }
 
@@ -151,56 +153,5 @@ impl AdviceRequest {
             )
         });
         allowed.into_iter().chain(existing).collect()
-    }
-
-    /// The inputs of a table without a schema as flags of `advise`. Those that are seldom given are left out where they
-    /// have their defaults.
-    pub(crate) fn flags(&self) -> Vec<String> {
-        let unusual = self.each_flag().into_iter().filter(|(_, is_usual)| !is_usual).map(|(flag, _)| flag);
-        unusual.chain(self.from.map(|design| format!("--from {design}"))).collect()
-    }
-
-    /// Every input but the schema and today's design, in the groups in which flags replace a scenario's values.
-    pub(crate) fn every_flag(&self) -> Vec<String> {
-        self.each_flag().into_iter().map(|(flag, _)| flag).collect()
-    }
-
-    /// Each with whether a command can do without it.
-    fn each_flag(&self) -> Vec<(String, bool)> {
-        let Trial { fleet, settings, schema, .. } = &self.trial;
-        let always = [
-            ("engine", self.engine.to_string()),
-            ("rows", self.trial.rows.to_string()),
-            ("writers", fleet.writers.to_string()),
-            ("rate", fleet.rate.to_string()),
-            ("skew", format_duration(fleet.skew)),
-            ("delay", format_duration(fleet.delay)),
-        ];
-        let payload = (!schema.is_declared).then(|| ("payload", schema.payload_bytes().to_string()));
-        let always = always.into_iter().chain(payload).chain([("batch", settings.batch_rows.to_string())]);
-        let mut flags: Vec<_> = always.map(|(name, value)| (format!("--{name} {value}"), false)).collect();
-        // Zero stands for a value that was not given, and no flag takes it.
-        let optional = [
-            ("peak-rate", self.peak_rate),
-            ("indexes", if schema.is_declared { 0 } else { schema.index_count() }),
-            ("cache", if self.is_cache_stated { settings.cache_bytes } else { 0 }),
-            ("checkpoint", if self.is_checkpoint_stated { settings.checkpoint_rows } else { 0 }),
-        ];
-        flags.extend(optional.iter().filter(|it| it.1 > 0).map(|(name, value)| (format!("--{name} {value}"), false)));
-        let with_defaults = [
-            ("max-wal-size", self.max_wal_size, Self::DEFAULT_MAX_WAL_SIZE),
-            ("years", self.years, Self::DEFAULT_YEARS),
-            ("margin", self.margin, Self::DEFAULT_MARGIN),
-            ("sample", self.sample, Self::DEFAULT_SAMPLE),
-        ];
-        flags.extend(with_defaults.map(|(name, value, usual)| (format!("--{name} {value}"), value == usual)));
-        flags.extend(self.needs.iter().map(|need| (format!("--require {need}"), false)));
-        let designs: Vec<String> = self.designs.iter().map(|design| format!("--scheme {design}")).collect();
-        let usual_designs = Scheme::defaults().into_iter().map(DesignName::from);
-        flags.push((designs.join(" "), self.designs.iter().copied().eq(usual_designs)));
-        flags.extend(self.has_public_id.then(|| ("--public-id".to_owned(), false)));
-        flags.push((layouts::flags(self.layout()), *self.layout() == Layout::default()));
-        flags.push((format!("--seed {}", fleet.seed), false));
-        flags
     }
 }

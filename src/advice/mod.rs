@@ -3,14 +3,17 @@
 //! [`advise`] screens the designs against an [`AdviceRequest`], costs them with the model and any measurements, ranks
 //! them, and ranks them again with each input changed.
 
+mod budget;
 mod changes;
 mod choice;
 mod costs;
 mod design;
 mod evidence;
 mod field;
+mod flags;
 mod inputs;
 pub(crate) mod layouts;
+mod memory;
 mod properties;
 mod public_id;
 mod rank;
@@ -19,7 +22,11 @@ mod request;
 mod savings;
 mod screen;
 mod tables;
+mod time_order;
+mod timeline;
+mod trivial;
 mod verify;
+mod warnings;
 
 use choice::Describer;
 use costs::CostCache;
@@ -60,7 +67,10 @@ pub(crate) fn advise(request: &AdviceRequest, measured: Measured<'_>) -> anyhow:
     let ranked = rank::criteria(if eligible.is_empty() { &costed } else { eligible }, request);
 
     let baselines = Baselines::cost(request, &field, &cache)?;
-    let mut describer = Describer::new(request, &ranked, baselines.as_ref().map(|it| &it.today.costs));
+    let cheaper = public_id::cheaper_design(request, &field, &cache)?;
+    let beside = cheaper.iter().map(|(candidate, _)| candidate).filter(|it| field.find(it.design).is_none());
+    let budgets = budget::of_each(&field.all().chain(beside).collect::<Vec<_>>(), request)?;
+    let mut describer = Describer::new(request, &ranked, baselines.as_ref().map(|it| &it.today.costs), budgets);
     let ruled_out = request.options().into_iter().filter(|design| !order.contains(design));
     let designs: Vec<_> = order.iter().copied().chain(ruled_out).collect();
     let options = (1..).zip(&designs).map(|(place, &design)| {
@@ -69,7 +79,7 @@ pub(crate) fn advise(request: &AdviceRequest, measured: Measured<'_>) -> anyhow:
         describer.option(design, field.find(design).map(|it| &it.costs), outcome.map(|_| place), reason)
     });
     let options = options.collect();
-    let two_columns = public_id::cheaper_design(request, &field, &cache)?.map(|(design, summary)| TwoColumns {
+    let two_columns = cheaper.map(|(design, summary)| TwoColumns {
         option: describer.option(design.design, Some(&design.costs), None, summary.clone()),
         summary,
     });
@@ -77,7 +87,7 @@ pub(crate) fn advise(request: &AdviceRequest, measured: Measured<'_>) -> anyhow:
 
     let conflict = screen::conflict(request);
     let (headline, because) = match &outcome {
-        Some(outcome) => (outcome.headline(), outcome.grounds(&ranked, request)),
+        Some(outcome) => (outcome.headline(), outcome.grounds(&ranked)),
         None => reasons::no_scheme(&conflict, request),
     };
     let in_order: Vec<&Candidate> = designs.iter().filter_map(|&design| field.find(design)).collect();
@@ -86,6 +96,7 @@ pub(crate) fn advise(request: &AdviceRequest, measured: Measured<'_>) -> anyhow:
         headline,
         because,
         too_close_to_call: outcome.iter().flat_map(Outcome::tied).map(|design| design.to_string()).collect(),
+        any_will_do: outcome.as_ref().is_some_and(|outcome| outcome.any_will_do),
         conflict: conflict.into_iter().map(str::to_owned).collect(),
         date: layouts::day(request.today_unix_ms),
         engine: request.engine.name().to_owned(),
@@ -95,11 +106,13 @@ pub(crate) fn advise(request: &AdviceRequest, measured: Measured<'_>) -> anyhow:
         options,
         changes: changes::try_all(request, winner, &cache)?,
         notes: [evidence.notes.clone(), model_notes(&in_order)].concat(),
-        warnings: request.warnings(),
+        warnings: request.warnings(winner),
         schema: tables::describe(request),
         two_columns,
         from,
         verification,
+        outlook: Some(budget::outlook(request)),
+        has_activity: !request.trial.activity.is_none(),
     };
     Ok((advice, describer.measurements))
 }

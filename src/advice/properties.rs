@@ -66,7 +66,12 @@ fn lifetime_of(stored: StoredScheme, per_row: f64, request: &AdviceRequest) -> S
         Consecutive if stored.encoding == Some(KeyEncoding::Integer32) => {
             let last = last_32_bit_key(request);
             let column = if last > i32::MAX as u64 { "an unsigned" } else { "a signed" };
-            format!("{} rows, in {column} column", format_count((last as f64 / per_row) as u64))
+            let rows = last as f64 / per_row;
+            format!(
+                "{} rows, in {column} column: until {} at this rate",
+                format_count(rows as u64),
+                request.day_of(rows)
+            )
         }
         Consecutive => {
             let years = i64::MAX as f64 / per_row / request.peak_rate() as f64 / (YEAR_MS / 1e3);
@@ -172,7 +177,7 @@ pub(super) fn cautions(design: DesignName, request: &AdviceRequest) -> Vec<Strin
         };
         cautions.push(format!(
             "{column}. Foreign keys and joins use the key, which must never reach a URL or an API. Child tables get no \
-             public ID. Reads are not costed, and one by public ID goes through that index first."
+             public ID. A read by public ID goes through that index first."
         ));
         if public.scheme.uses_layout() && !design.key.scheme.uses_layout() {
             cautions.extend(snowflake_cautions(design, request));

@@ -1,6 +1,6 @@
 //! The ranking rule. [`rule`] is the same in words, and goes into every record.
 
-use super::{AdviceRequest, costs};
+use super::{AdviceRequest, costs, trivial};
 use crate::model::Prediction;
 use crate::trial::{DesignName, Figures, Kind, Metric, Observation, Source, Validation};
 
@@ -38,8 +38,11 @@ pub(super) enum Loss {
 /// The winner among some candidates, and why each of the others lost.
 pub(super) struct Outcome<'a> {
     pub candidates: &'a [&'a Candidate],
+    pub request: &'a AdviceRequest,
     pub winner: DesignName,
     pub losses: Vec<(DesignName, Loss)>,
+    /// Whether the costs were too close to be compared at all.
+    pub any_will_do: bool,
 }
 
 impl Outcome<'_> {
@@ -57,7 +60,7 @@ pub(super) fn criteria(candidates: &[&Candidate], request: &AdviceRequest) -> Ve
         > request.trial.settings.cache_bytes as f64;
     // They also stand in where the model knows that its misses are far from the real engine's.
     let misses_hold = !candidates.iter().any(|it| it.costs.misses_mislead);
-    let misses = [misses_hold.then_some(Metric::FinalReadsPerRow), spills.then_some(Metric::FinalPagesTouched)];
+    let misses = [misses_hold.then_some(request.disk_reads()), spills.then_some(Metric::FinalPagesTouched)];
     let misses = misses.into_iter().flatten().find(known);
     let size = [Metric::TotalBytes, Metric::LeafPages].into_iter().find(known);
     [misses, Some(Metric::FinalBytesPerRow).filter(known), size].into_iter().flatten().collect()
@@ -70,7 +73,7 @@ pub(super) fn negligible(metric: Metric, request: &AdviceRequest) -> f64 {
         Metric::FinalBytesPerRow => {
             (NEGLIGIBLE_BYTES_PER_SECOND / request.trial.fleet.rate as f64).max(bytes / request.trial.rows as f64)
         }
-        Metric::FinalReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
+        Metric::FinalReadsPerRow | Metric::FinalDiskReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
         Metric::FinalPagesTouched => NEGLIGIBLE_PAGES_PER_ROW * 1000.0,
         _ => 0.0,
     }
@@ -120,10 +123,10 @@ fn beaten(candidates: &[&Candidate], metric: Metric, request: &AdviceRequest) ->
 }
 
 /// `None` if there is no candidate.
-pub(super) fn contest<'a>(candidates: &'a [&'a Candidate], request: &AdviceRequest) -> Option<Outcome<'a>> {
+pub(super) fn contest<'a>(candidates: &'a [&'a Candidate], request: &'a AdviceRequest) -> Option<Outcome<'a>> {
     let (mut left, mut losses) = (candidates.to_vec(), Vec::new());
-    let criteria = criteria(candidates, request);
-    for &metric in &criteria {
+    let (criteria, any_will_do) = (criteria(candidates, request), trivial::any_will_do(candidates, request));
+    for &metric in criteria.iter().filter(|_| !any_will_do) {
         let mut beaten = beaten(&left, metric, request).into_iter();
         left.retain(|candidate| {
             let by = beaten.next().flatten();
@@ -151,7 +154,7 @@ pub(super) fn contest<'a>(candidates: &'a [&'a Candidate], request: &AdviceReque
         };
         losses.push((candidate.design, loss));
     }
-    Some(Outcome { candidates, winner: winner.design, losses })
+    Some(Outcome { candidates, request, winner: winner.design, losses, any_will_do })
 }
 
 /// Whether one estimate is below another by more than the margin, and by enough to count. Errors are not allowed for.
@@ -183,11 +186,16 @@ pub(super) fn rule(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<St
     }
     let compared = criteria(candidates, request).into_iter().map(|metric| {
         let errors = candidates.iter().map(|candidate| error(metric, candidate.costs.figure(metric), request));
-        format!("{} (error {:.2} times)", costs::title(metric).to_lowercase(), 1.0 + errors.fold(0.0, f64::max))
+        format!(
+            "{} (error {:.2} times)",
+            costs::title(metric, request).to_lowercase(),
+            1.0 + errors.fold(0.0, f64::max)
+        )
     });
     steps.extend([
+        format!("If the rest all differ by under {}, any will do, and they tie.", trivial::thresholds()),
         format!(
-            "The rest are compared at the full size on one cost at a time, with no weights: {}. A scheme that is \
+            "Otherwise they are compared at the full size on one cost at a time, with no weights: {}. A scheme that is \
              clearly dearer than another in one cost drops out before the next.",
             compared.collect::<Vec<_>>().join(", then ")
         ),

@@ -2,7 +2,7 @@
 
 use super::rank::{self, Loss, Outcome};
 use super::screen::{self, Unmet};
-use super::{AdviceRequest, costs, properties};
+use super::{AdviceRequest, costs, properties, trivial};
 use crate::id::Key;
 use crate::model::Prediction;
 use crate::support::wording::{list, relative};
@@ -25,6 +25,7 @@ pub(super) fn differences(
         let (own, other) = (costs.value(metric)?, base.value(metric)?);
         let noun = match metric {
             Metric::FinalReadsPerRow => "cache misses",
+            Metric::FinalDiskReadsPerRow => "disk reads",
             Metric::FinalPagesTouched => "pages touched",
             Metric::FinalBytesPerRow => "bytes written",
             Metric::TotalBytes => "bytes on disk",
@@ -63,13 +64,24 @@ impl Outcome<'_> {
         };
         match self.tied().as_slice() {
             [] => format!("{answer}."),
+            tied if self.any_will_do => {
+                let all = [&[self.winner], tied].concat();
+                format!("{answer}; at this size any of these will do: {}.", titles(&all))
+            }
             tied => format!("{answer}; on cost it is too close to call against {}.", titles(tied)),
         }
     }
 
     /// Why the winner won, and what leaves that in doubt.
-    pub(super) fn grounds(&self, ranked: &[Metric], request: &AdviceRequest) -> String {
-        [vec![self.because()], self.doubts(ranked, request)].concat().join(" ")
+    pub(super) fn grounds(&self, ranked: &[Metric]) -> String {
+        if self.any_will_do {
+            return format!(
+                "They differ by under {}, so cost does not choose. {}",
+                trivial::thresholds(),
+                self.because()
+            );
+        }
+        [vec![self.because()], self.doubts(ranked)].concat().join(" ")
     }
 
     fn because(&self) -> String {
@@ -77,7 +89,8 @@ impl Outcome<'_> {
             return "Of the schemes considered, only it meets the requirements and limits.".to_owned();
         }
         let (winner, mut sentences) = (self.winner.title(), Vec::new());
-        for (metric, title) in costs::SHOWN {
+        for metric in rank::criteria(self.candidates, self.request) {
+            let title = costs::title(metric, self.request);
             let dearer = self.losses.iter().filter(|(_, loss)| matches!(loss, Loss::Dearer(on, _) if *on == metric));
             let dearer: Vec<DesignName> = dearer.map(|&(design, _)| design).collect();
             if !dearer.is_empty() {
@@ -100,13 +113,14 @@ impl Outcome<'_> {
     }
 
     /// A tie can hide a real saving where the bounds are wide, so the record says when the estimates show one.
-    fn doubts(&self, ranked: &[Metric], request: &AdviceRequest) -> Vec<String> {
+    fn doubts(&self, ranked: &[Metric]) -> Vec<String> {
+        let request = self.request;
         let doubt = |(design, metric): (DesignName, Metric)| {
             rank::is_lower(self.costs(design)?, self.costs(self.winner)?, metric, request).then(|| {
                 format!(
                     "By the estimates alone, {} does better on {}: {} against {}.",
                     design.title(),
-                    costs::title(metric).to_lowercase(),
+                    costs::title(metric, request).to_lowercase(),
                     self.figure(design, metric),
                     self.figure(self.winner, metric)
                 )
@@ -128,12 +142,13 @@ impl Outcome<'_> {
     }
 
     pub(super) fn reason(&self, design: DesignName) -> String {
-        let tie = format!("Too close to call against {} on cost", self.winner.title());
+        let close = if self.any_will_do { "As good as" } else { "Too close to call against" };
+        let tie = format!("{close} {} on cost", self.winner.title());
         match self.losses.iter().find(|(loser, _)| *loser == design).map(|&(_, loss)| loss) {
             None => self.because(),
             Some(Loss::Dearer(metric, other)) => format!(
                 "{}: {}, against {} for {}.",
-                costs::title(metric),
+                costs::title(metric, self.request),
                 self.figure(design, metric),
                 self.figure(other, metric),
                 other.title()

@@ -40,6 +40,8 @@ pub(crate) struct AdviceRequest {
     pub is_checkpoint_stated: bool,
     /// PostgreSQL's setting, in bytes. It counts only where no checkpoint interval is stated.
     pub max_wal_size: u64,
+    /// The machine's, where it was given.
+    pub memory: Option<u64>,
     /// Where the trial's schema came from, if it is a user's own.
     pub declared: Option<DeclaredSchema>,
     /// That schema as results store it, or null. Results that have another were measured on another table.
@@ -80,6 +82,7 @@ impl AdviceRequest {
 
     pub(super) fn set_engine(&mut self, engine: Engine) {
         self.engine = engine;
+        self.trial.settings.redo_bytes.take_if(|_| !engine.has_redo_log());
         if !self.is_cache_stated {
             self.trial.settings.cache_bytes = engine.facts().default_cache_bytes;
         }
@@ -135,6 +138,7 @@ impl AdviceRequest {
             is_cache_stated: false,
             is_checkpoint_stated: false,
             max_wal_size: Self::DEFAULT_MAX_WAL_SIZE,
+            memory: None,
             declared: None,
             stored_schema: serde_json::Value::Null,
             designs: Scheme::defaults().into_iter().map(DesignName::from).collect(),

@@ -42,8 +42,9 @@ fn falls_short(design: DesignName, need: Need, request: &AdviceRequest) -> Optio
 /// A child's own key has the design's type too, and a child may have more rows than its parent.
 fn overflow(design: DesignName, request: &AdviceRequest) -> Option<String> {
     let ((table, rows), last) = (properties::longest_keyed_table(request), properties::last_32_bit_key(request));
+    let rows = rows * request.lifetime_rows() / request.trial.rows as f64;
     (design.key.encoding == Some(KeyEncoding::Integer32) && rows > last as f64)
-        .then(|| format!("counts to {}, and {table} has {} rows", format_count(last), format_count(rows as u64)))
+        .then(|| format!("counts to {}, and {table} takes {} rows", format_count(last), format_count(rows as u64)))
 }
 
 /// In the order of [`LIMITS`].

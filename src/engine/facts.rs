@@ -29,6 +29,8 @@ pub(crate) struct EngineFacts {
     pub has_checkpoints: bool,
     /// Whether it flushes pages on a timer, so that one flush can multiply what a short load seems to write.
     pub flushes_on_a_timer: bool,
+    /// Whether it reads its files directly, so that the operating system serves none of its cache misses.
+    pub bypasses_os_cache: bool,
     /// The share by which the model's validated sizes may be out.
     pub size_error: f64,
     /// The share by which the model's validated cache misses and bytes written may be out.
@@ -70,6 +72,7 @@ impl EngineFacts {
             has_heap: false,
             has_checkpoints: false,
             flushes_on_a_timer: false,
+            bypasses_os_cache: false,
             size_error: 0.01,
             traffic_error: 0.15,
             notes: &[],

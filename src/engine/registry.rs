@@ -91,6 +91,11 @@ impl Engine {
         }
     }
 
+    /// Whether its model can give a table's costs at any size and with any cache.
+    pub(crate) fn has_growth(self) -> bool {
+        self.0.model.is_some_and(|model| model.schema.is_some())
+    }
+
     /// Whether it flushes pages as a log of a fixed size fills, so that [`EngineSettings::redo_bytes`] counts.
     pub(crate) fn has_redo_log(self) -> bool {
         self.0

@@ -56,6 +56,19 @@ pub(crate) fn scheme(results: &Results, name: &str) -> Style {
     Style { colour: SPARE_COLOURS[index % SPARE_COLOURS.len()], marker: nth_marker(index) }
 }
 
+/// `style`, or a spare one if another line of the chart has its colour, as two designs of one scheme would.
+pub(crate) fn unlike(style: Style, taken: &[Style]) -> Style {
+    let is_free = |colour: &RGBColor| taken.iter().all(|other| other.colour != *colour);
+    if is_free(&style.colour) {
+        return style;
+    }
+    let marker = MARKERS.into_iter().rev().find(|marker| taken.iter().all(|other| other.marker != *marker));
+    Style {
+        colour: SPARE_COLOURS.into_iter().find(is_free).unwrap_or(style.colour),
+        marker: marker.unwrap_or(style.marker),
+    }
+}
+
 /// A generator has its scheme's colour; all but the main one have another marker.
 pub(crate) fn generator(results: &Results, name: &str) -> Style {
     let Some(info) = results.generators.iter().find(|generator| generator.name == name) else {

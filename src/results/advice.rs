@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::{Amount, Budget, Outlook};
 use crate::trial::{Source, Validation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,9 @@ pub(crate) struct Advice {
     pub because: String,
     /// The schemes whose costs cannot be told from the recommended one's.
     pub too_close_to_call: Vec<String>,
+    /// Whether the designs that meet the requirements differ too little for cost to choose.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub any_will_do: bool,
     /// The smallest set of requirements and limits that rules out every scheme.
     pub conflict: Vec<String>,
     /// The day from which lifetimes are counted.
@@ -42,6 +46,11 @@ pub(crate) struct Advice {
     pub from: Option<Savings>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verification: Option<Verification>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outlook: Option<Outlook>,
+    /// Whether the costs count any updates, reads or expiry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_activity: bool,
 }
 
 /// One design, as judged.
@@ -65,6 +74,19 @@ pub(crate) struct Choice {
     pub to_operate: String,
     /// What to settle before adopting it.
     pub cautions: Vec<String>,
+    /// `None` for a design that the fleet cannot run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    /// Only in a SQL engine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partitioning: Option<Partitioning>,
+}
+
+/// Whether the table can be partitioned by time through its key alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Partitioning {
+    pub by_key: bool,
+    pub reason: String,
 }
 
 /// What someone who holds a few IDs can tell.
@@ -102,12 +124,13 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
+    pub(crate) fn amount(&self) -> Amount {
+        let &Self { value, bounds, source, validated, validated_when_smaller, .. } = self;
+        Amount { value, bounds, source, validated, validated_when_smaller, reason: self.reason.clone() }
+    }
+
     pub(crate) fn validation(&self) -> Validation {
-        match (self.validated, self.validated_when_smaller) {
-            (true, _) => Validation::Full,
-            (false, true) => Validation::WhenSmaller,
-            (false, false) => Validation::None,
-        }
+        self.amount().validation()
     }
 }
 

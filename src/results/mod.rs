@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod audit;
+pub(crate) mod budget;
 mod case;
 pub(crate) mod compare;
 mod labels;

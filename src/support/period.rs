@@ -58,7 +58,7 @@ pub(crate) fn about(seconds: f64) -> String {
     let (_, word, each) = UNITS.into_iter().find(|unit| seconds >= 2.0 * unit.2 as f64).unwrap_or(UNITS[5]);
     let count = seconds / each as f64;
     let step = if count >= 10.0 { 1.0 } else { 0.1 };
-    let count = Unit::Number.full(if count < 1.0 { count } else { (count / step).round() * step });
+    let count = if count < 1.0 { Unit::Number.short(count) } else { Unit::Number.full((count / step).round() * step) };
     format!("{count} {word}{}", if count == "1" { "" } else { "s" })
 }
 

@@ -101,6 +101,8 @@ metrics! {
     FinalReadsPerRow =  "final_page_reads_per_row", "pages", Lower, Exact;
     FinalImagesPerRow = "final_full_page_images_per_row", "pages", Lower, Exact;
     FinalWritesPerRow = "final_page_writes_per_row", "pages", Lower, Exact;
+    /// The part of [`Self::FinalReadsPerRow`] that the operating system's cache does not serve either.
+    FinalDiskReadsPerRow = "final_disk_reads_per_row", "pages", Lower, Exact;
     /// Cache misses in one read by key or by public ID.
     FinalReadsPerLookup = "final_page_reads_per_lookup", "pages", Lower, Exact;
     /// The row count at which one insert in a hundred first misses the cache.
@@ -210,7 +212,9 @@ impl Metric {
             self,
             FinalPagesTouched | FinalBytesPerRow | FinalLogBytesPerRow | FinalReadsPerRow | FinalImagesPerRow
         );
-        !is_rate && !matches!(self, Self::FinalWritesPerRow | Self::FinalReadsPerLookup) && self.format() != Unit::Share
+        !is_rate
+            && !matches!(self, Self::FinalWritesPerRow | Self::FinalReadsPerLookup | Self::FinalDiskReadsPerRow)
+            && self.format() != Unit::Share
     }
 }
 

@@ -4,6 +4,7 @@
 //! answers in [`Observations`]. Nothing here knows an engine.
 
 mod activity;
+mod activity_words;
 mod cells;
 mod design;
 pub(crate) mod fleet;

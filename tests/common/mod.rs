@@ -3,6 +3,8 @@
 // Each test file uses its own few of these.
 #![allow(dead_code)]
 
+pub mod folder;
+
 use assert_cmd::Command;
 
 /// `idbench` with these arguments, split at spaces.

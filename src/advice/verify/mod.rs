@@ -19,7 +19,7 @@ use crate::results::advice::{Check, Sample, Verification};
 use crate::support::progress;
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, list};
-use crate::trial::{DesignName, Metric, Observations, Operation};
+use crate::trial::{DesignName, Metric, Observations};
 
 const MOST_DESIGNS: usize = 4;
 const RATES: [Metric; 2] = [Metric::FinalReadsPerRow, Metric::FinalBytesPerRow];
@@ -42,7 +42,8 @@ pub(super) fn load_samples(
     let mut scale = Scale::new(request, engine.model()?.page_bytes);
     let asked = scale.trial(request.designs[0], request, None).settings;
     // A server has a least cache, and is known by the size that it was asked for.
-    scale.cache_bytes = engine.actual_settings(servers, asked)?.cache_bytes;
+    let actual = engine.actual_settings(servers, asked)?;
+    (scale.cache_bytes, scale.redo_bytes) = (actual.cache_bytes, actual.redo_bytes);
 
     let bar = progress::bar("verify", Some(scale.rows * leaders.len() as u64));
     let mut corrections = Corrections { engine, schema: request.trial.schema.clone(), loaded: Vec::new() };
@@ -50,12 +51,13 @@ pub(super) fn load_samples(
     for (done, Candidate { design, costs, .. }) in (0..).zip(&leaders) {
         bar.set_message(design.title());
         let trial = scale.trial(*design, request, costs.value(Metric::CheckpointRows));
-        let rows = trial.rows()?.map(|row| Ok(Operation::Insert(row?)));
+        let transactions = trial.transactions()?;
         let shown = |rows| bar.set_position(done * scale.rows + rows);
         let mut as_asked = trial.clone();
-        as_asked.settings.cache_bytes = asked.cache_bytes;
-        let outcome =
-            engine.create(servers, &as_asked).and_then(|mut table| table.load(rows, LoadOptions::END_ONLY, shown));
+        (as_asked.settings.cache_bytes, as_asked.settings.redo_bytes) = (asked.cache_bytes, asked.redo_bytes);
+        let outcome = engine
+            .create(servers, &as_asked)
+            .and_then(|mut table| table.run(transactions, LoadOptions::END_ONLY, shown));
         let outcome = outcome.with_context(|| format!("cannot load a sample of {design} for --verify"))?;
 
         let modelled = model::predict(engine.model()?, &trial, SampleSize::EVERY_ROW, |_| ())?;
@@ -131,6 +133,11 @@ fn scale_notes(request: &AdviceRequest, scale: &Scale) -> Vec<String> {
              the rows."
                 .to_owned()
         }),
+        (!request.trial.activity.is_none() && scale.factor > 1.0).then(|| {
+            "The ages of the rows that are read and updated, and the time for which rows are kept, are scaled too."
+                .to_owned()
+        }),
+        scale.redo_bytes.map(|bytes| format!("The sample's redo log has {}.", format_size(bytes))),
         (scale.schema != request.trial.schema)
             .then(|| "Columns with many distinct values have fewer in the sample, by the same scale.".to_owned()),
         (scale.batch_rows < request.trial.settings.batch_rows)
@@ -186,7 +193,7 @@ impl Comparison<'_> {
         } else {
             None
         };
-        Some(check(metric, costs::title(metric), [measured, modelled], reason))
+        Some(check(metric, costs::title(metric, self.request), [measured, modelled], reason))
     }
 }
 

@@ -47,6 +47,13 @@ impl Corrections {
         let (total, trees) = (&mut costs.observations.total, &mut costs.observations.trees);
         for &(metric, ratio) in &ratios.rates {
             total.set(metric, correct(total.get(metric), ratio));
+            // The log and the pages make up the bytes written, and must still add up to them.
+            let parts = [Metric::FinalLogBytesPerRow, Metric::FinalWritesPerRow];
+            for part in parts.into_iter().filter(|_| metric == Metric::FinalBytesPerRow) {
+                if let Some(figure) = total.find(part) {
+                    total.set(part, corrected(figure, ratio, false));
+                }
+            }
         }
         let Some(ratio) = ratios.size else { return };
         for metric in [Metric::TotalBytes, Metric::IndexBytes, Metric::LeafPages] {

@@ -1,7 +1,9 @@
 //! Cuts a table down to what loads in seconds, together with everything that competes with its size.
 
+use std::time::Duration;
+
 use crate::advice::AdviceRequest;
-use crate::trial::{Column, DesignName, Distribution, Schema, Table, Trial, Values};
+use crate::trial::{Activity, Column, DesignName, Distribution, Schema, Table, Trial, Values};
 
 /// The load of one design is planned to take about this long. The plan is counted and not timed, so that the same
 /// command loads the same rows on any machine.
@@ -10,6 +12,8 @@ const MICROSECONDS: f64 = 10e6;
 const COMMIT_MICROSECONDS: f64 = 100.0;
 const RECORD_MICROSECONDS: f64 = 15.0;
 const ENTRY_MICROSECONDS: f64 = 8.0;
+/// The same for an update or a read, apart from its commit.
+const OPERATION_MICROSECONDS: f64 = 80.0;
 const MOST_BYTES: u64 = 150 << 20;
 const MOST_ROWS: u64 = 500_000;
 
@@ -23,6 +27,11 @@ const MOST_CHECKPOINTS: u64 = 100;
 const LEAST_INTERVALS: u64 = 4;
 /// A column with few values, such as a status, has as many in a table of any size.
 const LEAST_DISTINCT: u64 = 64;
+/// A window of fewer rows would have partitions of under a page.
+const LEAST_KEPT_ROWS: f64 = 1000.0;
+/// MySQL's default redo log, and its least.
+const USUAL_REDO_BYTES: u64 = 100 << 20;
+const LEAST_REDO_BYTES: u64 = 8 << 20;
 
 /// A table at a fraction of its size. Every design gets the same rows and the same cache.
 pub(super) struct Scale {
@@ -33,17 +42,22 @@ pub(super) struct Scale {
     pub proportional_cache_bytes: u64,
     pub cache_bytes: u64,
     pub batch_rows: u64,
+    pub redo_bytes: Option<u64>,
     pub schema: Schema,
+    activity: Activity,
 }
 
 impl Scale {
     pub(super) fn new(request: &AdviceRequest, page_bytes: u64) -> Self {
-        let Trial { schema, settings, .. } = &request.trial;
+        let Trial { schema, settings, activity, .. } = &request.trial;
         let per_table = |table: &Table| {
             table.rows_per_parent.mean * (RECORD_MICROSECONDS + ENTRY_MICROSECONDS * table.trees().count() as f64)
         };
-        let per_row =
-            COMMIT_MICROSECONDS / settings.batch_rows as f64 + schema.tables.iter().map(per_table).sum::<f64>();
+        let commit = COMMIT_MICROSECONDS / settings.batch_rows as f64;
+        // To delete a row is about as much work as to insert it.
+        let passes = 1.0 + f64::from(activity.retain.is_some());
+        let operations = (activity.updates + activity.reads) * (OPERATION_MICROSECONDS + commit);
+        let per_row = commit + passes * schema.tables.iter().map(per_table).sum::<f64>() + operations;
         let most = ((MICROSECONDS / per_row) as u64).min(MOST_BYTES / schema.row_bytes().max(1)).min(MOST_ROWS);
         let rows = request.trial.rows.min(two_digits(most).min(request.sample).max(LEAST_INTERVALS));
         let factor = request.trial.rows as f64 / rows as f64;
@@ -55,25 +69,38 @@ impl Scale {
         let cache_bytes = proportional_cache_bytes.next_multiple_of(1 << 20).min(1 << 30).max(least_cache);
         let cache_bytes = cache_bytes.min(settings.cache_bytes);
         let batch_rows = settings.batch_rows.min(rows / LEAST_INTERVALS).max(1);
+        // The model of a key and a payload knows only the default log.
+        let follows_redo = schema.is_declared || !activity.is_none() || settings.redo_bytes.is_some();
+        let redo_bytes = (request.engine.has_redo_log() && follows_redo).then(|| {
+            let full = settings.redo_bytes.unwrap_or(USUAL_REDO_BYTES);
+            ((full as f64 / factor) as u64).next_multiple_of(1 << 20).max(LEAST_REDO_BYTES).min(full)
+        });
         Self {
             factor,
             rows,
             proportional_cache_bytes,
             cache_bytes,
             batch_rows,
+            redo_bytes,
             schema: with_fewer_values(schema, factor),
+            activity: with_shorter_times(&request.trial, factor),
         }
     }
 
     /// `checkpoint_rows` is the design's interval at the full size, in an engine that has checkpoints.
     pub(super) fn trial(&self, design: DesignName, request: &AdviceRequest, checkpoint_rows: Option<f64>) -> Trial {
-        let mut trial = Trial { schema: self.schema.clone(), rows: self.rows, ..request.trial_for(design) };
+        let mut trial = Trial {
+            schema: self.schema.clone(),
+            rows: self.rows,
+            activity: self.activity,
+            ..request.trial_for(design)
+        };
         let interval = checkpoint_rows.map(|rows| {
             let scaled = ((rows / self.factor) as u64).clamp(self.rows / MOST_CHECKPOINTS, self.rows / LEAST_INTERVALS);
             self.in_whole_commits(scaled)
         });
         (trial.settings.cache_bytes, trial.settings.batch_rows) = (self.cache_bytes, self.batch_rows);
-        trial.settings.checkpoint_rows = interval.unwrap_or(0);
+        (trial.settings.checkpoint_rows, trial.settings.redo_bytes) = (interval.unwrap_or(0), self.redo_bytes);
         trial
     }
 
@@ -86,6 +113,20 @@ impl Scale {
 fn two_digits(number: u64) -> u64 {
     let unit = 10_u64.pow(number.max(1).ilog10().saturating_sub(1));
     number / unit * unit
+}
+
+/// The rate stays as it is, so a shorter time covers the same share of a shorter table.
+fn with_shorter_times(trial: &Trial, factor: f64) -> Activity {
+    let Activity { update_age, read_age, retain, .. } = trial.activity;
+    let shorter = |time: Duration, least_rows: f64| {
+        time.div_f64(factor).max(Duration::from_secs_f64(least_rows / trial.fleet.rate as f64)).min(time)
+    };
+    Activity {
+        update_age: shorter(update_age, 1.0),
+        read_age: shorter(read_age, 1.0),
+        retain: retain.map(|time| shorter(time, LEAST_KEPT_ROWS)),
+        ..trial.activity
+    }
 }
 
 /// An index that starts with a customer has a leaf in use for each customer, so customers compete for the cache too.
@@ -130,5 +171,19 @@ mod tests {
         let trial = scale.trial(Scheme::UUID_V4.into(), &request, Some(3e6));
         assert_eq!((trial.rows, trial.settings.cache_bytes, trial.settings.checkpoint_rows), (100_000, 8 << 20, 3000));
         assert_eq!(trial.schema, Schema::plain(vec![drawn("customer", 5000), drawn("status", 5)], &[]));
+    }
+
+    #[test]
+    fn ages_the_window_and_the_redo_log_shrink_too() {
+        let mut request = AdviceRequest { sample: 20_000, ..AdviceRequest::sample_for_tests() };
+        request.set_engine("mysql".parse().unwrap());
+        let seconds = Duration::from_secs;
+        (request.trial.rows, request.trial.fleet.rate, request.trial.settings.redo_bytes) =
+            (20_000_000, 100, Some(16_000 << 20));
+        request.trial.activity =
+            Activity { reads: 1.0, read_age: seconds(2000), retain: Some(seconds(50_000)), ..Activity::NONE };
+        let trial = Scale::new(&request, 16_384).trial(Scheme::UUID_V4.into(), &request, None);
+        assert_eq!((trial.rows, trial.settings.redo_bytes), (20_000, Some(16 << 20)));
+        assert_eq!((trial.activity.read_age, trial.activity.retain), (seconds(2), Some(seconds(50))));
     }
 }

@@ -42,6 +42,7 @@ Examples:
   idbench advise --schema structure.sql --table orders --rows 800M --rate 3k --cache 16GiB
   idbench advise --schema structure.sql --table orders --require unguessable --public-id --from uuid-v4 --verify
   idbench advise --engine postgres --rows 2G --writers 40 --skew 2ms --cache 16GiB --require no-round-trip
+  idbench advise --schema structure.sql --table orders --rate 40 --updates 3 --reads 20 --retain 2y --memory 64GiB
   idbench advise datasets/orders.toml --results reports/latest --out docs/decisions/orders
 
 Flags replace the scenario's values, and the defaults shown are for when there is no scenario.
@@ -67,7 +68,7 @@ pub(super) struct Args {
 
     #[arg(long, value_name = "ENGINE", help = format!("{} [default: {}]", engine_help("The store", |_| true), Engine::POSTGRES), help_heading = TABLE)]
     engine: Option<Engine>,
-    /// Rows at its full size [default: 100M]
+    /// The rows at which it is costed; sizes by year count on from there [default: 100M]
     #[arg(long, value_name = "N", help_heading = TABLE, value_parser = |text: &str| limits::PLANNED_ROWS.parse(text, parse_count))]
     rows: Option<u64>,
     /// Bytes in each row beside the key [default: 0]
@@ -217,10 +218,12 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let (mut advice, measurements) = advice::advise(&request, measured)?;
     drop(servers);
     let (mut command, mut assumptions) = (args.repeat_command(&request), None);
-    if let Some(schema) = &mut advice.schema {
+    if request.needs_a_scenario() {
         let file = Assumptions::place(&scenario, &args.out, args.scenario.as_deref())?;
-        schema.scenario = file.path.file_name().map(|name| name.to_string_lossy().into_owned());
-        command = args.repeat_command_for_schema(&request, unchanged.as_ref(), &file.path);
+        if let Some(schema) = &mut advice.schema {
+            schema.scenario = file.path.file_name().map(|name| name.to_string_lossy().into_owned());
+        }
+        command = args.repeat_command_with_files(&request, unchanged.as_ref(), &file.path);
         assumptions = Some(file);
     }
     let mut results = experiment::begin(&scenario, command)?;

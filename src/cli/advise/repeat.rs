@@ -12,9 +12,9 @@ impl Args {
         self.command_with(request.flags().join(" "), shell_word)
     }
 
-    /// A schema has no flags, so this names the files that were given, and what flags changed in `unchanged`. A pipe
-    /// cannot be read again, and then it names the scenario that was `written`.
-    pub(super) fn repeat_command_for_schema(
+    /// For inputs that have no flags, such as a schema. It names the files that were given, and what flags changed in
+    /// `unchanged`. A pipe cannot be read again, and then it names the scenario that was `written`.
+    pub(super) fn repeat_command_with_files(
         &self,
         request: &AdviceRequest,
         unchanged: Option<&AdviceRequest>,

@@ -90,6 +90,7 @@ pub(super) static FACTS: EngineFacts = EngineFacts {
     has_tables: true,
     help_remark: Some("also MariaDB"),
     flushes_on_a_timer: true,
+    bypasses_os_cache: true,
     // Half each way of the seventh by which MySQL's reserved pages exceed MariaDB's.
     size_error: 0.07,
     traffic_error: 0.25,

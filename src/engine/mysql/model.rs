@@ -34,9 +34,9 @@ pub(super) static MODEL: EngineModel = EngineModel {
     transient_pages: undo_pages,
     schema: Some(&super::pages::RULES),
     premise: Some(
-        "InnoDB is taken to have the doublewrite buffer on, a small innodb_lru_scan_depth, and a flush after every 75 MiB \
-         of redo, as with the default log. A larger log lowers the bytes written for random keys. Sizes are MySQL's: \
-         MariaDB reserves fewer pages, so its tables can be an eighth smaller.",
+        "InnoDB is taken to have the doublewrite buffer on, a small innodb_lru_scan_depth, and a flush each time that three \
+         quarters of its redo log fill. A larger log (--redo-size, by default 100 MiB) lowers the bytes written for random \
+         keys. Sizes are MySQL's: MariaDB reserves fewer pages, so its tables can be an eighth smaller.",
     ),
     log_bytes: |table, work| Ok(log_bytes(table, work)),
     bytes_written: |table, work| {

@@ -65,6 +65,24 @@ impl ActivitySection {
         Ok(time)
     }
 
+    /// Every value that the trial has, whether it was stated or assumed.
+    pub(super) fn of(trial: &Trial) -> Self {
+        let activity = &trial.activity;
+        let [by_key, by_public_id, newest, with_children] = activity.read_mix.map(Some);
+        Self {
+            updates: Some(activity.updates),
+            update_age: Some(activity.update_age),
+            updated_columns: trial.updated_columns(),
+            reads: Some(activity.reads),
+            read_age: Some(activity.read_age),
+            old_reads: Some(activity.old_reads),
+            owner_index: trial.owner_index_name().map(str::to_owned),
+            retain: Some(activity.retain.unwrap_or(Self::FOREVER)),
+            retention: Some(activity.retention),
+            read_mix: Some(ReadMix { by_key, by_public_id, newest, with_children }),
+        }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         *self == Self::default()
     }

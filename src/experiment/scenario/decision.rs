@@ -162,6 +162,7 @@ impl Scenario {
             is_cache_stated: cache > 0,
             is_checkpoint_stated: checkpoint > 0,
             max_wal_size: self.decision.max_wal_size.unwrap_or(AdviceRequest::DEFAULT_MAX_WAL_SIZE),
+            memory: self.decision.memory,
             declared: self.schema().cloned(),
             stored_schema: serde_json::to_value(&self.schema_section)?,
             designs: self.designs(),

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::Scenario;
+use super::{ActivitySection, Scenario};
 use crate::ddl::{DeclaredSchema, Origin, Setting};
-use crate::support::wording::{list, wrap};
+use crate::support::wording::{list, plain, wrap};
 
 /// The sections that are written even where they have only their defaults.
 const MAIN_SECTIONS: &[&str] = &["[fleet]", "[table]", "[decision]"];
@@ -20,7 +20,8 @@ impl Scenario {
 
     /// Every value is spelt out, with a comment that says where it came from. Read again, it gives the same trials.
     pub(crate) fn to_editable(&self) -> anyhow::Result<String> {
-        let own = toml::to_string(&Self { schema_section: None, ..self.clone() })?;
+        let own =
+            toml::to_string(&Self { schema_section: None, activity: ActivitySection::default(), ..self.clone() })?;
         let defaults = toml::to_string(&Self::default())?;
         let is_default = |section: &str| defaults.split("\n\n").any(|it| it.trim_end() == section.trim_end());
         let is_main = |section: &str| MAIN_SECTIONS.iter().any(|start| section.starts_with(start));
@@ -29,10 +30,25 @@ impl Scenario {
             let lines: Vec<&str> = section.lines().filter(|line| !self.is_idle(line, section, &defaults)).collect();
             writeln!(text, "{}\n", lines.join("\n"))?;
         }
+        self.write_activity(&mut text)?;
         if let Some(declared) = self.schema() {
             write_schema(&mut text, declared)?;
         }
         Ok(text)
+    }
+
+    /// What is assumed is written as comments, since an assumed column or index follows from the schema.
+    fn write_activity(&self, text: &mut String) -> anyhow::Result<()> {
+        let stated = toml::Table::try_from(&self.activity)?;
+        writeln!(text, "[activity]")?;
+        for (key, value) in &stated {
+            writeln!(text, "{key} = {value}")?;
+        }
+        let assumed = toml::Table::try_from(ActivitySection::of(&self.advice_request()?.trial))?;
+        for (key, value) in assumed.iter().filter(|(key, _)| !stated.contains_key(*key)) {
+            writeln!(text, "# {key} = {} # assumed", plain(&value.to_string()))?;
+        }
+        Ok(writeln!(text)?)
     }
 
     /// Whether a line has its default, and is of no use to someone who describes a schema.

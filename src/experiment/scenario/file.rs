@@ -16,6 +16,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("full", include_str!("../../../datasets/full.toml")),
     ("small-service", include_str!("../../../datasets/small-service.toml")),
     ("orders", include_str!("../../../datasets/orders.toml")),
+    ("orders-production", include_str!("../../../datasets/orders-production.toml")),
     ("shop", include_str!("../../../datasets/shop.toml")),
     ("ci", include_str!("../../../datasets/ci.toml")),
     ("paired", include_str!("../../../datasets/paired.toml")),

@@ -107,8 +107,10 @@ impl Serialize for SchemaSection {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
-    use crate::trial::{Distribution, RowsPerParent, Values};
+    use crate::trial::{Activity, Distribution, Retention, RowsPerParent, Values};
 
     fn open(text: &str, flags: SchemaFlags<'_>) -> anyhow::Result<Scenario> {
         let mut scenario = Scenario::parse(text, "test")?;
@@ -132,6 +134,27 @@ mod tests {
         assert_eq!((orders.columns[6].width, orders.columns[6].nulls), ([10, 1000], 0.25));
         assert_eq!(parcels.rows_per_parent, RowsPerParent { mean: 1.5, share: 0.5, is_uneven: true });
         assert_eq!(scenario.table.batch, 1);
+    }
+
+    #[test]
+    fn version_2_keeps_the_meaning_of_its_activity() {
+        let scenario = Scenario::open("tests/fixtures/scenario-v2-activity.toml".as_ref()).unwrap();
+        let request = scenario.advice_request().unwrap();
+        let activity = Activity {
+            updates: 0.5,
+            update_age: Duration::from_secs(1800),
+            reads: 12.0,
+            read_age: Duration::from_secs(172_800),
+            old_reads: 0.05,
+            read_mix: [3.0, 0.0, 1.0, 0.0],
+            owner_index: Some(1),
+            retain: Some(Duration::from_secs(47_335_428)),
+            retention: Retention::DropPartitions,
+        };
+        assert_eq!((request.trial.activity, request.trial.updated_columns()), (activity, vec!["note".to_owned()]));
+        assert_eq!((request.memory, request.trial.settings.redo_bytes), (Some(64 << 30), Some(4 << 30)));
+        let again = open(&scenario.to_editable().unwrap(), SchemaFlags::default()).unwrap();
+        assert_eq!(again.advice_request().unwrap().trial, request.trial);
     }
 
     #[test]

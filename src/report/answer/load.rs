@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::operations::{self, ActivityJson};
-use super::{trees, values_and_reasons};
+use super::operations::{self, OperationsJson};
+use super::{activity, trees, values_and_reasons};
 use crate::engine::{Engine, LoadOutcome, OperationKind};
 use crate::support::units::{format_count, format_size};
 use crate::support::wording::{Unit, counted, printable};
@@ -54,7 +54,7 @@ struct Json<'a> {
     redo_bytes: Option<u64>,
     rows: u64,
     #[serde(flatten)]
-    activity: Option<ActivityJson>,
+    activity: Option<OperationsJson>,
     #[serde(flatten)]
     values: Map<String, Value>,
     trees: Trees,
@@ -166,7 +166,8 @@ fn heading(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {
         parts.push(format!("a checkpoint every {} rows", format_count(settings.checkpoint_rows)));
     }
     parts.extend(settings.redo_bytes.map(|bytes| format!("a redo log of {}", format_size(bytes))));
-    format!("{} {}: {}\n{}", engine.title(), outcome.version, parts.join(", "), operations::sentences(trial))
+    let first = format!("{} {}: {}", engine.title(), outcome.version, parts.join(", "));
+    [vec![first], activity::lines(trial)].concat().join("\n") + "\n"
 }
 
 pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> String {

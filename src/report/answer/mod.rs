@@ -1,5 +1,6 @@
 //! What `load`, `predict` and `tune` print, as text and as JSON. Scripts rely on the JSON's field names.
 
+mod activity;
 pub(crate) mod load;
 mod operations;
 pub(crate) mod prediction;

@@ -2,18 +2,16 @@
 
 use serde::Serialize;
 
+use super::activity::{self, ActivityJson};
 use crate::engine::{LoadOutcome, OperationTimes};
-use crate::support::units::{format_count, format_duration};
+use crate::support::units::format_count;
 use crate::support::wording::Unit;
-use crate::trial::{Retention, Trial};
+use crate::trial::Trial;
 
 #[derive(Serialize)]
-pub(super) struct ActivityJson {
-    rows_left: u64,
-    updates_per_row: f64,
-    reads_per_row: f64,
-    retain_seconds: Option<f64>,
-    retention: Option<&'static str>,
+pub(super) struct OperationsJson {
+    #[serde(flatten)]
+    activity: ActivityJson,
     operations: Vec<OperationJson>,
 }
 
@@ -27,7 +25,7 @@ struct OperationJson {
 }
 
 /// `None` for a load of inserts alone.
-pub(super) fn json(Trial { activity, .. }: &Trial, outcome: &LoadOutcome) -> Option<ActivityJson> {
+pub(super) fn json(trial: &Trial, outcome: &LoadOutcome) -> Option<OperationsJson> {
     let operation = |times: &OperationTimes| OperationJson {
         kind: times.kind.name(),
         count: times.count,
@@ -35,28 +33,8 @@ pub(super) fn json(Trial { activity, .. }: &Trial, outcome: &LoadOutcome) -> Opt
         transaction_p50_seconds: times.quantile(0.5).as_secs_f64(),
         transaction_p99_seconds: times.quantile(0.99).as_secs_f64(),
     };
-    (!activity.is_none()).then(|| ActivityJson {
-        rows_left: outcome.rows_left,
-        updates_per_row: activity.updates,
-        reads_per_row: activity.reads,
-        retain_seconds: activity.retain.map(|time| time.as_secs_f64()),
-        retention: activity.retain.map(|_| activity.retention.name()),
-        operations: outcome.operations.iter().map(operation).collect(),
-    })
-}
-
-/// A line for each part of the activity.
-pub(super) fn sentences(trial: &Trial) -> String {
-    let activity = trial.activity;
-    let aged = [("Updates", activity.updates, activity.update_age), ("Reads", activity.reads, activity.read_age)];
-    let aged = aged.into_iter().filter(|&(_, count, _)| count > 0.0);
-    let aged =
-        aged.map(|(what, count, age)| format!("{what}: {count} a row, at a mean age of {}\n", format_duration(age)));
-    let kept = activity.retain.map(|time| {
-        let how = if activity.retention == Retention::Delete { "deleted" } else { "dropped with their partition" };
-        format!("Rows are kept for {}, and then {how}\n", format_duration(time))
-    });
-    aged.chain(kept).collect()
+    let activity = activity::json(trial, outcome.rows_left)?;
+    Some(OperationsJson { activity, operations: outcome.operations.iter().map(operation).collect() })
 }
 
 /// A table of the operations, after a blank line. A load of inserts alone has none.

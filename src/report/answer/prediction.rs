@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::activity::{self, ActivityJson};
 use super::trees::{self, Tree};
 use super::{number, values_and_reasons};
 use crate::engine::Engine;
@@ -31,6 +32,17 @@ const FIGURES: [(Metric, &str); 17] = [
     (Metric::OutgrowsCacheAt, "Outgrows the cache at row"),
 ];
 
+/// The model of a schema has these too.
+const FURTHER_FIGURES: [(Metric, &str); 2] = [
+    (Metric::FinalWritesPerRow, "Pages written per row, at the end"),
+    (Metric::FinalReadsPerLookup, "Cache misses per lookup, at the end"),
+];
+
+fn figures_of(prediction: &Prediction) -> impl Iterator<Item = (Metric, &'static str)> + Clone {
+    let is_present = |(metric, _): &(Metric, &str)| prediction.observations.total.find(*metric).is_some();
+    FIGURES.into_iter().chain(FURTHER_FIGURES.into_iter().filter(is_present))
+}
+
 #[derive(Serialize)]
 struct Json<'a> {
     engine: &'a str,
@@ -40,6 +52,10 @@ struct Json<'a> {
     batch_rows: u64,
     checkpoint_rows: Option<u64>,
     cache_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    redo_bytes: Option<u64>,
+    #[serde(flatten)]
+    activity: Option<ActivityJson>,
     source: Source,
     simulated_rows: u64,
     rows: u64,
@@ -65,14 +81,15 @@ struct Provenance {
 }
 
 pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> serde_json::Result<String> {
-    let (figures, source) = (FIGURES.map(|(metric, _)| (metric, prediction.figure(metric))), prediction.source());
+    let figures: Vec<_> = figures_of(prediction).map(|(metric, _)| (metric, prediction.figure(metric))).collect();
+    let source = prediction.source();
     let provenance = figures.iter().filter_map(|&(metric, figure)| {
         let &Estimate { low, high, .. } = figure.estimate.as_ref().ok()?;
         let [low, high] = [low, high].map(|bound| (source == Source::Projected).then(|| number(metric, bound)));
         let (validated, validated_when_smaller) = (figure.is_validated(), figure.validation == Validation::WhenSmaller);
         Some((metric.to_string(), json!(Provenance { source, validated, validated_when_smaller, low, high })))
     });
-    let [values, not_available] = values_and_reasons(figures.into_iter());
+    let [values, not_available] = values_and_reasons(figures.iter().copied());
     serde_json::to_string(&Json {
         engine: engine.name(),
         key_bits: 8 * trial.design.key_bytes,
@@ -81,6 +98,8 @@ pub(crate) fn json(engine: Engine, trial: &Trial, prediction: &Prediction) -> se
         batch_rows: trial.settings.batch_rows,
         checkpoint_rows: engine.facts().has_checkpoints.then_some(trial.settings.checkpoint_rows),
         cache_bytes: trial.settings.cache_bytes,
+        redo_bytes: trial.settings.redo_bytes,
+        activity: activity::json(trial, trial.live_rows(trial.rows)),
         source,
         simulated_rows: prediction.simulated_rows,
         rows: prediction.observations.rows,
@@ -115,13 +134,15 @@ pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> St
     if engine.facts().has_checkpoints && settings.checkpoint_rows > 0 {
         lines.push(format!("A checkpoint every {} rows.", format_count(settings.checkpoint_rows)));
     }
+    lines.extend(settings.redo_bytes.map(|bytes| format!("A redo log of {}.", format_size(bytes))));
+    lines.extend(activity::lines(trial));
     lines.push(if prediction.source() == Source::Projected {
         format!("Projected from {} modelled rows, with bounds.\n", format_count(prediction.simulated_rows))
     } else {
         "Modelled key by key.\n".to_owned()
     });
 
-    let shown = FIGURES.into_iter().filter(|&(metric, _)| {
+    let shown = figures_of(prediction).filter(|&(metric, _)| {
         metric != Metric::SecondaryIndexBytes || schema.index_count() > 0 || design.public.is_some()
     });
     let width = shown.clone().map(|(_, title)| title.len()).max().unwrap_or(0);

@@ -13,6 +13,8 @@ use crate::support::wording::{list, shorten};
 const LEGEND_ROW: i32 = 17;
 /// A line with more points than this has a marker on only a few.
 const MARK_ALL_UP_TO: usize = 8;
+/// No marker is drawn within this many pixels of a ring.
+const RING_ROOM: u32 = 14;
 const SHADE: RGBColor = RGBColor(0xf1, 0xf2, 0xf4);
 
 pub(crate) struct Series {
@@ -32,8 +34,21 @@ pub(crate) struct Lines {
     pub shade: Option<(f64, &'static str)>,
 }
 
+/// What a reader should find at a glance.
+#[derive(Default)]
+pub(crate) struct Marks {
+    /// An upright line at this x, and its label.
+    pub position: Option<(f64, &'static str)>,
+    /// A point to ring on each series, in their order.
+    pub rings: Vec<Option<[f64; 2]>>,
+}
+
 impl Lines {
-    pub(crate) fn draw(mut self) -> Panel {
+    pub(crate) fn draw(self) -> Panel {
+        self.draw_marked(&Marks::default())
+    }
+
+    pub(crate) fn draw_marked(mut self, marks: &Marks) -> Panel {
         self.series.retain(|series| !series.points.is_empty());
         let along = |axis: usize| self.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
         let plot = Plot { x: self.x.fit(along(0)), y: self.y.fit(along(1)) };
@@ -50,14 +65,24 @@ impl Lines {
             self.frame.footnotes.push(format!("Overlapping at this scale: {labels}."));
         }
 
+        let rings: Vec<Option<Point>> = marks.rings.iter().map(|ring| ring.map(|point| plot.pixel(point))).collect();
+        let is_clear = |at: &&Point| {
+            rings.iter().flatten().all(|ring| ring.0.abs_diff(at.0).max(ring.1.abs_diff(at.1)) > RING_ROOM)
+        };
         let legend = self.series.iter().map(|series| format!("{} {}", series.label, series.figure).trim().to_owned());
         let description = format!("{} against {}. {}", plot.y.label, plot.x.label, list(legend));
         self.frame.draw(&description, BOTTOM + LEGEND_ROW * paths.len() as i32 + 2, |canvas| {
             if let Some((from, reason)) = self.shade {
-                canvas.rectangle((plot.pixel([from, 0.0]).0, CEILING - 13), (RIGHT, FLOOR), SHADE.filled());
+                let top = if reason.is_empty() { CEILING } else { CEILING - 13 };
+                canvas.rectangle((plot.pixel([from, 0.0]).0, top), (RIGHT, FLOOR), SHADE.filled());
                 canvas.text(reason, (RIGHT - 3, CEILING - 6), HPos::Right, MUTED);
             }
             plot.draw_axes(canvas);
+            if let Some((x, label)) = marks.position {
+                let x = plot.pixel([x, 0.0]).0;
+                canvas.line(&[(x, CEILING), (x, FLOOR)], INK, 1);
+                canvas.text(label, (x, CEILING - 6), HPos::Center, INK);
+            }
             for ((series, path), width) in self.series.iter().zip(&paths).zip(widths) {
                 let mut path = path.clone();
                 path.dedup();
@@ -66,10 +91,13 @@ impl Lines {
             for (index, (series, path)) in self.series.iter().zip(&paths).enumerate() {
                 // Each line starts its markers at another point, so that those of close lines take turns.
                 let step = if path.len() <= MARK_ALL_UP_TO { 1 } else { (path.len() / 3).max(paths.len().min(4)) };
-                for &point in path.iter().rev().skip(index * step / paths.len()).step_by(step) {
+                for &point in path.iter().rev().skip(index * step / paths.len()).step_by(step).filter(is_clear) {
                     canvas.marker(point, series.style);
                 }
                 draw_legend_row(canvas, series, BOTTOM + 9 + LEGEND_ROW * index as i32);
+            }
+            for (series, ring) in self.series.iter().zip(&rings) {
+                ring.inspect(|&point| canvas.ring(point, series.style.colour));
             }
         })
     }

@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 pub(crate) use axis::Axis;
 pub(crate) use bars::{Bar, Bars};
-pub(crate) use lines::{Lines, Series};
+pub(crate) use lines::{Lines, Marks, Series};
 pub(crate) use plot::{Columns, Scatter};
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -116,6 +116,11 @@ impl Canvas<'_> {
             Marker::Cross => self.line(&around(&[(-4, -4), (4, 4), (0, 0), (4, -4), (-4, 4)]), colour, 2),
             Marker::Plus => self.line(&around(&[(-5, 0), (5, 0), (0, 0), (0, -5), (0, 5)]), colour, 2),
         }
+    }
+
+    pub(crate) fn ring(&self, at: Point, colour: RGBColor) {
+        let _ = self.area.draw(&Circle::new(at, 6, WHITE.filled()));
+        let _ = self.area.draw(&Circle::new(at, 6, colour.stroke_width(2)));
     }
 
     /// Draws dots as one path, on top of all else. One element for each, as plotters writes, is ten times the size.

@@ -5,10 +5,12 @@ use crate::report::document::{Block, Figure, Panel};
 use crate::report::palette::{self, Style};
 use crate::report::table::{Cell, Table};
 use crate::results::advice::{Advice, Choice, Cost};
+use crate::results::budget::Amount;
 use crate::results::{Metric, Results};
 use crate::support::wording::{Unit, list};
 use crate::trial::Validation;
 
+pub(super) const NO_FIGURE: &str = "none";
 const UNVALIDATED: &str = "The model has not been validated against the real engine for this figure.";
 
 pub(super) fn find<'a>(costs: &'a [Cost], metric: &str) -> Option<&'a Cost> {
@@ -46,20 +48,25 @@ pub(super) fn cell(costs: &[Cost], metric: &str) -> Cell {
     let Some(cost) = find(costs, metric) else {
         return Cell { notes: vec!["This fleet cannot run the scheme.".to_owned()], ..Cell::text("not available") };
     };
-    let (unit, measurement_id) = (Unit::named(&cost.unit), Some(cost.id.clone()));
-    let Some(value) = cost.value else {
-        return Cell { notes: cost.reason.iter().cloned().collect(), measurement_id, ..Cell::text("none") };
+    Cell {
+        measurement_id: Some(cost.id.clone()),
+        ..amount_cell(&cost.amount(), |value| Unit::named(&cost.unit).short(value))
+    }
+}
+
+pub(super) fn amount_cell(amount: &Amount, show: impl Fn(f64) -> String) -> Cell {
+    let Some(value) = amount.value else {
+        return Cell { notes: amount.reason.iter().cloned().collect(), ..Cell::text(NO_FIGURE) };
     };
-    let bounds = cost.bounds.map(|ends| ends.map(|end| unit.short(end))).filter(|[low, high]| low != high);
+    let bounds = amount.bounds.map(|ends| ends.map(&show)).filter(|[low, high]| low != high);
     let bounds = bounds.map(|[low, high]| format!(", {low} to {high}")).unwrap_or_default();
     Cell {
-        detail: format!("({}{bounds})", cost.source.name()),
-        notes: match cost.validation() {
+        detail: format!("({}{bounds})", amount.source.name()),
+        notes: match amount.validation() {
             Validation::None => vec![UNVALIDATED.to_owned()],
             other => other.caveat().map(str::to_owned).into_iter().collect(),
         },
-        measurement_id,
-        ..Cell::text(unit.short(value))
+        ..Cell::text(show(value))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The recommendation, and its decision record.
 
+mod budget;
 mod costs;
 mod record;
 mod savings;
@@ -44,7 +45,10 @@ pub(crate) fn summary(advice: &Advice, with_notes: bool, scenario: Option<&str>)
         .flat_map(|(option, _)| &option.costs)
         .chain(baselines)
         .filter(|it| it.ranked && it.value.is_some());
-    blocks.extend(Validation::legend(&shown.map(Cost::validation).collect::<Vec<_>>()).map(Block::Paragraph));
+    let (budget, mut marks) = budget::summary(advice);
+    blocks.extend(budget);
+    marks.extend(shown.map(Cost::validation));
+    blocks.extend(Validation::legend(&marks).map(Block::Paragraph));
     blocks.push(Block::List(losers(advice)));
     blocks.extend(costs::two_columns(advice, true));
     blocks.extend(advice.from.iter().flat_map(|from| savings::blocks(advice, from, true)));

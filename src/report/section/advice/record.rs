@@ -1,10 +1,10 @@
 //! The decision record, under the headings of MADR, the Markdown template for architectural decision records.
 
-use super::{SIGNATURE, costs, flips, savings, schema, trees, verification, warnings};
+use super::{SIGNATURE, budget, costs, flips, savings, schema, trees, verification, warnings};
 use crate::report::document::{Block, Document, Section, Tone};
 use crate::report::table::Table;
 use crate::results::Results;
-use crate::results::advice::{Advice, Choice};
+use crate::results::advice::{Advice, Choice, Partitioning};
 
 pub(super) fn document(results: &Results, advice: &Advice) -> Document {
     let words = |key: &str| results.scenario[key].as_str().filter(|text| !text.is_empty());
@@ -22,7 +22,7 @@ pub(super) fn document(results: &Results, advice: &Advice) -> Document {
         Section::new("Context and Problem Statement", context),
         Section::new("Decision Drivers", vec![Block::List(advice.drivers.clone())]),
         Section::new("Considered Options", vec![Block::List(considered)]),
-        Section::new("Decision Outcome", outcome(advice)),
+        Section::new("Decision Outcome", outcome(results, advice)),
         Section::new("Pros and Cons of the Options", options(results, advice)),
         Section::new("More Information", method(results, advice)),
     ];
@@ -35,13 +35,17 @@ pub(super) fn document(results: &Results, advice: &Advice) -> Document {
     }
 }
 
-fn outcome(advice: &Advice) -> Vec<Block> {
+fn outcome(results: &Results, advice: &Advice) -> Vec<Block> {
     let winner = advice.winner();
     let chosen = winner.map_or_else(|| format!("none. {}", advice.headline), |winner| format!("\"{}\".", winner.title));
     let mut blocks = vec![
         Block::Paragraph(format!("Chosen option: {chosen} {}", advice.because)),
         Block::Table(costs::ranking(advice, false)),
     ];
+    if let Some(table) = budget::table(advice) {
+        blocks.extend([Block::Heading("What it costs".to_owned()), table]);
+        blocks.extend(budget::figure(results, advice));
+    }
     if advice.two_columns.is_some() {
         blocks.push(Block::Heading("A separate public ID would be cheaper".to_owned()));
         blocks.extend(costs::two_columns(advice, false));
@@ -97,6 +101,14 @@ fn options(results: &Results, advice: &Advice) -> Vec<Block> {
         Block::Heading("What an ID reveals".to_owned()),
         Block::Table(Table::of_text(["Scheme", "Creation time", "Machine", "Business volume"], reveals)),
     ]);
+    let partitions = each().filter_map(|option| {
+        let Partitioning { by_key, reason } = option.partitioning.as_ref()?;
+        Some([&*option.title, if *by_key { "yes" } else { "no" }, reason].map(str::to_owned))
+    });
+    let partitions = Table::of_text(["Scheme", "By the key alone", "Why"], partitions);
+    if !partitions.rows.is_empty() {
+        blocks.extend([Block::Heading("Partitions by time".to_owned()), Block::Table(partitions)]);
+    }
     for option in each().filter(|option| option.rank != Some(1)) {
         blocks.extend([
             Block::Heading(option.title.clone()),
@@ -113,11 +125,17 @@ fn method(results: &Results, advice: &Advice) -> Vec<Block> {
                   on the inputs.";
     let uncounted =
         if advice.schema.is_some() { "checks of foreign keys to other tables" } else { "foreign keys in other tables" };
+    let counted = if advice.has_activity {
+        "inserts, and of the updates, reads and expiry listed above. Other queries"
+    } else {
+        "inserts. Reads, updates, deletes"
+    };
     let scope = format!(
-        "The costs are those of inserts. Reads, updates, deletes, {uncounted} and the time of a round trip are not \
-         counted, and nothing here says that the engine itself can take the rate."
+        "The costs are those of {counted}, {uncounted} and the time of a round trip are not counted, and nothing here \
+         says that the engine itself can take the rate."
     );
-    let notes = [labels.to_owned(), scope].into_iter().chain(advice.notes.iter().cloned());
+    let budget = advice.outlook.iter().flat_map(|outlook| &outlook.definitions);
+    let notes = [labels.to_owned(), scope].into_iter().chain(budget.chain(&advice.notes).cloned());
     let mut blocks = advice.schema.as_ref().map(schema::remarks).unwrap_or_default();
     blocks.extend([
         Block::Heading("The ranking rule".to_owned()),
