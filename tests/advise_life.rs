@@ -118,6 +118,7 @@ fn where_any_will_do_the_one_with_less_to_operate_wins() {
     assert!(small["headline"].as_str().unwrap().contains("any of these will do"));
     assert!(cost(option(&small, "snowflake"), "total_bytes") < 0.8 * cost(option(&small, "uuid-v7"), "total_bytes"));
     assert_eq!((&large["recommended"], &large["any_will_do"]), (&json!("snowflake"), &Value::Null));
+    assert_eq!(folder.advise("--rows 1000")["any_will_do"], true);
     assert_eq!(find(&large["changes"], "flags", "--reads 10")["input"], "each row is read 10 times");
 }
 

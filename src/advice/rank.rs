@@ -10,7 +10,7 @@ const UNVALIDATED_SIZE_ERROR: f64 = 0.01;
 const UNVALIDATED_TRAFFIC_ERROR: f64 = 0.8;
 /// For a measured count that differs from run to run.
 const RUN_TO_RUN_ERROR: f64 = 0.2;
-/// A difference of one page in a hundred inserts counts for nothing, however large as a ratio.
+/// A difference of one page in a hundred operations counts for nothing, however large as a ratio.
 const NEGLIGIBLE_PAGES_PER_ROW: f64 = 0.01;
 /// Nor does this much more written each second, or a size that is larger by this share of the cache.
 const NEGLIGIBLE_BYTES_PER_SECOND: f64 = 100e3;
@@ -73,7 +73,9 @@ pub(super) fn negligible(metric: Metric, request: &AdviceRequest) -> f64 {
         Metric::FinalBytesPerRow => {
             (NEGLIGIBLE_BYTES_PER_SECOND / request.trial.fleet.rate as f64).max(bytes / request.trial.rows as f64)
         }
-        Metric::FinalReadsPerRow | Metric::FinalDiskReadsPerRow => NEGLIGIBLE_PAGES_PER_ROW,
+        Metric::FinalReadsPerRow | Metric::FinalDiskReadsPerRow => {
+            NEGLIGIBLE_PAGES_PER_ROW * (1.0 + request.trial.activity.updates + request.trial.activity.reads)
+        }
         Metric::FinalPagesTouched => NEGLIGIBLE_PAGES_PER_ROW * 1000.0,
         _ => 0.0,
     }
@@ -193,7 +195,7 @@ pub(super) fn rule(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<St
         )
     });
     steps.extend([
-        format!("If the rest all differ by under {}, any will do, and they tie.", trivial::thresholds()),
+        format!("If the rest all differ by under {}, any will do, and they tie.", trivial::thresholds(candidates)),
         format!(
             "Otherwise they are compared at the full size on one cost at a time, with no weights: {}. A scheme that is \
              clearly dearer than another in one cost drops out before the next.",
@@ -203,9 +205,10 @@ pub(super) fn rule(candidates: &[&Candidate], request: &AdviceRequest) -> Vec<St
             "Clearly dearer means that its lower bound is more than {}% above the other's upper bound, once both are \
              widened by the model's error. For misses and pages touched, and for bytes written with \
              secondary indexes, bounds and error apply to the excess over \
-             the best scheme's. Under one page in a hundred inserts, 100 kB written a second, or a hundredth of the \
+             the best scheme's. Under one page in a hundred {}, 100 kB written a second, or a hundredth of the \
              cache in all is no difference.",
-            request.margin
+            request.margin,
+            if request.trial.activity.is_none() { "inserts" } else { "operations" }
         ),
         "Those left are too close to call. The tie goes to the one with less to operate (the database's counter, \
          then a UUID or ULID, then Snowflake), then to an ordered key over a random one, then to the smaller estimate."

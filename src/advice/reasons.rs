@@ -74,14 +74,13 @@ impl Outcome<'_> {
 
     /// Why the winner won, and what leaves that in doubt.
     pub(super) fn grounds(&self, ranked: &[Metric]) -> String {
-        if self.any_will_do {
-            return format!(
-                "They differ by under {}, so cost does not choose. {}",
-                trivial::thresholds(),
-                self.because()
-            );
-        }
-        [vec![self.because()], self.doubts(ranked)].concat().join(" ")
+        let sentences = if self.any_will_do {
+            let thresholds = trivial::thresholds(self.candidates);
+            vec![format!("They differ by under {thresholds}, so cost does not choose."), self.because()]
+        } else {
+            [vec![self.because()], self.doubts(ranked)].concat()
+        };
+        sentences.into_iter().chain(self.uncompared()).collect::<Vec<_>>().join(" ")
     }
 
     fn because(&self) -> String {
@@ -133,12 +132,13 @@ impl Outcome<'_> {
             let remedy = format_args!("{measure} or a larger --sample may settle it");
             doubts.push(format!("The bounds and the model's error leave that unproven; {remedy}."));
         }
-        let unwritten = self.candidates.iter().find_map(|it| it.costs.figure(Metric::FinalBytesPerRow).value().err());
-        if let Some(reason) = unwritten.filter(|_| self.candidates.len() > 1 && request.engine.facts().has_checkpoints)
-        {
-            doubts.push(format!("Bytes written are not compared, since {reason}; check --rate, or give --checkpoint."));
-        }
         doubts
+    }
+
+    fn uncompared(&self) -> Option<String> {
+        let reason = self.candidates.iter().find_map(|it| it.costs.figure(Metric::FinalBytesPerRow).value().err())?;
+        (self.candidates.len() > 1 && self.request.engine.facts().has_checkpoints)
+            .then(|| format!("Bytes written are not compared, since {reason}; check --rate, or give --checkpoint."))
     }
 
     pub(super) fn reason(&self, design: DesignName) -> String {

@@ -12,6 +12,23 @@ pub fn days(text: &str, now: Timestamp) -> String {
     text.replace(&day(now), "[today]").replace(&day(now + YEAR), "[in a year]")
 }
 
+/// Hides the day on which a design outgrows the memory, which counts from the present moment. Its rows are still shown.
+pub fn cliffs(text: &str) -> String {
+    let is_day = |word: &str| word.len() == 10 && word.parse::<jiff::civil::Date>().is_ok();
+    let hide = |part: &str, most: usize| {
+        let days = (0..part.len()).filter_map(|at| part.get(at..at + 10)).filter(|word| is_day(word)).take(most);
+        days.fold(part.to_owned(), |part, day| part.replacen(day, "[some day]", 1))
+    };
+    let lines = text.split_inclusive('\n').map(|line| {
+        if line.contains("Hot pages outgrow") {
+            return hide(line, usize::MAX);
+        }
+        let field = "\"outgrows_memory_on\":\"";
+        line.split(field).enumerate().map(|(number, part)| hide(part, number.min(1))).collect::<Vec<_>>().join(field)
+    });
+    lines.collect()
+}
+
 pub fn version(text: &str) -> String {
     text.replace(concat!("idbench ", env!("CARGO_PKG_VERSION")), "idbench [version]")
 }

@@ -106,7 +106,7 @@ impl Transcript {
     }
 
     fn steady(&self, text: &str) -> String {
-        let text = steady::fractions(text);
+        let text = steady::cliffs(&steady::fractions(text));
         // Midnight may have passed since the start.
         self.began
             .map_or(text.clone(), |began| steady::days(&steady::days(&steady::version(&text), began), Timestamp::now()))
