@@ -48,6 +48,8 @@ choices! {
 impl Activity {
     pub(crate) const NEWEST_ROWS: u32 = 20;
     pub(crate) const PARTITIONS: u64 = 10;
+    /// Old rows are deleted in transactions of this many.
+    pub(crate) const DELETED_TOGETHER: usize = 1000;
     pub(crate) const DEFAULT_AGE: Duration = Duration::from_secs(3600);
     /// Rows are inserted, and nothing more.
     pub(crate) const NONE: Self = Self {

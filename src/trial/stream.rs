@@ -7,8 +7,6 @@ use super::cells::{hash, unit};
 use super::fleet::FleetError;
 use super::{Activity, Operation, ReadKind, Retention, Row, Trial};
 
-/// Old rows are deleted in transactions of this many.
-const DELETED_TOGETHER: usize = 1000;
 /// No row that is older than this many mean ages is picked as a recent one, so the stream can forget it.
 const MOST_AGES: f64 = 12.0;
 /// Background cleaning gets a turn each time the table has grown by this share, and by this many rows.
@@ -113,7 +111,7 @@ impl<R: Iterator<Item = Result<Row, FleetError>>> Stream<R> {
         if let (Some(step), Retention::DropPartitions) = (self.trial.expiring_rows(), activity.retention) {
             self.due.extend(rows.chunks(step as usize).map(|rows| vec![Operation::DropPartition(rows.to_vec())]));
         } else if expired > 0 {
-            self.queue(rows.into_iter().map(Operation::Delete).collect(), DELETED_TOGETHER);
+            self.queue(rows.into_iter().map(Operation::Delete).collect(), Activity::DELETED_TOGETHER);
             self.due.push_back(vec![Operation::Clean { is_forced: true }]);
         }
         if activity.updates > 0.0 && now >= self.next_turn {

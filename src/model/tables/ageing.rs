@@ -45,14 +45,16 @@ struct Outflow {
 pub(super) struct Ageing<'a> {
     revisits: &'a Revisits,
     life: Life,
+    /// After how many rows inserts come back to a page. They do in a heap, where a vacuum has left gaps.
+    cycle_rows: f64,
     levels: Vec<Outflow>,
     /// The pages that deletes keep coming to. Rows expire in bursts, during which these have the cache to themselves.
     pub expiring: Vec<PageClass>,
 }
 
 impl<'a> Ageing<'a> {
-    pub(super) fn new(revisits: &'a Revisits, life: Life) -> Self {
-        Self { revisits, life, levels: Vec::new(), expiring: Vec::new() }
+    pub(super) fn new(revisits: &'a Revisits, life: Life, cycle_rows: f64) -> Self {
+        Self { revisits, life, cycle_rows, levels: Vec::new(), expiring: Vec::new() }
     }
 
     fn counted(&self) -> impl Iterator<Item = &'a Revisit> + Clone + use<'a> {
@@ -109,7 +111,7 @@ impl<'a> Ageing<'a> {
 
     fn add_bands(&self, outflow: &Outflow, on_leaf: f64, leaf: &PageClass, classes: &mut Vec<PageClass>) {
         let flows = || self.counted().zip(outflow.entries.iter().copied()).filter(|&(_, entries)| entries > 0.0);
-        let span = self.life.live_rows;
+        let (span, (moves, move_age)) = (self.cycle_rows, self.revisits.moves);
         let youngest = flows().map(|(revisit, _)| revisit.age / 4.0).fold(span, f64::min);
         let oldest = flows().map(|(revisit, _)| revisit.age * MOST_AGES).fold(0.0, f64::max);
         // A page has rows of all the ages for which it was busy, so no band can be narrower than that.
@@ -120,8 +122,14 @@ impl<'a> Ageing<'a> {
             let mut band =
                 PageClass { ages: Some([from, to]), ..leaf.of_same_tree(outflow.pages_filled * (to - from), 0.0) };
             for (revisit, entries) in flows() {
-                let younger = |rows: f64| libm::expm1(-rows / revisit.age) / libm::expm1(-span / revisit.age);
-                let each = entries * (younger(to) - younger(from)) / band.pages;
+                let younger = |rows: f64| match revisit.age {
+                    age if age > 1e3 * self.life.live_rows => rows,
+                    _ => 1.0 - revisit.share_after_gap(rows, moves * revisit.likeness(move_age)),
+                };
+                // Rows that are older than a cycle share their pages with rows of every age.
+                let all = younger(self.life.live_rows);
+                let share = younger(to) - younger(from) + (all - younger(span)) * (to - from) / span;
+                let each = entries * share / all.max(f64::MIN_POSITIVE) / band.pages;
                 band.visits += each * revisit.visits;
                 band.changes += each * revisit.changes * on_leaf;
                 band.lookups += each * revisit.visits * f64::from(revisit.is_lookup);

@@ -52,12 +52,12 @@ pub(super) fn sample_trees(schema: &ModelledSchema<'_>, size: SampleSize) -> any
     let moves = if has_moves { sample::profile(&lone(0)?, schema, size)?.moves } else { 0.0 };
     parallel::map(&(0..schema.plans.len()).collect::<Vec<_>>(), |&tree| {
         let (mut lone, moves) = (lone(tree)?, moves * f64::from(schema.plans[tree].0 == 0));
-        if !lone.plan.holds_rows {
-            // It is rounded, so that designs share the samples of the indexes that do not hold their keys.
-            lone.update.moves = (moves * MOVE_STEPS).round() / MOVE_STEPS;
-        }
+        // It is rounded, so that designs share the samples of the indexes that do not hold their keys.
+        lone.update.moves = (moves * MOVE_STEPS).round() / MOVE_STEPS * f64::from(!lone.plan.holds_rows);
+        let profile = sample::profile(&lone, schema, size)?;
+        lone.update.moves = moves;
         Ok(ProjectedTree {
-            profile: sample::profile(&lone, schema, size)?,
+            profile,
             hot_pages: HotPages::new(schema, &lone)?,
             revisits: Revisits::new(schema, &paths, tree, &lone)?,
             entries_per_row: lone.entries_per_row,

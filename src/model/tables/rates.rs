@@ -6,7 +6,7 @@ use super::steady::{Cache, PageClass};
 use super::vacuum::Vacuumed;
 use super::{Flush, Work};
 use crate::model::traffic::Traffic;
-use crate::trial::{ReadKind, Retention};
+use crate::trial::{Activity, ReadKind, Retention};
 
 /// For the bounds, the rates are widened by this factor, or by the second where rows are used again.
 const TRAFFIC_UNCERTAINTY: [f64; 2] = [1.1, 1.3];
@@ -67,7 +67,7 @@ impl Projection<'_> {
             // After a vacuum, a heap's new rows go into the gaps in its old pages.
             let entered = profile.pages_entered * tree.entries_per_row * f64::from(trial.activity.frees_pages());
             let per_leaf = tree.entries_per_row / (size.leaves().max(1.0) / full_rows).max(entered);
-            let mut ageing = Ageing::new(&tree.revisits, life);
+            let mut ageing = Ageing::new(&tree.revisits, life, life.live_rows * (growth / entered).min(1.0));
             let settled_pages = tree.hot_pages.classes(filling_rows, per_leaf, profile, &mut ageing, &mut all.classes);
             all.expiring.append(&mut ageing.expiring);
             all.retired += settled_pages + size.overflow_pages / full_rows;
@@ -143,8 +143,11 @@ impl Projection<'_> {
         let cached = self.cache(&all).traffic(moment.cache_pages, flush_rows);
         // The chance that a page which has long been idle is out of the cache.
         let miss = (1.0 - moment.cache_pages / all.pages).max(0.0);
+        let expiry_flush_rows =
+            if matches!(schema.rules.flush, Flush::AtCommits) { Activity::DELETED_TOGETHER as f64 } else { flush_rows };
         let expiry = Cache { classes: &all.expiring, retired: all.swept, ..self.cache(&all) };
-        let mut traffic = all.work.traffic + cached.traffic + expiry.traffic(moment.cache_pages, flush_rows).traffic;
+        let mut traffic =
+            all.work.traffic + cached.traffic + expiry.traffic(moment.cache_pages, expiry_flush_rows).traffic;
         traffic.reads += all.cold_reads * miss;
         let vacuum: Traffic = all.vacuumed.iter().map(|tree| tree.traffic(all.life, miss, flush_rows)).sum();
         let traffic = (traffic + vacuum) * self.widening();

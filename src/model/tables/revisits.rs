@@ -24,6 +24,20 @@ pub(super) struct Revisit {
     pub is_to_head: bool,
 }
 
+impl Revisit {
+    /// How far something that happens to entries of this mean age happens at the same time as this, from 0 to 1.
+    pub(super) fn likeness(&self, age: f64) -> f64 {
+        (age / self.age).min(self.age / age)
+    }
+
+    /// The share of these that come more than `rows` after the entry's insert, and after each of some other events.
+    /// An entry has `events` of those over its life, at ages like this one's.
+    pub(super) fn share_after_gap(&self, rows: f64, events: f64) -> f64 {
+        let (ages, events) = (rows / self.age, events.max(1e-9));
+        if ages == 0.0 { 1.0 } else { -libm::expm1(events * libm::expm1(-ages)) / (events * libm::expm1(ages)) }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Revisits {
     pub all: Vec<Revisit>,
@@ -31,6 +45,8 @@ pub(super) struct Revisits {
     pub rewrites: f64,
     /// Rows that are read again and again, and that are far apart: how many, and their visits for each row inserted.
     pub scattered: Vec<(f64, f64)>,
+    /// In a heap: how often updates move a row to the page that is being filled, and its mean age then.
+    pub moves: (f64, f64),
     /// Whether a delete visits the row's entry, and whether it changes it. Otherwise that is left to a vacuum.
     pub on_expiry: [bool; 2],
 }
@@ -75,6 +91,7 @@ impl Revisits {
             };
             let visits = if leads_to_row { 1.0 } else { in_place };
             this.all.push(Revisit { changes: updates * in_place, ..revisit(updates * visits, update_age) });
+            this.moves = (updates * effect.moves * f64::from(plan.holds_rows), update_age);
             this.rewrites = if plan.holds_rows { 0.0 } else { updates * changed };
         }
         for (kind, rate) in trial.read_rates().into_iter().filter(|&(_, rate)| rate > 0.0) {

@@ -54,10 +54,8 @@ impl PageClass {
         let summed = self.revisits.iter().filter(|(_, it)| is_summed(it) && count(it) > 0.0);
         let fresh = summed.map(|(entries, revisit)| {
             // Another revisit spares this one a miss as far as their ages are alike.
-            let likeness = |other: &Revisit| (other.age / revisit.age).min(revisit.age / other.age);
-            let repeats: f64 = self.revisits.iter().map(|(_, other)| count(other) * likeness(other)).sum();
-            let ages = time / revisit.age;
-            entries * count(revisit) * -libm::expm1(repeats * libm::expm1(-ages)) / (repeats * libm::expm1(ages))
+            let repeats = self.revisits.iter().map(|(_, other)| count(other) * revisit.likeness(other.age)).sum();
+            entries * count(revisit) * revisit.share_after_gap(time, repeats)
         });
         fresh.sum()
     }

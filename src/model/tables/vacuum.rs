@@ -33,7 +33,7 @@ impl Vacuumed {
         let settled = self.settled_pages * -libm::expm1(-self.dead_entries / self.settled_pages.max(f64::MIN_POSITIVE));
         if self.is_heap {
             // It skips the pages that have not changed. Those of expired rows were changed just before, by the deletes.
-            return self.changing(self.settled_pages * (1.0 + deletes) * miss, settled);
+            return self.changing((self.settled_pages * (1.0 + deletes)).min(self.pages / interval) * miss, settled);
         }
         let busy = (self.pages - self.settled_pages * rows).max(1.0);
         let dead_in_each = (self.dead_entries + deletes * self.entries) * interval / self.pages;
