@@ -11,7 +11,7 @@ pub(super) fn describe(request: &AdviceRequest) -> Option<SchemaSummary> {
     let table = |table: &Table| TableSummary {
         name: table.name.clone(),
         rows_per_parent: table.rows_per_parent.mean,
-        rows: (table.rows_per_parent.mean * request.trial.rows as f64).round() as u64,
+        rows: (table.rows_per_parent.mean * request.trial.live_rows(request.trial.rows) as f64).round() as u64,
         columns: table.columns.len() as u64,
         indexes: table.trees().count() as u64,
         key_columns: key_columns(table, request.trial.schema.root()),

@@ -167,7 +167,7 @@ pub(crate) struct SchemaSummary {
 pub(crate) struct TableSummary {
     pub name: String,
     pub rows_per_parent: f64,
-    /// At the full size.
+    /// At the full size, less those that have expired.
     pub rows: u64,
     pub columns: u64,
     /// With the primary key.

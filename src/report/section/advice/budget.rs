@@ -98,12 +98,17 @@ fn columns(kinds: &[Vec<Item>], labels: &[String], first: usize, cell: fn(&Item)
     Table::new(&header, 1, kinds.iter().map(row).collect())
 }
 
-pub(super) fn table(advice: &Advice) -> Option<Block> {
-    let outlook = advice.outlook.as_ref()?;
+pub(super) fn blocks(results: &Results, advice: &Advice) -> Vec<Block> {
     let labels: Vec<String> = budgets(advice).map(|(_, label, _)| label).collect();
-    let table = columns(&by_kind(advice, outlook), &labels, 0, |item| item.cell.clone());
-    (!labels.is_empty())
-        .then(|| Block::Table(table.captioned(&format!("{} {}", outlook.time_rule, outlook.memory_rule))))
+    let Some(outlook) = advice.outlook.as_ref().filter(|_| !labels.is_empty()) else { return Vec::new() };
+    let mut blocks = vec![
+        Block::Heading("What it costs".to_owned()),
+        Block::paragraph(&outlook.time_rule),
+        Block::paragraph(&outlook.memory_rule),
+        Block::Table(columns(&by_kind(advice, outlook), &labels, 0, |item| item.cell.clone())),
+    ];
+    blocks.extend(figure(results, advice));
+    blocks
 }
 
 /// For a terminal: the tables, the reasons for what is missing, and the marks that were used.
@@ -130,7 +135,7 @@ pub(super) fn summary(advice: &Advice) -> (Vec<Block>, Vec<Validation>) {
     (tables.chain([Block::List(lacks.collect())]).collect(), amounts.map(Amount::validation).collect())
 }
 
-pub(super) fn figure(results: &Results, advice: &Advice) -> Option<Block> {
+fn figure(results: &Results, advice: &Advice) -> Option<Block> {
     let (outlook, drawn) = (advice.outlook.as_ref()?, budgets(advice).filter(|it| !it.2.iops_by_rows.is_empty()));
     let now = outlook.rows as f64;
     let point = |budget: &Budget, rows: f64| {

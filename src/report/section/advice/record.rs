@@ -42,10 +42,7 @@ fn outcome(results: &Results, advice: &Advice) -> Vec<Block> {
         Block::Paragraph(format!("Chosen option: {chosen} {}", advice.because)),
         Block::Table(costs::ranking(advice, false)),
     ];
-    if let Some(table) = budget::table(advice) {
-        blocks.extend([Block::Heading("What it costs".to_owned()), table]);
-        blocks.extend(budget::figure(results, advice));
-    }
+    blocks.extend(budget::blocks(results, advice));
     if advice.two_columns.is_some() {
         blocks.push(Block::Heading("A separate public ID would be cheaper".to_owned()));
         blocks.extend(costs::two_columns(advice, false));
