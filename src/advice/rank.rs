@@ -2,7 +2,7 @@
 
 use super::{AdviceRequest, costs, trivial};
 use crate::model::Prediction;
-use crate::trial::{DesignName, Figures, Kind, Metric, Observation, Source, Validation};
+use crate::trial::{DesignName, Figures, Kind, Metric, Observation, Source, Trial, Validation};
 
 /// The model's error, as a share either way. Each engine's facts have the error in its validated figures, and an
 /// unvalidated size adds this.
@@ -86,15 +86,17 @@ fn is_size(metric: Metric) -> bool {
 }
 
 fn error(metric: Metric, figure: &Observation, request: &AdviceRequest) -> f64 {
-    let facts = request.engine.facts();
+    let (facts, Trial { schema, activity, .. }) = (request.engine.facts(), &request.trial);
+    let rules = facts.model.and_then(|model| model.schema).filter(|_| schema.is_declared || !activity.is_none());
+    let size_error = rules.filter(|_| activity.frees_pages()).map_or(facts.size_error, |it| it.churned_size_error);
     match (is_size(metric), figure.validation != Validation::None) {
         _ if figure.source == Source::Measured && figure.kind == Kind::Exact => 0.0,
         // One background flush can land in any scheme's load.
         _ if metric == Metric::FinalBytesPerRow && facts.flushes_on_a_timer => UNVALIDATED_TRAFFIC_ERROR,
         _ if figure.source == Source::Measured => RUN_TO_RUN_ERROR,
-        (true, true) => facts.size_error,
-        (true, false) => facts.size_error + UNVALIDATED_SIZE_ERROR,
-        (false, true) => facts.traffic_error,
+        (true, true) => size_error,
+        (true, false) => size_error + UNVALIDATED_SIZE_ERROR,
+        (false, true) => rules.map_or(facts.traffic_error, |it| it.traffic_error),
         (false, false) => UNVALIDATED_TRAFFIC_ERROR,
     }
 }

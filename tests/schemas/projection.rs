@@ -1,5 +1,7 @@
 //! A schema's projection against a simulation of every row.
 
+use std::ops::Range;
+
 use crate::common::{idbench, json};
 use crate::trees::chosen_seeds;
 use crate::{SHOP, figures, pages, random};
@@ -9,11 +11,26 @@ const PAGES: f64 = 0.05;
 
 #[test]
 fn bounds_hold_what_simulating_every_row_gives() {
+    check_bounds(0..3, |_| "--rows 250k --cache 16MiB --checkpoint 5k");
+}
+
+#[test]
+fn bounds_hold_with_updates_reads_and_retention() {
+    check_bounds(3..6, |seed| {
+        [
+            "--rate 1k --rows 120k --cache 12MiB --checkpoint 2k --retain 40s --reads 4 --recent 5s",
+            "--rate 1k --rows 120k --cache 12MiB --checkpoint 2k --retain 60s --updates 1 --reads 1 --recent 20s",
+            "--rate 1k --rows 120k --cache 12MiB --checkpoint 2k --updates 3 --reads 2 --recent 10s",
+        ][seed as usize % 3]
+    });
+}
+
+fn check_bounds(seeds: Range<u64>, settings: fn(u64) -> &'static str) {
     let mut outside = Vec::new();
-    for seed in chosen_seeds().unwrap_or(0..3) {
+    for seed in chosen_seeds().unwrap_or(seeds) {
         let random::RandomSchema { scenario, design } = random::schema(seed);
         let engine = ["postgres", "mysql", "sqlite", "sqlite-rowid"][seed as usize % 4];
-        let options = format!("--engine {engine} --scheme {design} --rows 250k --cache 16MiB --checkpoint 5k");
+        let options = format!("--engine {engine} --scheme {design} {}", settings(seed));
         let [projected, exact] =
             ["--sample 20k", "--exact"].map(|how| figures("predict", &scenario, &format!("{options} {how}")));
         assert_eq!((&projected["source"], &exact["source"]), (&"projected".into(), &"modelled".into()));
@@ -24,7 +41,10 @@ fn bounds_hold_what_simulating_every_row_gives() {
             "final_page_reads_per_row",
             "final_log_bytes_per_row",
             "final_bytes_per_row",
-        ] {
+        ]
+        .into_iter()
+        .chain(options.contains("--reads").then_some("final_page_reads_per_lookup"))
+        {
             let bounds = &projected["figures"][figure];
             let [value, low, high] = [&exact[figure], &bounds["low"], &bounds["high"]].map(|it| it.as_f64().unwrap());
             let line = format!("seed {seed}, {options}: {figure} is {value}, and its bounds are {low} to {high}");

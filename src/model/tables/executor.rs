@@ -1,16 +1,17 @@
 //! Runs a stream's transactions on a schema's modelled trees, over one modelled cache.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
+use super::owners::RowsByOwner;
 use super::paths::Paths;
 use super::rules::is_due_for_vacuum;
-use super::{ModelledSchema, SortKey, StoredRow, StoredTree, TreePlan, Work};
+use super::{ModelledSchema, StoredRow, StoredTree, Work};
 use crate::generator::KeyOrder;
 use crate::model::index::TreeSize;
 use crate::model::pool::{BufferPool, PageId};
-use crate::trial::{Activity, Cells, Operation, ReadKind, Record, Row, TreeKind};
+use crate::trial::{Cells, Operation, ReadKind, Record, Row, TreeKind};
 
 /// A tree for each of the schema's plans.
 type Partition = Vec<Box<dyn StoredTree>>;
@@ -28,8 +29,8 @@ pub(super) struct Executor<'a> {
     /// For each table, the address of each row and whether it is redirected. It is kept only where rows are used again.
     addresses: Vec<Vec<(u64, bool)>>,
     live_rows: Vec<u64>,
-    /// The rows in the order of the index along which an owner's newest are read.
-    by_owner: Option<(SortKey, BTreeMap<Vec<u64>, Arc<Row>>)>,
+    /// Only where an owner's newest rows are read.
+    by_owner: Option<RowsByOwner>,
     /// Everything but the pool's own counts.
     work: Work,
     pub heap_reads: f64,
@@ -42,11 +43,7 @@ impl<'a> Executor<'a> {
         let commit_pages = (0..schema.rules.commit_pages[0]).map(|_| pool.create()).collect();
         let (paths, tables) = (Paths::new(schema), &schema.tables);
         let reads_newest = schema.trial.read_rates().iter().any(|&(kind, rate)| kind == ReadKind::Newest && rate > 0.0);
-        let order = |tree: usize| TreePlan { row_id: Some(super::RowId::Assigned), ..schema.plans[tree].1.clone() };
-        let by_owner = paths
-            .owner
-            .filter(|_| reads_newest)
-            .map(|tree| (SortKey::new(&tables[0].columns, &order(tree), false), BTreeMap::new()));
+        let by_owner = paths.owner.filter(|_| reads_newest).map(|tree| RowsByOwner::new(schema, tree));
         let mut executor = Self {
             schema,
             paths,
@@ -91,7 +88,7 @@ impl<'a> Executor<'a> {
     }
 
     /// The trees of the record's table that have an entry for it.
-    fn trees_of<'r>(&self, record: &Record<'r>) -> Vec<usize> {
+    fn trees_of(&self, record: &Record<'_>) -> Vec<usize> {
         let trees = self.paths.tables[record.table].trees.clone();
         trees.filter(|&tree| self.cells.passes(record, &self.schema.plans[tree].1.filter)).collect()
     }
@@ -160,12 +157,8 @@ impl<'a> Executor<'a> {
             }
         }
         self.work.referenced_rows += parents.iter().filter(|(_, is_referenced)| *is_referenced).count() as f64;
-        if let Some((key, by_owner)) = &mut self.by_owner {
-            by_owner.extend(
-                rows.iter()
-                    .zip(&parents)
-                    .map(|(&row, (it, _))| (key.entry(it, it.number, 0).to_vec(), Arc::new(row.clone()))),
-            );
+        if let Some(by_owner) = &mut self.by_owner {
+            rows.iter().zip(&parents).for_each(|(&row, (stored, _))| by_owner.insert(stored, Arc::new(row.clone())));
         }
     }
 
@@ -191,9 +184,9 @@ impl<'a> Executor<'a> {
             }
         }
         self.addresses[0][after.number as usize - 1] = (new.address, new.is_redirected);
-        if let Some((key, by_owner)) = &mut self.by_owner {
-            by_owner.remove(key.entry(&old, old.number, 0));
-            by_owner.insert(key.entry(&new, new.number, 0).to_vec(), after.clone());
+        if let Some(by_owner) = &mut self.by_owner {
+            by_owner.remove(&old);
+            by_owner.insert(&new, after.clone());
         }
     }
 
@@ -214,17 +207,8 @@ impl<'a> Executor<'a> {
 
     fn read_newest(&mut self, row: &Row) {
         let stored = self.stored(&row.root());
-        let (Some((key, by_owner)), Some(index)) = (&mut self.by_owner, self.paths.owner) else { return };
-        let words = key.words_of_columns(1);
-        let owner = key.entry(&stored, 0, 0)[..words].to_vec();
-        let entries = by_owner
-            .range(owner.clone()..[owner, vec![u64::MAX; key.word_count() + 1]].concat())
-            .map(|(_, row)| row.clone());
-        // A descending index has the newest rows first.
-        let is_descending = self.schema.plans[index].1.order.get(1).is_some_and(|part| part.is_descending);
-        let count = Activity::NEWEST_ROWS as usize;
-        let rows: Vec<Arc<Row>> =
-            if is_descending { entries.take(count).collect() } else { entries.rev().take(count).collect() };
+        let (Some(by_owner), Some(index)) = (&mut self.by_owner, self.paths.owner) else { return };
+        let rows = by_owner.newest(&stored);
         for (place, row) in rows.iter().enumerate() {
             let is_end = place == 0 || place + 1 == rows.len();
             self.find(&row.root(), is_end.then_some(index).into_iter().chain([self.paths.tables[0].trees.start]));
@@ -260,8 +244,8 @@ impl<'a> Executor<'a> {
             for tree in if from_trees { self.trees_of(&record) } else { Vec::new() } {
                 self.in_tree(0, tree, |pages, pool| pages.delete(&stored, pool));
             }
-            if let Some((key, by_owner)) = self.by_owner.as_mut().filter(|_| record.table == 0) {
-                by_owner.remove(key.entry(&stored, stored.number, 0));
+            if let Some(by_owner) = self.by_owner.as_mut().filter(|_| record.table == 0) {
+                by_owner.remove(&stored);
             }
         }
     }
@@ -291,7 +275,9 @@ impl<'a> Executor<'a> {
                 Operation::Read { kind, row } => self.read(*kind, row),
                 Operation::Delete(row) => self.remove(row, true),
                 Operation::DropPartition(rows) => {
-                    rows.iter().for_each(|row| self.remove(row, false));
+                    for row in rows {
+                        self.remove(row, false);
+                    }
                     self.partitions.pop_front();
                     self.dropped_partitions += 1;
                 }

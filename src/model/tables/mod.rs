@@ -10,6 +10,7 @@ mod executor;
 mod growth;
 mod hot_pages;
 mod lone_tree;
+mod owners;
 mod paths;
 mod projection;
 mod rates;

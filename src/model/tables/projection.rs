@@ -6,6 +6,7 @@ use super::lone_tree::LoneTree;
 use super::paths::Paths;
 use super::revisits::Revisits;
 use super::sample::{self, Profile};
+use super::updates::UpdateEffect;
 use super::{ModelledSchema, Work};
 use crate::model::index::TreeSize;
 use crate::model::{Prediction, SampleSize};
@@ -49,13 +50,17 @@ pub(super) fn sample_trees(schema: &ModelledSchema<'_>, size: SampleSize) -> any
     let lone = |tree: usize| LoneTree::new(schema, schema.plans[tree].0, &schema.plans[tree].1);
     // The heap decides which updates reach the indexes.
     let has_moves = schema.has_heaps() && schema.trial.activity.updates > 0.0;
-    let moves = if has_moves { sample::profile(&lone(0)?, schema, size)?.moves } else { 0.0 };
+    let in_heap = if has_moves { sample::profile(&lone(0)?, schema, size)?.update } else { UpdateEffect::default() };
     parallel::map(&(0..schema.plans.len()).collect::<Vec<_>>(), |&tree| {
-        let (mut lone, moves) = (lone(tree)?, moves * f64::from(schema.plans[tree].0 == 0));
-        // It is rounded, so that designs share the samples of the indexes that do not hold their keys.
-        lone.update.moves = (moves * MOVE_STEPS).round() / MOVE_STEPS * f64::from(!lone.plan.holds_rows);
+        let mut lone = lone(tree)?;
+        let UpdateEffect { moves, leaves_page, .. } = if schema.plans[tree].0 == 0 { in_heap } else { lone.update };
+        if !lone.plan.holds_rows {
+            // They are rounded, so that designs share the samples of the indexes that do not hold their keys.
+            [lone.update.moves, lone.update.leaves_page] =
+                [moves, leaves_page].map(|it| (it * MOVE_STEPS).round() / MOVE_STEPS);
+        }
         let profile = sample::profile(&lone, schema, size)?;
-        lone.update.moves = moves;
+        (lone.update.moves, lone.update.leaves_page) = (moves, leaves_page);
         Ok(ProjectedTree {
             profile,
             hot_pages: HotPages::new(schema, &lone)?,

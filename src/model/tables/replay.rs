@@ -22,8 +22,9 @@ pub(super) struct Stage {
 pub(super) struct Counts {
     pub entries: u64,
     pub updates: u64,
-    /// Updates that gave their row a new address.
+    /// Updates that gave their row a new address, and those that gave it one in another page.
     pub moves: u64,
+    pub page_changes: u64,
     /// How often a row went to another heap page than the one before it.
     pub pages_entered: u64,
 }
@@ -38,6 +39,12 @@ pub(super) struct Replay<'a> {
     addresses: Vec<(u64, bool)>,
     /// The heap page that the last row went to.
     page: u64,
+    /// For an index, which has to make its addresses up: the heap pages of the versions that have died since the last
+    /// vacuum, and of those whose room it freed, last page first.
+    dead_versions: Vec<u64>,
+    gaps: Vec<u64>,
+    /// The versions that have gone to the end of that heap.
+    appended: f64,
     pages_per_row: f64,
     /// Since the last vacuum.
     dead_entries: u64,
@@ -58,6 +65,9 @@ impl<'a> Replay<'a> {
             counts: Counts::default(),
             addresses: Vec::new(),
             page: 0,
+            dead_versions: Vec::new(),
+            gaps: Vec::new(),
+            appended: 0.0,
             pages_per_row: *merged as f64 * closeness / tree.rows_per_page,
             dead_entries: 0,
         }
@@ -125,12 +135,20 @@ impl<'a> Replay<'a> {
         (stored, place)
     }
 
+    /// Where the heap has room for the records of one more row.
+    fn next_page(&mut self) -> u64 {
+        self.gaps.pop().unwrap_or_else(|| {
+            self.appended += 1.0;
+            (self.appended * self.sample.tree.burst * self.pages_per_row) as u64
+        })
+    }
+
     fn note_page(&mut self, address: u64) {
         self.counts.pages_entered += u64::from(std::mem::replace(&mut self.page, address >> 32) != address >> 32);
     }
 
     fn insert(&mut self, row: Row, stored: &mut StoredRow) {
-        let page = (row.number as f64 * self.sample.tree.burst * self.pages_per_row) as u64;
+        let page = self.next_page();
         let row = self.stretched(row);
         for record in row.records(self.table()) {
             self.counts.entries += 1;
@@ -164,12 +182,17 @@ impl<'a> Replay<'a> {
             if new.repeats_key && !happens((tree.update.moves - tree.update.changes) / (1.0 - tree.update.changes)) {
                 return;
             }
-            new.address = self.page << 32 | (self.counts.entries + self.counts.moves + 2);
+            let stays = f64::from(scatter(!self.counts.updates) as u32) * tree.update.moves
+                >= tree.update.leaves_page * f64::from(u32::MAX);
+            self.dead_versions.extend((!stays).then_some(old.address >> 32));
+            new.address = if stays { old.address >> 32 } else { self.next_page() } << 32
+                | (self.counts.entries + self.counts.moves + 2);
             self.pages.insert(&mut new, self.pool);
             self.pages.delete(&old, self.pool);
             self.dead_entries += 1;
         }
         self.counts.moves += u64::from(new.address != old.address);
+        self.counts.page_changes += u64::from(new.address >> 32 != old.address >> 32);
         self.addresses[place] = (new.address, new.is_redirected);
     }
 
@@ -180,6 +203,7 @@ impl<'a> Replay<'a> {
                 self.pages.find(&stored, self.pool);
             }
             self.pages.delete(&stored, self.pool);
+            self.dead_versions.extend((self.sample.tree.update.moves > 0.0).then_some(stored.address >> 32));
         }
     }
 
@@ -190,6 +214,8 @@ impl<'a> Replay<'a> {
         if is_forced || is_due_for_vacuum(self.pages.dead_rows().max(in_heap as u64), live_rows) {
             self.pages.vacuum(self.pool);
             self.dead_entries = 0;
+            self.gaps.append(&mut self.dead_versions);
+            self.gaps.sort_unstable_by(|a, b| b.cmp(a));
         }
     }
 }

@@ -91,7 +91,7 @@ impl Revisits {
             };
             let visits = if leads_to_row { 1.0 } else { in_place };
             this.all.push(Revisit { changes: updates * in_place, ..revisit(updates * visits, update_age) });
-            this.moves = (updates * effect.moves * f64::from(plan.holds_rows), update_age);
+            this.moves = (updates * effect.leaves_page * f64::from(plan.holds_rows), update_age);
             this.rewrites = if plan.holds_rows { 0.0 } else { updates * changed };
         }
         for (kind, rate) in trial.read_rates().into_iter().filter(|&(_, rate)| rate > 0.0) {

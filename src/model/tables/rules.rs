@@ -22,6 +22,9 @@ pub(crate) struct SchemaRules {
     pub log_bytes: fn(&Work) -> f64,
     /// Pages and log together.
     pub bytes_written: fn(&Work) -> f64,
+    /// The share by which the tests let a size be out once rows are updated or deleted, and any traffic be out.
+    pub churned_size_error: f64,
+    pub traffic_error: f64,
     pub tested: TestedInputs,
     /// The same for a trial with updates, reads or retention.
     pub tested_with_activity: TestedInputs,

@@ -10,7 +10,8 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::lone_tree::LoneTree;
-use super::replay::{Replay, Stage};
+use super::replay::{Counts, Replay, Stage};
+use super::updates::UpdateEffect;
 use super::{ModelledSchema, SchemaRules, StoredTree};
 use crate::generator::Scheme;
 use crate::id::Layout;
@@ -54,8 +55,8 @@ pub(super) struct Profile {
     /// The share by which the leaves may be out.
     pub uncertainty: f64,
     pub sampled_entries: f64,
-    /// In a heap: the share of updates that give their row a new address, and the pages that are filled for each entry.
-    pub moves: f64,
+    /// In a heap: what updates do to addresses, and the pages that are filled for each entry.
+    pub update: UpdateEffect,
     pub pages_entered: f64,
 }
 
@@ -214,9 +215,15 @@ impl Sample {
             traffic.leaf_changes = traffic.leaf_changes.min(1.0 + 2.0 * traffic.parent_changes);
         }
         let is_heap = f64::from(self.tree.plan.kind == TreeKind::Heap);
+        let updates = (end.counts.updates - steady.counts.updates).max(1) as f64;
+        let of_updates =
+            |count: fn(&Counts) -> u64| is_heap * (count(&end.counts) - count(&steady.counts)) as f64 / updates;
         Profile {
-            moves: is_heap * (end.counts.moves - steady.counts.moves) as f64
-                / (end.counts.updates - steady.counts.updates).max(1) as f64,
+            update: UpdateEffect {
+                moves: of_updates(|it| it.moves),
+                leaves_page: of_updates(|it| it.page_changes),
+                ..self.tree.update
+            },
             pages_entered: is_heap * (end.counts.pages_entered - steady.counts.pages_entered) as f64 * per_entry,
             rebuilt_leaves: (pages.rebuilt_leaves() * scale).ceil(),
             fanout,

@@ -14,10 +14,12 @@ pub(super) struct UpdateEffect {
     pub leaves_filter: f64,
     /// Those that give the row a new address in a heap, and so a new entry in every index.
     pub moves: f64,
+    /// Those among them whose new address is in another page.
+    pub leaves_page: f64,
 }
 
 impl UpdateEffect {
-    /// Its `moves` are left at zero, since only a heap's own sample can tell.
+    /// What concerns addresses is left at zero, since only a heap's own sample can tell.
     pub(super) fn of(schema: &ModelledSchema<'_>, table: usize, plan: &TreePlan) -> anyhow::Result<Self> {
         if table > 0 || schema.trial.activity.updates == 0.0 {
             return Ok(Self::default());
@@ -44,7 +46,7 @@ impl UpdateEffect {
         Ok(Self {
             changes: changed / TRIED_UPDATES as f64,
             leaves_filter: leaving / f64::max(passing, 1.0),
-            moves: 0.0,
+            ..Self::default()
         })
     }
 

@@ -3,6 +3,7 @@
 use crate::trial::KeyEncoding;
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Column {
     pub name: String,
     pub data_type: ColumnType,

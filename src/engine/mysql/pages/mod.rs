@@ -27,6 +27,8 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     log_bytes,
     // Each page goes to the doublewrite buffer first.
     bytes_written: |work| log_bytes(work) + 2.0 * (work.traffic.writes - work.unwritten).max(0.0) * PAGE_BYTES as f64,
+    churned_size_error: 0.1,
+    traffic_error: 0.25,
     tested: TestedInputs {
         most_rows: 80_000,
         sizes: TestedInputs::OF_SCHEMAS,

@@ -117,6 +117,8 @@ impl Index {
             let separator = self.tree.node(fork.branch).entry(fork.child);
             self.key.equal_columns(separator, &self.entry) == self.sorted
         });
+        // Nulls sort last, and a sample does not merge them, so they are at the end of the real tree too.
+        let is_null = row.cells[self.stored[0].0].is_none();
         let leaf = &*self.tree.leaf();
         let (tuples, high_key_room) = (posting::tuples(leaf), leaf.state.room);
         let overfull = Overfull {
@@ -126,7 +128,7 @@ impl Index {
             key: &self.key,
             columns: self.sorted,
             high_key_room,
-            is_rightmost: next.is_none() && !self.is_slice,
+            is_rightmost: next.is_none() && (!self.is_slice || is_null),
             value_continues,
             fill_factor: self.fill_factor,
         };
