@@ -79,6 +79,8 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn of_schema(rules: &'a SchemaRules, trial: &Trial, tables: &[Table]) -> Self {
         let tested = if trial.activity.is_none() { &rules.tested } else { &rules.tested_with_activity };
+        // A load that a test can afford has such small partitions that making and dropping them is most of its traffic.
+        let tested = if trial.partition_rows().is_some() { &TestedInputs::NONE } else { tested };
         let limits = [
             (trial.activity.updates, MOST_UPDATES, "updates a row"),
             (trial.activity.reads, MOST_READS, "reads a row"),

@@ -40,7 +40,7 @@ fn postgres_has_the_modelled_life() {
         ),
         (
             Some(10),
-            "--scheme uuid-v7 --rate 1k --rows 40k --retain 20s --retention drop-partitions --reads 2 --recent 10s --cache 4MiB --batch 250 --checkpoint 2k",
+            "--scheme uuid-v4:text --rate 1k --rows 40k --retain 10s --reads 2 --recent 5s --cache 4MiB --batch 250 --checkpoint 1k",
         ),
     ];
     check("postgres", &rolling, &[&traffic[..], &[(SIZE, 0.1)]].concat());

@@ -28,7 +28,8 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
     flush: Flush::AtCommits,
     // A commit's pages spill once they take nine tenths of the cache (`n90pct` in `pcache1.c`). The rest holds the
     // many trees' branches, and the pages that checks of foreign keys read.
-    spill_share: Some(0.9),
+    set_up_cache: |pool, _| pool.spill_at(0.9),
+    purges: false,
     commit_pages: [0; 2],
     log_bytes: |work| journal_bytes(work.traffic.copies, work.commits),
     bytes_written: |work: &Work| {

@@ -30,7 +30,7 @@ impl BufferPool {
         }
         let id = copies.old_versions[copies.live];
         copies.live += 1;
-        self.admit(id);
+        self.admit(id, true);
     }
 
     /// Gives the current tree's changed pages their checksums.
@@ -42,7 +42,7 @@ impl BufferPool {
         for id in changed {
             if !self.holds(id) {
                 self.traffic.reads += 1.0;
-                self.admit(id);
+                self.admit(id, true);
             }
             self.dirty(id);
         }

@@ -1,11 +1,13 @@
 //! A model of an engine's buffer pool, which counts misses and writes.
 
 mod copies;
+mod midpoint;
 mod trace;
 
 use std::collections::VecDeque;
 
 use self::copies::Copies;
+use self::midpoint::Midpoint;
 pub(crate) use self::trace::Access;
 use self::trace::Traces;
 use super::traffic::Traffic;
@@ -49,6 +51,9 @@ struct Page {
     cached: bool,
     /// Whether it has stayed in the cache since `changed_at`.
     kept_change: bool,
+    /// Only a [`Midpoint`] uses these.
+    admitted_at: u32,
+    is_young: bool,
 }
 
 #[derive(Default)]
@@ -65,6 +70,7 @@ pub(crate) struct BufferPool {
     cached: usize,
     listed_dirty: usize,
     spill_pages: Option<usize>,
+    midpoint: Option<Midpoint>,
     row: u64,
     /// The first row of the current thousand, the first since the last flush, and the first of the sample window.
     stretch_from: u64,
@@ -98,8 +104,8 @@ impl BufferPool {
 
     /// For `CleanFirst`. While dirty pages take this share of the cache, each page that comes in has the oldest of them
     /// written first. That one stays, as the most recent clean page.
-    pub(crate) fn spill_at(&mut self, share: Option<f64>) {
-        self.spill_pages = share.map(|share| (share * self.capacity as f64) as usize);
+    pub(crate) fn spill_at(&mut self, share: f64) {
+        self.spill_pages = Some((share * self.capacity as f64) as usize);
     }
 
     /// A cache that never evicts, for trees whose traffic does not matter.
@@ -168,7 +174,7 @@ impl BufferPool {
     fn allocate(&mut self) -> PageId {
         let id = self.pages.len() as PageId;
         self.pages.push(Page { used_at: self.row, changed_at: self.row, ..Page::default() });
-        self.admit(id);
+        self.admit(id, true);
         id
     }
 
@@ -185,9 +191,11 @@ impl BufferPool {
         page.used_at = self.row;
         if !page.cached {
             self.traffic.reads += 1.0;
-            self.admit(id);
+            self.admit(id, false);
         } else if self.eviction == Eviction::ClockSweep {
             page.uses = MAX_USES.min(page.uses + 1);
+        } else if let Some(midpoint) = self.midpoint {
+            self.hit_at_midpoint(midpoint, id);
         } else {
             let list = self.list_of(id);
             self.unlink(id);
@@ -223,7 +231,7 @@ impl BufferPool {
 
     /// How many pages have been created.
     pub(crate) fn page_count(&self) -> usize {
-        self.pages.len() - [MAIN, DIRTY].len()
+        self.pages.len() - [MAIN, DIRTY].len() - usize::from(self.midpoint.is_some())
     }
 
     #[inline]
@@ -261,9 +269,11 @@ impl BufferPool {
         if matches!(self.eviction, Eviction::CleanFirst { .. }) && self.is_dirty(id) { DIRTY } else { MAIN }
     }
 
-    fn admit(&mut self, id: PageId) {
+    fn admit(&mut self, id: PageId, is_new: bool) {
         if self.eviction == Eviction::ClockSweep {
             self.take_frame(id);
+        } else if let Some(midpoint) = self.midpoint {
+            self.admit_at_midpoint(midpoint, id, is_new);
         } else {
             if self.spill_pages.is_some_and(|pages| self.listed_dirty >= pages) {
                 self.spill();

@@ -91,7 +91,13 @@ impl<'a> Ageing<'a> {
         if life.is_deleting && self.revisits.on_expiry[0] {
             // A group's oldest page is as busy with deletes as its newest is with inserts.
             let changes = per_page * on_leaf * f64::from(self.revisits.on_expiry[1]);
-            self.expiring.push(PageClass { changes, uses: busy.uses, ..busy.of_same_tree(busy.pages, per_page) });
+            let purge = self.revisits.purge.map(|it| (per_page, Revisit { changes: on_leaf, ..it }));
+            self.expiring.push(PageClass {
+                changes,
+                uses: busy.uses,
+                revisits: purge.into_iter().collect(),
+                ..busy.of_same_tree(busy.pages, per_page)
+            });
         }
     }
 

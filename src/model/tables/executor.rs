@@ -29,6 +29,8 @@ pub(super) struct Executor<'a> {
     /// For each table, the address of each row and whether it is redirected. It is kept only where rows are used again.
     addresses: Vec<Vec<(u64, bool)>>,
     live_rows: Vec<u64>,
+    /// The entries that this transaction has left for a purge, each with its partition and its tree.
+    marked: Vec<(usize, usize, StoredRow)>,
     /// Only where an owner's newest rows are read.
     by_owner: Option<RowsByOwner>,
     /// Everything but the pool's own counts.
@@ -39,7 +41,7 @@ pub(super) struct Executor<'a> {
 impl<'a> Executor<'a> {
     pub(super) fn new(schema: &'a ModelledSchema<'a>) -> Self {
         let mut pool = BufferPool::new(schema.model.eviction.unwrap_or_default(), schema.cache_pages());
-        pool.spill_at(schema.rules.spill_share);
+        (schema.rules.set_up_cache)(&mut pool, schema.trial.fleet.rate);
         let commit_pages = (0..schema.rules.commit_pages[0]).map(|_| pool.create()).collect();
         let (paths, tables) = (Paths::new(schema), &schema.tables);
         let reads_newest = schema.trial.read_rates().iter().any(|&(kind, rate)| kind == ReadKind::Newest && rate > 0.0);
@@ -55,6 +57,7 @@ impl<'a> Executor<'a> {
             addresses: vec![Vec::new(); tables.len()],
             live_rows: vec![0; tables.len()],
             by_owner,
+            marked: Vec::new(),
             work: Work::default(),
             heap_reads: 0.0,
         };
@@ -162,6 +165,11 @@ impl<'a> Executor<'a> {
         }
     }
 
+    fn delete(&mut self, partition: usize, tree: usize, row: &StoredRow) {
+        self.in_tree(partition, tree, |pages, pool| pages.delete(row, pool));
+        self.marked.extend(self.schema.rules.purges.then(|| (partition, tree, row.clone())));
+    }
+
     fn update(&mut self, before: &Row, after: &Arc<Row>) {
         self.look_up_key(before);
         let (old, mut new, partition) =
@@ -179,8 +187,8 @@ impl<'a> Executor<'a> {
             if !new.repeats_key || new.address != old.address || was_in != is_in {
                 self.in_tree(partition, tree, |pages, pool| {
                     is_in.then(|| pages.insert(&mut new, pool));
-                    was_in.then(|| pages.delete(&old, pool));
                 });
+                was_in.then(|| self.delete(partition, tree, &old));
             }
         }
         self.addresses[0][after.number as usize - 1] = (new.address, new.is_redirected);
@@ -242,7 +250,7 @@ impl<'a> Executor<'a> {
             self.live_rows[record.table] -= 1;
             let stored = self.stored(&record);
             for tree in if from_trees { self.trees_of(&record) } else { Vec::new() } {
-                self.in_tree(0, tree, |pages, pool| pages.delete(&stored, pool));
+                self.delete(0, tree, &stored);
             }
             if let Some(by_owner) = self.by_owner.as_mut().filter(|_| record.table == 0) {
                 by_owner.remove(&stored);
@@ -269,6 +277,7 @@ impl<'a> Executor<'a> {
     pub(super) fn run(&mut self, transaction: &[Operation]) {
         let inserts: Vec<&Row> = transaction.iter().filter_map(Operation::inserted).collect();
         self.insert_all(&inserts);
+        self.pool.pass_rows(inserts.len());
         for operation in transaction {
             match operation {
                 Operation::Update { before, after } => self.update(before, after),
@@ -293,6 +302,9 @@ impl<'a> Executor<'a> {
                 self.pool.change(page);
             }
             self.work.commits += 1.0;
+        }
+        for (partition, tree, row) in mem::take(&mut self.marked) {
+            self.in_tree(partition, tree, |pages, pool| pages.purge(&row, pool));
         }
         self.pool.next_row();
     }

@@ -49,6 +49,8 @@ pub(super) struct Revisits {
     pub moves: (f64, f64),
     /// Whether a delete visits the row's entry, and whether it changes it. Otherwise that is left to a vacuum.
     pub on_expiry: [bool; 2],
+    /// What follows such a delete, once its transaction has committed.
+    pub purge: Option<Revisit>,
 }
 
 impl Revisits {
@@ -80,6 +82,8 @@ impl Revisits {
             is_to_head: false,
         };
 
+        let purge = Revisit { visits: 1.0, changes: 1.0, ..revisit(1.0, Activity::DELETED_TOGETHER as f64) };
+        this.purge = schema.rules.purges.then_some(purge);
         if table == 0 {
             let effect = lone.update;
             let changed = effect.changes.max(effect.leaves_filter);

@@ -15,8 +15,10 @@ pub(crate) struct SchemaRules {
     /// The pages that a tree takes in its file, with any that the engine has reserved for it.
     pub allocated_pages: fn(TreeKind, &TreeSize) -> f64,
     pub flush: Flush,
-    /// See [`BufferPool::spill_at`].
-    pub spill_share: Option<f64>,
+    /// Gives an empty cache any rules of the engine's own, given the rows that are inserted in a second.
+    pub set_up_cache: fn(&mut BufferPool, u64),
+    /// Whether a deleted entry is only marked, and visited again to be purged once its transaction has committed.
+    pub purges: bool,
     /// Pages outside the trees that commits take turns to change, and how many of them each commit does.
     pub commit_pages: [u64; 2],
     pub log_bytes: fn(&Work) -> f64,
@@ -185,6 +187,8 @@ pub(crate) trait StoredTree {
     /// For the tree that holds the rows. A heap gives `after` a new address if the indexes need entries for it.
     fn update(&mut self, before: &StoredRow, after: &mut StoredRow, changes_index: bool, pool: &mut BufferPool);
     fn delete(&mut self, row: &StoredRow, pool: &mut BufferPool);
+    /// See [`SchemaRules::purges`].
+    fn purge(&mut self, _row: &StoredRow, _pool: &mut BufferPool) {}
     /// The dead rows that autovacuum would count. An engine that needs no vacuum has none.
     fn dead_rows(&self) -> u64 {
         0

@@ -250,7 +250,7 @@ impl StoredTree for Index {
         }
     }
 
-    /// Purge follows within a second or so, while the page is still cached, so the record goes at once.
+    /// The record goes at once, since the purge comes before the next transaction.
     fn delete(&mut self, row: &StoredRow, pool: &mut BufferPool) {
         let position = self.seek(row, 0, pool);
         if !self.tree.leaf().has_before(position, &self.entry) {
@@ -264,6 +264,11 @@ impl StoredTree for Index {
         if self.tree.leaf().used < MERGE_THRESHOLD {
             self.merge(pool);
         }
+    }
+
+    fn purge(&mut self, row: &StoredRow, pool: &mut BufferPool) {
+        self.seek(row, 0, pool);
+        self.tree.change(self.tree.leaf, pool);
     }
 
     fn find(&mut self, row: &StoredRow, pool: &mut BufferPool) {

@@ -7,6 +7,7 @@ use super::extents::allocated_pages;
 use super::model::{COMMIT_REDO, REDO_BETWEEN_FLUSHES};
 use super::{PAGE_BYTES, TABLE_RULES, clustered_tree};
 use crate::model::TestedInputs;
+use crate::model::pool::BufferPool;
 use crate::model::tables::{Flush, RowId, SchemaRules, TreePlan, Work};
 use crate::trial::{Metric, Table};
 
@@ -22,7 +23,8 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     tree: |columns, plan, pool| Box::new(index::Index::new(columns, plan, pool)),
     allocated_pages: |_, size| allocated_pages(size),
     flush: Flush::AsLogFills(REDO_BETWEEN_FLUSHES as f64 / USUAL_REDO_BYTES as f64, USUAL_REDO_BYTES),
-    spill_share: None,
+    set_up_cache: BufferPool::split_at_midpoint,
+    purges: true,
     commit_pages: [2 * ROLLBACK_SEGMENTS, 2],
     log_bytes,
     // Each page goes to the doublewrite buffer first.

@@ -35,7 +35,8 @@ pub(super) static RULES: SchemaRules = SchemaRules {
         _ => size.pages() + size.reserved_pages + 1.0,
     },
     flush: Flush::AtCheckpoints,
-    spill_share: None,
+    set_up_cache: |_, _| (),
+    purges: false,
     commit_pages: [0; 2],
     log_bytes,
     // A new page is written twice, since a file is extended with an empty one.
