@@ -100,6 +100,25 @@ fn retention_levels_the_size_and_the_record_repeats() {
 }
 
 #[test]
+fn the_same_table_has_the_same_future_and_past_on_either_side_of_its_first_expiry() {
+    let folder = Folder::new(SQL);
+    // Ten thousand rows are kept.
+    let flags = format!("{TABLE} --rate 10 --retain 1000s --updates 1 --scheme uuid-v7 --years 1");
+    let [young, old] = ["10k", "40.9k"].map(|rows| folder.advise(&format!("{flags} --rows {rows}")));
+    let [young, old] = [&young, &old].map(|advice| &advice["options"][0]["budget"]);
+    assert!(amount(old, "size_bytes") > 1.08 * amount(young, "size_bytes"));
+    assert_near(amount(&young["size_by_year"][0], "bytes"), amount(old, "size_bytes"), 0.03);
+    let writes_at = |budget: &Value, rows: f64| {
+        let point = budget["iops_by_rows"].as_array().unwrap().iter().find(|point| point[0] == rows);
+        point.unwrap()[2].as_f64().unwrap()
+    };
+    assert_near(writes_at(young, 1e5), amount(old, "write_iops"), 0.1);
+    assert_near(writes_at(old, 1e4), amount(young, "write_iops"), 0.1);
+    let record = folder.read("decision.md");
+    assert!(["which leaves 10,900", "| Size now and after |", "| WAL a day |"].iter().all(|it| record.contains(it)));
+}
+
+#[test]
 fn an_input_that_has_no_flag_is_repeated_from_a_scenario() {
     let folder = Folder::new(SQL);
     let scenario = "activity = { reads = 2, old_reads = 0.5 }\ndecision.sample = '20k'";
@@ -118,7 +137,7 @@ fn where_any_will_do_the_one_with_less_to_operate_wins() {
     assert!(small["headline"].as_str().unwrap().contains("any of these will do"));
     assert!(cost(option(&small, "snowflake"), "total_bytes") < 0.8 * cost(option(&small, "uuid-v7"), "total_bytes"));
     assert_eq!((&large["recommended"], &large["any_will_do"]), (&json!("snowflake"), &Value::Null));
-    assert_eq!(folder.advise("--rows 1000")["any_will_do"], true);
+    assert_eq!(folder.advise("--rows 1000 --sample 20k")["any_will_do"], true);
     assert_eq!(find(&large["changes"], "flags", "--reads 10")["input"], "each row is read 10 times");
 }
 
@@ -164,6 +183,9 @@ fn predict_shows_the_activity_and_checkpoints_as_a_server_does() {
     assert_eq!((&window["rows_left"], &window["updated_columns"]), (&json!(1000), &json!(["status"])));
     assert!(window["final_page_reads_per_lookup"].is_number());
 
+    // A sample that grew with the reads would need gigabytes.
+    assert!(predict("--rows 1G --reads 10000")["simulated_rows"].as_u64().unwrap() < 200_000);
+
     let interval = |flags: &str| predict(&format!("--rows 100M {flags}"))["checkpoint_rows"].as_u64().unwrap();
     assert_eq!([interval("--rate 10"), interval("--max-wal-size 64MB --checkpoint 2M")], [3000, 2_000_000]);
     assert!(4 * interval("") < interval("--max-wal-size 16GB"));
@@ -188,6 +210,8 @@ fn nonsense_is_refused() {
     ] {
         assert_refused(&mut folder.command(command), &[words]);
     }
+    folder.write("bare.sql", "CREATE TABLE t (id bigint PRIMARY KEY);");
+    assert_refused(&mut folder.command("advise --schema bare.sql --table t --updates 1"), &["change; leave out"]);
     for (scenario, words) in [
         ("activity.updated_columns = ['id']", "cannot be updated"),
         ("activity.updated_columns = ['state']", "status"),

@@ -1,15 +1,16 @@
 //! Turns a design's costs for each row into gigabytes, IOPS and dates.
 //!
-//! Today's figures are the ranked costs, with any correction that a measurement gave them. [`Growth`] supplies only what
+//! Today's figures are the ranked costs, with any correction that a measurement gave them. [`Stages`] supply only what
 //! those lack, and the shape of each curve, so that the table and the chart agree.
 
 use super::rank::Candidate;
+use super::stages::{StageTrials, Stages};
 use super::{AdviceRequest, costs};
-use crate::model::{Growth, Prediction, RowCosts};
+use crate::model::{Prediction, RowCosts};
 use crate::results::budget::{Budget, Outlook, YearSize};
 use crate::support::period::DAY_SECONDS;
 use crate::support::{interrupt, parallel};
-use crate::trial::{DesignName, Metric, Observation, Observed, Source, Unavailable, Validation};
+use crate::trial::{Activity, DesignName, Metric, Observation, Observed, Source, Unavailable, Validation};
 
 const NO_GROWTH: Unavailable = Unavailable::because("only SQL engines have a model of that");
 /// Curves span at least this factor below today's rows, and the next above.
@@ -25,6 +26,8 @@ const MOST_SCALING: f64 = 2.0;
 pub(super) fn outlook(request: &AdviceRequest) -> Outlook {
     let io = "IOPS count pages, at the sustained rate. Writes are the pages that the engine writes out. Flushes of the \
               log are not among them, and add up to one for each commit. Bytes written are pages and log together.";
+    let copies = " InnoDB's doublewrite buffer takes a copy of each page. That is in the bytes, and not in the IOPS.";
+    let io = format!("{io}{}", if request.engine.has_redo_log() { copies } else { "" });
     let hot = "The hot pages need the least cache in which under one operation in a hundred misses. Reads of any old \
                row, expiry and vacuum are left out of that, since only a cache of the whole table would spare them.";
     Outlook {
@@ -34,17 +37,17 @@ pub(super) fn outlook(request: &AdviceRequest) -> Outlook {
         page_memory_bytes: request.page_memory(),
         memory_rule: request.memory_rule(),
         time_rule: request.timeline_rule(),
-        definitions: vec![io.to_owned(), hot.to_owned()],
+        definitions: vec![io, hot.to_owned()],
     }
 }
 
 pub(super) fn of_each(candidates: &[&Candidate], request: &AdviceRequest) -> anyhow::Result<Vec<(DesignName, Budget)>> {
-    let trials: Vec<_> = candidates.iter().map(|it| costs::growth_trial(it.design, request)).collect();
+    let trials: Vec<_> = candidates.iter().map(|it| StageTrials::new(it.design, request)).collect();
     let numbers: Vec<usize> = (0..candidates.len()).collect();
     let planners = parallel::map_shown("budgets", &numbers, |&number| {
         // The ranking stands without the curves, so a table that they cannot take loses only those.
         let growth = if request.engine.has_growth() {
-            costs::growth(&trials[number], request).map_err(|error| format!("{error:#}").into())
+            trials[number].sample(request).map_err(|error| format!("{error:#}").into())
         } else {
             Err(NO_GROWTH)
         };
@@ -64,6 +67,10 @@ fn curve_rows(request: &AdviceRequest, cliffs: impl Iterator<Item = f64>) -> Vec
     let (first, last) = (libm::log10(first).floor(), libm::log10(last).ceil());
     let step = |number| libm::pow(10.0, first + (last - first) * f64::from(number) / f64::from(CURVE_STEPS)).round();
     sizes.extend(sizes.clone().into_iter().map(|cliff| (cliff * CLIFF_FOOT).round().max(1.0)));
+    // Costs jump where rows start to expire, so that has a point on each side.
+    let kept = request.trial.kept_rows();
+    let expiry = [kept, kept + kept / Activity::PARTITIONS as f64];
+    sizes.extend(expiry.into_iter().filter(|rows| (step(0)..step(CURVE_STEPS)).contains(rows)));
     sizes.extend((0..=CURVE_STEPS).map(step).chain([now]));
     sizes.sort_by(f64::total_cmp);
     sizes.dedup();
@@ -73,18 +80,18 @@ fn curve_rows(request: &AdviceRequest, cliffs: impl Iterator<Item = f64>) -> Vec
 struct Planner<'a> {
     request: &'a AdviceRequest,
     costs: &'a Prediction,
-    growth: Observed<Growth<'a>>,
+    growth: Observed<Stages<'a>>,
     /// The rows at which the hot pages outgrow the memory.
     cliff: Observation,
 }
 
-/// A figure that only [`Growth`] gives. No test holds those to a real engine.
+/// A figure that only [`Stages`] give. No test holds those to a real engine.
 fn projected(value: Observed<f64>) -> Observation {
     Observation { source: Source::Projected, validation: Validation::None, ..Observation::measured(value) }
 }
 
 impl<'a> Planner<'a> {
-    fn new(request: &'a AdviceRequest, costs: &'a Prediction, growth: Observed<Growth<'a>>) -> Self {
+    fn new(request: &'a AdviceRequest, costs: &'a Prediction, growth: Observed<Stages<'a>>) -> Self {
         let (ranked, now) = (costs.figure(Metric::OutgrowsCacheAt), request.trial.rows as f64);
         let cliff = match &growth {
             _ if ranked.estimate.is_ok() && !request.has_os_cache() => ranked.clone(),
@@ -157,7 +164,7 @@ impl<'a> Planner<'a> {
     }
 
     /// `today` is the read and the write IOPS through which the curves pass.
-    fn curve(&self, growth: &Growth, sizes: &[f64], today: [f64; 2]) -> anyhow::Result<Vec<[f64; 3]>> {
+    fn curve(&self, growth: &Stages, sizes: &[f64], today: [f64; 2]) -> anyhow::Result<Vec<[f64; 3]>> {
         let (trial, memory) = (&self.request.trial, self.request.page_memory());
         let modelled = |rows: f64| {
             let own = growth.costs(rows, trial.settings.cache_bytes)?;

@@ -42,6 +42,8 @@ impl AdviceRequest {
             self.memory.map(|bytes| format!(" in {} of memory", format_size(bytes))),
             (updates + reads > 0.0).then(|| format!("; {} a row", list(each))),
             retain.map(|time| format!("; rows kept for {}", in_words(time))),
+            self.has_expired_rows()
+                .then(|| format!(", which leaves {}", format_count(self.trial.live_rows(self.trial.rows)))),
         ];
         parts.into_iter().flatten().collect()
     }

@@ -21,6 +21,7 @@ mod reasons;
 mod request;
 mod savings;
 mod screen;
+mod stages;
 mod tables;
 mod time_order;
 mod timeline;

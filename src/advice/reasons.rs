@@ -114,19 +114,18 @@ impl Outcome<'_> {
     /// A tie can hide a real saving where the bounds are wide, so the record says when the estimates show one.
     fn doubts(&self, ranked: &[Metric]) -> Vec<String> {
         let request = self.request;
-        let doubt = |(design, metric): (DesignName, Metric)| {
-            rank::is_lower(self.costs(design)?, self.costs(self.winner)?, metric, request).then(|| {
-                format!(
-                    "By the estimates alone, {} does better on {}: {} against {}.",
-                    design.title(),
-                    costs::title(metric, request).to_lowercase(),
-                    self.figure(design, metric),
-                    self.figure(self.winner, metric)
-                )
-            })
+        let doubt = |design: DesignName| {
+            let (own, winners) = (self.costs(design)?, self.costs(self.winner)?);
+            let savings =
+                ranked.iter().filter(|&&metric| rank::is_lower(own, winners, metric, request)).map(|&metric| {
+                    let [own, winners] = [design, self.winner].map(|design| self.figure(design, metric));
+                    format!("{}: {own} against {winners}", costs::title(metric, request).to_lowercase())
+                });
+            let savings = savings.collect::<Vec<_>>().join("; and on ");
+            (!savings.is_empty())
+                .then(|| format!("By the estimates alone, {} does better on {savings}.", design.title()))
         };
-        let pairs = self.tied().into_iter().flat_map(|design| ranked.iter().map(move |&metric| (design, metric)));
-        let mut doubts: Vec<String> = pairs.filter_map(doubt).collect();
+        let mut doubts: Vec<String> = self.tied().into_iter().filter_map(doubt).collect();
         if !doubts.is_empty() {
             let measure = if request.trial.schema.is_declared { "--verify" } else { "--results" };
             let remedy = format_args!("{measure} or a larger --sample may settle it");

@@ -26,6 +26,10 @@ impl AdviceRequest {
         MILESTONES.into_iter().filter(|&years| years < self.years).chain([self.years])
     }
 
+    pub(super) fn has_expired_rows(&self) -> bool {
+        self.trial.live_rows(self.trial.rows) < self.trial.rows
+    }
+
     fn outgrows_its_rows(&self) -> bool {
         self.rows_after(self.years) > MOST_GROWTH * self.trial.rows as f64
     }
@@ -60,10 +64,11 @@ impl AdviceRequest {
         let [now, rate, last, kept_text] =
             [rows, self.trial.fleet.rate as f64, self.rows_after(self.years), kept].map(|it| Unit::Number.short(it));
         let filling = format!("At {rate} rows/s, {now} rows take {}", about(seconds));
-        if rows <= kept && kept < self.rows_after(self.years) {
+        if !self.has_expired_rows() && kept < self.rows_after(self.years) {
             Some(format!(
-                "No row has expired by {now} rows, so the costs leave expiry out. The table levels off at {kept_text} \
-                 rows; give twice as many --rows to cost that."
+                "No row has expired yet, so the ranking and today's costs leave expiry out. The table levels off at \
+                 {kept_text} rows. To rank the designs with expiry, give --rows {}.",
+                Unit::Number.short(2.0 * kept)
             ))
         } else if rows <= kept && self.outgrows_its_rows() {
             Some(format!(
@@ -101,6 +106,7 @@ mod tests {
         );
         assert!(warning(1_000_000_000, 1, None).contains("take 32 years, which is longer than the 20 years"));
         assert!(warning(100_000_000, 100, Some(90)).contains("levels off at 778M rows"));
+        assert!(warning(800_000_000, 100, Some(90)).ends_with("give --rows 1.56G."));
         assert_eq!([warning(100_000_000, 3, None), warning(2_000_000_000, 100, Some(90))], ["", ""]);
     }
 }

@@ -12,6 +12,10 @@ use crate::support::units::format_count;
 use crate::support::{memory, progress};
 use crate::trial::Trial;
 
+/// A projection follows no read one by one, and pays for each update again in every tree. So updates and reads past this
+/// many for each row do not add to its sample.
+const MOST_SAMPLED_OPERATIONS: f64 = 10.0;
+
 /// Predict a table's pages and cache traffic, at any size, without loading it
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -41,7 +45,15 @@ impl Args {
         let model = engine.model()?;
         let size = match self.sample {
             _ if self.exact => SampleSize::EVERY_ROW,
-            Some(sample) => SampleSize::exactly((sample as f64 * model::entries_per_row(model, trial)?).ceil() as u64),
+            Some(sample) => {
+                let mut sampled = trial.clone();
+                if trial.rows > 2 * sample {
+                    for count in [&mut sampled.activity.updates, &mut sampled.activity.reads] {
+                        *count = count.min(MOST_SAMPLED_OPERATIONS);
+                    }
+                }
+                SampleSize::exactly((sample as f64 * model::entries_per_row(model, &sampled)?).ceil() as u64)
+            }
             None => SampleSize::THOROUGH,
         };
         if let Some(rows) = self.sample.or(self.exact.then_some(trial.rows)).map(|rows| rows.min(trial.rows)) {

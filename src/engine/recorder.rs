@@ -151,7 +151,8 @@ impl Recorder {
             (transaction.iter().filter_map(Operation::inserted).count() as u64, elapsed.as_nanos() as u64);
         for commits in [&mut self.whole, &mut self.stretch] {
             commits.rows += rows;
-            commits.elapsed += elapsed;
+            // A server cleans in the background, and most of a wait for InnoDB's purge is spent asleep.
+            commits.elapsed += if kind == OperationKind::Clean { Duration::ZERO } else { elapsed };
             if rows > 0 {
                 commits.nanos.record(nanos)?;
             }

@@ -60,10 +60,11 @@ impl Trial {
             Retention::DropPartitions => "go with their partition",
         };
         Some(format!(
-            "Retention: rows are kept for {}, and then {how}, a tenth at a time. Of {} inserted, {} are left.",
+            "Retention: rows are kept for {}, and then {how}, a tenth at a time. Of {} inserted, {} {} left.",
             in_words(self.activity.retain?),
             format_count(self.rows),
-            format_count(self.live_rows(self.rows))
+            format_count(self.live_rows(self.rows)),
+            if self.rows == 1 { "is" } else { "are" }
         ))
     }
 }

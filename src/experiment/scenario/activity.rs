@@ -89,7 +89,7 @@ impl ActivitySection {
 
     /// Gives the trial this activity, and refuses one that its table cannot have.
     pub(crate) fn apply(&self, trial: &mut Trial) -> anyhow::Result<()> {
-        let (usual, root) = (Activity::NONE, &mut trial.schema.tables[0]);
+        let (usual, is_declared, root) = (Activity::NONE, trial.schema.is_declared, &mut trial.schema.tables[0]);
         let activity = Activity {
             updates: self.updates.unwrap_or(usual.updates),
             update_age: self.update_age.unwrap_or(usual.update_age),
@@ -114,7 +114,8 @@ impl ActivitySection {
         if activity.updates > 0.0 {
             ensure!(
                 (0..root.columns.len()).any(|column| root.can_update(column)),
-                "the table has no column that an update can change; give it a --payload, or leave out the updates"
+                "the table has no column that an update can change; {}leave out the updates",
+                if is_declared { "" } else { "give it a --payload, or " }
             );
             for column in updated {
                 root.columns[column].is_updated = true;

@@ -209,7 +209,7 @@ pub(crate) fn text(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> Stri
         lines.push(String::new());
         lines.extend(trees::lines(&trees::list(engine, trial, end)));
     }
-    lines.extend(operations::lines(trial, outcome));
+    lines.extend(operations::lines(engine, trial, outcome));
     if trial.schema.is_declared {
         lines.push(
             "\nA row counts with its children. The figures for leaves and for the tree are the primary key's.".into(),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::activity::{self, ActivityJson};
-use crate::engine::{LoadOutcome, OperationTimes};
+use crate::engine::{Engine, LoadOutcome, OperationKind, OperationTimes};
 use crate::support::units::format_count;
 use crate::support::wording::Unit;
 use crate::trial::Trial;
@@ -38,16 +38,19 @@ pub(super) fn json(trial: &Trial, outcome: &LoadOutcome) -> Option<OperationsJso
 }
 
 /// A table of the operations, after a blank line. A load of inserts alone has none.
-pub(super) fn lines(trial: &Trial, outcome: &LoadOutcome) -> Vec<String> {
+pub(super) fn lines(engine: Engine, trial: &Trial, outcome: &LoadOutcome) -> Vec<String> {
     if trial.activity.is_none() {
         return Vec::new();
     }
     let line = |kind: &str, count: &str, [median, tail]: [&str; 2]| {
         format!("{kind:14}  {count:>13}  {median:>18}  {tail:>10}")
     };
-    let rows = outcome.operations.iter().map(|times| {
+    // An embedded store has nothing to clean.
+    let shown = outcome.operations.iter().filter(|times| times.kind != OperationKind::Clean || engine.is_server());
+    let rows = shown.map(|times| {
         let [median, tail] = [0.5, 0.99].map(|share| Unit::named("ns").short(times.quantile(share).as_nanos() as f64));
-        line(times.kind.name(), &format_count(times.count), [&median, &tail])
+        let kind = if times.kind == OperationKind::Clean { "vacuum, purge" } else { times.kind.name() };
+        line(kind, &format_count(times.count), [&median, &tail])
     });
     [String::new(), line("", "Operations", ["Median transaction", "p99"])].into_iter().chain(rows).collect()
 }

@@ -137,7 +137,7 @@ pub(crate) fn text(engine: Engine, trial: &Trial, prediction: &Prediction) -> St
     lines.extend(settings.redo_bytes.map(|bytes| format!("A redo log of {}.", format_size(bytes))));
     lines.extend(activity::lines(trial));
     lines.push(if prediction.source() == Source::Projected {
-        format!("Projected from {} modelled rows, with bounds.\n", format_count(prediction.simulated_rows))
+        format!("Projected from {}, with bounds.\n", counted(prediction.simulated_rows as usize, "modelled row"))
     } else {
         "Modelled key by key.\n".to_owned()
     });

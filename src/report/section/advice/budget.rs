@@ -1,6 +1,7 @@
 //! Each option's costs in gigabytes, IOPS and dates, and its I/O as the table grows.
 
 use super::costs;
+use crate::engine::Engine;
 use crate::report::chart::{Axis, Frame, Lines, Marks, Series};
 use crate::report::document::{Block, Figure};
 use crate::report::palette;
@@ -15,6 +16,8 @@ use crate::trial::Validation;
 
 /// A terminal has room for this many designs side by side.
 const DESIGNS_ABREAST: usize = 4;
+/// IOPS within this factor of each other would have only two or three ticks on a logarithmic axis.
+const LINEAR_SPAN: f64 = 20.0;
 
 /// One figure of a design's budget.
 struct Item<'a> {
@@ -60,9 +63,23 @@ fn budgets(advice: &Advice) -> impl Iterator<Item = (&Choice, String, &Budget)> 
     costs::compared(advice).filter_map(|(option, label)| Some((option, label, option.budget.as_ref()?)))
 }
 
-fn items<'a>(budget: &'a Budget, outlook: &Outlook) -> Vec<Item<'a>> {
-    let mut items = vec![Item::new("Size now", Unit::Bytes, &budget.size_bytes)];
-    for (number, year) in budget.size_by_year.iter().enumerate() {
+/// The engine's own word for its log.
+fn log_title(advice: &Advice) -> &'static str {
+    match advice.engine.parse::<Engine>() {
+        Ok(engine) if engine.has_redo_log() => "Redo a day",
+        Ok(engine) if engine.facts().has_checkpoints => "WAL a day",
+        Ok(engine) if engine.has_growth() => "Journal a day",
+        _ => "Log a day",
+    }
+}
+
+fn items<'a>(budget: &'a Budget, advice: &Advice, outlook: &Outlook) -> Vec<Item<'a>> {
+    let stays =
+        budgets(advice).all(|(.., it)| it.size_by_year.iter().all(|year| year.bytes.value == it.size_bytes.value));
+    let stays = stays && outlook.levels_off_at_rows.is_some();
+    let mut items =
+        vec![Item::new(if stays { "Size now and after" } else { "Size now" }, Unit::Bytes, &budget.size_bytes)];
+    for (number, year) in budget.size_by_year.iter().enumerate().filter(|_| !stays) {
         let (years, is_level) = (counted(year.years as usize, "year"), outlook.levels_off_at_rows == Some(year.rows));
         let title = format!("Size in {years}{}", if is_level { " and after" } else { "" });
         let is_detail = number > 0 && !is_level && year.years < outlook.years;
@@ -75,7 +92,7 @@ fn items<'a>(budget: &'a Budget, outlook: &Outlook) -> Vec<Item<'a>> {
         Item::new("Read IOPS", Unit::Number, &budget.read_iops),
         Item::new("Write IOPS", Unit::Number, &budget.write_iops),
         Item::new("Written each second", Unit::Bytes, &budget.written_bytes_per_second),
-        Item::new("WAL, redo or journal a day", Unit::Bytes, &budget.log_bytes_per_day),
+        Item::new(log_title(advice), Unit::Bytes, &budget.log_bytes_per_day),
         Item::new("Memory for hot pages", Unit::Bytes, &budget.hot_bytes),
         Item::outgrown(budget, outlook),
     ]);
@@ -84,7 +101,7 @@ fn items<'a>(budget: &'a Budget, outlook: &Outlook) -> Vec<Item<'a>> {
 
 /// A list for each kind of figure, with an item for each design.
 fn by_kind<'a>(advice: &'a Advice, outlook: &Outlook) -> Vec<Vec<Item<'a>>> {
-    let mut designs: Vec<_> = budgets(advice).map(|(.., budget)| items(budget, outlook).into_iter()).collect();
+    let mut designs: Vec<_> = budgets(advice).map(|(.., budget)| items(budget, advice, outlook).into_iter()).collect();
     let next = || designs.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>().filter(|kind| !kind.is_empty());
     std::iter::from_fn(next).collect()
 }
@@ -119,7 +136,7 @@ pub(super) fn summary(advice: &Advice) -> (Vec<Block>, Vec<Validation>) {
     let amounts = shown.iter().flatten().filter(|item| item.is_known()).map(|item| item.amount);
     let sources = list(distinct(amounts.clone().map(|amount| amount.source.name()).collect()));
     let mut caption = format!("What each costs, {sources}. {}", outlook.memory_rule);
-    let labels: Vec<String> = budgets(advice).map(|(option, ..)| option.title.clone()).collect();
+    let labels: Vec<String> = budgets(advice).map(|(_, label, _)| label).collect();
     let tables = labels.chunks(DESIGNS_ABREAST).enumerate().filter(|_| !shown.is_empty()).map(|(number, labels)| {
         let table = columns(&shown, labels, number * DESIGNS_ABREAST, |item| {
             Cell::text(item.cell.text.clone() + if item.is_known() { item.amount.validation().mark() } else { "" })
@@ -159,7 +176,10 @@ fn figure(results: &Results, advice: &Advice) -> Option<Block> {
     let shade = outlook.levels_off_at_rows.map(|rows| (rows as f64, "")).filter(|(rows, _)| *rows < last);
     let mut frame = Frame::new("Disk I/O as the table grows", cliffs.iter().any(Option::is_some).then_some(ring));
     frame.footnotes.extend(shade.map(|_| "In the shade, old rows expire and the size is level.".to_owned()));
-    let (x, y) = (Axis::log("Rows inserted", Unit::Number), Axis::log("Read and write IOPS", Unit::Number));
+    let iops = series.iter().flat_map(|series| &series.points).map(|point| point[1]);
+    let is_narrow = iops.clone().fold(0.0, f64::max) < LINEAR_SPAN * iops.fold(f64::INFINITY, f64::min);
+    let y = if is_narrow { Axis::linear } else { Axis::log }("Read and write IOPS", Unit::Number);
+    let x = Axis::log("Rows inserted", Unit::Number);
     let lines = Lines { frame, x, y, series, shade };
     let caption = "Lower is better. The rate is today's throughout. The lines pass through the figures in the table. \
                    Elsewhere they are projected, and not validated.";

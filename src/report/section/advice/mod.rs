@@ -37,7 +37,8 @@ pub(crate) fn remove_record(dir: &Path) -> anyhow::Result<()> {
 /// The answer and the ranked table, for a terminal. `scenario` is the path of the scenario that was written.
 pub(crate) fn summary(advice: &Advice, with_notes: bool, scenario: Option<&str>) -> String {
     let mut blocks = vec![
-        Block::Paragraph(format!("{} {}", advice.headline, advice.because)),
+        Block::paragraph(&advice.headline),
+        Block::paragraph(&advice.because),
         Block::Table(costs::ranking(advice, true)),
     ];
     let baselines = advice.from.iter().flat_map(|from| &from.baselines).flat_map(|baseline| &baseline.costs);

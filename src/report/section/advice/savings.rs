@@ -45,16 +45,31 @@ pub(super) fn table(advice: &Advice, from: &Savings, inline: bool) -> Table {
 
 /// As in "saves 1.2 GB, 43%". A terminal has room for the share alone.
 fn saving(cost: &Cost, is_brief: bool) -> Option<String> {
-    let (saved, own) = (cost.saving?, cost.value?);
-    let (amount, share) = (Unit::named(&cost.unit).short(saved.abs()), 100.0 * saved / (own + saved));
+    Some(in_words(cost.saving?, cost.value?, Unit::named(&cost.unit), is_brief))
+}
+
+fn in_words(saved: f64, own: f64, unit: Unit, is_brief: bool) -> String {
+    let (amount, share) = (unit.short(saved.abs()), 100.0 * saved / (own + saved));
     // Nothing that is left is rounded away.
-    let percent = if own > 0.0 { share.round().min(99.0) } else { share };
-    Some(match percent {
+    let percent = if own > 0.0 { share.round().min(99.0) } else { share.round() };
+    match percent {
         _ if saved == 0.0 || percent == 0.0 => "the same".to_owned(),
         ..=-1000.0 => format!("adds {amount}"),
         ..0.0 if is_brief => format!("adds {}%", -percent),
         ..0.0 => format!("adds {amount}, {}%", -percent),
         _ if is_brief => format!("saves {percent}%"),
         _ => format!("saves {amount}, {percent}%"),
-    })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_saving_is_a_round_number() {
+        for saved in 1..1000 {
+            assert_eq!(in_words(f64::from(saved) / 377.0, 0.0, Unit::Number, true), "saves 100%");
+        }
+    }
 }
