@@ -51,7 +51,7 @@ fn a_load_with_activity_says_what_it_ran_and_what_is_left() {
     assert!(found["leaf_splits"].is_null() && found["not_available"]["leaf_splits"].is_string());
     assert!(found["final_page_writes_per_row"].as_f64().unwrap() > 1.0 && found["final_page_reads_per_lookup"] == 0.0);
     let text = stdout(&mut idbench(&format!("{command} --retention drop-partitions")));
-    for words in ["Updates: 2 a row", "dropped with their partition", "Rows left", "drop-partition"] {
+    for words in ["Updates: 2 for each row", "go with their partition", "Rows left", "drop-partition"] {
         assert!(text.contains(words), "{text}");
     }
 }
