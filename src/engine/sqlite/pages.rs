@@ -35,7 +35,7 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
     bytes_written: |work: &Work| {
         (work.traffic.writes + work.commits) * PAGE_BYTES as f64 + journal_bytes(work.traffic.copies, work.commits)
     },
-    churned_size_error: 0.1,
+    churned_size_error: 0.03,
     traffic_error: 0.15,
     tested: TestedInputs {
         most_rows: 30_000,

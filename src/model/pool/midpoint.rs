@@ -8,6 +8,8 @@ use super::{BufferPool, MAIN, Page, PageId};
 /// The defaults of `innodb_old_blocks_pct` and `innodb_old_blocks_time`.
 const OLD_SHARE: f64 = 0.37;
 const OLD_SECONDS: f64 = 1.0;
+/// A shorter list is not split (`BUF_LRU_OLD_MIN_LEN`).
+const LEAST_PAGES: usize = 512;
 
 #[derive(Clone, Copy)]
 pub(super) struct Midpoint {
@@ -23,6 +25,9 @@ pub(super) struct Midpoint {
 impl BufferPool {
     /// For `LeastRecent`, before any page is made. `rate` rows are inserted in a second.
     pub(crate) fn split_at_midpoint(&mut self, rate: u64) {
+        if self.capacity < LEAST_PAGES {
+            return;
+        }
         let old = self.pages.len() as PageId;
         self.pages.push(Page { newer: old, older: old, ..Page::default() });
         let most_young = ((1.0 - OLD_SHARE) * self.capacity as f64) as usize;

@@ -35,7 +35,7 @@ const LEAST_AGE: f64 = 1500.0;
 /// How far a tree's leaves may be from those of a simulation of every row. The shares are added where they apply.
 const UNCERTAINTY: f64 = 0.025;
 const FEW_VALUES_UNCERTAINTY: f64 = 0.08;
-const CHURN_UNCERTAINTY: f64 = 0.1;
+const CHURN_UNCERTAINTY: f64 = 0.05;
 const SHORT_SAMPLE_UNCERTAINTY: f64 = 0.25;
 /// Which leaves have just split is a matter of chance. That adds this share, over the root of the sample's leaves.
 const CHANCE: f64 = 0.6;

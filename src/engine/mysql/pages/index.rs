@@ -55,15 +55,27 @@ fn untouched(leaf: &Leaf) -> u64 {
     PAGE_ROOM.saturating_sub(leaf.used + leaf.state.garbage + directory_bytes(slots + 1))
 }
 
-fn put(leaf: &mut Leaf, position: usize, entry: &[u64]) {
+/// Gives whether the page had to be compacted first.
+fn put(leaf: &mut Leaf, position: usize, entry: &[u64]) -> bool {
     let (bytes, untouched) = (room(entry), untouched(leaf));
-    if leaf.state.holes.pop_if(|hole| u64::from(*hole) >= bytes).is_some() {
+    let fills_hole = leaf.state.holes.pop_if(|hole| u64::from(*hole) >= bytes).is_some();
+    if fills_hole {
         leaf.state.garbage -= bytes;
     } else if untouched < bytes {
         (leaf.state.holes, leaf.state.garbage) = (Vec::new(), 0);
     }
     leaf.insert(position, entry);
     leaf.state.last_insert = Some(position);
+    !fills_hole && untouched < bytes
+}
+
+/// The share of an entry's sort key that starts as that of the entry before it does.
+fn shared_prefix(leaf: &Leaf, position: usize, entry: &[u64]) -> f64 {
+    let (key, Some(before)) = (&entry[..entry.len() - 1], position.checked_sub(1)) else { return 0.0 };
+    let pairs = || key.iter().zip(leaf.entry(before));
+    let whole = pairs().take_while(|(own, other)| own == other).count();
+    let part = pairs().nth(whole).map_or(0, |(own, other)| (own ^ other).leading_zeros() / 8);
+    (whole as f64 + f64::from(part) / 8.0) / key.len() as f64
 }
 
 fn take(leaf: &mut Leaf, position: usize) {
@@ -215,10 +227,16 @@ impl Index {
             let is_cramped = free < WORTH_COMPACTING && untouched(leaf) < bytes;
             let is_in_reserve = free < self.reserve + bytes && run(leaf, position).is_some();
             if leaf.len() < 2 || !(free < bytes || is_cramped || is_in_reserve) {
-                put(leaf, position, &self.entry);
-                break;
+                // MariaDB does not log the bytes with which a record starts as the one before it does.
+                pool.traffic.logged -=
+                    shared_prefix(leaf, position, &self.entry) * self.records.key_value_bytes(row) as f64;
+                if put(leaf, position, &self.entry) {
+                    // It does log all the records that a compaction moves.
+                    pool.traffic.logged += leaf.used as f64;
+                }
+                return;
             } else if self.split(position, pool) {
-                break;
+                return;
             }
         }
     }
@@ -228,7 +246,7 @@ impl StoredTree for Index {
     fn insert(&mut self, row: &mut StoredRow, pool: &mut BufferPool) {
         let (bytes, outside_bytes, outside_pages) = self.records.size(row);
         self.overflow_pages += outside_pages;
-        let beside = if self.holds_rows { INSERT_REDO + self.records.key_bytes(row) / 2 } else { MOVE_REDO };
+        let beside = if self.holds_rows { INSERT_REDO + self.records.key_value_bytes(row) } else { MOVE_REDO };
         pool.traffic.logged += (bytes + outside_bytes + beside) as f64;
         self.add(row, bytes, pool);
     }
@@ -258,8 +276,10 @@ impl StoredTree for Index {
         }
         self.tree.change(self.tree.leaf, pool);
         self.overflow_pages = self.overflow_pages.saturating_sub(self.records.size(row).2);
-        pool.traffic.logged +=
-            (DELETE_REDO + self.records.key_bytes(row) / 2 + DELETE_UNDO * u64::from(self.holds_rows)) as f64;
+        pool.traffic.logged += (DELETE_REDO
+            + self.records.key_bytes(row) / 2
+            + (DELETE_UNDO + self.records.key_value_bytes(row)) * u64::from(self.holds_rows))
+            as f64;
         take(self.tree.leaf(), position - 1);
         if self.tree.leaf().used < MERGE_THRESHOLD {
             self.merge(pool);

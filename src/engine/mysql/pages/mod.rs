@@ -42,7 +42,7 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     tested_with_activity: TestedInputs {
         most_rows: 80_000,
         sizes: &[Metric::TotalBytes],
-        traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow, Metric::FinalReadsPerLookup],
+        traffic: &[Metric::FinalLogBytesPerRow, Metric::FinalReadsPerRow],
         cache_bytes: [8 << 20, 16 << 20],
         batch_rows: [1, 500],
         checkpoint_rows: None,

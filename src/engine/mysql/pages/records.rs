@@ -80,7 +80,12 @@ impl Records {
 
     /// A record of the key alone.
     pub(super) fn key_bytes(&self, row: &StoredRow) -> u64 {
-        self.overhead + self.key_fields.iter().map(|field| field.bytes(row)).sum::<u64>()
+        self.overhead + self.key_value_bytes(row)
+    }
+
+    /// The key's own fields, as an undo record holds them.
+    pub(super) fn key_value_bytes(&self, row: &StoredRow) -> u64 {
+        self.key_fields.iter().map(|field| field.bytes(row)).sum()
     }
 
     /// The old and the new bytes of the fields in which two versions of a row differ.

@@ -43,7 +43,7 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     bytes_written: |work| {
         log_bytes(work) + (work.traffic.writes + work.new_pages - work.unwritten).max(0.0) * PAGE_BYTES as f64
     },
-    churned_size_error: 0.15,
+    churned_size_error: 0.05,
     traffic_error: 0.15,
     tested: TestedInputs {
         most_rows: 80_000,
