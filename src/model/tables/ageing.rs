@@ -66,6 +66,7 @@ impl<'a> Ageing<'a> {
     pub(super) fn add_to(&mut self, busy: &mut PageClass, region: &Region) {
         let (counted, life) = (self.counted(), self.life);
         let (on_leaf, per_page) = (f64::from(region.level == 0), region.visits / busy.pages);
+        busy.uses += self.revisits.checks;
         busy.visits += self.revisits.rewrites * per_page;
         busy.changes += self.revisits.rewrites * per_page * on_leaf;
 

@@ -18,9 +18,9 @@ struct PageUse {
     life: Life,
     classes: Vec<PageClass>,
     expiring: Vec<PageClass>,
-    /// For each row: the pages that are filled and left, and those that deletes pass through.
-    retired: f64,
-    swept: f64,
+    /// As [`Cache::retired`], for inserts and for deletes.
+    retired: Vec<(f64, f64)>,
+    swept: Vec<(f64, f64)>,
     /// Old pages that are taken up again, each of which is read unless the cache still has it.
     cold_reads: f64,
     pages: f64,
@@ -50,9 +50,9 @@ impl Projection<'_> {
         let mut all = PageUse {
             life,
             classes: Vec::new(),
-            retired: 0.0,
+            retired: Vec::new(),
             expiring: Vec::new(),
-            swept: 0.0,
+            swept: Vec::new(),
             cold_reads: 0.0,
             pages: 0.0,
             vacuumed: Vec::new(),
@@ -67,10 +67,11 @@ impl Projection<'_> {
             // After a vacuum, a heap's new rows go into the gaps in its old pages.
             let entered = profile.pages_entered * tree.entries_per_row * f64::from(trial.activity.frees_pages());
             let per_leaf = tree.entries_per_row / (size.leaves().max(1.0) / full_rows).max(entered);
-            let mut ageing = Ageing::new(&tree.revisits, life, life.live_rows * (growth / entered).min(1.0));
+            let cycle_rows = life.live_rows * (growth / entered).min(1.0);
+            let mut ageing = Ageing::new(&tree.revisits, life, cycle_rows);
             let settled_pages = tree.hot_pages.classes(filling_rows, per_leaf, profile, &mut ageing, &mut all.classes);
             all.expiring.append(&mut ageing.expiring);
-            all.retired += settled_pages + size.overflow_pages / full_rows;
+            all.retired.push((settled_pages + size.overflow_pages / full_rows, cycle_rows));
             all.pages += growth * life.live_rows;
             let added = growth * f64::from(!life.is_deleting);
             all.work.new_pages += added;
@@ -80,7 +81,7 @@ impl Projection<'_> {
             let image_room = size.room_used / size.leaves().max(1.0);
             let [swept, emptied] =
                 tree.revisits.on_expiry.map(|does| settled_pages * f64::from(does && life.is_deleting));
-            all.swept += swept;
+            all.swept.push((swept, cycle_rows));
             all.cold_reads += reused + swept;
             all.work.traffic = all.work.traffic
                 + Traffic {
@@ -123,7 +124,7 @@ impl Projection<'_> {
 
     fn cache<'a>(&self, all: &'a PageUse) -> Cache<'a> {
         let eviction = self.schema.model.eviction.unwrap_or_default();
-        Cache { eviction, classes: &all.classes, retired: all.retired, rows: all.life.live_rows, pages: all.pages }
+        Cache { eviction, classes: &all.classes, retired: &all.retired, rows: all.life.live_rows, pages: all.pages }
     }
 
     fn widening(&self) -> f64 {
@@ -145,7 +146,7 @@ impl Projection<'_> {
         let miss = (1.0 - moment.cache_pages / all.pages).max(0.0);
         let expiry_flush_rows =
             if matches!(schema.rules.flush, Flush::AtCommits) { Activity::DELETED_TOGETHER as f64 } else { flush_rows };
-        let expiry = Cache { classes: &all.expiring, retired: all.swept, ..self.cache(&all) };
+        let expiry = Cache { classes: &all.expiring, retired: &all.swept, ..self.cache(&all) };
         let mut traffic =
             all.work.traffic + cached.traffic + expiry.traffic(moment.cache_pages, expiry_flush_rows).traffic;
         traffic.reads += all.cold_reads * miss;

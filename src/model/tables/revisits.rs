@@ -45,6 +45,8 @@ pub(super) struct Revisits {
     pub rewrites: f64,
     /// Rows that are read again and again, and that are far apart: how many, and their visits for each row inserted.
     pub scattered: Vec<(f64, f64)>,
+    /// How often the checks of its children's foreign keys use a row's page, straight after its insert.
+    pub checks: f64,
     /// In a heap: how often updates move a row to the page that is being filled, and its mean age then.
     pub moves: (f64, f64),
     /// Whether a delete visits the row's entry, and whether it changes it. Otherwise that is left to a vacuum.
@@ -82,6 +84,12 @@ impl Revisits {
             is_to_head: false,
         };
 
+        for (child, paths) in schema.tables.iter().zip(&paths.tables) {
+            let checks = paths.checks.iter().filter(|(_, trees)| trees.contains(&Some(tree)));
+            this.checks += checks
+                .map(|&(column, _)| child.rows_per_parent.mean * (1.0 - child.columns[column].nulls))
+                .sum::<f64>();
+        }
         let purge = Revisit { visits: 1.0, changes: 1.0, ..revisit(1.0, Activity::DELETED_TOGETHER as f64) };
         this.purge = schema.rules.purges.then_some(purge);
         if table == 0 {

@@ -64,8 +64,8 @@ impl PageClass {
 pub(super) struct Cache<'a> {
     pub eviction: Eviction,
     pub classes: &'a [PageClass],
-    /// Pages for each row that are filled and never used again.
-    pub retired: f64,
+    /// For each tree: the pages that a row fills and leaves, and the rows after which it has run through them all.
+    pub retired: &'a [(f64, f64)],
     /// The table's age, which no page has been idle for longer than.
     pub rows: f64,
     /// All the pages that there are. Classes can overlap, and so add up to more.
@@ -109,8 +109,8 @@ impl Cache<'_> {
     fn cached_pages(&self, time: f64) -> f64 {
         let cached = |class: &PageClass| class.pages * self.cooled(class, time) * (1.0 - self.miss(class, time).1);
         // A page that was busy until it filled has every use that the clock can count.
-        let retired = self.retired * self.stay(time, f64::INFINITY).min(self.rows);
-        self.classes.iter().map(cached).sum::<f64>() + retired
+        let retired = self.retired.iter().map(|&(pages, rows)| pages * self.stay(time, f64::INFINITY).min(rows));
+        self.classes.iter().map(cached).chain(retired).sum()
     }
 
     /// Infinite if everything fits.
@@ -219,7 +219,7 @@ mod tests {
             let cache = Cache {
                 eviction,
                 classes: &[class(600.0, f64::from(uses)), class(5000.0, 1.0)],
-                retired: 0.0,
+                retired: &[],
                 rows: 1e9,
                 pages: 5600.0,
             };
