@@ -3,7 +3,7 @@
 //! A revisit to a young row finds it in a page that inserts still use. Otherwise it goes to a page that they have left,
 //! and the older such a page is, the less it is used. Those pages go together in bands of age.
 
-use super::revisits::{ANY_AGE, Revisit, Revisits};
+use super::revisits::{Revisit, Revisits};
 use super::steady::PageClass;
 
 /// Each band of ages ends at this many times the age at which it starts.
@@ -59,7 +59,7 @@ impl<'a> Ageing<'a> {
 
     fn counted(&self) -> impl Iterator<Item = &'a Revisit> + Clone + use<'a> {
         let is_recent_only = self.life.is_recent_only;
-        self.revisits.all.iter().filter(move |revisit| !is_recent_only || revisit.age < ANY_AGE)
+        self.revisits.all.iter().filter(move |revisit| !is_recent_only || !revisit.is_old_read)
     }
 
     /// Adds to `busy`, the class of the region's pages that inserts use, whatever else comes to those.
@@ -103,17 +103,11 @@ impl<'a> Ageing<'a> {
     }
 
     /// Adds the pages that inserts have left. `leaf` is any class of the tree.
-    pub(super) fn finish(&self, leaf: &PageClass, leaves: f64, classes: &mut Vec<PageClass>) {
+    pub(super) fn finish(&self, leaf: &PageClass, classes: &mut Vec<PageClass>) {
         for (level, outflow) in self.levels.iter().enumerate().filter(|(_, it)| it.pages_filled > 0.0) {
             self.add_bands(outflow, f64::from(level == 0), leaf, classes);
         }
-        // Where the scattered rows are more than the leaves, they share them.
-        let scattered = &self.revisits.scattered;
-        let crowding = scattered.iter().map(|(rows, _)| rows).sum::<f64>() / leaves;
-        for &(rows, visits) in scattered {
-            let pages = rows * -libm::expm1(-crowding) / crowding;
-            classes.push(leaf.of_same_tree(pages, visits / pages));
-        }
+        classes.extend(self.revisits.scattered.iter().map(|&(rows, visits)| leaf.of_same_tree(rows, visits / rows)));
     }
 
     fn add_bands(&self, outflow: &Outflow, on_leaf: f64, leaf: &PageClass, classes: &mut Vec<PageClass>) {

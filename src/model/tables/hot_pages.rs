@@ -151,7 +151,7 @@ impl HotPages {
                 per_page *= profile.fanout;
             }
         }
-        ageing.finish(&leaf, profile.size.leaves().max(1.0), classes);
+        ageing.finish(&leaf, classes);
         retired
     }
 }

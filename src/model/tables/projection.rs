@@ -62,9 +62,9 @@ pub(super) fn sample_trees(schema: &ModelledSchema<'_>, size: SampleSize) -> any
         let profile = sample::profile(&lone, schema, size)?;
         (lone.update.moves, lone.update.leaves_page) = (moves, leaves_page);
         Ok(ProjectedTree {
-            profile,
             hot_pages: HotPages::new(schema, &lone)?,
-            revisits: Revisits::new(schema, &paths, tree, &lone)?,
+            revisits: Revisits::new(schema, &paths, tree, &lone)?.spread_over(profile.size.leaves()),
+            profile,
             entries_per_row: lone.entries_per_row,
             dead_versions: moves * schema.trial.activity.updates,
         })

@@ -8,7 +8,9 @@ use crate::model::sampling::KeySpread;
 use crate::trial::{Activity, Distribution, ReadKind, Values};
 
 /// The age of a revisit that is as likely to ask for one row as for any other.
-pub(super) const ANY_AGE: f64 = 1e18;
+const ANY_AGE: f64 = 1e18;
+/// Rows that are as many as this share of a tree's leaves count as lying all over it.
+const CROWDED_SHARE: f64 = 0.25;
 
 /// One reason to come back to a row's entry.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +24,8 @@ pub(super) struct Revisit {
     pub is_lookup: bool,
     /// Whether it goes to the newest entries of the row's group, and not to the row's own.
     pub is_to_head: bool,
+    /// Whether it is a read that asks for any row, however old.
+    pub is_old_read: bool,
 }
 
 impl Revisit {
@@ -82,6 +86,7 @@ impl Revisits {
             age: age.max(1e-3),
             is_lookup: false,
             is_to_head: false,
+            is_old_read: age >= ANY_AGE,
         };
 
         for (child, paths) in schema.tables.iter().zip(&paths.tables) {
@@ -132,6 +137,27 @@ impl Revisits {
         }
         this.all.retain(|revisit| revisit.visits > 0.0);
         Ok(this)
+    }
+
+    /// Scattered rows that are many for the tree's `leaves` lie all over it, in the pages that everything else uses.
+    pub(super) fn spread_over(mut self, leaves: f64) -> Self {
+        let mut spread = 0.0;
+        for (rows, visits) in &mut self.scattered {
+            let share = (*rows / (CROWDED_SHARE * leaves)).min(1.0);
+            spread += *visits * share;
+            (*rows, *visits) = (*rows * (1.0 - share), *visits * (1.0 - share));
+        }
+        self.scattered.retain(|&(rows, _)| rows > 0.0);
+        let revisit = Revisit {
+            visits: spread,
+            changes: 0.0,
+            age: ANY_AGE,
+            is_lookup: false,
+            is_to_head: false,
+            is_old_read: false,
+        };
+        self.all.extend((spread > 0.0).then_some(revisit));
+        self
     }
 
     /// `read` picks an owner through one of its rows. The `owner` index then gives that owner's last rows.
