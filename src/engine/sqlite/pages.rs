@@ -29,6 +29,7 @@ pub(super) static CLUSTERED: SchemaRules = SchemaRules {
     // A commit's pages spill once they take nine tenths of the cache (`n90pct` in `pcache1.c`). The rest holds the
     // many trees' branches, and the pages that checks of foreign keys read.
     set_up_cache: |pool, _| pool.spill_at(0.9),
+    old_pages: |_| None,
     purges: false,
     commit_pages: [0; 2],
     log_bytes: |work| journal_bytes(work.traffic.copies, work.commits),

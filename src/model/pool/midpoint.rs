@@ -7,7 +7,7 @@ use super::{BufferPool, MAIN, Page, PageId};
 
 /// The defaults of `innodb_old_blocks_pct` and `innodb_old_blocks_time`.
 const OLD_SHARE: f64 = 0.37;
-const OLD_SECONDS: f64 = 1.0;
+pub(crate) const OLD_SECONDS: f64 = 1.0;
 /// A shorter list is not split (`BUF_LRU_OLD_MIN_LEN`).
 const LEAST_PAGES: usize = 512;
 
@@ -20,6 +20,11 @@ pub(super) struct Midpoint {
     /// Time is counted in the rows that have been inserted.
     now: u32,
     delay: u32,
+}
+
+/// The pages in the old part of a list of this many, if it has one.
+pub(crate) fn old_pages(pages: f64) -> Option<f64> {
+    (pages >= LEAST_PAGES as f64).then_some(OLD_SHARE * pages)
 }
 
 impl BufferPool {

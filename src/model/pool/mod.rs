@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 
 use self::copies::Copies;
 use self::midpoint::Midpoint;
+pub(crate) use self::midpoint::{OLD_SECONDS, old_pages};
 pub(crate) use self::trace::Access;
 use self::trace::Traces;
 use super::traffic::Traffic;

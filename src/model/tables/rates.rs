@@ -5,6 +5,7 @@ use super::projection::{Moment, Projection};
 use super::steady::{Cache, PageClass};
 use super::vacuum::Vacuumed;
 use super::{Flush, Work};
+use crate::model::pool::OLD_SECONDS;
 use crate::model::traffic::Traffic;
 use crate::trial::{Activity, ReadKind, Retention};
 
@@ -65,9 +66,10 @@ impl Projection<'_> {
             let (size, profile) = (self.size(tree), &tree.profile);
             let (growth, is_heap) = (size.pages() / full_rows, profile.fanout.is_infinite());
             // After a vacuum, a heap's new rows go into the gaps in its old pages.
-            let entered = profile.pages_entered * tree.entries_per_row * f64::from(trial.activity.frees_pages());
-            let per_leaf = tree.entries_per_row / (size.leaves().max(1.0) / full_rows).max(entered);
-            let cycle_rows = life.live_rows * (growth / entered).min(1.0);
+            let [entered, typical] = [profile.pages_entered, profile.typical_pages]
+                .map(|pages| pages * tree.entries_per_row * f64::from(trial.activity.frees_pages()));
+            let per_leaf = tree.entries_per_row / (size.leaves().max(1.0) / full_rows).max(typical);
+            let cycle_rows = life.live_rows * (growth / typical).min(1.0);
             let mut ageing = Ageing::new(&tree.revisits, life, cycle_rows);
             let settled_pages = tree.hot_pages.classes(filling_rows, per_leaf, profile, &mut ageing, &mut all.classes);
             all.expiring.append(&mut ageing.expiring);
@@ -133,7 +135,12 @@ impl Projection<'_> {
 
     /// The work of one more row, and the part of its reads that is in heaps.
     pub(super) fn rates(&self, moment: Moment) -> (Work, f64) {
-        let (schema, all) = (self.schema, self.page_use(moment.rows, false));
+        let (schema, mut all) = (self.schema, self.page_use(moment.rows, false));
+        let old_pages = (schema.rules.old_pages)(moment.cache_pages);
+        if let Some(commit_pages) = all.classes.last_mut().filter(|_| old_pages.is_some()) {
+            // They start young and are used often, so pages that are used once never push them out.
+            commit_pages.is_pinned = true;
+        }
         let flush_rows = match schema.rules.flush {
             Flush::AtCheckpoints => moment.checkpoint_rows,
             Flush::AtCommits => 1.0 / all.work.commits,
@@ -141,7 +148,12 @@ impl Projection<'_> {
                 flush.log_bytes(&schema.trial.settings) / (schema.rules.log_bytes)(&all.work)
             }
         };
-        let cached = self.cache(&all).traffic(moment.cache_pages, flush_rows);
+        let mut cached = self.cache(&all).traffic(moment.cache_pages, flush_rows);
+        // If pages leave the old part before they can become young, that part may be all the cache that is of use.
+        let churned = cached.traffic.reads * OLD_SECONDS * schema.trial.fleet.rate as f64;
+        if let Some(pages) = old_pages.filter(|&pages| self.bound > 0.0 && churned > pages) {
+            cached = self.cache(&all).traffic(pages + schema.rules.commit_pages[0] as f64, flush_rows);
+        }
         // The chance that a page which has long been idle is out of the cache.
         let miss = (1.0 - moment.cache_pages / all.pages).max(0.0);
         let expiry_flush_rows =

@@ -27,6 +27,8 @@ pub(super) struct Counts {
     pub page_changes: u64,
     /// How often a row went to another heap page than the one before it.
     pub pages_entered: u64,
+    /// The sum, over those rows, of the logarithm of how many went to their page in a row.
+    pub log_runs: f64,
 }
 
 pub(super) struct Replay<'a> {
@@ -37,8 +39,9 @@ pub(super) struct Replay<'a> {
     counts: Counts,
     /// Each entry's address, and whether it is redirected. It is kept only where rows are used again.
     addresses: Vec<(u64, bool)>,
-    /// The heap page that the last row went to.
+    /// The heap page that the last row went to, and how many rows in a row have.
     page: u64,
+    run: f64,
     /// For an index, which has to make its addresses up: the heap pages of the versions that have died since the last
     /// vacuum, and of those whose room it freed, last page first.
     dead_versions: Vec<u64>,
@@ -65,6 +68,7 @@ impl<'a> Replay<'a> {
             counts: Counts::default(),
             addresses: Vec::new(),
             page: 0,
+            run: 0.0,
             dead_versions: Vec::new(),
             gaps: Vec::new(),
             appended: 0.0,
@@ -144,7 +148,12 @@ impl<'a> Replay<'a> {
     }
 
     fn note_page(&mut self, address: u64) {
-        self.counts.pages_entered += u64::from(std::mem::replace(&mut self.page, address >> 32) != address >> 32);
+        if std::mem::replace(&mut self.page, address >> 32) != address >> 32 {
+            self.counts.pages_entered += 1;
+            self.counts.log_runs += self.run * libm::log(self.run.max(1.0));
+            self.run = 0.0;
+        }
+        self.run += 1.0;
     }
 
     fn insert(&mut self, row: Row, stored: &mut StoredRow) {
@@ -155,8 +164,8 @@ impl<'a> Replay<'a> {
             self.fill(stored, record);
             stored.address = page << 32 | (self.counts.entries + self.counts.moves + 1);
             self.pages.insert(stored, self.pool);
-            self.note_page(stored.address);
             if !self.sample.trial.activity.is_none() {
+                self.note_page(stored.address);
                 self.addresses.push((stored.address, false));
             }
         }

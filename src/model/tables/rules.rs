@@ -17,6 +17,8 @@ pub(crate) struct SchemaRules {
     pub flush: Flush,
     /// Gives an empty cache any rules of the engine's own, given the rows that are inserted in a second.
     pub set_up_cache: fn(&mut BufferPool, u64),
+    /// Given the pages in the cache, those in its old part, if it has one. See [`BufferPool::split_at_midpoint`].
+    pub old_pages: fn(f64) -> Option<f64>,
     /// Whether a deleted entry is only marked, and visited again to be purged once its transaction has committed.
     pub purges: bool,
     /// Pages outside the trees that commits take turns to change, and how many of them each commit does.

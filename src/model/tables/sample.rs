@@ -58,6 +58,8 @@ pub(super) struct Profile {
     /// In a heap: what updates do to addresses, and the pages that are filled for each entry.
     pub update: UpdateEffect,
     pub pages_entered: f64,
+    /// Most rows may fill whole pages while a few go singly into gaps. This counts pages as the typical row finds them.
+    pub typical_pages: f64,
 }
 
 /// Advice asks for the same tree under many designs and settings. A profile is small, and its sample is slow.
@@ -215,6 +217,7 @@ impl Sample {
             traffic.leaf_changes = traffic.leaf_changes.min(1.0 + 2.0 * traffic.parent_changes);
         }
         let is_heap = f64::from(self.tree.plan.kind == TreeKind::Heap);
+        let placed = since(steady, end) + (end.counts.page_changes - steady.counts.page_changes) as f64;
         let updates = (end.counts.updates - steady.counts.updates).max(1) as f64;
         let of_updates =
             |count: fn(&Counts) -> u64| is_heap * (count(&end.counts) - count(&steady.counts)) as f64 / updates;
@@ -224,6 +227,8 @@ impl Sample {
                 leaves_page: of_updates(|it| it.page_changes),
                 ..self.tree.update
             },
+            typical_pages: is_heap * placed * per_entry
+                / libm::exp((end.counts.log_runs - steady.counts.log_runs) / placed),
             pages_entered: is_heap * (end.counts.pages_entered - steady.counts.pages_entered) as f64 * per_entry,
             rebuilt_leaves: (pages.rebuilt_leaves() * scale).ceil(),
             fanout,

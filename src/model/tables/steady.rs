@@ -26,6 +26,8 @@ pub(super) struct PageClass {
     pub is_heap: bool,
     /// Whether they are used in turn instead, so that every gap between two visits is as long.
     pub is_in_turn: bool,
+    /// Whether they never leave the cache.
+    pub is_pinned: bool,
     /// The part of `visits` that reads by key or by public ID make.
     pub lookups: f64,
     /// For pages that inserts have left: the least and the most rows since then.
@@ -92,6 +94,7 @@ impl Cache<'_> {
         let all = class.visits + class.revisits.iter().map(|(entries, it)| entries * it.visits).sum::<f64>();
         let miss = match rate * time {
             ALWAYS_CACHED.. => 0.0,
+            _ if class.is_pinned => 0.0,
             visits if class.is_in_turn => (1.0 - visits).max(0.0),
             visits if self.eviction == Eviction::ClockSweep => {
                 1.0 / (1.0 + visits * sweeps_survived(visits, class.uses * all / rate))

@@ -7,7 +7,7 @@ use super::extents::allocated_pages;
 use super::model::{COMMIT_REDO, REDO_BETWEEN_FLUSHES};
 use super::{PAGE_BYTES, TABLE_RULES, clustered_tree};
 use crate::model::TestedInputs;
-use crate::model::pool::BufferPool;
+use crate::model::pool::{BufferPool, old_pages};
 use crate::model::tables::{Flush, RowId, SchemaRules, TreePlan, Work};
 use crate::trial::{Metric, Table};
 
@@ -24,6 +24,7 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     allocated_pages: |_, size| allocated_pages(size),
     flush: Flush::AsLogFills(REDO_BETWEEN_FLUSHES as f64 / USUAL_REDO_BYTES as f64, USUAL_REDO_BYTES),
     set_up_cache: BufferPool::split_at_midpoint,
+    old_pages,
     purges: true,
     commit_pages: [2 * ROLLBACK_SEGMENTS, 2],
     log_bytes,

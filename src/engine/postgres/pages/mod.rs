@@ -36,6 +36,7 @@ pub(super) static RULES: SchemaRules = SchemaRules {
     },
     flush: Flush::AtCheckpoints,
     set_up_cache: |_, _| (),
+    old_pages: |_| None,
     purges: false,
     commit_pages: [0; 2],
     log_bytes,
