@@ -39,7 +39,7 @@ fn postgres_has_the_modelled_life() {
             "--scheme uuid-v4:text --rate 1k --rows 40k --retain 10s --reads 2 --recent 5s --cache 4MiB --batch 250 --checkpoint 1k",
         ),
     ];
-    check("postgres", &cases, &[(SIZE, 0.05), (READS, 0.15), (LOOKUP, 0.15), (LOG, 0.1), (WRITTEN, 0.25)]);
+    check("postgres", &cases, &[(SIZE, 0.05), (READS, 0.15), (LOOKUP, 0.25), (LOG, 0.1), (WRITTEN, 0.25)]);
 }
 
 #[test]

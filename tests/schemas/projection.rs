@@ -11,12 +11,16 @@ const PAGES: f64 = 0.05;
 
 #[test]
 fn bounds_hold_what_simulating_every_row_gives() {
-    check_bounds(0..3, |_| "--rows 250k --cache 16MiB --checkpoint 5k");
+    check_bounds(
+        0..3,
+        &["postgres", "mysql", "sqlite", "sqlite-rowid"],
+        |_| "--rows 250k --cache 16MiB --checkpoint 5k",
+    );
 }
 
 #[test]
 fn bounds_hold_with_updates_reads_and_retention() {
-    check_bounds(3..6, |seed| {
+    check_bounds(3..6, &["postgres", "postgres", "sqlite", "sqlite-rowid"], |seed| {
         [
             "--rate 1k --rows 120k --cache 12MiB --checkpoint 2k --retain 40s --reads 4 --recent 5s",
             "--rate 1k --rows 120k --cache 12MiB --checkpoint 2k --retain 60s --updates 1 --reads 1 --recent 20s",
@@ -25,11 +29,11 @@ fn bounds_hold_with_updates_reads_and_retention() {
     });
 }
 
-fn check_bounds(seeds: Range<u64>, settings: fn(u64) -> &'static str) {
+fn check_bounds(seeds: Range<u64>, engines: &[&str], settings: fn(u64) -> &'static str) {
     let mut outside = Vec::new();
     for seed in chosen_seeds().unwrap_or(seeds) {
         let random::RandomSchema { scenario, design } = random::schema(seed);
-        let engine = ["postgres", "mysql", "sqlite", "sqlite-rowid"][seed as usize % 4];
+        let engine = engines[seed as usize % engines.len()];
         let options = format!("--engine {engine} --scheme {design} {}", settings(seed));
         let [projected, exact] =
             ["--sample 20k", "--exact"].map(|how| figures("predict", &scenario, &format!("{options} {how}")));

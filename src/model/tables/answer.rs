@@ -5,9 +5,9 @@ use crate::model::index::TreeSize;
 use crate::model::prediction::{OF_TREES, estimate, metrics};
 use crate::model::snapshot::{NO_IMAGES, NOT_OUTGROWN, TOO_SHORT};
 use crate::model::traffic::TOUCH_ROWS;
-use crate::model::{Prediction, validation};
+use crate::model::{Prediction, follows_cache, validation};
 use crate::trial::{
-    Kind, Metric, Observation, Observations, Observed, Scope, Source, TreeFigures, TreeKind, Unavailable,
+    Kind, Metric, Observation, Observations, Observed, Scope, Source, TreeFigures, TreeKind, Unavailable, Validation,
 };
 
 /// A schema at its full size.
@@ -74,7 +74,7 @@ impl Snapshot {
             Metric::FinalBytesPerRow => Ok((rules.bytes_written)(&self.end)),
             Metric::FinalLogBytesPerRow => Ok((rules.log_bytes)(&self.end)),
             Metric::FinalReadsPerRow => Ok(self.end.traffic.reads),
-            Metric::FinalWritesPerRow => Ok(self.end.traffic.writes),
+            Metric::FinalWritesPerRow => Ok(schema.page_writes(&self.end)),
             Metric::FinalReadsPerLookup if self.end.lookups > 0.0 => Ok(self.end.lookup_reads / self.end.lookups),
             Metric::FinalReadsPerLookup => Err(Unavailable::because("no row is read by its key or its public ID")),
             Metric::FinalImagesPerRow => images(self.end.traffic.copies),
@@ -92,9 +92,14 @@ pub(super) fn prediction(schema: &ModelledSchema<'_>, simulated_rows: u64, snaps
     let trial = schema.trial;
     let source = if simulated_rows < trial.rows { Source::Projected } else { Source::Modelled };
     let inputs = validation::Inputs::of_schema(schema.rules, trial, &schema.tables);
+    // The projection has no old and young pages, and those decide which revisits miss.
+    let is_rough = source == Source::Projected
+        && !trial.activity.is_none()
+        && (schema.rules.old_pages)(schema.cache_pages() as f64).is_some();
+    let of_figure =
+        |metric| if is_rough && follows_cache(metric) { Validation::None } else { inputs.of_figure(metric) };
     let observe = |metric, value: &dyn Fn(&Snapshot) -> Observed<f64>| {
-        let (estimate, validation) =
-            (estimate(metric, snapshots.iter().map(value).collect()), inputs.of_figure(metric));
+        let (estimate, validation) = (estimate(metric, snapshots.iter().map(value).collect()), of_figure(metric));
         (metric, Observation { estimate, source, kind: Kind::Exact, scope: Scope::Table, validation })
     };
     let lookups = (trial.activity.reads > 0.0).then_some(Metric::FinalReadsPerLookup);

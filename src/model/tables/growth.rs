@@ -62,7 +62,7 @@ impl<'a> Growth<'a> {
         });
         Ok(RowCosts {
             page_reads: work.traffic.reads,
-            page_writes: work.traffic.writes,
+            page_writes: self.schema.page_writes(&work),
             bytes_written: (rules.bytes_written)(&work),
             log_bytes: (rules.log_bytes)(&work),
         })

@@ -78,6 +78,11 @@ impl<'a> ModelledSchema<'a> {
         OUTGROWN_READS_PER_ROW * (1.0 + self.trial.activity.updates + self.trial.activity.reads)
     }
 
+    /// An engine that flushes at each commit also writes its file's first page then.
+    fn page_writes(&self, work: &Work) -> f64 {
+        work.traffic.writes + work.commits * f64::from(matches!(self.rules.flush, Flush::AtCommits))
+    }
+
     /// Whether rows are in heaps, and indexes point at their addresses.
     fn has_heaps(&self) -> bool {
         matches!(self.rules.flush, Flush::AtCheckpoints)

@@ -85,15 +85,16 @@ impl Projection<'_> {
                 tree.revisits.on_expiry.map(|does| settled_pages * f64::from(does && life.is_deleting));
             all.swept.push((swept, cycle_rows));
             all.cold_reads += reused + swept;
-            all.work.traffic = all.work.traffic
-                + Traffic {
-                    writes: added + reused + emptied,
-                    touched: added + reused + swept,
-                    copies: reused + emptied,
-                    // A page that expiry has emptied has next to nothing in its image when it is used again.
-                    copied_room: ((entered - growth).max(0.0) + emptied) * image_room,
-                    ..Traffic::default()
-                };
+            all.work.traffic.writes += added;
+            all.work.traffic.touched += added;
+            let turnover = Traffic {
+                writes: reused + emptied,
+                touched: reused + swept,
+                copies: reused + emptied,
+                // A page that expiry has emptied has next to nothing in its image when it is used again.
+                copied_room: ((entered - growth).max(0.0) + emptied) * image_room,
+                ..Traffic::default()
+            };
             if schema.has_heaps() {
                 let (pages, dead_versions) = (growth * life.live_rows.min(life.partition_rows), tree.dead_versions);
                 let free_pages = size.reserved_pages / full_rows * life.live_rows;
@@ -107,7 +108,10 @@ impl Projection<'_> {
                     entries: tree.entries_per_row,
                     dead_versions,
                     image_room,
+                    turnover,
                 });
+            } else {
+                all.work.traffic = all.work.traffic + turnover;
             }
         }
         let [pages, each] = schema.rules.commit_pages.map(|count| count as f64);

@@ -22,6 +22,7 @@ pub(super) struct Stage {
 pub(super) struct Counts {
     pub entries: u64,
     pub updates: u64,
+    pub logged_by_updates: f64,
     /// Updates that gave their row a new address, and those that gave it one in another page.
     pub moves: u64,
     pub page_changes: u64,
@@ -92,7 +93,11 @@ impl<'a> Replay<'a> {
                         rows += 1;
                         self.insert(row, &mut stored);
                     }
-                    Operation::Update { before, after } => self.update(&before, &after),
+                    Operation::Update { before, after } => {
+                        let logged = self.pool.traffic.logged;
+                        self.update(&before, &after);
+                        self.counts.logged_by_updates += self.pool.traffic.logged - logged;
+                    }
                     Operation::Delete(row) => self.delete(&row),
                     Operation::Clean { is_forced } => self.clean(is_forced, self.sample.trial.live_rows(rows)),
                     _ => {}

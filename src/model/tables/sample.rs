@@ -30,6 +30,8 @@ const LEAST_LEAVES: f64 = 100.0;
 const MOST_SHRINKING: f64 = 3.0;
 /// It follows a rolling window through at most this many turnovers.
 const MOST_TURNOVERS: u64 = 3;
+/// It gives a row at most this many updates. Each further one is taken to log what those do.
+const MOST_UPDATES: f64 = 16.0;
 /// An update comes at least this many entries after its insert, if it really does. That is a few pages of any tree.
 const LEAST_AGE: f64 = 1500.0;
 /// How far a tree's leaves may be from those of a simulation of every row. The shares are added where they apply.
@@ -55,6 +57,7 @@ pub(super) struct Profile {
     /// The share by which the leaves may be out.
     pub uncertainty: f64,
     pub sampled_entries: f64,
+    pub logged_per_update: f64,
     /// In a heap: what updates do to addresses, and the pages that are filled for each entry.
     pub update: UpdateEffect,
     pub pages_entered: f64,
@@ -71,7 +74,8 @@ type SharedProfile = Arc<Mutex<Option<Profile>>>;
 pub(super) fn profile(tree: &LoneTree, schema: &ModelledSchema<'_>, size: SampleSize) -> anyhow::Result<Profile> {
     let mut trial = schema.trial.clone();
     let is_updated = tree.tables.len() == 1 && (tree.plan.holds_rows || tree.update.new_entries() > 0.0);
-    trial.activity.updates *= f64::from(is_updated);
+    let updates = trial.activity.updates * f64::from(is_updated);
+    trial.activity.updates = updates.min(MOST_UPDATES);
     // Each partition is a table of its own, which is filled once.
     let live_rows = trial.live_rows(trial.rows);
     trial.rows = trial.rows.min(trial.partition_rows().unwrap_or(u64::MAX));
@@ -95,6 +99,9 @@ pub(super) fn profile(tree: &LoneTree, schema: &ModelledSchema<'_>, size: Sample
     if entries > wanted && profile.sampled_entries < needed {
         profile.uncertainty += SHORT_SAMPLE_UNCERTAINTY;
     }
+    let unsampled = updates - trial.activity.updates;
+    profile.per_entry.logged += unsampled * profile.logged_per_update;
+    profile.uncertainty += SHORT_SAMPLE_UNCERTAINTY * f64::from(unsampled > 0.0);
     profile.uncertainty += CHURN_UNCERTAINTY * f64::from(trial.activity.frees_pages());
     Ok(Profile { size: profile.size.times(partitions), rebuilt_leaves: profile.rebuilt_leaves * partitions, ..profile })
 }
@@ -227,6 +234,7 @@ impl Sample {
                 leaves_page: of_updates(|it| it.page_changes),
                 ..self.tree.update
             },
+            logged_per_update: (end.counts.logged_by_updates - steady.counts.logged_by_updates) / updates,
             typical_pages: is_heap * placed * per_entry
                 / libm::exp((end.counts.log_runs - steady.counts.log_runs) / placed),
             pages_entered: is_heap * (end.counts.pages_entered - steady.counts.pages_entered) as f64 * per_entry,

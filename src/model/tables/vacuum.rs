@@ -18,11 +18,22 @@ pub(super) struct Vacuumed {
     /// The dead versions that updates leave in its heap, for each row there.
     pub dead_versions: f64,
     pub image_room: f64,
+    /// What deletes do to its old pages, and inserts that use them again.
+    pub turnover: Traffic,
 }
 
 impl Vacuumed {
-    /// For each row. A page is out of the cache with the chance `miss`.
+    /// The vacuum's and the turnover's, for each row. A page is out of the cache with the chance `miss`.
     pub(super) fn traffic(&self, life: Life, miss: f64, checkpoint_rows: f64) -> Traffic {
+        let all = self.turnover + self.of_vacuum(life, miss, checkpoint_rows);
+        // In a small tree they come to the same pages between two checkpoints, and only the first takes an image.
+        let rounds = (all.copies * checkpoint_rows / self.pages).clamp(f64::EPSILON, f64::MAX);
+        let first = -libm::expm1(-rounds) / rounds;
+        let writes = all.writes * (first + (1.0 - first) * miss);
+        Traffic { writes, copies: all.copies * first, copied_room: all.copied_room * first, ..all }
+    }
+
+    fn of_vacuum(&self, life: Life, miss: f64, checkpoint_rows: f64) -> Traffic {
         let for_expiry = if life.is_deleting { life.live_rows / Activity::PARTITIONS as f64 } else { f64::INFINITY };
         let rows = life.live_rows.min(life.partition_rows);
         let interval = (VACUUM_SHARE * rows / self.dead_versions).min(for_expiry);
