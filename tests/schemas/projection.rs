@@ -59,6 +59,16 @@ fn check_bounds(seeds: Range<u64>, engines: &[&str], settings: fn(u64) -> &'stat
     assert!(outside.is_empty(), "{}", outside.join("\n"));
 }
 
+/// A child's heap has no updates of its own, and fills page by page.
+#[test]
+fn a_few_updates_leave_an_ordered_keys_misses_as_they_were() {
+    let [without, with] = ["", "--updates 0.01 --recent 1s"].map(|updates| {
+        let options = format!("--engine postgres --scheme uuid-v7 --rows 1G --cache 2GiB --sample 20k {updates}");
+        figures("predict", SHOP, &options)["final_page_reads_per_row"].as_f64().unwrap()
+    });
+    assert!((with - without).abs() < PAGES, "{with} against {without}");
+}
+
 /// PostgreSQL cuts a leaf just after a tenant's newest key only if the entry is narrow. Wider ones leave it half empty.
 #[test]
 fn a_tenants_index_in_postgres_is_larger_under_ordered_uuids_than_under_random_ones() {

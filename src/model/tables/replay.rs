@@ -169,8 +169,8 @@ impl<'a> Replay<'a> {
             self.fill(stored, record);
             stored.address = page << 32 | (self.counts.entries + self.counts.moves + 1);
             self.pages.insert(stored, self.pool);
+            self.note_page(stored.address);
             if !self.sample.trial.activity.is_none() {
-                self.note_page(stored.address);
                 self.addresses.push((stored.address, false));
             }
         }
