@@ -75,6 +75,7 @@ fn every_json_field_stays() {
             ),
             "",
         ),
+        (&format!("predict --scenario shop --scheme uuid-v4 --rows 20k --sample 2k {ACTIVITY} --checkpoint 2k"), ""),
         ("predict - --engine sled", &snowflakes),
         ("tune --engine redb --writers 2 --rate 100", ""),
         (&format!("advise --rows 20k --out {}", out.path().display()), ""),
