@@ -46,7 +46,7 @@ fn postgres_has_the_modelled_life() {
 #[ignore = "starts throwaway MariaDB or MySQL servers"]
 fn innodb_has_the_modelled_life() {
     let cases = [
-        (None, "--scheme uuid-v4:text --rate 1k --rows 6k --updates 3 --reads 4 --recent 5s --cache 8MiB --batch 1"),
+        (None, "--scheme uuid-v4:text --rate 1k --rows 12k --updates 3 --reads 4 --recent 5s --cache 8MiB --batch 1"),
         (Some(15), "--scheme uuid-v4 --rate 1k --rows 20k --updates 3 --reads 2 --recent 10s --cache 8MiB --batch 100"),
         (None, "--scheme uuid-v4:text --rate 1k --rows 80k --retain 20s --cache 16MiB --batch 500"),
     ];

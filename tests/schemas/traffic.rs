@@ -7,7 +7,7 @@ pub const LOG: &str = "final_log_bytes_per_row";
 pub const WRITTEN: &str = "final_bytes_per_row";
 pub const LOOKUP: &str = "final_page_reads_per_lookup";
 pub const SIZE: &str = "total_bytes";
-/// InnoDB's trees grow by this much at a time.
+/// Each of InnoDB's trees grows by this much at a time, and deletes leave some extents partly used.
 const EXTENT_BYTES: f64 = 1_048_576.0;
 
 /// By how much a figure may be out where that is more than its share.
@@ -15,7 +15,7 @@ fn allowance(engine: &str, figure: &str) -> f64 {
     match figure {
         READS => 0.1,
         LOOKUP => 0.02,
-        SIZE if engine == "mysql" => 2.0 * EXTENT_BYTES,
+        SIZE if engine == "mysql" => 4.0 * EXTENT_BYTES,
         _ => 0.0,
     }
 }
